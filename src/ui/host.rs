@@ -29,6 +29,8 @@ const MARK: &str = "\x1b[5n";
 /// No frame is drawn while this much is still on its way, so a slow link gets fewer frames and never a queue.
 const MAX_IN_FLIGHT: usize = 4096;
 const MARK_TIMEOUT: Duration = Duration::from_secs(3);
+/// Bells that follow one another faster than this ring once.
+const BELL_PAUSE: Duration = Duration::from_millis(500);
 
 /// What goes to the terminal besides the picture.
 pub enum Output {
@@ -52,6 +54,7 @@ pub struct Host {
     /// When the mark that is awaited was sent.
     mark: Option<Instant>,
     open_queries: usize,
+    last_bell: Option<Instant>,
 }
 
 fn restore() {
@@ -100,6 +103,7 @@ impl Host {
             unmarked_bytes: 0,
             mark: None,
             open_queries: 0,
+            last_bell: None,
         };
         host.ask_for_colors();
         host.flush();
@@ -219,7 +223,11 @@ impl Host {
 
     pub fn emit(&mut self, output: Output, alert: Alert) {
         let sequence = match output {
-            Output::Bell => "\x07".into(),
+            Output::Bell if self.last_bell.is_some_and(|rang| rang.elapsed() < BELL_PAUSE) => return,
+            Output::Bell => {
+                self.last_bell = Some(Instant::now());
+                "\x07".into()
+            }
             Output::Clipboard(bytes) => {
                 format!("\x1b]52;c;{}\x07", base64::engine::general_purpose::STANDARD.encode(bytes))
             }

@@ -153,6 +153,8 @@ async fn serve(app: &mut App, host: &mut Host, mut queue: mpsc::UnboundedReceive
         if let Some(farewell) = app.farewell.take() {
             return farewell.map(Some);
         }
+        // Before the question whether to paint: once these bytes are gone, nothing else would wake this loop.
+        host.flush();
         if stale != Stale::Nothing && app.start.is_none() && host.can_paint() {
             if std::mem::replace(&mut stale, Stale::Nothing) == Stale::Screens {
                 view::draw_screens(app, &mut canvas);
@@ -162,11 +164,11 @@ async fn serve(app: &mut App, host: &mut Host, mut queue: mpsc::UnboundedReceive
                 app.hotspots.clone_from(&canvas.hotspots);
             }
             host.paint(&canvas);
+            host.flush();
             app.link.acknowledge();
         } else {
             redraw_at.take_if(|at| stale == Stale::All && *at <= Instant::now());
         }
-        host.flush();
     }
 }
 

@@ -84,3 +84,32 @@ fn a_notification_comes_once_and_only_for_what_is_not_looked_at() {
     assert_eq!(window.raw().matches("\x1b]777;").collect::<Vec<_>>().len(), 1);
     assert_has(&window.raw(), "\x1b]777;notify;agents;hidden: done\x07");
 }
+
+#[test]
+fn output_that_ends_in_a_bell_or_an_alert_is_drawn() {
+    let home = Home::new();
+    home.puppet("noisy", None);
+    let window = home.attach("noisy");
+    // A list whose ages no longer change every second, so that no timer redraws the screen for us.
+    window.prefix("b").wait_gone("project");
+    for (text, signal) in [("rang", "\x07"), ("notified", "\x1b]9;hi\x07"), ("copied", "\x1b]52;c;aGk=\x07")] {
+        home.print("noisy", format!("{text}{signal}"));
+        window.wait_for(text);
+    }
+}
+
+#[test]
+fn a_storm_of_bells_rings_a_few_times_and_freezes_no_pane() {
+    let home = Home::new();
+    home.start("quiet", "exec cat");
+    let window = home.attach("quiet");
+    home.start("storm", "echo begun; while :; do printf '\\a\\a\\a\\a'; done");
+    home.wait_for("storm", "begun");
+    let began = std::time::Instant::now();
+    for word in ["first", "second", "third"] {
+        window.send(word).wait_for(word);
+    }
+    let titles = window.raw().matches("\x1b]2;").count();
+    let bells = window.raw().matches('\x07').count() - titles;
+    assert!(bells as u64 <= 10 + began.elapsed().as_secs() * 4, "{bells} bells");
+}
