@@ -16,7 +16,9 @@ use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
 
 fn to_pid(pid: u32) -> io::Result<Pid> {
-    Pid::from_raw(pid.try_into().unwrap_or(0)).filter(|pid| !pid.is_init()).ok_or(io::ErrorKind::InvalidInput.into())
+    Pid::from_raw(pid.try_into().unwrap_or(0))
+        .filter(|pid| !pid.is_init())
+        .ok_or(io::ErrorKind::InvalidInput.into())
 }
 
 /// A descriptor that becomes readable when the process ends, whoever its parent is.
@@ -34,7 +36,8 @@ pub fn signal_group(group: u32, signal: Signal) {
 }
 
 pub fn signal_name(signal: i32) -> String {
-    signal_hook::low_level::signal_name(signal).map_or_else(|| format!("signal {signal}"), str::to_owned)
+    signal_hook::low_level::signal_name(signal)
+        .map_or_else(|| format!("signal {signal}"), str::to_owned)
 }
 
 pub fn uid() -> u32 {
@@ -61,7 +64,10 @@ pub fn command_from(image: &File) -> Command {
 /// Where the running program is installed.
 pub fn installed_path() -> io::Result<PathBuf> {
     let path = std::env::current_exe()?;
-    Ok(path.to_str().and_then(|text| text.strip_suffix(" (deleted)")).map_or(path.clone(), PathBuf::from))
+    Ok(path
+        .to_str()
+        .and_then(|text| text.strip_suffix(" (deleted)"))
+        .map_or(path.clone(), PathBuf::from))
 }
 
 /// Makes this a long-running helper that `ps` lists as `name` and that can hold many descriptors.
@@ -141,7 +147,11 @@ pub fn open_pty(cols: u16, rows: u16) -> anyhow::Result<(OwnedFd, File)> {
     use anyhow::Context;
     use std::os::unix::fs::OpenOptionsExt;
 
-    let pair = portable_pty::native_pty_system().openpty(portable_pty::PtySize { cols, rows, ..Default::default() })?;
+    let pair = portable_pty::native_pty_system().openpty(portable_pty::PtySize {
+        cols,
+        rows,
+        ..Default::default()
+    })?;
     let raw = pair.master.as_raw_fd().context("the PTY has no descriptor")?;
     // SAFETY: `pair` keeps the descriptor open until after it has been copied.
     let master = unsafe { std::os::fd::BorrowedFd::borrow_raw(raw) }.try_clone_to_owned()?;
@@ -191,15 +201,29 @@ pub fn process_tree(leader: Option<u32>, mark: &str) -> Vec<u32> {
         let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').take(4).collect();
         let [state, parent, _, session] = fields[..] else { return None };
         let marked = || {
-            fs::read(dir.join("environ")).is_ok_and(|env| env.split(|&b| b == 0).any(|pair| pair == mark.as_bytes()))
+            fs::read(dir.join("environ"))
+                .is_ok_and(|env| env.split(|&b| b == 0).any(|pair| pair == mark.as_bytes()))
         };
         let ours = leader.is_some_and(|leader| session.parse() == Ok(leader)) || marked();
-        (state != "Z" && pid != std::process::id()).then_some((pid, parent.parse::<u32>().ok()?, ours))
+        (state != "Z" && pid != std::process::id()).then_some((
+            pid,
+            parent.parse::<u32>().ok()?,
+            ours,
+        ))
     };
-    let all: Vec<_> =
-        fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| describe(&entry.path())).collect();
+    let all: Vec<_> = fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| describe(&entry.path()))
+        .collect();
     let mut tree = HashSet::new();
-    while all.iter().filter(|(pid, parent, ours)| (*ours || tree.contains(parent)) && tree.insert(*pid)).count() > 0 {}
+    while all
+        .iter()
+        .filter(|(pid, parent, ours)| (*ours || tree.contains(parent)) && tree.insert(*pid))
+        .count()
+        > 0
+    {}
     tree.into_iter().collect()
 }
 
@@ -209,10 +233,16 @@ pub fn open_beneath(root: &Path, path: &Path) -> io::Result<File> {
 
     let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY;
     let file = match openat2(File::open(root)?, path, flags, Mode::empty(), ResolveFlags::BENEATH) {
-        Err(rustix::io::Errno::XDEV) => return Err(io::Error::other("it leads outside the project")),
+        Err(rustix::io::Errno::XDEV) => {
+            return Err(io::Error::other("it leads outside the project"));
+        }
         opened => File::from(opened?),
     };
-    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
+    if file.metadata()?.is_file() {
+        Ok(file)
+    } else {
+        Err(io::Error::other("it is not a regular file"))
+    }
 }
 
 /// Puts a descriptor under the event loop's watch.
@@ -231,10 +261,15 @@ pub fn yield_to_others() {
 
 /// This program and the libraries that it runs with, each with a name for its copy. The dynamic loader is `loader`.
 pub fn own_files() -> io::Result<Vec<(PathBuf, String)>> {
-    unsafe extern "C" fn note(info: *mut libc::dl_phdr_info, _: usize, found: *mut libc::c_void) -> libc::c_int {
+    unsafe extern "C" fn note(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        found: *mut libc::c_void,
+    ) -> libc::c_int {
         // SAFETY: the loader passes a valid entry, and `found` is the vector below.
         unsafe {
-            (*found.cast::<Vec<PathBuf>>()).push(CStr::from_ptr((*info).dlpi_name).to_string_lossy().as_ref().into())
+            (*found.cast::<Vec<PathBuf>>())
+                .push(CStr::from_ptr((*info).dlpi_name).to_string_lossy().as_ref().into())
         };
         0
     }
@@ -259,7 +294,14 @@ pub fn set_interruptible(interruptible: bool) {
 /// This process's parent, its parent, and so on.
 pub fn ancestors() -> Vec<u32> {
     let parent = |pid: &u32| {
-        std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?.rsplit_once(')')?.1.split(' ').nth(2)?.parse().ok()
+        std::fs::read_to_string(format!("/proc/{pid}/stat"))
+            .ok()?
+            .rsplit_once(')')?
+            .1
+            .split(' ')
+            .nth(2)?
+            .parse()
+            .ok()
     };
     std::iter::successors(Some(std::process::id()), parent).skip(1).collect()
 }
@@ -267,12 +309,14 @@ pub fn ancestors() -> Vec<u32> {
 /// Reads a terminal in raw mode. A short read has emptied it, which spares the read that would find that out.
 pub fn read_terminal(terminal: &Watched, buffer: &mut [u8]) -> std::io::Result<usize> {
     let mut short = None;
-    let outcome = terminal.try_io(Interest::READABLE, |terminal| match rustix::io::read(terminal, &mut *buffer)? {
-        len @ 1..64 => {
-            short = Some(len);
-            Err(std::io::ErrorKind::WouldBlock.into())
+    let outcome = terminal.try_io(Interest::READABLE, |terminal| {
+        match rustix::io::read(terminal, &mut *buffer)? {
+            len @ 1..64 => {
+                short = Some(len);
+                Err(std::io::ErrorKind::WouldBlock.into())
+            }
+            len => Ok(len),
         }
-        len => Ok(len),
     });
     short.map_or(outcome, Ok)
 }

@@ -98,8 +98,11 @@ impl super::Agent {
         session_dir: &Path,
         seen: &Path,
     ) -> std::io::Result<Option<Seeded>> {
-        let (spec, Some(seed)) = (&self.conversation, &self.conversation.seed) else { return Ok(None) };
-        let (id, now, dir) = (uuid::Uuid::new_v4().to_string(), jiff::Timestamp::now(), dir.to_string_lossy());
+        let (spec, Some(seed)) = (&self.conversation, &self.conversation.seed) else {
+            return Ok(None);
+        };
+        let (id, now, dir) =
+            (uuid::Uuid::new_v4().to_string(), jiff::Timestamp::now(), dir.to_string_lossy());
         let json = |text: &str| serde_json::Value::from(text).to_string();
         let values = [
             ("id", id.clone()),
@@ -112,7 +115,13 @@ impl super::Agent {
             ("dashed", dir.replace(|c: char| !c.is_ascii_alphanumeric(), "-")),
             ("dir", json(&dir)),
             ("text", json(text)),
-            ("title", json(&crate::terminal::text::printable(&crate::handoff::brief::title_of(text), 200))),
+            (
+                "title",
+                json(&crate::terminal::text::printable(
+                    &crate::handoff::brief::title_of(text),
+                    200,
+                )),
+            ),
             ("file", seen.join("seed.jsonl").to_string_lossy().into()),
         ];
         // In one pass, so that nothing in a value is taken for a placeholder.
@@ -136,8 +145,11 @@ impl super::Agent {
         std::fs::write(path, fill(&seed.content))?;
         let filled = |args: &[String]| args.iter().map(|arg| fill(arg)).collect();
         Ok(Some(if seed.args.is_empty() {
-            let conversation =
-                Conversation { id: seed.id.as_deref().map_or(id, fill), used: true, ..Conversation::default() };
+            let conversation = Conversation {
+                id: seed.id.as_deref().map_or(id, fill),
+                used: true,
+                ..Conversation::default()
+            };
             Seeded { conversation, args: None, import: filled(&seed.import) }
         } else {
             Seeded { args: Some(filled(&seed.args)), ..Seeded::default() }
@@ -155,7 +167,9 @@ impl Spec {
         conversation.used = self.transcript.is_empty() || transcript.is_some();
         let whole = transcript.as_ref().and_then(|path| {
             let name = path.file_name()?.to_str()?;
-            name[name.find(&conversation.id)?..].get(..UUID_LEN).filter(|id| uuid::Uuid::parse_str(id).is_ok())
+            name[name.find(&conversation.id)?..]
+                .get(..UUID_LEN)
+                .filter(|id| uuid::Uuid::parse_str(id).is_ok())
         });
         if let Some(id) = whole {
             conversation.id = id.into();
@@ -168,13 +182,17 @@ impl Spec {
 
     fn find_transcript(&self, id: &str, env: &Environment) -> Option<PathBuf> {
         let home = self.folder(env);
-        let pattern = Some(self.transcript.replace("{id}", id)).filter(|pattern| !pattern.is_empty())?;
+        let pattern =
+            Some(self.transcript.replace("{id}", id)).filter(|pattern| !pattern.is_empty())?;
         let mut found = vec![home];
         for part in pattern.split('/') {
             if part.contains('*') {
                 let glob = globset::Glob::new(part).ok()?.compile_matcher();
                 let entries = found.iter().flat_map(std::fs::read_dir).flatten().flatten();
-                found = entries.filter(|entry| glob.is_match(entry.file_name())).map(|entry| entry.path()).collect();
+                found = entries
+                    .filter(|entry| glob.is_match(entry.file_name()))
+                    .map(|entry| entry.path())
+                    .collect();
             } else {
                 found.iter_mut().for_each(|path| path.push(part));
             }

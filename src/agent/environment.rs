@@ -58,7 +58,8 @@ enum Value {
 
 impl Value {
     fn new(bytes: &[u8]) -> Value {
-        str::from_utf8(bytes).map_or_else(|_| Value::Bytes(bytes.into()), |text| Value::Text(text.into()))
+        str::from_utf8(bytes)
+            .map_or_else(|_| Value::Bytes(bytes.into()), |text| Value::Text(text.into()))
     }
 
     fn bytes(&self) -> &[u8] {
@@ -108,7 +109,13 @@ impl Environment {
 
     /// Those of these names. One that ends in `_` stands for all that begin so.
     pub fn only(&self, names: &[&str]) -> Environment {
-        Environment(self.0.clone().into_iter().filter(|(name, _)| is_among(name, names.iter().copied())).collect())
+        Environment(
+            self.0
+                .clone()
+                .into_iter()
+                .filter(|(name, _)| is_among(name, names.iter().copied()))
+                .collect(),
+        )
     }
 
     /// For a system that may lack the user's locale.
@@ -119,13 +126,18 @@ impl Environment {
     }
 
     pub fn to_text(&self) -> BTreeMap<String, String> {
-        self.0.iter().map(|(name, value)| (name.clone(), String::from_utf8_lossy(value.bytes()).into())).collect()
+        self.0
+            .iter()
+            .map(|(name, value)| (name.clone(), String::from_utf8_lossy(value.bytes()).into()))
+            .collect()
     }
 
     /// A command that runs with just these variables.
     pub fn command(&self, program: &str) -> std::process::Command {
         let mut command = std::process::Command::new(program);
-        command.env_clear().envs(self.0.iter().map(|(name, value)| (name, OsStr::from_bytes(value.bytes()))));
+        command
+            .env_clear()
+            .envs(self.0.iter().map(|(name, value)| (name, OsStr::from_bytes(value.bytes()))));
         command
     }
 
@@ -155,12 +167,15 @@ impl Environment {
     }
 
     pub fn find_program(&self, name: &str, dir: &Path) -> Option<PathBuf> {
-        let runs = |path: &PathBuf| path.is_file() && rustix::fs::access(path, Access::EXEC_OK).is_ok();
+        let runs =
+            |path: &PathBuf| path.is_file() && rustix::fs::access(path, Access::EXEC_OK).is_ok();
         if name.contains('/') {
             return Some(dir.join(expand_home(name, &self.home()))).filter(runs);
         }
         let path = self.0.get("PATH").map_or(&b"/usr/local/bin:/usr/bin:/bin"[..], Value::bytes);
-        std::env::split_paths(OsStr::from_bytes(path)).map(|folder| dir.join(folder).join(name)).find(runs)
+        std::env::split_paths(OsStr::from_bytes(path))
+            .map(|folder| dir.join(folder).join(name))
+            .find(runs)
     }
 
     pub fn to_bytes(&self) -> Vec<(Vec<u8>, Vec<u8>)> {

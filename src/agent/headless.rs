@@ -71,7 +71,9 @@ impl Agent {
     ) -> (Vec<String>, String) {
         self.env.iter().for_each(|(name, value)| env.set(name, value));
         let (which, id) = match id {
-            "" if spec.new.iter().any(|arg| arg.contains("{id}")) => (&spec.new, uuid::Uuid::new_v4().to_string()),
+            "" if spec.new.iter().any(|arg| arg.contains("{id}")) => {
+                (&spec.new, uuid::Uuid::new_v4().to_string())
+            }
             "" => (&spec.new, String::new()),
             _ => (&spec.resume, id.into()),
         };
@@ -111,9 +113,18 @@ impl Format {
                 .map(Event::Block)
         };
         events.extend(
-            first(&record, &["/session_id", "/thread_id", "/sessionID", "/sessionId", "/meta/agentMeta/sessionId"])
-                .as_str()
-                .map(|id| Event::Conversation(id.into())),
+            first(
+                &record,
+                &[
+                    "/session_id",
+                    "/thread_id",
+                    "/sessionID",
+                    "/sessionId",
+                    "/meta/agentMeta/sessionId",
+                ],
+            )
+            .as_str()
+            .map(|id| Event::Conversation(id.into())),
         );
         match (self, kind) {
             (Format::Text, _) => events = vec![say(&output.trim().into())],
@@ -123,17 +134,23 @@ impl Format {
                 events.extend(of_messages(readers::claude(&record, &mut meta)));
             }
             (Format::Claude, "result") => {
-                events.extend(counted(&record["usage"]).into_iter().chain(
-                    items(&record["permission_denials"]).map(|denial| Event::Denied(text(&denial["tool_use_id"]))),
-                ));
                 events.extend(
-                    (record["is_error"] == true)
-                        .then(|| Event::Failed(text(first(&record, &["/result", "/errors", "/subtype"])))),
+                    counted(&record["usage"]).into_iter().chain(
+                        items(&record["permission_denials"])
+                            .map(|denial| Event::Denied(text(&denial["tool_use_id"]))),
+                    ),
                 );
+                events.extend((record["is_error"] == true).then(|| {
+                    Event::Failed(text(first(&record, &["/result", "/errors", "/subtype"])))
+                }));
             }
             (Format::Codex, "item.completed") => events.extend(codex_item(&record["item"])),
-            (Format::Codex, "turn.completed") => events.extend(readers::usage(&record["usage"]).map(Event::Total)),
-            (Format::Codex, "turn.failed") => events.push(Event::Failed(text(&record["error"]["message"]))),
+            (Format::Codex, "turn.completed") => {
+                events.extend(readers::usage(&record["usage"]).map(Event::Total))
+            }
+            (Format::Codex, "turn.failed") => {
+                events.push(Event::Failed(text(&record["error"]["message"])))
+            }
             (Format::Gemini, "message") if record["role"] == "assistant" => {
                 events.push(Event::Delta(text(&record["content"])))
             }
@@ -155,11 +172,14 @@ impl Format {
                 );
             }
             (Format::Gemini, "result") => events.extend(
-                counted(&record["stats"])
-                    .into_iter()
-                    .chain((record["status"] == "error").then(|| Event::Failed(text(&record["error"]["message"])))),
+                counted(&record["stats"]).into_iter().chain(
+                    (record["status"] == "error")
+                        .then(|| Event::Failed(text(&record["error"]["message"]))),
+                ),
             ),
-            (Format::Copilot, "session.error") => events.push(Event::Failed(text(&record["data"]["message"]))),
+            (Format::Copilot, "session.error") => {
+                events.push(Event::Failed(text(&record["data"]["message"])))
+            }
             (Format::Copilot, _) => {
                 events.extend(of_messages(readers::copilot(&record, &mut Default::default())));
                 events.extend(
@@ -167,13 +187,16 @@ impl Format {
                         .then(|| Event::Denied(text(&record["data"]["toolCallId"]))),
                 );
             }
-            (Format::Opencode, "error") => {
-                events.push(Event::Failed(text(first(&record["error"], &["/data/message", "/name"]))))
-            }
+            (Format::Opencode, "error") => events
+                .push(Event::Failed(text(first(&record["error"], &["/data/message", "/name"])))),
             (Format::Opencode, _) => {
                 let part = &record["part"];
-                events
-                    .extend(readers::opencode_part(part).into_iter().map(Event::Block).chain(counted(&part["tokens"])));
+                events.extend(
+                    readers::opencode_part(part)
+                        .into_iter()
+                        .map(Event::Block)
+                        .chain(counted(&part["tokens"])),
+                );
                 events.extend(
                     text(&part["state"]["error"])
                         .contains("rejected permission")
@@ -182,10 +205,13 @@ impl Format {
             }
             (Format::Openclaw, _) => {
                 events.extend(
-                    (record["meta"]["agentMeta"]["contextBudgetStatus"]["messageCount"] == 0).then_some(Event::Fresh),
+                    (record["meta"]["agentMeta"]["contextBudgetStatus"]["messageCount"] == 0)
+                        .then_some(Event::Fresh),
                 );
                 events.extend(
-                    [say(&record["payloads"])].into_iter().chain(counted(&record["meta"]["agentMeta"]["usage"])),
+                    [say(&record["payloads"])]
+                        .into_iter()
+                        .chain(counted(&record["meta"]["agentMeta"]["usage"])),
                 );
                 events.extend(
                     first(&record, &["/meta/error/message", "/error/message"])
@@ -202,7 +228,10 @@ impl Format {
 fn codex_item(item: &Value) -> Vec<Event> {
     let (id, failed) = (&item["id"], item["status"] != "completed");
     let tool = |name: &Value, input: Value, output: &Value| {
-        vec![Event::Block(readers::call(id, name, &input)), Event::Block(readers::result(id, output, failed))]
+        vec![
+            Event::Block(readers::call(id, name, &input)),
+            Event::Block(readers::result(id, output, failed)),
+        ]
     };
     match item["type"].as_str().unwrap_or_default() {
         "agent_message" => vec![Event::Block(Block::Text { text: text(&item["text"]) })],
@@ -210,13 +239,21 @@ fn codex_item(item: &Value) -> Vec<Event> {
         "command_execution" => {
             // A command that was rejected never ran, so it has no exit code.
             let denied = (failed && item["exit_code"].is_null()).then(|| Event::Denied(text(id)));
-            tool(&"shell".into(), serde_json::json!({ "command": item["command"] }), &item["aggregated_output"])
-                .into_iter()
-                .chain(denied)
-                .collect()
+            tool(
+                &"shell".into(),
+                serde_json::json!({ "command": item["command"] }),
+                &item["aggregated_output"],
+            )
+            .into_iter()
+            .chain(denied)
+            .collect()
         }
         "file_change" => tool(&"apply_patch".into(), item["changes"].clone(), &item["status"]),
-        "mcp_tool_call" => tool(&item["tool"], item["arguments"].clone(), first(item, &["/result", "/error/message"])),
+        "mcp_tool_call" => tool(
+            &item["tool"],
+            item["arguments"].clone(),
+            first(item, &["/result", "/error/message"]),
+        ),
         _ => Vec::new(),
     }
 }

@@ -55,7 +55,12 @@ pub fn text_at(payload: &Value, pointer: &str) -> Option<String> {
 
 impl Spec {
     /// Writes the files and sets the variables. Returns the arguments.
-    pub fn install(&self, env: &mut Environment, session_dir: &Path, sandboxed: bool) -> Result<Vec<String>> {
+    pub fn install(
+        &self,
+        env: &mut Environment,
+        session_dir: &Path,
+        sandboxed: bool,
+    ) -> Result<Vec<String>> {
         let (plugin, seen) = (
             channel(session_dir).join("plugin"),
             if sandboxed { crate::sandbox::CHANNEL.into() } else { channel(session_dir) },
@@ -74,7 +79,10 @@ impl Spec {
         for (name, value) in &self.env {
             let before = env.get(name).map(String::from);
             if before.is_none() || value.contains("{before}") {
-                env.set(name, fill(value).replace("{before}", before.as_deref().unwrap_or_default()).trim());
+                env.set(
+                    name,
+                    fill(value).replace("{before}", before.as_deref().unwrap_or_default()).trim(),
+                );
                 replaced.insert(name, before);
             }
         }

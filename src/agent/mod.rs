@@ -106,11 +106,18 @@ impl Catalog {
     }
 
     /// The first agent that is installed and suits.
-    pub fn first_installed(&self, env: &Environment, suits: impl Fn(&Agent) -> bool) -> Result<&str> {
+    pub fn first_installed(
+        &self,
+        env: &Environment,
+        suits: impl Fn(&Agent) -> bool,
+    ) -> Result<&str> {
         // Our own client for an endpoint is always there, so it is no sign of what the user has.
-        let is_candidate =
-            |agent: &Agent| !agent.shell && agent.program(env).as_deref() != Some(OWN_PROGRAM) && suits(agent);
-        let found = self.iter().find(|(_, agent)| is_candidate(agent) && agent.is_installed(env, "/".as_ref()));
+        let is_candidate = |agent: &Agent| {
+            !agent.shell && agent.program(env).as_deref() != Some(OWN_PROGRAM) && suits(agent)
+        };
+        let found = self
+            .iter()
+            .find(|(_, agent)| is_candidate(agent) && agent.is_installed(env, "/".as_ref()));
         Ok(found.context("no agent is installed; `agents doctor` tells how to get one")?.0)
     }
 

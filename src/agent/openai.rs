@@ -16,8 +16,12 @@ const MAX_WAIT: Duration = Duration::from_secs(120);
 
 /// Reads the messages as JSON from standard input, and prints events.
 pub fn run(model: Option<String>) -> Result<()> {
-    let variable =
-        |name| std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+    let variable = |name| {
+        std::env::var(name)
+            .ok()
+            .map(|value| value.trim().to_owned())
+            .filter(|value| !value.is_empty())
+    };
     let key = variable("OPENAI_API_KEY");
     let outcome = (|| {
         let model = model.or(variable("OPENAI_MODEL")).unwrap_or("gpt-5".into());
@@ -25,13 +29,17 @@ pub fn run(model: Option<String>) -> Result<()> {
         let body = json!({ "model": model, "messages": messages, "stream": true, "stream_options": { "include_usage": true } });
         let url = format!(
             "{}/chat/completions",
-            variable("OPENAI_BASE_URL").unwrap_or("https://api.openai.com/v1".into()).trim_end_matches('/')
+            variable("OPENAI_BASE_URL")
+                .unwrap_or("https://api.openai.com/v1".into())
+                .trim_end_matches('/')
         );
         stream(request(&url, key.as_deref(), &body.to_string())?)
     })();
     // An endpoint may quote the key in its complaint.
     outcome.or_else(|error| {
-        emit(&Event::Failed(key.iter().fold(format!("{error:#}"), |message, key| message.replace(key, "[key]"))))
+        emit(&Event::Failed(
+            key.iter().fold(format!("{error:#}"), |message, key| message.replace(key, "[key]")),
+        ))
     })
 }
 
@@ -46,17 +54,20 @@ fn request(url: &str, key: Option<&str>, body: &str) -> Result<ureq::Body> {
         .build()
         .into();
     for attempt in 1.. {
-        let post =
-            key.into_iter().fold(agent.post(url), |post, key| post.header("Authorization", format!("Bearer {key}")));
-        let mut response = post
-            .content_type("application/json")
-            .send(body)
-            .context("cannot reach the endpoint; OPENAI_BASE_URL sets it, and the default is OpenAI's")?;
+        let post = key.into_iter().fold(agent.post(url), |post, key| {
+            post.header("Authorization", format!("Bearer {key}"))
+        });
+        let mut response = post.content_type("application/json").send(body).context(
+            "cannot reach the endpoint; OPENAI_BASE_URL sets it, and the default is OpenAI's",
+        )?;
         let status = response.status();
         if status.is_success() {
             return Ok(response.into_body());
         }
-        let asked = response.headers().get("retry-after").and_then(|value| retry_after(value.to_str().ok()?));
+        let asked = response
+            .headers()
+            .get("retry-after")
+            .and_then(|value| retry_after(value.to_str().ok()?));
         let wait = asked.unwrap_or(Duration::from_millis(500 << attempt));
         if !(status == 429 || status.is_server_error()) || attempt == ATTEMPTS || wait > MAX_WAIT {
             let said = response.body_mut().read_to_string().unwrap_or_default();

@@ -81,7 +81,10 @@ impl<'a> Sight<'a> {
 
     fn text(&self) -> &str {
         self.text.get_or_init(|| {
-            text::lines(self.frame.rows.iter().map(|row| &**row), false, false).replace('\u{a0}', " ").trim_end().into()
+            text::lines(self.frame.rows.iter().map(|row| &**row), false, false)
+                .replace('\u{a0}', " ")
+                .trim_end()
+                .into()
         })
     }
 }
@@ -102,7 +105,10 @@ pub struct Rule {
 impl Rule {
     /// What the rule says, if it holds.
     pub fn apply(&self, sight: &Sight, composer: Composer) -> Option<String> {
-        if self.composer.is_some_and(|wanted| wanted != matches!(composer, Composer::Empty | Composer::Draft)) {
+        if self
+            .composer
+            .is_some_and(|wanted| wanted != matches!(composer, Composer::Empty | Composer::Draft))
+        {
             return None;
         }
         let mut groups = None;
@@ -118,7 +124,10 @@ impl Rule {
             None => said.clone_from(&self.says),
         }
         let is_gap = |c: char| c.is_whitespace() || ('\u{2500}'..='\u{259f}').contains(&c);
-        Some(printable(&said.split(is_gap).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "), 300))
+        Some(printable(
+            &said.split(is_gap).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "),
+            300,
+        ))
     }
 }
 
@@ -163,12 +172,18 @@ fn with_cursor(frame: &Frame) -> String {
     for (index, row) in frame.rows.iter().enumerate() {
         if index == usize::from(frame.cursor.row) {
             text.extend(
-                row.placed_cells().take_while(|(col, _)| *col < at).map(|(_, cell)| cell.text.replace(CURSOR, "^")),
+                row.placed_cells()
+                    .take_while(|(col, _)| *col < at)
+                    .map(|(_, cell)| cell.text.replace(CURSOR, "^")),
             );
             text.extend(std::iter::repeat_n(' ', at.saturating_sub(row.width())));
             text.push(CURSOR);
             let after = row.placed_cells().filter(|(col, _)| *col >= at);
-            text.extend(after.map(|(_, cell)| if cell.style.attrs & attr::DIM == 0 { cell.text } else { " " }));
+            text.extend(
+                after.map(
+                    |(_, cell)| if cell.style.attrs & attr::DIM == 0 { cell.text } else { " " },
+                ),
+            );
         } else {
             text += &row.text.replace(CURSOR, "^");
         }

@@ -115,13 +115,19 @@ impl Tracker {
         }
         // An interpreter's script is its first argument that is not a flag.
         let interpreted = now.first().is_some_and(|program| {
-            ["node", "bun", "sh", "bash", "python3"].contains(&program.rsplit('/').next().unwrap_or_default())
+            ["node", "bun", "sh", "bash", "python3"]
+                .contains(&program.rsplit('/').next().unwrap_or_default())
         });
         let program = now.iter().skip(usize::from(interpreted)).find(|arg| !arg.starts_with('-'));
         let is_running = |agent: &Agent| {
-            agent.recognize.as_ref().zip(program).is_some_and(|(pattern, program)| pattern.is_match(program))
+            agent
+                .recognize
+                .as_ref()
+                .zip(program)
+                .is_some_and(|(pattern, program)| pattern.is_match(program))
         };
-        let guest = self.catalog.iter().find(|(_, agent)| is_running(agent)).map_or("", |(name, _)| name);
+        let guest =
+            self.catalog.iter().find(|(_, agent)| is_running(agent)).map_or("", |(name, _)| name);
         let was_busy = matches!(self.leaning, Some((State::Working | State::Blocked, _)))
             && self.catalog.get(&self.launched).is_some_and(|agent| agent.shell);
         let has_gone = guest.is_empty() && (!self.guest.is_empty() || was_busy);
@@ -130,7 +136,12 @@ impl Tracker {
     }
 
     /// Takes in a hook's event. Returns the conversation that it names.
-    pub fn hook(&mut self, name: &str, payload: &serde_json::Value, progress: &mut Progress) -> Option<String> {
+    pub fn hook(
+        &mut self,
+        name: &str,
+        payload: &serde_json::Value,
+        progress: &mut Progress,
+    ) -> Option<String> {
         let catalog = self.catalog.clone();
         let event = catalog.get(&self.launched)?.hooks.events.get(name)?;
         self.said_ready |= event.ready;
@@ -140,7 +151,11 @@ impl Tracker {
         if let Some(state) = event.state {
             self.hook = Some((
                 Instant::now(),
-                Verdict { source: "hook", state, says: text_at(payload, &event.reason).unwrap_or_default() },
+                Verdict {
+                    source: "hook",
+                    state,
+                    says: text_at(payload, &event.reason).unwrap_or_default(),
+                },
             ));
             if state == State::Working {
                 progress.begin_turn();
@@ -152,7 +167,10 @@ impl Tracker {
     fn screen(&self, sight: &Sight) -> Option<(usize, Verdict)> {
         let (rules, composer) = (&self.agent()?.rules, self.composer(sight.frame));
         rules.iter().enumerate().find_map(|(index, rule)| {
-            Some((index, Verdict { source: "screen", state: rule.state, says: rule.apply(sight, composer)? }))
+            Some((
+                index,
+                Verdict { source: "screen", state: rule.state, says: rule.apply(sight, composer)? },
+            ))
         })
     }
 
@@ -160,25 +178,41 @@ impl Tracker {
         let screen = self.screen(sight).map(|(_, verdict)| verdict);
         let dialog = screen.as_ref().filter(|screen| screen.state == State::Blocked);
         // A program calls itself idle in its own menus too, and while it starts on a first prompt.
-        let still_busy = !self.reports_turns && screen.as_ref().is_some_and(|screen| screen.state == State::Working);
-        let report = report(sight).filter(|report| report.state != State::Idle || (dialog.is_none() && !still_busy));
+        let still_busy = !self.reports_turns
+            && screen.as_ref().is_some_and(|screen| screen.state == State::Working);
+        let report = report(sight)
+            .filter(|report| report.state != State::Idle || (dialog.is_none() && !still_busy));
         let only_hooks = self.agent().is_some_and(|agent| agent.rules.is_empty());
-        let still_asking = |hook: &Verdict| hook.state == State::Blocked && dialog.is_some() && !hook.says.is_empty();
-        let hook = self.hook.as_ref().filter(|(at, hook)| now < *at + HOOK_TRUST || only_hooks || still_asking(hook));
+        let still_asking = |hook: &Verdict| {
+            hook.state == State::Blocked && dialog.is_some() && !hook.says.is_empty()
+        };
+        let hook = self
+            .hook
+            .as_ref()
+            .filter(|(at, hook)| now < *at + HOOK_TRUST || only_hooks || still_asking(hook));
         let mut verdict = report.or(hook.map(|(_, hook)| hook.clone())).or(screen.clone())?;
-        if let Some(screen) = screen.filter(|screen| screen.state == verdict.state && verdict.says.is_empty()) {
+        if let Some(screen) =
+            screen.filter(|screen| screen.state == verdict.state && verdict.says.is_empty())
+        {
             verdict.says = screen.says;
         }
         Some(verdict)
     }
 
     /// Brings `progress` up to date. Returns when to look again even if nothing happens.
-    pub fn update(&mut self, sight: &Sight, progress: &mut Progress, now: Instant) -> Option<Duration> {
+    pub fn update(
+        &mut self,
+        sight: &Sight,
+        progress: &mut Progress,
+        now: Instant,
+    ) -> Option<Duration> {
         self.reports_turns |= progress.reported_turns < sight.status.turns;
         let verdict = self.weigh(sight, now);
         let mut state = verdict.as_ref().map_or(State::Unknown, |verdict| verdict.state);
-        let start_left = (*self.began.get_or_insert(now) + START_LIMIT).saturating_duration_since(now);
-        let noisy_start = progress.launching && self.agent().is_some_and(|agent| agent.busy_at_start);
+        let start_left =
+            (*self.began.get_or_insert(now) + START_LIMIT).saturating_duration_since(now);
+        let noisy_start =
+            progress.launching && self.agent().is_some_and(|agent| agent.busy_at_start);
         if std::mem::replace(&mut progress.reported_turns, sight.status.turns) < sight.status.turns
             && (progress.prompted || !noisy_start)
         {
@@ -186,7 +220,9 @@ impl Tracker {
         }
         let awaits_hook = progress.launching
             && !self.said_ready
-            && self.agent().is_some_and(|agent| agent.hooks.events.values().any(|event| event.ready));
+            && self
+                .agent()
+                .is_some_and(|agent| agent.hooks.events.values().any(|event| event.ready));
         let start_left = if awaits_hook && !progress.prompted && state == State::Idle {
             start_left.saturating_sub(START_LIMIT - READY_LIMIT)
         } else {
@@ -202,7 +238,8 @@ impl Tracker {
             state = State::Starting;
         }
 
-        let since = self.leaning.filter(|(before, _)| *before == state).map_or(now, |(_, since)| since);
+        let since =
+            self.leaning.filter(|(before, _)| *before == state).map_or(now, |(_, since)| since);
         self.leaning = Some((state, since));
         let hold = match state {
             _ if state == progress.state || !self.has_rules() => Duration::ZERO,
@@ -215,7 +252,8 @@ impl Tracker {
             }
             State::Idle | State::Background
                 if verdict.as_ref().is_some_and(|verdict| {
-                    verdict.source == "screen" || (verdict.source == "report" && !self.reports_turns)
+                    verdict.source == "screen"
+                        || (verdict.source == "report" && !self.reports_turns)
                 }) =>
             {
                 IDLE_HOLD
@@ -232,10 +270,17 @@ impl Tracker {
         };
         let hold_left = (since + hold).saturating_duration_since(now);
         if hold_left.is_zero() {
-            self.adopt(state, verdict.map(|verdict| verdict.says).unwrap_or_default(), sight, progress);
+            self.adopt(
+                state,
+                verdict.map(|verdict| verdict.says).unwrap_or_default(),
+                sight,
+                progress,
+            );
         }
-        let trust_left =
-            self.hook.as_ref().map_or(Duration::ZERO, |(at, _)| (*at + HOOK_TRUST).saturating_duration_since(now));
+        let trust_left = self
+            .hook
+            .as_ref()
+            .map_or(Duration::ZERO, |(at, _)| (*at + HOOK_TRUST).saturating_duration_since(now));
         [hold_left, trust_left, if state == State::Starting { start_left } else { Duration::ZERO }]
             .into_iter()
             .filter(|wait| !wait.is_zero())
@@ -246,7 +291,8 @@ impl Tracker {
         match state {
             State::Working => progress.begin_turn(),
             State::Idle | State::Background => {
-                (progress.turns_ended, progress.launching, progress.prompted) = (progress.turns_begun, false, false)
+                (progress.turns_ended, progress.launching, progress.prompted) =
+                    (progress.turns_begun, false, false)
             }
             // The program has gone, and its turn with it.
             State::Unknown if !self.has_rules() => progress.turns_begun = progress.turns_ended,
@@ -257,14 +303,21 @@ impl Tracker {
         }
         progress.state = state;
         let topic = match self.agent().filter(|agent| agent.has_rules()) {
-            Some(agent) => agent.topic.as_ref().and_then(|topic| topic.first_group(sight.title)).unwrap_or_default(),
+            Some(agent) => agent
+                .topic
+                .as_ref()
+                .and_then(|topic| topic.first_group(sight.title))
+                .unwrap_or_default(),
             None => sight.title,
         };
         let blocked = state == State::Blocked;
-        let doing = [if blocked { "" } else { &says }, &self.task, topic].into_iter().find(|text| !text.is_empty());
+        let doing = [if blocked { "" } else { &says }, &self.task, topic]
+            .into_iter()
+            .find(|text| !text.is_empty());
         // With nothing new to say, an agent keeps the line that it had, which may be from before a restart of the server.
         if doing.is_some() || !self.has_rules() {
-            progress.activity = crate::terminal::text::printable(doing.unwrap_or_default().trim(), 200);
+            progress.activity =
+                crate::terminal::text::printable(doing.unwrap_or_default().trim(), 200);
         }
         progress.reason = if !blocked {
             String::new()
@@ -276,7 +329,15 @@ impl Tracker {
     }
 
     pub fn conversation_in_title(&self, sight: &Sight) -> Option<String> {
-        Some(self.catalog.get(&self.launched)?.conversation.title.as_ref()?.first_group(sight.title)?.into())
+        Some(
+            self.catalog
+                .get(&self.launched)?
+                .conversation
+                .title
+                .as_ref()?
+                .first_group(sight.title)?
+                .into(),
+        )
     }
 
     pub fn confirm_conversation(&self, conversation: &mut Conversation, env: &Environment) {
@@ -286,25 +347,38 @@ impl Tracker {
     }
 
     pub fn composer(&self, frame: &Frame) -> Composer {
-        self.agent().and_then(|agent| agent.composer.as_ref()).map_or(Composer::NotDescribed, |input| input.read(frame))
+        self.agent()
+            .and_then(|agent| agent.composer.as_ref())
+            .map_or(Composer::NotDescribed, |input| input.read(frame))
     }
 
     /// Each source with its finding, and whether the state rests on it.
     pub fn explain(&self, sight: &Sight, now: Instant) -> Vec<(&'static str, String, bool)> {
         let words = |verdict: &Verdict| {
-            format!("{} {}", format!("{:?}", verdict.state).to_lowercase(), verdict.says).trim().to_owned()
+            format!("{} {}", format!("{:?}", verdict.state).to_lowercase(), verdict.says)
+                .trim()
+                .to_owned()
         };
-        let hook = self.hook.as_ref().map(|(at, hook)| format!("{}, {} s ago", words(hook), (now - *at).as_secs()));
+        let hook = self
+            .hook
+            .as_ref()
+            .map(|(at, hook)| format!("{}, {} s ago", words(hook), (now - *at).as_secs()));
         let screen = match self.screen(sight) {
             Some((index, verdict)) => format!("{}, by rule {}", words(&verdict), index + 1),
             None if self.has_rules() => "no rule matches".into(),
             None => "this program has no rules".into(),
         };
         let decisive = self.weigh(sight, now).map(|verdict| verdict.source);
-        let findings = [("report", report(sight).as_ref().map(words)), ("hook", hook), ("screen", Some(screen))];
+        let findings = [
+            ("report", report(sight).as_ref().map(words)),
+            ("hook", hook),
+            ("screen", Some(screen)),
+        ];
         findings
             .into_iter()
-            .map(|(source, finding)| (source, finding.unwrap_or("none".into()), decisive == Some(source)))
+            .map(|(source, finding)| {
+                (source, finding.unwrap_or("none".into()), decisive == Some(source))
+            })
             .collect()
     }
 }
@@ -313,7 +387,8 @@ impl Tracker {
 fn report(sight: &Sight) -> Option<Verdict> {
     let reports = &sight.status.reports;
     let latest = |state| reports.iter().rfind(|report| report.state == state);
-    let verdict = |state, report: &Report| Verdict { source: "report", state, says: report.message.clone() };
+    let verdict =
+        |state, report: &Report| Verdict { source: "report", state, says: report.message.clone() };
     if let Some(blocked) = latest(ReportState::Blocked) {
         return Some(verdict(State::Blocked, blocked));
     }

@@ -43,11 +43,15 @@ impl Target {
     pub async fn open(&self, start: bool, may_prompt: bool) -> Result<Option<Connection>> {
         Ok(match &self.host {
             Some(host) => match ssh::open(host, start, may_prompt).await? {
-                Some((stream, caller)) => Some(Connection { client: client_on(stream).await?, caller }),
+                Some((stream, caller)) => {
+                    Some(Connection { client: client_on(stream).await?, caller })
+                }
                 None => None,
             },
             None => match socket(&self.paths, start).await? {
-                Some(stream) => Some(Connection { client: client_on(stream).await?, caller: Caller::current() }),
+                Some(stream) => {
+                    Some(Connection { client: client_on(stream).await?, caller: Caller::current() })
+                }
                 None => None,
             },
         })
@@ -56,7 +60,8 @@ impl Target {
     /// Returns once neither the local server nor its keeper is left.
     pub async fn wait_until_stopped(&self) -> Result<()> {
         let deadline = Instant::now() + START_TIMEOUT;
-        while self.host.is_none() && take_lock(&self.paths)?.is_none() && Instant::now() < deadline {
+        while self.host.is_none() && take_lock(&self.paths)?.is_none() && Instant::now() < deadline
+        {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
         Ok(())
@@ -68,7 +73,10 @@ async fn client_on(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static)
     let mut stream = Some(stream);
     let connector = tower::service_fn(move |_| {
         std::future::ready(
-            stream.take().map(TokioIo::new).ok_or(std::io::Error::from(std::io::ErrorKind::NotConnected)),
+            stream
+                .take()
+                .map(TokioIo::new)
+                .ok_or(std::io::Error::from(std::io::ErrorKind::NotConnected)),
         )
     });
     let channel = Endpoint::from_static("http://agents")
@@ -120,7 +128,8 @@ pub(super) async fn socket(paths: &Paths, start: bool) -> Result<Option<UnixStre
 
 fn take_lock(paths: &Paths) -> Result<Option<File>> {
     private_dir(&paths.state)?;
-    let lock = private_file(&paths.lock(), false).with_context(|| format!("cannot open {}", paths.lock().display()))?;
+    let lock = private_file(&paths.lock(), false)
+        .with_context(|| format!("cannot open {}", paths.lock().display()))?;
     match lock.try_lock() {
         Ok(()) => Ok(Some(lock)),
         Err(TryLockError::WouldBlock) => Ok(None),
@@ -144,7 +153,10 @@ async fn start_keeper(paths: &Paths, lock: File) -> Result<()> {
     drop(command);
     let errors = keeper.wait_with_output().await?.stderr;
     if !errors.is_empty() {
-        bail!("the server cannot start: {}", String::from_utf8_lossy(&errors).trim().trim_start_matches("agents: "));
+        bail!(
+            "the server cannot start: {}",
+            String::from_utf8_lossy(&errors).trim().trim_start_matches("agents: ")
+        );
     }
     Ok(())
 }

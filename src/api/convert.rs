@@ -7,11 +7,14 @@ use super::input::Kind;
 use crate::api;
 use crate::terminal::input::{Input, Key, Mouse, MouseAction, Phase};
 use crate::terminal::text::is_unsafe;
-use crate::terminal::{Color, Cursor, Frame, HostColors, MouseMode, Overrides, Row, Size, Span, Style};
+use crate::terminal::{
+    Color, Cursor, Frame, HostColors, MouseMode, Overrides, Row, Size, Span, Style,
+};
 
 const MOUSE_MODES: [MouseMode; 5] =
     [MouseMode::Off, MouseMode::Presses, MouseMode::Clicks, MouseMode::Drags, MouseMode::Motion];
-const MOUSE_ACTIONS: [MouseAction; 3] = [MouseAction::Press, MouseAction::Release, MouseAction::Move];
+const MOUSE_ACTIONS: [MouseAction; 3] =
+    [MouseAction::Press, MouseAction::Release, MouseAction::Move];
 const PHASES: [Phase; 3] = [Phase::Press, Phase::Repeat, Phase::Release];
 
 fn nth<T: Copy>(values: &[T], index: u32) -> T {
@@ -64,7 +67,11 @@ impl From<&Row> for api::Row {
             attrs: style.attrs.into(),
             link: style.link.as_deref().unwrap_or_default().into(),
         };
-        api::Row { text: row.text.clone(), spans: row.spans.iter().map(span).collect(), wrapped: row.wrapped }
+        api::Row {
+            text: row.text.clone(),
+            spans: row.spans.iter().map(span).collect(),
+            wrapped: row.wrapped,
+        }
     }
 }
 
@@ -83,10 +90,15 @@ impl From<api::Row> for Row {
                 bg: unpack(span.bg),
                 underline: unpack(span.underline),
                 attrs: span.attrs as u16,
-                link: (!span.link.is_empty() && !span.link.contains(is_unsafe)).then(|| span.link.into()),
+                link: (!span.link.is_empty() && !span.link.contains(is_unsafe))
+                    .then(|| span.link.into()),
             },
         };
-        Row { wrapped: row.wrapped, text: row.text, spans: row.spans.into_iter().map(span).collect() }
+        Row {
+            wrapped: row.wrapped,
+            text: row.text,
+            spans: row.spans.into_iter().map(span).collect(),
+        }
     }
 }
 
@@ -119,7 +131,8 @@ impl From<api::HostColors> for HostColors {
 impl api::Frame {
     /// What a client that has `old` needs in order to have `new`.
     pub fn between(session: &str, old: &Frame, new: &Frame) -> api::Frame {
-        let changed = new.rows.iter().enumerate().filter(|(index, row)| old.rows.get(*index) != Some(row));
+        let changed =
+            new.rows.iter().enumerate().filter(|(index, row)| old.rows.get(*index) != Some(row));
         api::Frame {
             session: session.into(),
             size: Some(new.size.into()),

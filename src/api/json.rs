@@ -10,7 +10,8 @@ fn or_null(text: &str) -> Option<&str> {
 
 impl Session {
     pub fn to_json(&self) -> Value {
-        let (size, place) = (self.size.unwrap_or_default(), self.workplace.clone().unwrap_or_default());
+        let (size, place) =
+            (self.size.unwrap_or_default(), self.workplace.clone().unwrap_or_default());
         json!({
             "name": self.name, "id": self.id, "number": self.number, "agent": self.agent,
             "detected_agent": or_null(&self.detected_agent), "dir": self.dir, "project": self.project,

@@ -65,7 +65,9 @@ impl Session {
             (State::Idle, ..) if self.has_failed_turn() => "failed".into(),
             (State::Idle, ..) if self.unseen => "done".into(),
             (State::Exited, Some(code), _) => format!("exited {code}"),
-            (State::Exited, _, Some(signal)) => format!("killed by {}", crate::sys::signal_name(signal)),
+            (State::Exited, _, Some(signal)) => {
+                format!("killed by {}", crate::sys::signal_name(signal))
+            }
             (state, ..) => state.name().into(),
         }
     }
@@ -90,10 +92,14 @@ impl ServerInfo {
     pub fn upgrade_notice(&self) -> Option<String> {
         let advice = "`agents server upgrade` replaces it while sessions run on";
         match (self.version == crate::VERSION, self.outdated) {
-            (false, _) => {
-                Some(format!("the server is version {} and this is {}; {advice}", self.version, crate::VERSION))
+            (false, _) => Some(format!(
+                "the server is version {} and this is {}; {advice}",
+                self.version,
+                crate::VERSION
+            )),
+            (_, true) => {
+                Some(format!("another build was installed since the server started; {advice}"))
             }
-            (_, true) => Some(format!("another build was installed since the server started; {advice}")),
             _ => None,
         }
     }
@@ -104,16 +110,22 @@ impl Caller {
     pub fn current() -> Caller {
         Caller {
             env: std::env::vars_os()
-                .map(|(name, value)| [name.as_encoded_bytes(), b"=", value.as_encoded_bytes()].concat())
+                .map(|(name, value)| {
+                    [name.as_encoded_bytes(), b"=", value.as_encoded_bytes()].concat()
+                })
                 .collect(),
-            dir: std::env::current_dir().map(|dir| dir.to_string_lossy().into()).unwrap_or_default(),
+            dir: std::env::current_dir()
+                .map(|dir| dir.to_string_lossy().into())
+                .unwrap_or_default(),
             umask: Some(crate::sys::umask()),
             file_limit: crate::sys::file_limit(),
         }
     }
 
     pub fn var(&self, name: &str) -> Option<&str> {
-        self.env.iter().find_map(|pair| str::from_utf8(pair).ok()?.strip_prefix(name)?.strip_prefix('='))
+        self.env
+            .iter()
+            .find_map(|pair| str::from_utf8(pair).ok()?.strip_prefix(name)?.strip_prefix('='))
     }
 }
 
@@ -136,7 +148,8 @@ pub fn now() -> i64 {
 pub fn age(since: i64, now: i64) -> (String, i64) {
     let elapsed = (now - since).max(0);
     let units = [(86_400_000, 'd'), (3_600_000, 'h'), (60_000, 'm')];
-    let (unit, letter) = units.into_iter().find(|(unit, _)| elapsed >= *unit).unwrap_or((1000, 's'));
+    let (unit, letter) =
+        units.into_iter().find(|(unit, _)| elapsed >= *unit).unwrap_or((1000, 's'));
     (format!("{}{letter}", elapsed / unit), unit - elapsed % unit)
 }
 
@@ -175,12 +188,17 @@ pub async fn whole_turn(
     client: &mut Client,
     request: impl tonic::IntoRequest<AskRequest>,
 ) -> Result<Vec<Activity>, tonic::Status> {
-    let (mut stream, mut activities) = (client.ask(request).await?.into_inner(), Vec::<Activity>::new());
-    while !activities
-        .last()
-        .is_some_and(|last| matches!(last.kind(), activity::Kind::Completion | activity::Kind::Error))
-    {
-        activities.push(stream.message().await?.ok_or(tonic::Status::unavailable("the turn's stream ended early"))?);
+    let (mut stream, mut activities) =
+        (client.ask(request).await?.into_inner(), Vec::<Activity>::new());
+    while !activities.last().is_some_and(|last| {
+        matches!(last.kind(), activity::Kind::Completion | activity::Kind::Error)
+    }) {
+        activities.push(
+            stream
+                .message()
+                .await?
+                .ok_or(tonic::Status::unavailable("the turn's stream ended early"))?,
+        );
     }
     Ok(activities)
 }

@@ -22,9 +22,21 @@ pub(super) async fn open(
     start: bool,
     may_prompt: bool,
 ) -> Result<Option<(impl AsyncRead + AsyncWrite + Send + Unpin + use<>, Caller)>> {
-    ensure!(!host.is_empty() && !host.starts_with('-'), "`{}` is not an SSH destination", host.escape_debug());
+    ensure!(
+        !host.is_empty() && !host.starts_with('-'),
+        "`{}` is not an SSH destination",
+        host.escape_debug()
+    );
     let mut ssh = Command::new("ssh");
-    ssh.args(["-T", "-o", "ServerAliveInterval=5", "-o", "ServerAliveCountMax=2", "-o", "ConnectTimeout=10"]);
+    ssh.args([
+        "-T",
+        "-o",
+        "ServerAliveInterval=5",
+        "-o",
+        "ServerAliveCountMax=2",
+        "-o",
+        "ConnectTimeout=10",
+    ]);
     ssh.args(["-o", "RemoteCommand=none", "-o", "ClearAllForwardings=yes"]);
     if !may_prompt {
         ssh.args(["-o", "BatchMode=yes"]);
@@ -33,7 +45,10 @@ pub(super) async fn open(
     ssh.args([
         "--",
         host,
-        &format!("exec \"$SHELL\" -l -c 'agents server bridge{}'", if start { " --start" } else { "" }),
+        &format!(
+            "exec \"$SHELL\" -l -c 'agents server bridge{}'",
+            if start { " --start" } else { "" }
+        ),
     ]);
     let spawned = ssh.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut ssh = spawned.context("cannot run `ssh`, which --host needs")?;
@@ -45,7 +60,10 @@ pub(super) async fn open(
         match String::from_utf8_lossy(&line).trim_end().split_once(GREETING) {
             Some((_, NO_SERVER)) => return Ok(None),
             Some((_, caller)) => {
-                return Ok(Some((tokio::io::join(output, input), Caller::decode(&BASE64.decode(caller)?[..])?)));
+                return Ok(Some((
+                    tokio::io::join(output, input),
+                    Caller::decode(&BASE64.decode(caller)?[..])?,
+                )));
             }
             None => line.clear(),
         }
@@ -56,17 +74,26 @@ pub(super) async fn open(
             "`agents` is not installed on {host}, or not on the PATH of a login there; install it with `cargo install`"
         );
     }
-    bail!("cannot reach the server on {host}: {}", printable(String::from_utf8_lossy(&ended.stderr).trim(), 500))
+    bail!(
+        "cannot reach the server on {host}: {}",
+        printable(String::from_utf8_lossy(&ended.stderr).trim(), 500)
+    )
 }
 
 /// Joins standard input and output to the local server.
 pub async fn bridge(paths: &Paths, start: bool) -> Result<()> {
-    let mut output = tokio::net::unix::pipe::Sender::from_owned_fd_unchecked(copy_of(std::io::stdout())?)?;
-    let mut input = tokio::net::unix::pipe::Receiver::from_owned_fd_unchecked(copy_of(std::io::stdin())?)?;
+    let mut output =
+        tokio::net::unix::pipe::Sender::from_owned_fd_unchecked(copy_of(std::io::stdout())?)?;
+    let mut input =
+        tokio::net::unix::pipe::Receiver::from_owned_fd_unchecked(copy_of(std::io::stdin())?)?;
     let Some(mut server) = connect::socket(paths, start).await? else {
         return Ok(output.write_all(format!("{GREETING}{NO_SERVER}\n").as_bytes()).await?);
     };
-    output.write_all(format!("{GREETING}{}\n", BASE64.encode(Caller::current().encode_to_vec())).as_bytes()).await?;
+    output
+        .write_all(
+            format!("{GREETING}{}\n", BASE64.encode(Caller::current().encode_to_vec())).as_bytes(),
+        )
+        .await?;
     let (mut from_server, mut to_server) = server.split();
     tokio::select! {
         _ = tokio::io::copy(&mut input, &mut to_server) => {}

@@ -345,6 +345,8 @@ fn size(text: &str) -> Result<Size, String> {
         .split_once(['x', 'X'])
         .and_then(|(cols, rows)| Some(Size { cols: cols.parse().ok()?, rows: rows.parse().ok()? }));
     let (min, max) = (Size::MIN, Size::MAX);
-    size.filter(|size| *size == size.clamped())
-        .ok_or(format!("expected COLUMNSxROWS, from {}x{} to {}x{}", min.cols, min.rows, max.cols, max.rows))
+    size.filter(|size| *size == size.clamped()).ok_or(format!(
+        "expected COLUMNSxROWS, from {}x{} to {}x{}",
+        min.cols, min.rows, max.cols, max.rows
+    ))
 }

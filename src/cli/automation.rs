@@ -34,9 +34,12 @@ pub async fn ask(mut link: Link, ask: Ask) -> Result<ExitCode> {
     let deadline = ask.timeout.map(|limit| Instant::now() + limit);
     let mut activities = link
         .insist(async |client| {
-            api::whole_turn(client, api::AskRequest { timeout_ms: left(deadline), ..request.clone() })
-                .await
-                .map(tonic::Response::new)
+            api::whole_turn(
+                client,
+                api::AskRequest { timeout_ms: left(deadline), ..request.clone() },
+            )
+            .await
+            .map(tonic::Response::new)
         })
         .await?;
     let last = activities.last().cloned().context("the turn had no outcome")?;
@@ -47,7 +50,9 @@ pub async fn ask(mut link: Link, ask: Ask) -> Result<ExitCode> {
         .map(|call| format!("{}: {}", call.tool, call.text))
         .collect();
     let succeeded = last.kind() == Kind::Completion;
-    denied.iter().for_each(|call| output::warn(&format!("denied, since nobody could approve it: {call}")));
+    denied
+        .iter()
+        .for_each(|call| output::warn(&format!("denied, since nobody could approve it: {call}")));
     if ask.json {
         output::line(json!({
             "reply": succeeded.then_some(&last.text), "error": (!succeeded).then_some(&last.text), "denied": denied,
@@ -81,7 +86,11 @@ pub async fn ask(mut link: Link, ask: Ask) -> Result<ExitCode> {
 pub async fn events(link: Link, session: String) -> Result<ExitCode> {
     // A reader such as `head` may leave long before the next line would tell.
     let reader_gone = async {
-        let output = crate::sys::watched(std::io::stdout().as_fd().try_clone_to_owned().ok()?, Interest::ERROR).ok()?;
+        let output = crate::sys::watched(
+            std::io::stdout().as_fd().try_clone_to_owned().ok()?,
+            Interest::ERROR,
+        )
+        .ok()?;
         output.ready(Interest::ERROR).await.ok().map(drop)
     };
     tokio::select! {
@@ -93,18 +102,27 @@ pub async fn events(link: Link, session: String) -> Result<ExitCode> {
 async fn print_events(mut link: Link, session: String) -> Result<ExitCode> {
     let mut server = 0;
     loop {
-        let Ok(now) = link.insist(async |client| client.get_server(api::Empty {}).await).await else {
+        let Ok(now) = link.insist(async |client| client.get_server(api::Empty {}).await).await
+        else {
             return Ok(ExitCode::SUCCESS);
         };
-        let opened = link.connection.client.watch_sessions(api::WatchRequest { session: session.clone() }).await;
+        let opened = link
+            .connection
+            .client
+            .watch_sessions(api::WatchRequest { session: session.clone() })
+            .await;
         let mut events = match opened {
             Err(status) if api::is_link_failure(&status) => continue,
             opened => opened?.into_inner(),
         };
         if ![0, now.pid].contains(&std::mem::replace(&mut server, now.pid)) {
             output::line(
-                SessionEvent { kind: api::session_event::Kind::Missed.into(), time: api::now(), ..Default::default() }
-                    .to_json(),
+                SessionEvent {
+                    kind: api::session_event::Kind::Missed.into(),
+                    time: api::now(),
+                    ..Default::default()
+                }
+                .to_json(),
             )?;
         }
         while let Ok(Some(event)) = events.message().await {

@@ -26,7 +26,11 @@ pub async fn run(Connection { mut client, caller }: Connection, command: History
     match command {
         History::Search { query, json } => {
             let found = client
-                .search_conversations(api::SearchRequest { query: query.join(" "), wait: true, ..Default::default() })
+                .search_conversations(api::SearchRequest {
+                    query: query.join(" "),
+                    wait: true,
+                    ..Default::default()
+                })
                 .await?
                 .into_inner();
             if json {
@@ -55,11 +59,15 @@ pub async fn run(Connection { mut client, caller }: Connection, command: History
                     .chain(found.conversations.iter().map(row)),
             )?;
         }
-        History::Forget { ids } => _ = client.forget_conversations(api::ForgetRequest { conversations: ids }).await?,
+        History::Forget { ids } => {
+            _ = client.forget_conversations(api::ForgetRequest { conversations: ids }).await?
+        }
         History::Export { conversation, output: path } => {
             let name = path.to_string_lossy().to_lowercase();
             ensure!(
-                ![".zip", ".tar", ".json", ".jsonl", ".txt", ".html"].iter().any(|kind| name.ends_with(kind)),
+                ![".zip", ".tar", ".json", ".jsonl", ".txt", ".html"]
+                    .iter()
+                    .any(|kind| name.ends_with(kind)),
                 "cannot export as {}: expected a folder, a .tar.gz, an .md, or - for Markdown on standard output",
                 path.display()
             );
@@ -71,18 +79,25 @@ pub async fn run(Connection { mut client, caller }: Connection, command: History
                 .await?
                 .into_inner();
             warn_of(&exported.warnings);
-            write(&path, &name, exported.files).with_context(|| format!("cannot write {}", path.display()))?;
+            write(&path, &name, exported.files)
+                .with_context(|| format!("cannot write {}", path.display()))?;
         }
         History::Import { path } => {
             let files = if path.is_dir() { read_folder(&path) } else { read_archive(&path) }
                 .with_context(|| format!("cannot import {}", path.display()))?;
-            let imported = client.import_conversation(api::Files { files, ..Default::default() }).await?.into_inner();
+            let imported = client
+                .import_conversation(api::Files { files, ..Default::default() })
+                .await?
+                .into_inner();
             warn_of(&imported.warnings);
             output::line(imported.conversation.unwrap_or_default().id)?;
         }
         History::Resume { conversation, new } => announce(
             client
-                .create_session(api::CreateRequest { resume: conversation, ..new.request(Some(caller)) })
+                .create_session(api::CreateRequest {
+                    resume: conversation,
+                    ..new.request(Some(caller))
+                })
                 .await?
                 .into_inner(),
         )?,
@@ -123,11 +138,19 @@ fn write(path: &Path, name: &str, mut files: Files) -> Result<()> {
     }
     files.retain(|name, _| NAMES.contains(&name.as_str()));
     if !name.ends_with(".tar.gz") && !name.ends_with(".tgz") {
-        ensure!(fs::read_dir(path).map_or(true, |mut entries| entries.next().is_none()), "the folder is not empty");
+        ensure!(
+            fs::read_dir(path).map_or(true, |mut entries| entries.next().is_none()),
+            "the folder is not empty"
+        );
         fs::create_dir_all(path)?;
-        return Ok(files.iter().try_for_each(|(name, content)| fs::write(path.join(name), content))?);
+        return Ok(files
+            .iter()
+            .try_for_each(|(name, content)| fs::write(path.join(name), content))?);
     }
-    let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(private_file(path, true)?, Default::default()));
+    let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(
+        private_file(path, true)?,
+        Default::default(),
+    ));
     for (name, content) in files {
         let mut header = tar::Header::new_gnu();
         header.set_size(content.len() as u64);
@@ -138,15 +161,22 @@ fn write(path: &Path, name: &str, mut files: Files) -> Result<()> {
 }
 
 fn read_folder(dir: &Path) -> Result<Files> {
-    let paths = || NAMES.into_iter().filter_map(|name| Some((name, dir.join(name).symlink_metadata().ok()?)));
+    let paths = || {
+        NAMES.into_iter().filter_map(|name| Some((name, dir.join(name).symlink_metadata().ok()?)))
+    };
     ensure!(paths().all(|(_, file)| file.is_file()), "it holds a link");
-    ensure!(paths().map(|(_, file)| file.len()).sum::<u64>() <= MAX_BYTES, "it is over {} MiB", MAX_BYTES >> 20);
+    ensure!(
+        paths().map(|(_, file)| file.len()).sum::<u64>() <= MAX_BYTES,
+        "it is over {} MiB",
+        MAX_BYTES >> 20
+    );
     paths().map(|(name, _)| Ok((name.into(), fs::read(dir.join(name))?))).collect()
 }
 
 /// Nothing is unpacked to the disk.
 fn read_archive(path: &Path) -> Result<Files> {
-    let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(File::open(path)?).take(2 * MAX_BYTES));
+    let mut archive =
+        tar::Archive::new(flate2::read::GzDecoder::new(File::open(path)?).take(2 * MAX_BYTES));
     let (mut files, mut total) = (Files::new(), 0u64);
     for (count, member) in archive.entries()?.enumerate() {
         let mut member = member.context("expected an .sfs folder, or a .tar.gz of one")?;
@@ -166,8 +196,9 @@ fn read_archive(path: &Path) -> Result<Files> {
             MAX_BYTES >> 20
         );
         let is_top = !name.components().any(|part| part.as_os_str() == "checkpoints");
-        if let Some(known) =
-            NAMES.into_iter().find(|known| name.ends_with(known) && is_top && !files.contains_key(*known))
+        if let Some(known) = NAMES
+            .into_iter()
+            .find(|known| name.ends_with(known) && is_top && !files.contains_key(*known))
         {
             member.read_to_end(files.entry(known.into()).or_default())?;
         }

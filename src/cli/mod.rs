@@ -23,12 +23,18 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     if cli.command.is_some() && cli.name.is_some() {
         Cli::command()
-            .error(clap::error::ErrorKind::ArgumentConflict, "-n goes after the command, as in `agents new -n NAME`")
+            .error(
+                clap::error::ErrorKind::ArgumentConflict,
+                "-n goes after the command, as in `agents new -n NAME`",
+            )
             .exit();
     }
     if let (None, Some(word)) = (&cli.name, &cli.path) {
         Cli::command()
-            .error(clap::error::ErrorKind::InvalidSubcommand, format!("`{}` is not a command", word.escape_debug()))
+            .error(
+                clap::error::ErrorKind::InvalidSubcommand,
+                format!("`{}` is not a command", word.escape_debug()),
+            )
             .exit();
     }
     run(cli).unwrap_or_else(|error| report(&error))
@@ -36,7 +42,10 @@ pub fn main() -> ExitCode {
 
 fn report(error: &anyhow::Error) -> ExitCode {
     // A reader such as `head` has seen enough.
-    if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+    if error
+        .downcast_ref::<std::io::Error>()
+        .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
+    {
         return ExitCode::SUCCESS;
     }
     let status = error.downcast_ref::<Status>();
@@ -62,7 +71,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Some(Command::Server(args::Server::Check)) => crate::server::check(&target.paths)?,
         command => {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            let start = cli.name.map_or(ui::Start::AsLeft, |name| ui::Start::Named { name, dir: cli.path });
+            let start =
+                cli.name.map_or(ui::Start::AsLeft, |name| ui::Start::Named { name, dir: cli.path });
             let outcome = runtime.block_on(serve_user(target, command, start));
             // A read of standard input may never return.
             runtime.shutdown_background();
@@ -72,7 +82,11 @@ fn run(cli: Cli) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn serve_user(target: Target, command: Option<Command>, start: ui::Start) -> Result<ExitCode> {
+async fn serve_user(
+    target: Target,
+    command: Option<Command>,
+    start: ui::Start,
+) -> Result<ExitCode> {
     match command {
         None => ui::run(target, start).await?,
         Some(Command::Attach { names }) => ui::run(target, ui::Start::SideBySide(names)).await?,

@@ -21,10 +21,14 @@ pub fn warn(message: &str) {
 
 /// Rows in aligned columns.
 pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> io::Result<()> {
-    let rows: Vec<[String; N]> = rows.into_iter().map(|row| row.map(|cell| printable(&cell, 1000))).collect();
+    let rows: Vec<[String; N]> =
+        rows.into_iter().map(|row| row.map(|cell| printable(&cell, 1000))).collect();
     let widths: [usize; N] =
         std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
-    let pad = |(cell, width): (&String, usize)| format!("{cell}{}", " ".repeat(width + 2 - cell.width()));
-    let line = |row: &[String; N]| format!("{}\n", row.iter().zip(widths).map(pad).collect::<String>().trim_end());
+    let pad =
+        |(cell, width): (&String, usize)| format!("{cell}{}", " ".repeat(width + 2 - cell.width()));
+    let line = |row: &[String; N]| {
+        format!("{}\n", row.iter().zip(widths).map(pad).collect::<String>().trim_end())
+    };
     print(&rows.iter().map(line).collect::<String>())
 }

@@ -19,16 +19,26 @@ pub async fn run(target: &Target, command: Server) -> Result<ExitCode> {
     }
     let Some((mut client, server)) = find(target).await? else {
         output::warn("the server is not running");
-        return Ok(if matches!(command, Server::Status { .. }) { ExitCode::FAILURE } else { ExitCode::SUCCESS });
+        return Ok(if matches!(command, Server::Status { .. }) {
+            ExitCode::FAILURE
+        } else {
+            ExitCode::SUCCESS
+        });
     };
     match command {
-        Server::Status { json: true } => output::line(serde_json::to_string_pretty(&server.to_json())?)?,
+        Server::Status { json: true } => {
+            output::line(serde_json::to_string_pretty(&server.to_json())?)?
+        }
         Server::Status { json: false } => {
             output::line(format_args!(
                 "agents {} runs as pid {}, kept by pid {}, on {}",
                 server.version, server.pid, server.keeper_pid, server.socket
             ))?;
-            server.problems.iter().chain(&server.upgrade_notice()).for_each(|problem| output::warn(problem));
+            server
+                .problems
+                .iter()
+                .chain(&server.upgrade_notice())
+                .for_each(|problem| output::warn(problem));
         }
         Server::Stop => {
             match client.stop_server(api::Empty {}).await {
@@ -38,7 +48,9 @@ pub async fn run(target: &Target, command: Server) -> Result<ExitCode> {
             target.wait_until_stopped().await?;
         }
         Server::Upgrade { program } => upgrade(target, client, server.pid, program).await?,
-        Server::Run | Server::Check | Server::Bridge { .. } => unreachable!("not a client's command"),
+        Server::Run | Server::Check | Server::Bridge { .. } => {
+            unreachable!("not a client's command")
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -56,20 +68,34 @@ pub async fn find(target: &Target) -> Result<Option<(Client, api::ServerInfo)>> 
     }
 }
 
-async fn upgrade(target: &Target, mut client: Client, old_pid: u32, program: Option<PathBuf>) -> Result<()> {
+async fn upgrade(
+    target: &Target,
+    mut client: Client,
+    old_pid: u32,
+    program: Option<PathBuf>,
+) -> Result<()> {
     let program = match (program, &target.host) {
         (program, Some(_)) => program.unwrap_or_default(),
         (Some(program), None) => std::path::absolute(program)?,
         (None, None) => crate::sys::installed_path()?,
     };
-    client.upgrade_server(api::UpgradeRequest { program: program.to_string_lossy().into() }).await?;
+    client
+        .upgrade_server(api::UpgradeRequest { program: program.to_string_lossy().into() })
+        .await?;
     drop(client);
     let deadline = Instant::now() + UPGRADE_TIMEOUT;
     loop {
         let (_, server) = find(target).await?.context("the server has stopped")?;
         if server.pid != old_pid {
-            ensure!(!server.upgrade_failed, "the new program could not start, so version {} serves on", server.version);
-            return Ok(output::line(format_args!("the server now runs version {}", server.version))?);
+            ensure!(
+                !server.upgrade_failed,
+                "the new program could not start, so version {} serves on",
+                server.version
+            );
+            return Ok(output::line(format_args!(
+                "the server now runs version {}",
+                server.version
+            ))?);
         }
         ensure!(
             Instant::now() < deadline,

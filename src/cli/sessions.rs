@@ -21,7 +21,10 @@ pub struct Link {
 
 impl Link {
     /// Makes a call that does no harm twice, and makes it again if the server is replaced meanwhile.
-    pub async fn insist<T>(&mut self, call: impl AsyncFn(&mut Client) -> Result<Response<T>, Status>) -> Result<T> {
+    pub async fn insist<T>(
+        &mut self,
+        call: impl AsyncFn(&mut Client) -> Result<Response<T>, Status>,
+    ) -> Result<T> {
         let mut quick_failures = 0;
         loop {
             let began = Instant::now();
@@ -29,22 +32,32 @@ impl Link {
                 Err(status) if api::is_link_failure(&status) && quick_failures < 100 => {}
                 outcome => return Ok(outcome?.into_inner()),
             }
-            quick_failures = if began.elapsed() < Duration::from_secs(1) { quick_failures + 1 } else { 0 };
+            quick_failures =
+                if began.elapsed() < Duration::from_secs(1) { quick_failures + 1 } else { 0 };
             tokio::time::sleep(Duration::from_millis(20)).await;
-            self.connection = self.target.open(false, true).await?.context("the server has stopped")?;
+            self.connection =
+                self.target.open(false, true).await?.context("the server has stopped")?;
         }
     }
 
-    async fn wait(&mut self, request: api::WaitRequest, deadline: Option<Instant>) -> Result<api::Session> {
+    async fn wait(
+        &mut self,
+        request: api::WaitRequest,
+        deadline: Option<Instant>,
+    ) -> Result<api::Session> {
         self.insist(async |client| {
-            client.wait_for(api::WaitRequest { timeout_ms: left(deadline), ..request.clone() }).await
+            client
+                .wait_for(api::WaitRequest { timeout_ms: left(deadline), ..request.clone() })
+                .await
         })
         .await
     }
 }
 
 pub fn left(deadline: Option<Instant>) -> Option<u64> {
-    deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).as_micros().div_ceil(1000) as u64)
+    deadline.map(|deadline| {
+        deadline.saturating_duration_since(Instant::now()).as_micros().div_ceil(1000) as u64
+    })
 }
 
 pub async fn run(target: Target, command: Command) -> Result<ExitCode> {
@@ -52,12 +65,19 @@ pub async fn run(target: Target, command: Command) -> Result<ExitCode> {
     let (mut client, caller) = (connection.client.clone(), Some(connection.caller.clone()));
     let mut link = Link { target, connection };
     match command {
-        Command::New(new) => announce(client.create_session(new.request(caller)).await?.into_inner())?,
-        Command::Allow { name, host } => {
-            output::line(client.allow_host(api::AllowRequest { session: name, host }).await?.into_inner().message)?
+        Command::New(new) => {
+            announce(client.create_session(new.request(caller)).await?.into_inner())?
         }
+        Command::Allow { name, host } => output::line(
+            client
+                .allow_host(api::AllowRequest { session: name, host })
+                .await?
+                .into_inner()
+                .message,
+        )?,
         Command::Merge { ref name } | Command::Push { ref name } => {
-            let step = if matches!(command, Command::Merge { .. }) { Step::Merge } else { Step::Push };
+            let step =
+                if matches!(command, Command::Merge { .. }) { Step::Merge } else { Step::Push };
             output::line(
                 client
                     .integrate(api::IntegrateRequest {
@@ -72,9 +92,13 @@ pub async fn run(target: Target, command: Command) -> Result<ExitCode> {
             )?;
         }
         Command::Ask(ask) => return super::automation::ask(link, ask).await,
-        Command::Events { name } => return super::automation::events(link, name.unwrap_or_default()).await,
+        Command::Events { name } => {
+            return super::automation::events(link, name.unwrap_or_default()).await;
+        }
         Command::Ls { json } => list(&mut link, json).await?,
-        Command::Send { name, text, wait, timeout } => return send(&mut link, name, text, wait, timeout).await,
+        Command::Send { name, text, wait, timeout } => {
+            return send(&mut link, name, text, wait, timeout).await;
+        }
         Command::Keys { name, keys } => {
             client
                 .send_input(api::InputRequest {
@@ -85,23 +109,34 @@ pub async fn run(target: Target, command: Command) -> Result<ExitCode> {
         }
         Command::Read { name, history, join, ansi } => {
             let request = api::ReadRequest { session: name, history, before: None };
-            let rows =
-                link.insist(async |client| api::read_rows(client, request.clone()).await.map(Response::new)).await?;
+            let rows = link
+                .insist(async |client| {
+                    api::read_rows(client, request.clone()).await.map(Response::new)
+                })
+                .await?;
             output::print(&text::lines(&rows as &[Row], join, ansi))?;
         }
         Command::Wait { name, state, text, timeout } => {
-            let (states, text) =
-                (state.into_iter().map(Into::into).collect(), text.map(|text| text.to_string()).unwrap_or_default());
+            let (states, text) = (
+                state.into_iter().map(Into::into).collect(),
+                text.map(|text| text.to_string()).unwrap_or_default(),
+            );
             link.wait(
                 api::WaitRequest { session: name, states, text, ..Default::default() },
                 timeout.map(|limit| Instant::now() + limit),
             )
             .await?;
         }
-        Command::Explain { name } => explain(client.explain(api::SessionRef { session: name }).await?.into_inner())?,
+        Command::Explain { name } => {
+            explain(client.explain(api::SessionRef { session: name }).await?.into_inner())?
+        }
         Command::Stop { names } => {
             return for_each(names, async |session| {
-                Ok(client.clone().stop_session(api::StopRequest { session, after_turn: false }).await.map(drop)?)
+                Ok(client
+                    .clone()
+                    .stop_session(api::StopRequest { session, after_turn: false })
+                    .await
+                    .map(drop)?)
             })
             .await;
         }
@@ -109,7 +144,12 @@ pub async fn run(target: Target, command: Command) -> Result<ExitCode> {
             let restart = async |session| {
                 let started = client
                     .clone()
-                    .restart_session(api::RestartRequest { session, caller: caller.clone(), fresh, interactive: false })
+                    .restart_session(api::RestartRequest {
+                        session,
+                        caller: caller.clone(),
+                        fresh,
+                        interactive: false,
+                    })
                     .await?;
                 started.get_ref().warnings.iter().for_each(|warning| output::warn(warning));
                 Ok(())
@@ -118,7 +158,11 @@ pub async fn run(target: Target, command: Command) -> Result<ExitCode> {
         }
         Command::Rm { names, force, discard } => {
             return for_each(names, async |session| {
-                Ok(client.clone().remove_session(api::RemoveRequest { session, force, discard }).await.map(drop)?)
+                Ok(client
+                    .clone()
+                    .remove_session(api::RemoveRequest { session, force, discard })
+                    .await
+                    .map(drop)?)
             })
             .await;
         }
@@ -147,9 +191,16 @@ async fn for_each(names: Vec<String>, act: impl AsyncFn(String) -> Result<()>) -
 }
 
 async fn list(link: &mut Link, json: bool) -> Result<()> {
-    let sessions = link.insist(async |client| client.list_sessions(api::ListRequest::default()).await).await?.sessions;
+    let sessions = link
+        .insist(async |client| client.list_sessions(api::ListRequest::default()).await)
+        .await?
+        .sessions;
     let server = link.insist(async |client| client.get_server(api::Empty {}).await).await?;
-    server.problems.iter().chain(&server.upgrade_notice()).for_each(|problem| output::warn(problem));
+    server
+        .problems
+        .iter()
+        .chain(&server.upgrade_notice())
+        .for_each(|problem| output::warn(problem));
     if json {
         return Ok(output::line(serde_json::to_string_pretty(
             &sessions.iter().map(api::Session::to_json).collect::<Vec<_>>(),
@@ -164,7 +215,11 @@ async fn list(link: &mut Link, json: bool) -> Result<()> {
         [
             session.name.clone(),
             session.shown_agent().into(),
-            if session.state().has_ended() { session.state_label() } else { session.state().name().into() },
+            if session.state().has_ended() {
+                session.state_label()
+            } else {
+                session.state().name().into()
+            },
             api::age(session.state_since, api::now()).0,
             session.sandbox().unwrap_or("host").into(),
             session.branch.clone(),
@@ -172,7 +227,8 @@ async fn list(link: &mut Link, json: bool) -> Result<()> {
             text::printable(session.summary(), 60),
         ]
     };
-    let header = ["NAME", "AGENT", "STATE", "FOR", "WHERE", "BRANCH", "FOLDER", "ABOUT"].map(String::from);
+    let header =
+        ["NAME", "AGENT", "STATE", "FOR", "WHERE", "BRANCH", "FOLDER", "ABOUT"].map(String::from);
     Ok(output::table([header].into_iter().chain(sessions.iter().map(row)))?)
 }
 
@@ -196,20 +252,24 @@ async fn send(
         match link.connection.client.send_prompt(request).await {
             // The server itself says that it has not begun, so the next one can be asked.
             Err(status)
-                if status.code() == tonic::Code::Unavailable && std::error::Error::source(&status).is_none() =>
+                if status.code() == tonic::Code::Unavailable
+                    && std::error::Error::source(&status).is_none() =>
             {
                 link.insist(async |client| client.get_server(api::Empty {}).await).await?;
                 tokio::time::sleep(Duration::from_millis(20)).await;
             }
             Err(status) if api::is_link_failure(&status) => {
-                anyhow::bail!("the server went away, so the prompt may not have arrived; look with `agents read`")
+                anyhow::bail!(
+                    "the server went away, so the prompt may not have arrived; look with `agents read`"
+                )
             }
             outcome => break outcome?.into_inner(),
         }
     };
     if wait && delivery.turn.is_some() {
-        let session =
-            link.wait(api::WaitRequest { session, turn: delivery.turn, ..Default::default() }, deadline).await?;
+        let session = link
+            .wait(api::WaitRequest { session, turn: delivery.turn, ..Default::default() }, deadline)
+            .await?;
         if session.state() == State::Blocked && Some(session.turns) < delivery.turn {
             output::warn(&format!("`{}` needs you: {}", session.name, session.reason));
             return Ok(3.into());
@@ -220,10 +280,12 @@ async fn send(
 
 fn explain(explanation: api::Explanation) -> Result<()> {
     let session = explanation.session.unwrap_or_default();
-    let reason = if session.reason.is_empty() { String::new() } else { format!(": {}", session.reason) };
+    let reason =
+        if session.reason.is_empty() { String::new() } else { format!(": {}", session.reason) };
     output::line(format_args!("{} is {}{reason}", session.name, session.state().name()))?;
-    let row =
-        |evidence: api::Evidence| [if evidence.decisive { "→" } else { " " }.into(), evidence.source, evidence.finding];
+    let row = |evidence: api::Evidence| {
+        [if evidence.decisive { "→" } else { " " }.into(), evidence.source, evidence.finding]
+    };
     Ok(output::table(explanation.evidence.into_iter().map(row))?)
 }
 

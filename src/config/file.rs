@@ -19,8 +19,9 @@ const MAX_MISTAKES: usize = 50;
 
 /// The keys of a file that are valid for `T`; `None` if there is no such file.
 pub fn read_file<T: DeserializeOwned>(path: &Path, problems: &mut Problems) -> Option<Table> {
-    let mut report =
-        |place: String, cause: &str| problems.push(printable(&format!("{}{place}: {cause}", path.display()), 1000));
+    let mut report = |place: String, cause: &str| {
+        problems.push(printable(&format!("{}{place}: {cause}", path.display()), 1000))
+    };
     if path.metadata().is_ok_and(|file| file.len() > MAX_FILE_BYTES) {
         report(String::new(), "expected a file of at most 1 MiB");
         return None;
@@ -35,12 +36,15 @@ pub fn read_file<T: DeserializeOwned>(path: &Path, problems: &mut Problems) -> O
     let mut previous = None;
     for _ in 0..MAX_MISTAKES {
         let Err(error) = toml::from_str::<T>(&text) else { return text.parse().ok() };
-        let at = text.floor_char_boundary(error.span().map_or(0, |span| span.start)).min(text.trim_end().len());
+        let at = text
+            .floor_char_boundary(error.span().map_or(0, |span| span.start))
+            .min(text.trim_end().len());
         let start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
         let line = text[..start].matches('\n').count() + 1;
         // Dropping a header takes its keys along, so that they do not land in the table before.
         let header = text[start..].trim_start().starts_with('[');
-        let end = text[at..].find(if header { "\n[" } else { "\n" }).map_or(text.len(), |end| at + end);
+        let end =
+            text[at..].find(if header { "\n[" } else { "\n" }).map_or(text.len(), |end| at + end);
         if previous != Some(line) {
             report(format!(":{line}"), &in_plain_words(error.message()));
         }
@@ -74,13 +78,19 @@ impl Library {
             .files()
             .find(|file| is_wanted(file.path()))
             .and_then(|file| file.contents_utf8()?.parse().ok());
-        let user = self.user_files().find(|path| is_wanted(path)).and_then(|path| read_file::<T>(&path, problems));
+        let user = self
+            .user_files()
+            .find(|path| is_wanted(path))
+            .and_then(|path| read_file::<T>(&path, problems));
         built_in.into_iter().chain(user).collect()
     }
 
     pub fn load<T: DeserializeOwned>(&self, name: &str, problems: &mut Problems) -> Option<T> {
         let merged = self.layers::<T>(name, problems).into_iter().reduce(merge)?;
-        merged.try_into().inspect_err(|error| problems.push(format!("{name}.toml: {}", error.message()))).ok()
+        merged
+            .try_into()
+            .inspect_err(|error| problems.push(format!("{name}.toml: {}", error.message())))
+            .ok()
     }
 }
 
@@ -112,5 +122,7 @@ fn in_plain_words(message: &str) -> String {
         ("expected u16", "expected a number up to 65535"),
         ("a sequence", "a list in [brackets]"),
     ];
-    words.into_iter().fold(message.into(), |message: String, (theirs, ours)| message.replace(theirs, ours))
+    words
+        .into_iter()
+        .fold(message.into(), |message: String, (theirs, ours)| message.replace(theirs, ours))
 }

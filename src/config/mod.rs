@@ -146,12 +146,17 @@ impl Config {
 
 fn history_lines<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
     let lines = Some(usize::deserialize(deserializer)?).filter(|&lines| lines <= MAX_HISTORY_LINES);
-    lines.ok_or_else(|| serde::de::Error::custom(format!("expected at most {MAX_HISTORY_LINES} lines")))
+    lines.ok_or_else(|| {
+        serde::de::Error::custom(format!("expected at most {MAX_HISTORY_LINES} lines"))
+    })
 }
 
-fn globs<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<globset::Glob>, D::Error> {
-    let build =
-        |text: &String| globset::GlobBuilder::new(text.trim_start_matches("./")).literal_separator(true).build();
+fn globs<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Vec<globset::Glob>, D::Error> {
+    let build = |text: &String| {
+        globset::GlobBuilder::new(text.trim_start_matches("./")).literal_separator(true).build()
+    };
     Vec::<String>::deserialize(deserializer)?
         .iter()
         .map(build)

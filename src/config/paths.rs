@@ -23,19 +23,26 @@ pub struct Paths {
 impl Paths {
     pub fn from_env() -> Result<Paths> {
         let base = |variable: &str, fallback: &str| {
-            let set = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+            let set =
+                std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
             let dir = set.or(std::env::home_dir().map(|home| home.join(fallback)));
-            dir.map(|dir| dir.join("agents")).context("cannot find your home folder; set HOME or AGENTS_HOME")
+            dir.map(|dir| dir.join("agents"))
+                .context("cannot find your home folder; set HOME or AGENTS_HOME")
         };
-        let (config, state) = match std::env::var_os("AGENTS_HOME").filter(|home| !home.is_empty()) {
+        let (config, state) = match std::env::var_os("AGENTS_HOME").filter(|home| !home.is_empty())
+        {
             Some(home) => (std::path::absolute(&home)?, std::path::absolute(&home)?),
             None => (base("XDG_CONFIG_HOME", ".config")?, base("XDG_STATE_HOME", ".local/state")?),
         };
         let state: PathBuf = state.components().collect();
         let mut run = state.join("run");
         if run.as_os_str().len() > MAX_RUN_DIR {
-            run = format!("/tmp/agents-{}-{:08x}", sys::uid(), crc32fast::hash(state.as_os_str().as_encoded_bytes()))
-                .into();
+            run = format!(
+                "/tmp/agents-{}-{:08x}",
+                sys::uid(),
+                crc32fast::hash(state.as_os_str().as_encoded_bytes())
+            )
+            .into();
         }
         Ok(Paths { config, state, run })
     }
@@ -95,14 +102,20 @@ pub fn expand_home(path: &str, home: &Path) -> PathBuf {
 /// The reverse, for showing a path.
 pub fn abbreviate_home(path: &str, home: &Path) -> String {
     match Path::new(path).strip_prefix(home) {
-        Ok(rest) if home.parent().is_some() => format!("~/{}", rest.display()).trim_end_matches('/').into(),
+        Ok(rest) if home.parent().is_some() => {
+            format!("~/{}", rest.display()).trim_end_matches('/').into()
+        }
         _ => path.into(),
     }
 }
 
 /// Deletes a folder even where parts of it are read-only, as Go's module cache is. No link is followed.
 pub fn remove_tree(dir: &Path) -> io::Result<()> {
-    let folders = walkdir::WalkDir::new(dir).into_iter().flatten().filter(|entry| entry.file_type().is_dir());
-    folders.for_each(|folder| _ = fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o700)));
-    fs::remove_dir_all(dir).or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    let folders =
+        walkdir::WalkDir::new(dir).into_iter().flatten().filter(|entry| entry.file_type().is_dir());
+    folders.for_each(|folder| {
+        _ = fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o700))
+    });
+    fs::remove_dir_all(dir)
+        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }

@@ -70,8 +70,13 @@ pub struct Worktree {
 
 fn hosts<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     let hosts = Vec::<String>::deserialize(deserializer)?;
-    match hosts.iter().find(|host| host.contains(['/', ' ']) || host.trim_start_matches("*.").contains('*')) {
-        Some(host) => Err(serde::de::Error::custom(format!("expected host, host:port or *.domain, not `{host}`"))),
+    match hosts
+        .iter()
+        .find(|host| host.contains(['/', ' ']) || host.trim_start_matches("*.").contains('*'))
+    {
+        Some(host) => Err(serde::de::Error::custom(format!(
+            "expected host, host:port or *.domain, not `{host}`"
+        ))),
         None => Ok(hosts),
     }
 }

@@ -15,7 +15,10 @@ pub const PICKED_UP: &str = "You are taking over work from this handoff.";
 /// What a prompt asks for. That of a record of earlier work is the goal that it names.
 pub fn goal_in(prompt: &str) -> String {
     let first_quote = |text: &str| {
-        let lines = text.lines().skip_while(|line| !line.starts_with('>')).map_while(|line| line.strip_prefix('>'));
+        let lines = text
+            .lines()
+            .skip_while(|line| !line.starts_with('>'))
+            .map_while(|line| line.strip_prefix('>'));
         lines.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect::<Vec<_>>().join("\n")
     };
     match prompt {
@@ -51,7 +54,10 @@ pub fn clip(text: &str, limit: usize) -> String {
 }
 
 pub fn quote(text: &str) -> String {
-    text.trim().lines().map(|line| format!("> {}\n", line.replace(|c| is_unsafe(c) && c != '\t', "\u{fffd}"))).collect()
+    text.trim()
+        .lines()
+        .map(|line| format!("> {}\n", line.replace(|c| is_unsafe(c) && c != '\t', "\u{fffd}")))
+        .collect()
 }
 
 fn render(message: &Message, limit: usize) -> String {
@@ -62,26 +68,42 @@ fn render(message: &Message, limit: usize) -> String {
                 text.clone(),
                 limit.saturating_mul(4),
             ),
-            Block::Summary { text } => ("Summary of what came before".into(), text.clone(), limit.saturating_mul(4)),
-            Block::Thinking { text } if limit == usize::MAX => ("Thinking".into(), text.clone(), limit),
+            Block::Summary { text } => {
+                ("Summary of what came before".into(), text.clone(), limit.saturating_mul(4))
+            }
+            Block::Thinking { text } if limit == usize::MAX => {
+                ("Thinking".into(), text.clone(), limit)
+            }
             Block::Thinking { .. } => return String::new(),
-            Block::ToolUse { name, input, .. } => (format!("Tool {}", printable(name, 80)), subject(input), limit),
+            Block::ToolUse { name, input, .. } => {
+                (format!("Tool {}", printable(name, 80)), subject(input), limit)
+            }
             Block::ToolResult { content, is_error, .. } => {
                 (if *is_error { "Result, failed" } else { "Result" }.into(), content.clone(), limit)
             }
         };
-        if body.trim().is_empty() { String::new() } else { format!("**{label}**\n{}\n", quote(&clip(&body, limit))) }
+        if body.trim().is_empty() {
+            String::new()
+        } else {
+            format!("**{label}**\n{}\n", quote(&clip(&body, limit)))
+        }
     };
     message.content.iter().map(block).collect()
 }
 
 impl Conversation {
     fn main_line(&self) -> impl DoubleEndedIterator<Item = &Message> {
-        self.messages.iter().filter(|message| !message.is_meta && !message.is_sidechain && message.role != Role::System)
+        self.messages.iter().filter(|message| {
+            !message.is_meta && !message.is_sidechain && message.role != Role::System
+        })
     }
 
     pub fn goal(&self) -> String {
-        self.messages.iter().find(|message| message.is_prompt()).map(|first| goal_in(&first.text())).unwrap_or_default()
+        self.messages
+            .iter()
+            .find(|message| message.is_prompt())
+            .map(|first| goal_in(&first.text()))
+            .unwrap_or_default()
     }
 
     pub fn last_words(&self, role: Role) -> String {
@@ -106,7 +128,9 @@ impl Conversation {
             })
             .collect();
         let command = |block: &Block| match block {
-            Block::ToolUse { tool_use_id, input, .. } if input.contains_key("command") || input.contains_key("cmd") => {
+            Block::ToolUse { tool_use_id, input, .. }
+                if input.contains_key("command") || input.contains_key("cmd") =>
+            {
                 Some((subject(input), failed.get(tool_use_id).copied()))
             }
             _ => None,
@@ -119,7 +143,9 @@ impl Conversation {
         let mut files = BTreeSet::new();
         for block in self.main_line().flat_map(|message| &message.content) {
             if let Block::ToolUse { name, input, .. } = block
-                && ["edit", "write", "patch", "replace", "create"].iter().any(|verb| name.to_lowercase().contains(verb))
+                && ["edit", "write", "patch", "replace", "create"]
+                    .iter()
+                    .any(|verb| name.to_lowercase().contains(verb))
             {
                 files.extend(
                     ["file_path", "filePath", "path"]
@@ -127,11 +153,9 @@ impl Conversation {
                         .filter_map(|key| Some(input.get(*key)?.as_str()?.to_owned())),
                 );
                 files.extend(
-                    input
-                        .values()
-                        .filter_map(Value::as_str)
-                        .flat_map(str::lines)
-                        .filter_map(|line| Some(line.strip_prefix("*** ")?.split_once(" File: ")?.1.to_owned())),
+                    input.values().filter_map(Value::as_str).flat_map(str::lines).filter_map(
+                        |line| Some(line.strip_prefix("*** ")?.split_once(" File: ")?.1.to_owned()),
+                    ),
                 );
             }
         }
@@ -140,7 +164,10 @@ impl Conversation {
 
     pub fn markdown(&self) -> String {
         let meta = &self.meta;
-        let about = printable(&format!("{} in {}, {}", meta.tool, meta.dir, super::timestamp(meta.created)), 1000);
+        let about = printable(
+            &format!("{} in {}, {}", meta.tool, meta.dir, super::timestamp(meta.created)),
+            1000,
+        );
         format!(
             "# {}\n\n{about}\n\n{}",
             printable(&meta.title, 200),
@@ -153,9 +180,12 @@ impl Conversation {
         let (mut turns, mut used) = (Vec::new(), 0);
         for message in self.main_line().rev() {
             // A record stands for many turns, so it may take most of what is left.
-            let is_record =
-                message.is_prompt() && [MOVED, PICKED_UP].iter().any(|start| message.text().starts_with(start));
-            let turn = render(message, if is_record { (budget - used) / 6 } else { (budget / 16).min(2000) });
+            let is_record = message.is_prompt()
+                && [MOVED, PICKED_UP].iter().any(|start| message.text().starts_with(start));
+            let turn = render(
+                message,
+                if is_record { (budget - used) / 6 } else { (budget / 16).min(2000) },
+            );
             used += turn.len();
             if used > budget {
                 break;
@@ -167,13 +197,16 @@ impl Conversation {
 
     /// From the first message that holds `word`, else the latest turns.
     pub fn preview(&self, word: &str) -> String {
-        let (word, mut turns) = (word.to_lowercase(), self.main_line().map(|message| render(message, usize::MAX)));
-        let Some(turn) = turns.find(|turn| !word.is_empty() && turn.to_lowercase().contains(&word)) else {
+        let (word, mut turns) =
+            (word.to_lowercase(), self.main_line().map(|message| render(message, usize::MAX)));
+        let Some(turn) = turns.find(|turn| !word.is_empty() && turn.to_lowercase().contains(&word))
+        else {
             return self.latest(1500).0;
         };
         let mut lines = turn.lines();
         let label = lines.next().unwrap_or_default();
-        let from_match: Vec<&str> = lines.skip_while(|line| !line.to_lowercase().contains(&word)).take(12).collect();
+        let from_match: Vec<&str> =
+            lines.skip_while(|line| !line.to_lowercase().contains(&word)).take(12).collect();
         clip(
             &format!(
                 "{label}\n{}\n\n{}",
@@ -186,8 +219,10 @@ impl Conversation {
 
     /// What another agent needs in order to go on, in about `budget` bytes. `full_text` is where the rest is.
     pub fn brief(&self, changed: &[String], full_text: &str, budget: usize) -> String {
-        let files: BTreeSet<String> = self.edited().into_iter().chain(changed.iter().cloned()).collect();
-        let files: String = files.iter().take(60).map(|path| format!("- {}\n", printable(path, 200))).collect();
+        let files: BTreeSet<String> =
+            self.edited().into_iter().chain(changed.iter().cloned()).collect();
+        let files: String =
+            files.iter().take(60).map(|path| format!("- {}\n", printable(path, 200))).collect();
         let head = format!(
             "{MOVED}, with {}, and you are taking it over. What follows is a record: its commands have been run already. \
              The full text is in {full_text}.\n\n## Goal\n\n{}\n## Files changed\n\n{}\n",
@@ -196,6 +231,9 @@ impl Conversation {
             if files.is_empty() { "None known.\n" } else { &files },
         );
         let (turns, is_whole) = self.latest(budget.saturating_sub(head.len()));
-        format!("{head}## {}\n\n{turns}", if is_whole { "The conversation" } else { "The latest turns" })
+        format!(
+            "{head}## {}\n\n{turns}",
+            if is_whole { "The conversation" } else { "The latest turns" }
+        )
     }
 }

@@ -44,7 +44,9 @@ impl Meta {
     pub fn id_of(tool: &str, native: &str) -> String {
         format!(
             "ses_{:.20}",
-            uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_URL, format!("{tool}/{native}").as_bytes()).simple().to_string()
+            uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_URL, format!("{tool}/{native}").as_bytes())
+                .simple()
+                .to_string()
         )
     }
 
@@ -72,8 +74,11 @@ impl Meta {
             .parse::<jiff::Timestamp>()
             .map_or(self.updated.max(self.created), |time| time.as_millisecond());
         (message.msg_id, message.timestamp) = (format!("m{}", self.messages), timestamp(time));
-        (self.created, self.updated, self.messages) =
-            (if self.created == 0 { time } else { self.created }, self.updated.max(time), self.messages + 1);
+        (self.created, self.updated, self.messages) = (
+            if self.created == 0 { time } else { self.created },
+            self.updated.max(time),
+            self.messages + 1,
+        );
         if message.is_prompt() {
             self.last_turn = (0, 0);
         }
@@ -82,8 +87,10 @@ impl Meta {
                 self.last_turn.0.saturating_add(usage.input_tokens),
                 self.last_turn.1.saturating_add(usage.output_tokens),
             );
-            self.input_tokens =
-                self.input_tokens.saturating_add(usage.input_tokens).saturating_add(usage.cache_write_tokens);
+            self.input_tokens = self
+                .input_tokens
+                .saturating_add(usage.input_tokens)
+                .saturating_add(usage.cache_write_tokens);
             self.output_tokens = self.output_tokens.saturating_add(usage.output_tokens);
         }
         if let Some(model) = &message.model {
@@ -137,7 +144,9 @@ impl Message {
     pub fn text(&self) -> String {
         self.content
             .iter()
-            .filter_map(|block| if let Block::Text { text } = block { Some(text.as_str()) } else { None })
+            .filter_map(
+                |block| if let Block::Text { text } = block { Some(text.as_str()) } else { None },
+            )
             .collect::<Vec<_>>()
             .join("\n")
     }

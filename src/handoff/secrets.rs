@@ -48,14 +48,26 @@ const SECRETS: [(&str, &str); 19] = [
 const HEALTH: [(&str, &str); 14] = [
     ("ssn", r"\b[0-9]{3}-[0-9]{2}-[0-9]{4}\b"),
     ("mrn", r"(?i)\b(?:mrn|medical record (?:number|no\.?|#))[\s:=#]+([a-z]{0,3}-?[0-9]{5,12})"),
-    ("dob", r"(?i)\b(?:dob|date of birth|birth ?date)[\s:=]+([0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4})"),
-    ("npi_dea_license", r"(?i)\b(?:npi|dea|medical licen[sc]e)(?: number)?[\s:=#]+([a-z]{0,2}[0-9]{6,10})"),
+    (
+        "dob",
+        r"(?i)\b(?:dob|date of birth|birth ?date)[\s:=]+([0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4})",
+    ),
+    (
+        "npi_dea_license",
+        r"(?i)\b(?:npi|dea|medical licen[sc]e)(?: number)?[\s:=#]+([a-z]{0,2}[0-9]{6,10})",
+    ),
     (
         "health_plan_id",
         r"(?i)\b(?:health plan|member|policy|insurance|beneficiary)[ _](?:id|number)[\s:=#]+([a-z]{0,4}-?[0-9][a-z0-9-]{5,})",
     ),
-    ("patient_name", r#"(?i:\bpatient(?:[ _]name)?)"?\s*[:=]\s*"?([A-Z][a-z]+(?: [A-Z][a-z.]*){1,2})"#),
-    ("patient_phone", r"(?i)\bpatient[^\n]{0,30}?(?:phone|tel|mobile)[\s:=#]+([+(0-9][0-9 ().-]{7,}[0-9])"),
+    (
+        "patient_name",
+        r#"(?i:\bpatient(?:[ _]name)?)"?\s*[:=]\s*"?([A-Z][a-z]+(?: [A-Z][a-z.]*){1,2})"#,
+    ),
+    (
+        "patient_phone",
+        r"(?i)\bpatient[^\n]{0,30}?(?:phone|tel|mobile)[\s:=#]+([+(0-9][0-9 ().-]{7,}[0-9])",
+    ),
     ("fax_number", r"(?i)\bfax(?: number)?[\s:=#]+([+(0-9][0-9 ().-]{7,}[0-9])"),
     ("vin", r"(?i:\bvin)[\s:=#]+([A-HJ-NPR-Z0-9]{17})\b"),
     (
@@ -87,7 +99,9 @@ fn is_plausible(kind: &str, value: &str) -> bool {
     let is_hash = value.len() >= 32 && value.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
     match kind {
         "generic_password_assignment" => {
-            !is_hash && !value.contains("::") && value.contains(|c: char| c.is_ascii_digit() || "!@#%^".contains(c))
+            !is_hash
+                && !value.contains("::")
+                && value.contains(|c: char| c.is_ascii_digit() || "!@#%^".contains(c))
         }
         "base64_high_entropy" => {
             has(char::is_ascii_digit)
@@ -105,7 +119,9 @@ impl Scanner {
         let kinds = SECRETS.iter().chain(HEALTH.iter().filter(|_| settings.health));
         // ASCII word boundaries keep the matching fast in any text.
         let patterns = kinds
-            .map(|(kind, pattern)| (*kind, Regex::new(&pattern.replace(r"\b", r"(?-u:\b)")).expect("a valid pattern")))
+            .map(|(kind, pattern)| {
+                (*kind, Regex::new(&pattern.replace(r"\b", r"(?-u:\b)")).expect("a valid pattern"))
+            })
             .collect();
         Scanner { patterns, mode: settings.mode, findings: BTreeSet::new() }
     }
@@ -132,7 +148,9 @@ impl Scanner {
     }
 
     pub fn clean(&mut self, text: &mut String, place: &str) {
-        for (range, kind) in self.find(text, place).into_iter().rev().filter(|_| self.mode != SecretsMode::Warn) {
+        for (range, kind) in
+            self.find(text, place).into_iter().rev().filter(|_| self.mode != SecretsMode::Warn)
+        {
             text.replace_range(range, &format!("[REDACTED:{kind}]"));
         }
     }
@@ -148,8 +166,12 @@ impl Scanner {
                     .map_or(&*pair, |rest| rest.strip_suffix('"').unwrap_or(rest))
                     .into();
             }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.clean_json(key, item, place)),
-            Value::Object(fields) => fields.iter_mut().for_each(|(key, field)| self.clean_json(key, field, place)),
+            Value::Array(items) => {
+                items.iter_mut().for_each(|item| self.clean_json(key, item, place))
+            }
+            Value::Object(fields) => {
+                fields.iter_mut().for_each(|(key, field)| self.clean_json(key, field, place))
+            }
             _ => {}
         }
     }
@@ -164,9 +186,9 @@ impl Scanner {
                     | Block::Thinking { text }
                     | Block::Summary { text }
                     | Block::ToolResult { content: text, .. } => self.clean(text, &place),
-                    Block::ToolUse { input, .. } => {
-                        input.iter_mut().for_each(|(key, value)| self.clean_json(key, value, &place))
-                    }
+                    Block::ToolUse { input, .. } => input
+                        .iter_mut()
+                        .for_each(|(key, value)| self.clean_json(key, value, &place)),
                 }
             }
         }
@@ -185,7 +207,11 @@ impl Scanner {
             .map(|finding| {
                 format!(
                     "found {finding}{}",
-                    if self.mode == SecretsMode::Warn { ", and left it in" } else { ", and took it out" }
+                    if self.mode == SecretsMode::Warn {
+                        ", and left it in"
+                    } else {
+                        ", and took it out"
+                    }
                 )
             })
             .collect())

@@ -18,9 +18,15 @@ pub fn write_line(out: &mut Vec<u8>, message: &Message) {
     let line = serde_json::to_string(message).unwrap_or_default();
     // SessionFS splits lines at these too.
     let escape = |line: String, c: char| {
-        if line.is_ascii() || !line.contains(c) { line } else { line.replace(c, &format!("\\u{:04x}", c as u32)) }
+        if line.is_ascii() || !line.contains(c) {
+            line
+        } else {
+            line.replace(c, &format!("\\u{:04x}", c as u32))
+        }
     };
-    out.extend_from_slice(['\u{2028}', '\u{2029}', '\u{85}'].into_iter().fold(line, escape).as_bytes());
+    out.extend_from_slice(
+        ['\u{2028}', '\u{2029}', '\u{85}'].into_iter().fold(line, escape).as_bytes(),
+    );
     out.push(b'\n');
 }
 
@@ -57,9 +63,12 @@ pub fn read(files: &Files) -> Result<(Conversation, usize)> {
             .map(|bytes| String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned())
             .with_context(|| format!("it has no {name}"))
     };
-    let manifest: Value = serde_json::from_str(&content("manifest.json")?).context("its manifest.json is not JSON")?;
-    let workspace: Value =
-        content("workspace.json").ok().and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+    let manifest: Value = serde_json::from_str(&content("manifest.json")?)
+        .context("its manifest.json is not JSON")?;
+    let workspace: Value = content("workspace.json")
+        .ok()
+        .and_then(|json| serde_json::from_str(&json).ok())
+        .unwrap_or_default();
     let (tool, id) = (
         printable(manifest["source"]["tool"].as_str().unwrap_or("unknown"), 40)
             .replace("claude-code", "claude")
@@ -67,7 +76,8 @@ pub fn read(files: &Files) -> Result<(Conversation, usize)> {
         text(&manifest["session_id"]),
     );
     let is_id = id.strip_prefix("ses_").is_some_and(|rest| {
-        (8..=40).contains(&rest.len()) && rest.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
+        (8..=40).contains(&rest.len())
+            && rest.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
     });
     let mut meta = Meta {
         id: if is_id { id } else { Meta::id_of(&tool, &manifest.to_string()) },
@@ -78,12 +88,16 @@ pub fn read(files: &Files) -> Result<(Conversation, usize)> {
         branch: text(&workspace["git"]["branch"]),
         commit: text(&workspace["git"]["commit_sha"]),
         model: text(&manifest["model"]["model_id"]),
-        created: text(&manifest["created_at"]).parse::<jiff::Timestamp>().map_or(0, |time| time.as_millisecond()),
+        created: text(&manifest["created_at"])
+            .parse::<jiff::Timestamp>()
+            .map_or(0, |time| time.as_millisecond()),
         ..Meta::default()
     };
     let (mut messages, mut damaged) = (Vec::new(), 0);
     for line in content(MESSAGES)?.lines().filter(|line| !line.trim().is_empty()) {
-        let Ok(record) = serde_json::from_str::<Value>(line).inspect_err(|_| damaged += 1) else { continue };
+        let Ok(record) = serde_json::from_str::<Value>(line).inspect_err(|_| damaged += 1) else {
+            continue;
+        };
         for message in say(
             role(&record["role"]),
             &record["timestamp"],

@@ -12,10 +12,18 @@ use crate::sys;
 /// This process stays behind. Without lingering, the user manager and its scopes last only while some login session
 /// still has a process, and this is that process wherever logout leaves processes alone.
 pub fn run_in_own_scope() -> Result<bool> {
-    let manager_runs = std::env::var_os("XDG_RUNTIME_DIR").is_some_and(|dir| Path::new(&dir).join("systemd").exists());
+    let manager_runs = std::env::var_os("XDG_RUNTIME_DIR")
+        .is_some_and(|dir| Path::new(&dir).join("systemd").exists());
     let in_scope = || {
         let mut command = Command::new("systemd-run");
-        command.args(["--user", "--scope", "--quiet", "--collect", "--description=agents keeper", "--"]);
+        command.args([
+            "--user",
+            "--scope",
+            "--quiet",
+            "--collect",
+            "--description=agents keeper",
+            "--",
+        ]);
         command
     };
     if !manager_runs
@@ -28,8 +36,11 @@ pub fn run_in_own_scope() -> Result<bool> {
     {
         return Ok(false);
     }
-    let mut keeper =
-        in_scope().arg(sys::installed_path()?).args(["keeper", "scoped"]).stdin(sys::take_stdin()?).spawn()?;
+    let mut keeper = in_scope()
+        .arg(sys::installed_path()?)
+        .args(["keeper", "scoped"])
+        .stdin(sys::take_stdin()?)
+        .spawn()?;
     sys::close_stderr();
     keeper.wait()?;
     Ok(true)

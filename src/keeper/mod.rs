@@ -83,7 +83,9 @@ pub fn run(start: Start) -> Result<()> {
             (pause * 2).clamp(Duration::from_millis(50), Duration::from_secs(10))
         };
         if !keeper.done {
-            std::thread::sleep(pause.max(Duration::from_millis(20)).saturating_sub(began.elapsed()));
+            std::thread::sleep(
+                pause.max(Duration::from_millis(20)).saturating_sub(began.elapsed()),
+            );
         }
     }
     Ok(())
@@ -117,8 +119,11 @@ impl Keeper {
                 sys::close_stderr();
             }
             let answer = request.map_err(Into::into).and_then(|request| self.answer(request, fds));
-            let (reply, fds) = answer.unwrap_or_else(|error| (Reply::Error(format!("{error:#}")), &[]));
-            if protocol::send(link, &reply, &fds.iter().map(AsFd::as_fd).collect::<Vec<_>>()).is_err() {
+            let (reply, fds) =
+                answer.unwrap_or_else(|error| (Reply::Error(format!("{error:#}")), &[]));
+            if protocol::send(link, &reply, &fds.iter().map(AsFd::as_fd).collect::<Vec<_>>())
+                .is_err()
+            {
                 break;
             }
         }
@@ -128,11 +133,17 @@ impl Keeper {
         match request {
             Request::Hello => {
                 let keys = self.entries.keys().cloned().collect();
-                return Ok((Reply::Hello { version: protocol::VERSION, pid: std::process::id(), keys }, &[]));
+                return Ok((
+                    Reply::Hello { version: protocol::VERSION, pid: std::process::id(), keys },
+                    &[],
+                ));
             }
             Request::Spawn { key, program } => {
                 let (child, fds) = spawn(program, fds)?;
-                self.entries.insert(key.clone(), (Entry { pid: Some(child.id()), ..Entry::default() }, fds));
+                self.entries.insert(
+                    key.clone(),
+                    (Entry { pid: Some(child.id()), ..Entry::default() }, fds),
+                );
                 self.children.insert(key.clone(), child);
                 return self.get(&key);
             }
@@ -144,7 +155,10 @@ impl Keeper {
             }
             Request::Signal { key, signal } => {
                 let child = self.children.get(&key).context("no such child")?;
-                sys::signal_group(child.id(), sys::Signal::from_named_raw(signal).context("no such signal")?);
+                sys::signal_group(
+                    child.id(),
+                    sys::Signal::from_named_raw(signal).context("no such signal")?,
+                );
             }
             Request::Replace => self.candidate = fds.pop().map(File::from),
             Request::Finish => self.done = true,
@@ -155,8 +169,11 @@ impl Keeper {
 
     /// A child stays a zombie until it is asked for here, so its pid cannot go to another process unnoticed.
     fn get(&mut self, key: &str) -> Result<(Reply, &[OwnedFd])> {
-        let Some((entry, fds)) = self.entries.get_mut(key) else { bail!("nothing is held as `{key}`") };
-        if let Some(status) = self.children.get_mut(key).map(Child::try_wait).transpose()?.flatten() {
+        let Some((entry, fds)) = self.entries.get_mut(key) else {
+            bail!("nothing is held as `{key}`")
+        };
+        if let Some(status) = self.children.get_mut(key).map(Child::try_wait).transpose()?.flatten()
+        {
             entry.exit = Some(Exit { code: status.code(), signal: status.signal() });
             self.children.remove(key);
         }
@@ -168,17 +185,25 @@ impl Keeper {
 fn spawn(program: Program, files: Vec<OwnedFd>) -> Result<(Child, Vec<OwnedFd>)> {
     let (path, args) = program.argv.split_first().context("the command is empty")?;
     let mut command = Command::new(OsStr::from_bytes(path));
-    command.args(args.iter().map(|arg| OsStr::from_bytes(arg))).current_dir(&program.dir).env_clear();
-    command.envs(program.env.iter().map(|(name, value)| (OsStr::from_bytes(name), OsStr::from_bytes(value))));
+    command
+        .args(args.iter().map(|arg| OsStr::from_bytes(arg)))
+        .current_dir(&program.dir)
+        .env_clear();
+    command.envs(
+        program.env.iter().map(|(name, value)| (OsStr::from_bytes(name), OsStr::from_bytes(value))),
+    );
     let (master, [stdin, stdout, stderr]) = match program.io {
         Io::Pty { cols, rows } => {
             let (master, slave) = sys::open_pty(cols, rows)?;
             (Some(master), [slave.try_clone()?.into(), slave.try_clone()?.into(), slave.into()])
         }
-        Io::Files => (None, <[OwnedFd; 3]>::try_from(files).ok().context("three descriptors are needed")?),
+        Io::Files => {
+            (None, <[OwnedFd; 3]>::try_from(files).ok().context("three descriptors are needed")?)
+        }
     };
     sys::start_session(&mut command, master.is_some(), program.umask, program.file_limit);
     let mut child = command.stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
-    let notice = sys::exit_notice(child.id()).inspect_err(|_| _ = child.kill().and_then(|()| child.wait()))?;
+    let notice = sys::exit_notice(child.id())
+        .inspect_err(|_| _ = child.kill().and_then(|()| child.wait()))?;
     Ok((child, [notice].into_iter().chain(master).collect()))
 }

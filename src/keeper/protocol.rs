@@ -10,7 +10,8 @@ use std::path::PathBuf;
 
 use rustix::io::retry_on_intr;
 use rustix::net::{
-    self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
+    self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -100,16 +101,25 @@ pub fn send(mut link: &UnixStream, message: &impl Serialize, fds: &[BorrowedFd])
     let mut space = [MaybeUninit::uninit(); FD_SPACE];
     let mut attached = SendAncillaryBuffer::new(&mut space);
     attached.push(SendAncillaryMessage::ScmRights(fds));
-    let sent = retry_on_intr(|| net::sendmsg(link, &[IoSlice::new(&bytes)], &mut attached, SendFlags::NOSIGNAL))?;
+    let sent = retry_on_intr(|| {
+        net::sendmsg(link, &[IoSlice::new(&bytes)], &mut attached, SendFlags::NOSIGNAL)
+    })?;
     link.write_all(&bytes[sent..])
 }
 
 /// The outer error is a lost link; the inner one, a message that this version does not know.
-pub fn receive<T: DeserializeOwned>(mut link: &UnixStream) -> io::Result<(serde_json::Result<T>, Vec<OwnedFd>)> {
+pub fn receive<T: DeserializeOwned>(
+    mut link: &UnixStream,
+) -> io::Result<(serde_json::Result<T>, Vec<OwnedFd>)> {
     let (mut length, mut space) = ([0; 4], [MaybeUninit::uninit(); FD_SPACE]);
     let mut attached = RecvAncillaryBuffer::new(&mut space);
     let got = retry_on_intr(|| {
-        net::recvmsg(link, &mut [IoSliceMut::new(&mut length)], &mut attached, RecvFlags::CMSG_CLOEXEC)
+        net::recvmsg(
+            link,
+            &mut [IoSliceMut::new(&mut length)],
+            &mut attached,
+            RecvFlags::CMSG_CLOEXEC,
+        )
     })?;
     let mut fds = Vec::new();
     for message in attached.drain() {

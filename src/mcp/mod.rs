@@ -23,14 +23,16 @@ struct Tools {
 
 pub async fn serve(target: Target) -> Result<()> {
     let mut connection = target.connect().await?;
-    let sessions = connection.client.list_sessions(api::ListRequest::default()).await?.into_inner().sessions;
+    let sessions =
+        connection.client.list_sessions(api::ListRequest::default()).await?.into_inner().sessions;
     // Codex passes its MCP servers none of its variables, so the session is also looked for among our ancestors.
     let (named, ancestors) = (std::env::var(crate::SESSION_VARIABLE).ok(), crate::sys::ancestors());
     let is_ours = |session: &api::Session| {
         Some(&session.id) == named.as_ref()
             || (target.host.is_none() && session.pid.is_some_and(|pid| ancestors.contains(&pid)))
     };
-    let identity = sessions.into_iter().find(is_ours).map_or(connection.caller.dir, |session| session.id);
+    let identity =
+        sessions.into_iter().find(is_ours).map_or(connection.caller.dir, |session| session.id);
     Tools { target, identity }.serve(rmcp::transport::stdio()).await?.waiting().await?;
     Ok(())
 }
@@ -94,9 +96,10 @@ fn millis(seconds: Option<u64>) -> Option<u64> {
 impl Tools {
     fn request<T>(&self, message: T) -> Request<T> {
         let mut request = Request::new(message);
-        request
-            .metadata_mut()
-            .insert_bin(api::AGENT_HEADER, tonic::metadata::MetadataValue::from_bytes(self.identity.as_bytes()));
+        request.metadata_mut().insert_bin(
+            api::AGENT_HEADER,
+            tonic::metadata::MetadataValue::from_bytes(self.identity.as_bytes()),
+        );
         request
     }
 
@@ -106,13 +109,19 @@ impl Tools {
         call: impl FnOnce(Client, api::Caller) -> F,
     ) -> Answer {
         let connection = self.target.connect().await.map_err(|error| format!("{error:#}"))?;
-        let value = call(connection.client, connection.caller).await.map_err(|status| api::explain_failure(&status))?;
+        let value = call(connection.client, connection.caller)
+            .await
+            .map_err(|status| api::explain_failure(&status))?;
         Ok(value.as_str().map_or_else(|| value.to_string(), String::from))
     }
 
     /// How a session stands, and what it last said if it is at rest.
     async fn standing(&self, client: &mut Client, session: api::Session) -> Value {
-        let last = api::PreviewRequest { conversation: session.id.clone(), last_reply: true, ..Default::default() };
+        let last = api::PreviewRequest {
+            conversation: session.id.clone(),
+            last_reply: true,
+            ..Default::default()
+        };
         let answer = if session.state() == State::Blocked {
             None
         } else {
@@ -150,10 +159,19 @@ impl Tools {
                 prompt: start.prompt.unwrap_or_default(),
                 dir: start.dir.unwrap_or_default(),
                 caller: Some(caller),
-                workplace: Some(api::Workplace { worktree: start.worktree.unwrap_or(false), ..Default::default() }),
+                workplace: Some(api::Workplace {
+                    worktree: start.worktree.unwrap_or(false),
+                    ..Default::default()
+                }),
                 ..Default::default()
             };
-            Ok(client.create_session(self.request(request)).await?.into_inner().session.unwrap_or_default().to_json())
+            Ok(client
+                .create_session(self.request(request))
+                .await?
+                .into_inner()
+                .session
+                .unwrap_or_default()
+                .to_json())
         })
         .await
     }
@@ -173,7 +191,8 @@ impl Tools {
                 needs_turn: true,
                 caller: Some(caller),
             };
-            let turn = client.send_prompt(self.request(prompt)).await?.into_inner().turn.or(Some(0));
+            let turn =
+                client.send_prompt(self.request(prompt)).await?.into_inner().turn.or(Some(0));
             let session = client
                 .wait_for(self.request(api::WaitRequest {
                     session,
@@ -190,7 +209,10 @@ impl Tools {
     #[tool(
         description = "Runs one turn of a headless helper, which is created if its name is new, and returns its reply. It cannot ask for permissions."
     )]
-    async fn ask(&self, Parameters(Prompt { session, text, agent, timeout_seconds }): Parameters<Prompt>) -> Answer {
+    async fn ask(
+        &self,
+        Parameters(Prompt { session, text, agent, timeout_seconds }): Parameters<Prompt>,
+    ) -> Answer {
         self.call(|mut client, caller| async move {
             let session = Some(api::CreateRequest {
                 name: session,
@@ -223,14 +245,20 @@ impl Tools {
         .await
     }
 
-    #[tool(description = "Waits until a session is idle, blocked or has ended, and returns its state and last answer.")]
-    async fn wait(&self, Parameters(Wait { session, text, timeout_seconds }): Parameters<Wait>) -> Answer {
+    #[tool(
+        description = "Waits until a session is idle, blocked or has ended, and returns its state and last answer."
+    )]
+    async fn wait(
+        &self,
+        Parameters(Wait { session, text, timeout_seconds }): Parameters<Wait>,
+    ) -> Answer {
         self.call(|mut client, _| async move {
-            let states = [State::Idle, State::Background, State::Blocked, State::Exited, State::Stopped]
-                .into_iter()
-                .filter(|_| text.is_none())
-                .map(i32::from)
-                .collect();
+            let states =
+                [State::Idle, State::Background, State::Blocked, State::Exited, State::Stopped]
+                    .into_iter()
+                    .filter(|_| text.is_none())
+                    .map(i32::from)
+                    .collect();
             let request = api::WaitRequest {
                 session,
                 states,
@@ -249,7 +277,11 @@ impl Tools {
     async fn read_screen(&self, Parameters(Named { session }): Parameters<Named>) -> Answer {
         self.call(|mut client, _| async move {
             Ok(text::lines(
-                &api::read_rows(&mut client, self.request(api::ReadRequest { session, ..Default::default() })).await?,
+                &api::read_rows(
+                    &mut client,
+                    self.request(api::ReadRequest { session, ..Default::default() }),
+                )
+                .await?,
                 true,
                 false,
             )
@@ -271,19 +303,32 @@ impl Tools {
         .await
     }
 
-    #[tool(description = "Searches this project's past conversations, with any agent, by full text.")]
-    async fn search_history(&self, Parameters(Search { query, conversation }): Parameters<Search>) -> Answer {
+    #[tool(
+        description = "Searches this project's past conversations, with any agent, by full text."
+    )]
+    async fn search_history(
+        &self,
+        Parameters(Search { query, conversation }): Parameters<Search>,
+    ) -> Answer {
         self.call(|mut client, _| async move {
             if let Some(conversation) = conversation {
                 return Ok(client
-                    .preview_conversation(self.request(api::PreviewRequest { conversation, query, last_reply: false }))
+                    .preview_conversation(self.request(api::PreviewRequest {
+                        conversation,
+                        query,
+                        last_reply: false,
+                    }))
                     .await?
                     .into_inner()
                     .text
                     .into());
             }
             Ok(client
-                .search_conversations(self.request(api::SearchRequest { query, limit: 20, ..Default::default() }))
+                .search_conversations(self.request(api::SearchRequest {
+                    query,
+                    limit: 20,
+                    ..Default::default()
+                }))
                 .await?
                 .get_ref()
                 .conversations

@@ -34,22 +34,35 @@ pub struct Found {
 }
 
 pub fn find(root: &Path, extra: &[Glob]) -> Found {
-    let built_in = BUILT_IN.iter().flat_map(|glob| GlobBuilder::new(glob).literal_separator(true).build());
+    let built_in =
+        BUILT_IN.iter().flat_map(|glob| GlobBuilder::new(glob).literal_separator(true).build());
     let globs: Vec<Glob> = built_in.chain(extra.iter().cloned()).collect();
     let mut set = GlobSetBuilder::new();
     globs.iter().for_each(|glob| _ = set.add(glob.clone()));
     let set = set.build().unwrap_or_default();
 
     let (mut paths, mut dirs) = (BTreeSet::new(), BTreeSet::new());
-    for glob in globs.iter().map(Glob::glob).filter(|glob| !glob.starts_with('/') && !glob.contains("..")) {
-        let fixed: PathBuf = glob.split('/').take_while(|part| !part.contains(['*', '?', '[', '{'])).collect();
-        let depth = if glob.contains("**") { usize::MAX } else { glob.split('/').count() - fixed.iter().count() };
+    for glob in
+        globs.iter().map(Glob::glob).filter(|glob| !glob.starts_with('/') && !glob.contains(".."))
+    {
+        let fixed: PathBuf =
+            glob.split('/').take_while(|part| !part.contains(['*', '?', '[', '{'])).collect();
+        let depth = if glob.contains("**") {
+            usize::MAX
+        } else {
+            glob.split('/').count() - fixed.iter().count()
+        };
         dirs.extend(
-            fixed.ancestors().map(|dir| root.join(dir).components().collect::<PathBuf>()).filter(|dir| dir.is_dir()),
+            fixed
+                .ancestors()
+                .map(|dir| root.join(dir).components().collect::<PathBuf>())
+                .filter(|dir| dir.is_dir()),
         );
         let walk = WalkDir::new(root.join(&fixed)).max_depth(depth).into_iter();
         for entry in walk
-            .filter_entry(|entry| entry.depth() == 0 || !SKIPPED.iter().any(|name| entry.file_name() == *name))
+            .filter_entry(|entry| {
+                entry.depth() == 0 || !SKIPPED.iter().any(|name| entry.file_name() == *name)
+            })
             .take(MAX_VISITED)
             .flatten()
         {
@@ -68,9 +81,11 @@ pub fn find(root: &Path, extra: &[Glob]) -> Found {
             }
         }
     }
-    let modified =
-        |path: &str| sys::open_beneath(root, path.as_ref()).and_then(|file| file.metadata()?.modified()).ok();
-    let mut files: Vec<_> = paths.into_iter().filter_map(|path| modified(&path).map(|time| (path, time))).collect();
+    let modified = |path: &str| {
+        sys::open_beneath(root, path.as_ref()).and_then(|file| file.metadata()?.modified()).ok()
+    };
+    let mut files: Vec<_> =
+        paths.into_iter().filter_map(|path| modified(&path).map(|time| (path, time))).collect();
     files.sort_by_key(|(_, modified)| std::cmp::Reverse(*modified));
     files.truncate(MAX_FILES);
     Found { files, dirs }
@@ -80,5 +95,8 @@ pub fn find(root: &Path, extra: &[Glob]) -> Found {
 pub fn read(root: &Path, path: &str) -> io::Result<(String, bool)> {
     let (file, mut bytes) = (sys::open_beneath(root, path.as_ref())?, Vec::new());
     (&file).take(MAX_BYTES).read_to_end(&mut bytes)?;
-    Ok((String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned(), file.metadata()?.len() > MAX_BYTES))
+    Ok((
+        String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned(),
+        file.metadata()?.len() > MAX_BYTES,
+    ))
 }

@@ -26,14 +26,27 @@ pub struct Change {
 
 impl Change {
     pub fn runs_later(&self) -> bool {
-        self.path.split('/').any(|part| RUN_LATER.split_whitespace().any(|name| name.eq_ignore_ascii_case(part)))
+        self.path
+            .split('/')
+            .any(|part| RUN_LATER.split_whitespace().any(|name| name.eq_ignore_ascii_case(part)))
     }
 }
 
 fn diff<'a>(base: &'a str, more: &[&'a str]) -> Vec<&'a str> {
     let base = if base.is_empty() { EMPTY_TREE } else { base };
-    [&["diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--ignore-submodules=dirty", base], more]
-        .concat()
+    [
+        &[
+            "diff",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--no-color",
+            "--no-renames",
+            "--ignore-submodules=dirty",
+            base,
+        ],
+        more,
+    ]
+    .concat()
 }
 
 pub fn untracked(git: &Git) -> Result<Vec<String>> {
@@ -42,23 +55,34 @@ pub fn untracked(git: &Git) -> Result<Vec<String>> {
 
 /// Files that tools run later come first, so that no limit hides them.
 pub fn list(git: &Git, base: &str) -> Result<Vec<Change>> {
-    let tracked = git.paths(&diff(base, &["--numstat", "-z", "--"]))?.into_iter().filter_map(|line| {
-        let [added, removed, path] = line.splitn(3, '\t').collect::<Vec<_>>()[..] else { return None };
-        Some(Change {
-            path: path.into(),
-            added: added.parse().unwrap_or(0),
-            removed: removed.parse().unwrap_or(0),
-            binary: added == "-",
-            untracked: false,
-        })
-    });
+    let tracked =
+        git.paths(&diff(base, &["--numstat", "-z", "--"]))?.into_iter().filter_map(|line| {
+            let [added, removed, path] = line.splitn(3, '\t').collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            Some(Change {
+                path: path.into(),
+                added: added.parse().unwrap_or(0),
+                removed: removed.parse().unwrap_or(0),
+                binary: added == "-",
+                untracked: false,
+            })
+        });
     let mut changes: Vec<Change> = tracked
-        .chain(untracked(git)?.into_iter().map(|path| Change { path, untracked: true, ..Change::default() }))
+        .chain(untracked(git)?.into_iter().map(|path| Change {
+            path,
+            untracked: true,
+            ..Change::default()
+        }))
         .collect();
     changes.sort_by_cached_key(|change| (!change.runs_later(), change.path.clone()));
     let mut budget = 64 * MAX_PATCH;
     for change in changes.iter_mut().take(MAX_FILES).filter(|change| change.untracked) {
-        let text = (budget > 0).then(|| artifacts::read(&git.dir, &change.path).ok()).flatten().unwrap_or_default().0;
+        let text = (budget > 0)
+            .then(|| artifacts::read(&git.dir, &change.path).ok())
+            .flatten()
+            .unwrap_or_default()
+            .0;
         budget = budget.saturating_sub(text.len());
         change.binary = text.contains('\0');
         change.added = if change.binary { 0 } else { text.lines().count() as u32 };

@@ -52,7 +52,13 @@ impl Git {
         let ask = |key: &str| {
             Some(
                 String::from_utf8(
-                    self.env.command("git").args(["config", "--get", key]).current_dir(&self.dir).output().ok()?.stdout,
+                    self.env
+                        .command("git")
+                        .args(["config", "--get", key])
+                        .current_dir(&self.dir)
+                        .output()
+                        .ok()?
+                        .stdout,
                 )
                 .ok()?
                 .trim()
@@ -63,23 +69,28 @@ impl Git {
             .into_iter()
             .filter_map(|(part, key)| Some((part, ask(key).filter(|value| !value.is_empty())?)));
         known
-            .flat_map(|(part, value)| ["AUTHOR", "COMMITTER"].map(|role| (format!("GIT_{role}_{part}"), value.clone())))
+            .flat_map(|(part, value)| {
+                ["AUTHOR", "COMMITTER"].map(|role| (format!("GIT_{role}_{part}"), value.clone()))
+            })
             .collect()
     }
 
     fn command(&self, args: &[&str]) -> Result<Command> {
         let mut git = self.env.command("git");
         if let Some((mounts, image)) = &self.confined {
-            let words = sandbox::confine(mounts, &self.dir, image, &|program| self.env.command(program))?;
+            let words =
+                sandbox::confine(mounts, &self.dir, image, &|program| self.env.command(program))?;
             git = self.env.command(&words[0]);
             if words[0] == "bwrap" {
                 git.env_clear().envs(self.env.get("PATH").map(|path| ("PATH", path)));
             }
-            git.args(&words[1..]).arg("git").envs(if ["commit", "merge", "am"].contains(&args[0]) {
-                self.identity()
-            } else {
-                Vec::new()
-            });
+            git.args(&words[1..]).arg("git").envs(
+                if ["commit", "merge", "am"].contains(&args[0]) {
+                    self.identity()
+                } else {
+                    Vec::new()
+                },
+            );
         }
         // Looking must not take the index's lock from an agent, or start the repository's file monitor.
         git.args([
@@ -91,7 +102,9 @@ impl Git {
             "core.quotePath=false",
         ]);
         git.args(if self.hooks { &[][..] } else { &["-c", "core.hooksPath=/dev/null"] }).args(args);
-        ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"].iter().for_each(|name| _ = git.env_remove(name));
+        ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"]
+            .iter()
+            .for_each(|name| _ = git.env_remove(name));
         git.env("GIT_TERMINAL_PROMPT", "0")
             .current_dir(&self.dir)
             .stdin(Stdio::piped())
@@ -103,8 +116,12 @@ impl Git {
     /// At most `limit` bytes of its output. If there is more, git is ended and one byte more is returned.
     pub fn bytes(&self, args: &[&str], input: &[u8], limit: u64) -> Result<Vec<u8>> {
         let mut child: Child = self.command(args)?.spawn().context("cannot run git")?;
-        let ((stdin, stdout), stderr) =
-            child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take()).context("git has no pipes")?;
+        let ((stdin, stdout), stderr) = child
+            .stdin
+            .take()
+            .zip(child.stdout.take())
+            .zip(child.stderr.take())
+            .context("git has no pipes")?;
         let (mut output, mut errors) = (Vec::new(), Vec::new());
         std::thread::scope(|scope| {
             scope.spawn(move || { stdin }.write_all(input));
@@ -114,7 +131,8 @@ impl Git {
                 _ = child.kill();
             }
         });
-        let complaint = String::from_utf8_lossy(if errors.is_empty() { &output } else { &errors }).into_owned();
+        let complaint =
+            String::from_utf8_lossy(if errors.is_empty() { &output } else { &errors }).into_owned();
         // Outside of the index, a difference counts as a failure.
         let differs = args.contains(&"--no-index") && errors.is_empty();
         ensure!(
@@ -127,7 +145,9 @@ impl Git {
     }
 
     pub fn run(&self, args: &[&str]) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.bytes(args, &[], MAX_OUTPUT)?).trim_end_matches('\n').into())
+        Ok(String::from_utf8_lossy(&self.bytes(args, &[], MAX_OUTPUT)?)
+            .trim_end_matches('\n')
+            .into())
     }
 
     /// The paths that a command prints with `-z`.
@@ -144,15 +164,17 @@ impl Git {
 
     /// The paths that are changed or untracked.
     pub fn uncommitted(&self) -> Result<Vec<String>> {
-        let lines = self.paths(&["status", "--porcelain", "--untracked-files=all", "--no-renames", "-z"])?;
+        let lines =
+            self.paths(&["status", "--porcelain", "--untracked-files=all", "--no-renames", "-z"])?;
         Ok(lines.iter().filter_map(|line| Some(line.get(3..)?.to_owned())).collect())
     }
 
     /// Those of `paths` that the last commit holds just as they are.
     pub fn committed(&self, paths: &[&str]) -> HashSet<String> {
         let names = |command: &[&str]| -> HashSet<String> {
-            let listed = (!paths.is_empty())
-                .then(|| self.paths(&[command, &["--name-only", "-z", "HEAD", "--"], paths].concat()));
+            let listed = (!paths.is_empty()).then(|| {
+                self.paths(&[command, &["--name-only", "-z", "HEAD", "--"], paths].concat())
+            });
             listed.into_iter().flatten().flatten().collect()
         };
         &names(&["ls-tree", "-r"]) - &names(&["diff", "--no-renames", "--no-ext-diff"])

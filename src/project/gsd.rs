@@ -13,19 +13,26 @@ pub struct Plan {
 }
 
 pub fn read(root: &Path) -> Option<Plan> {
-    let text =
-        |name: &str| artifacts::read(root, &format!(".planning/{name}")).map(|(text, _)| text).unwrap_or_default();
+    let text = |name: &str| {
+        artifacts::read(root, &format!(".planning/{name}"))
+            .map(|(text, _)| text)
+            .unwrap_or_default()
+    };
     let (state, roadmap) = (text("STATE.md"), text("ROADMAP.md"));
-    let handoff: serde_json::Value = serde_json::from_str(&text("HANDOFF.json")).unwrap_or_default();
+    let handoff: serde_json::Value =
+        serde_json::from_str(&text("HANDOFF.json")).unwrap_or_default();
     let note = text(".continue-here.md");
 
     let phases: Vec<(bool, String)> = roadmap.lines().filter_map(phase_checkbox).collect();
     let first_open = phases.iter().find(|(done, _)| !done).map(|(_, title)| title.clone());
-    let phase = field(&state, &["phase", "current phase"]).map(|phase| format!("Phase {phase}")).or(first_open);
+    let phase = field(&state, &["phase", "current phase"])
+        .map(|phase| format!("Phase {phase}"))
+        .or(first_open);
     let stated = field(&state, &["percent"])
         .or(field(&state, &["progress"]).and_then(|bar| Some(bar.split_once('%')?.0.to_owned())));
-    let stated =
-        stated.and_then(|text| text.rsplit(|c: char| !c.is_ascii_digit() && c != '.').next()?.parse::<f32>().ok());
+    let stated = stated.and_then(|text| {
+        text.rsplit(|c: char| !c.is_ascii_digit() && c != '.').next()?.parse::<f32>().ok()
+    });
     let counted = (100 * phases.iter().filter(|(done, _)| *done).count()).checked_div(phases.len());
     let noted = note
         .split_once("<next_action>")
@@ -55,14 +62,23 @@ fn field(text: &str, names: &[&str]) -> Option<String> {
             let line = line.replace("**", "");
             let (key, value) = line.trim_start_matches([' ', '\t', '-', '*']).split_once(':')?;
             let value = value.trim().trim_matches(['"', '\'']);
-            (key.trim().replace('_', " ").eq_ignore_ascii_case(name) && !value.is_empty()).then(|| value.to_owned())
+            (key.trim().replace('_', " ").eq_ignore_ascii_case(name) && !value.is_empty())
+                .then(|| value.to_owned())
         })
     })
 }
 
 /// Reads `- [x] **Phase 2: Name** - goal`.
 fn phase_checkbox(line: &str) -> Option<(bool, String)> {
-    let (mark, rest) = line.trim_start().strip_prefix(['-', '*'])?.trim_start().strip_prefix('[')?.split_once(']')?;
+    let (mark, rest) = line
+        .trim_start()
+        .strip_prefix(['-', '*'])?
+        .trim_start()
+        .strip_prefix('[')?
+        .split_once(']')?;
     let title = rest.trim().trim_start_matches('*').split("**").next()?;
-    title.to_lowercase().starts_with("phase").then(|| (mark.eq_ignore_ascii_case("x"), title.to_owned()))
+    title
+        .to_lowercase()
+        .starts_with("phase")
+        .then(|| (mark.eq_ignore_ascii_case("x"), title.to_owned()))
 }

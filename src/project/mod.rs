@@ -37,16 +37,27 @@ impl Project {
         let Some((checkout, head, git_dir)) = found else {
             return Project { root: dir.into(), checkout: dir.into(), ..Project::default() };
         };
-        let common = first_line(&git_dir, "commondir").and_then(|common| git_dir.join(common).canonicalize().ok());
-        let root = common
-            .map(|common| if common.ends_with(".git") { common.parent().unwrap_or(&common).into() } else { common });
+        let common = first_line(&git_dir, "commondir")
+            .and_then(|common| git_dir.join(common).canonicalize().ok());
+        let root = common.map(|common| {
+            if common.ends_with(".git") {
+                common.parent().unwrap_or(&common).into()
+            } else {
+                common
+            }
+        });
         let branch = match head.strip_prefix("ref: refs/heads/") {
             // A repository that keeps its refs in a reftable has only this placeholder here.
             Some(".invalid") => String::new(),
             Some(branch) => printable(branch, 200),
             None => printable(&head, 8),
         };
-        Project { root: root.unwrap_or(checkout.into()), checkout: checkout.into(), git_dir: Some(git_dir), branch }
+        Project {
+            root: root.unwrap_or(checkout.into()),
+            checkout: checkout.into(),
+            git_dir: Some(git_dir),
+            branch,
+        }
     }
 }
 
@@ -56,6 +67,7 @@ fn first_line(dir: &Path, name: &str) -> Option<String> {
 
 /// A name as part of a branch or a path: its letters and digits, joined by dashes.
 pub fn slug(name: &str) -> String {
-    let words: Vec<&str> = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> =
+        name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     if words.is_empty() { "work".into() } else { words.join("-") }
 }

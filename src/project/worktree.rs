@@ -24,7 +24,8 @@ impl Worktree {
     pub fn create(main: &Git, dir: PathBuf, name: &str, private: bool) -> Result<Worktree> {
         let base = main.head().context("a worktree needs a git repository with a commit")?;
         let stem = format!("agents/{}", super::slug(name));
-        let taken = main.run(&["for-each-ref", "--format=%(refname:short)", "refs/heads/agents/"])?;
+        let taken =
+            main.run(&["for-each-ref", "--format=%(refname:short)", "refs/heads/agents/"])?;
         let branch = [stem.clone()]
             .into_iter()
             .chain((2..).map(|n| format!("{stem}-{n}")))
@@ -34,7 +35,9 @@ impl Worktree {
         main.run(&["branch", &branch, &base])?;
         let path = dir.to_string_lossy();
         let made = match private {
-            true => main.run(&["clone", "--quiet", "--shared", "--branch", &branch, "--", ".", &path]),
+            true => {
+                main.run(&["clone", "--quiet", "--shared", "--branch", &branch, "--", ".", &path])
+            }
             false => main.run(&["worktree", "add", "--quiet", "--", &path, &branch]),
         };
         made.inspect_err(|_| _ = main.run(&["branch", "-D", &branch]))?;
@@ -44,9 +47,14 @@ impl Worktree {
     /// Copies files that git does not carry, such as `.env`.
     pub fn copy_in(&self, main: &Git, globs: &[globset::Glob]) -> Result<()> {
         let globs = globset::GlobSet::new(globs)?;
-        let found = if globs.is_empty() { Vec::new() } else { main.paths(&["ls-files", "--others", "-z"])? };
+        let found = if globs.is_empty() {
+            Vec::new()
+        } else {
+            main.paths(&["ls-files", "--others", "-z"])?
+        };
         for path in found.iter().filter(|path| globs.is_match(path)) {
-            let (Ok(mut source), target) = (crate::sys::open_beneath(&self.main, path.as_ref()), self.dir.join(path))
+            let (Ok(mut source), target) =
+                (crate::sys::open_beneath(&self.main, path.as_ref()), self.dir.join(path))
             else {
                 continue;
             };
@@ -67,7 +75,12 @@ impl Worktree {
 
     /// Commits that no other branch of the main repository has, and files that are not committed.
     pub fn unsaved(&self, main: &Git, own: &Git) -> Result<(usize, usize)> {
-        let others = main.run(&["for-each-ref", "--format=^%(objectname) %(refname)", "refs/heads", "refs/remotes"])?;
+        let others = main.run(&[
+            "for-each-ref",
+            "--format=^%(objectname) %(refname)",
+            "refs/heads",
+            "refs/remotes",
+        ])?;
         let is_own = |line: &&str| line.ends_with(&format!(" refs/heads/{}", self.branch));
         let others: String = others
             .lines()
@@ -92,8 +105,12 @@ impl Worktree {
     /// The commit that the session has reached, made known to the main repository.
     fn collect(&self, main: &Git, own: &Git) -> Result<String> {
         let (head, files) = (own.head()?, own.uncommitted()?.len());
-        ensure!(files == 0, "its work is not committed (changed or untracked files: {files}); commit it first");
-        if self.private && main.run(&["merge-base", "--is-ancestor", &head, &self.branch]).is_err() {
+        ensure!(
+            files == 0,
+            "its work is not committed (changed or untracked files: {files}); commit it first"
+        );
+        if self.private && main.run(&["merge-base", "--is-ancestor", &head, &self.branch]).is_err()
+        {
             // A bundle is plain data, where a fetch would run git on the host in the sandbox's repository.
             let known = main
                 .run(&["for-each-ref", "--format=^%(objectname)", "refs/heads"])?
@@ -106,7 +123,15 @@ impl Worktree {
                 fs::write(
                     &file,
                     own.bytes(
-                        &["bundle", "create", "--quiet", "-", "--ignore-missing", "--stdin", "HEAD"],
+                        &[
+                            "bundle",
+                            "create",
+                            "--quiet",
+                            "-",
+                            "--ignore-missing",
+                            "--stdin",
+                            "HEAD",
+                        ],
                         known.as_bytes(),
                         2 << 30,
                     )?,
@@ -130,8 +155,9 @@ impl Worktree {
     /// Returns the branch that it was merged into.
     pub fn merge(&self, main: &Git, own: &Git) -> Result<String> {
         let head = self.collect(main, own)?;
-        let target =
-            main.run(&["symbolic-ref", "--quiet", "--short", "HEAD"]).context("the main checkout is on no branch")?;
+        let target = main
+            .run(&["symbolic-ref", "--quiet", "--short", "HEAD"])
+            .context("the main checkout is on no branch")?;
         ensure!(
             main.run(&["rev-parse", "--quiet", "--verify", "MERGE_HEAD"]).is_err(),
             "the main checkout is in the middle of another merge"
@@ -142,9 +168,11 @@ impl Worktree {
             self.branch
         );
         // Tried without touching any file first.
-        if let Err(conflict) = main.run(&["merge-tree", "--write-tree", "--name-only", "--no-messages", "HEAD", &head])
+        if let Err(conflict) =
+            main.run(&["merge-tree", "--write-tree", "--name-only", "--no-messages", "HEAD", &head])
         {
-            let files: Vec<String> = conflict.to_string().split(' ').skip(3).map(String::from).collect();
+            let files: Vec<String> =
+                conflict.to_string().split(' ').skip(3).map(String::from).collect();
             let mut theirs = target.clone();
             if self.private {
                 // The clone cannot fetch, but it shares the objects.
@@ -198,7 +226,8 @@ impl Worktree {
                 &self.dir.to_string_lossy(),
             ]);
         }
-        crate::config::paths::remove_tree(folder).with_context(|| format!("cannot delete {}", folder.display()))?;
+        crate::config::paths::remove_tree(folder)
+            .with_context(|| format!("cannot delete {}", folder.display()))?;
         _ = main.run(&["branch", "-D", &self.branch]);
         Ok(())
     }

@@ -24,7 +24,8 @@ pub(super) fn split(target: &str) -> Option<(String, Option<u16>)> {
         .and_then(|rest| rest.strip_suffix(']'))
         .filter(|inside| inside.parse::<IpAddr>().is_ok());
     let is_name = |name: &&str| {
-        (1..=253).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
+        (1..=253).contains(&name.len())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
     };
     Some((literal.or(Some(host).filter(is_name))?.trim_end_matches('.').to_lowercase(), port))
 }
@@ -36,7 +37,8 @@ pub fn is_target(text: &str) -> bool {
 
 /// The `host:port` of an HTTP URL.
 pub fn host_of(url: &str) -> Option<String> {
-    let (scheme, rest) = url.split_once("://").filter(|(scheme, _)| ["http", "https"].contains(scheme))?;
+    let (scheme, rest) =
+        url.split_once("://").filter(|(scheme, _)| ["http", "https"].contains(scheme))?;
     let authority = rest.split(['/', '?', '#']).next()?.rsplit('@').next()?;
     Some(if split(authority)?.1.is_some() {
         authority.into()
@@ -51,5 +53,6 @@ pub(super) fn permits(entries: &str, host: &str, port: u16) -> bool {
         only.is_none_or(|only| only == port)
             && if entry.starts_with("*.") { host.ends_with(&name) } else { host == name }
     };
-    entries.split_whitespace().any(matches) || ([80, 443].contains(&port) && REGISTRIES.split_whitespace().any(matches))
+    entries.split_whitespace().any(matches)
+        || ([80, 443].contains(&port) && REGISTRIES.split_whitespace().any(matches))
 }

@@ -33,8 +33,10 @@ pub struct Needs {
 impl Run {
     /// Where a path of the agent's is on the host.
     fn real(&self, path: &str) -> PathBuf {
-        let moved =
-            self.moved.iter().find_map(|(usual, now)| Some(now.join(Path::new(path).strip_prefix(usual).ok()?)));
+        let moved = self
+            .moved
+            .iter()
+            .find_map(|(usual, now)| Some(now.join(Path::new(path).strip_prefix(usual).ok()?)));
         moved.unwrap_or(self.home().join(path))
     }
 
@@ -43,11 +45,19 @@ impl Run {
         let (home, seed) = (self.home(), self.channel().join("seed"));
         private_dir(&private_home(&self.session_dir))?;
         _ = fs::remove_dir_all(&seed);
-        let mut mounts = vec![Mount { source: private_home(&self.session_dir), target: home.clone(), writable: true }];
+        let mut mounts = vec![Mount {
+            source: private_home(&self.session_dir),
+            target: home.clone(),
+            writable: true,
+        }];
         self.job.private_home = !self.sandbox.shared_home;
         if self.sandbox.shared_home {
             let shared = self.needs.folders.iter().filter_map(|path| {
-                Some(Mount { source: self.real(path).canonicalize().ok()?, target: home.join(path), writable: true })
+                Some(Mount {
+                    source: self.real(path).canonicalize().ok()?,
+                    target: home.join(path),
+                    writable: true,
+                })
             });
             return Ok(mounts.into_iter().chain(shared).collect());
         }
@@ -60,7 +70,10 @@ impl Run {
             } else {
                 private_dir(seed.join(path).parent().unwrap_or(&seed))?;
                 let mut copy = private_file(&seed.join(path), true)?;
-                std::io::Write::write_all(&mut copy, &self.without_other_projects(fs::read(&source)?))?;
+                std::io::Write::write_all(
+                    &mut copy,
+                    &self.without_other_projects(fs::read(&source)?),
+                )?;
                 copy.set_modified(source.metadata()?.modified()?)?;
             }
         }
@@ -70,7 +83,9 @@ impl Run {
     /// Claude Code keeps what it knows of every project, with their MCP servers' keys, in one file of settings.
     fn without_other_projects(&self, content: Vec<u8>) -> Vec<u8> {
         let Ok(mut json) = serde_json::from_slice::<Value>(&content) else { return content };
-        let Some(projects) = json.get_mut("projects").and_then(Value::as_object_mut) else { return content };
+        let Some(projects) = json.get_mut("projects").and_then(Value::as_object_mut) else {
+            return content;
+        };
         projects.retain(|path, _| self.job.dir.starts_with(path));
         json.to_string().into()
     }
@@ -87,8 +102,9 @@ impl Run {
                 read(&private_home(&self.session_dir), path)?,
                 self.real(path).canonicalize().ok()?,
             );
-            let mut merged =
-                serde_json::from_slice::<Value>(&fs::read(&real).ok()?).ok().filter(|ours| *ours == seeded)?;
+            let mut merged = serde_json::from_slice::<Value>(&fs::read(&real).ok()?)
+                .ok()
+                .filter(|ours| *ours == seeded)?;
             take_tokens(&mut merged, &theirs);
             for file in [real, seed.join(path)].iter().filter(|_| merged != seeded) {
                 let new = file.with_extension("agents-new");
@@ -105,11 +121,14 @@ impl Run {
 fn take_tokens(ours: &mut Value, theirs: &Value) {
     for (key, value) in ours.as_object_mut().into_iter().flatten() {
         let (key, new) = (key.to_lowercase(), &theirs[key]);
-        let is_refreshed = ["token", "access", "refresh", "expir"].iter().any(|word| key.contains(word))
-            && !["url", "uri", "endpoint"].iter().any(|word| key.contains(word));
+        let is_refreshed =
+            ["token", "access", "refresh", "expir"].iter().any(|word| key.contains(word))
+                && !["url", "uri", "endpoint"].iter().any(|word| key.contains(word));
         match (&*value, new) {
             (Value::Object(_), _) => take_tokens(value, new),
-            (Value::String(_), Value::String(_)) | (Value::Number(_), Value::Number(_)) if is_refreshed => {
+            (Value::String(_), Value::String(_)) | (Value::Number(_), Value::Number(_))
+                if is_refreshed =>
+            {
                 *value = new.clone()
             }
             _ => {}

@@ -29,8 +29,10 @@ pub fn run() -> Result<ExitCode> {
     if job.proxied {
         let listener = TcpListener::bind("127.0.0.1:0")?;
         let url = format!("http://{}", listener.local_addr()?);
-        job.env
-            .extend(["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"].map(|name| (name.into(), url.clone())));
+        job.env.extend(
+            ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"]
+                .map(|name| (name.into(), url.clone())),
+        );
         job.env.insert("NODE_USE_ENV_PROXY".into(), "1".into());
         std::thread::spawn(move || {
             listener
@@ -46,22 +48,35 @@ pub fn run() -> Result<ExitCode> {
     };
     sys::set_interruptible(true);
     if job.private_home && furnish(&job) && Path::new(SET_UP).exists() {
-        _ = command(SET_UP).arg(&job.agent).stdin(std::process::Stdio::null()).stdout(std::io::stderr()).status();
+        _ = command(SET_UP)
+            .arg(&job.agent)
+            .stdin(std::process::Stdio::null())
+            .stdout(std::io::stderr())
+            .status();
     }
 
-    let mut signals = signal_hook::iterator::Signals::new([SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+    let mut signals =
+        signal_hook::iterator::Signals::new([SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
     let (program, args) = job.argv.split_first().context("there is no command")?;
-    let child =
-        command(program).args(args).spawn().with_context(|| format!("cannot run `{program}` in the sandbox"))?.id();
+    let child = command(program)
+        .args(args)
+        .spawn()
+        .with_context(|| format!("cannot run `{program}` in the sandbox"))?
+        .id();
     for signal in &mut signals {
         // The terminal itself sends Ctrl-C to the program.
-        if let Some(signal) = Signal::from_named_raw(signal).filter(|_| [SIGCONT, SIGHUP, SIGTERM].contains(&signal)) {
+        if let Some(signal) =
+            Signal::from_named_raw(signal).filter(|_| [SIGCONT, SIGHUP, SIGTERM].contains(&signal))
+        {
             sys::signal(child, signal);
         }
         while let Ok(Some((pid, status))) = wait(WaitOptions::NOHANG) {
             if pid.as_raw_pid() as u32 == child {
                 return Ok(ExitCode::from(
-                    status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal)).unwrap_or(1) as u8,
+                    status
+                        .exit_status()
+                        .or(status.terminating_signal().map(|signal| 128 + signal))
+                        .unwrap_or(1) as u8,
                 ));
             }
         }
@@ -71,10 +86,17 @@ pub fn run() -> Result<ExitCode> {
 
 /// Returns whether the home is new, or has got newer settings.
 fn furnish(job: &Job) -> bool {
-    let (home, seed) = (Path::new(job.env.get("HOME").map_or("/", String::as_str)), Path::new(CHANNEL).join("seed"));
+    let (home, seed) = (
+        Path::new(job.env.get("HOME").map_or("/", String::as_str)),
+        Path::new(CHANNEL).join("seed"),
+    );
     let mut changed = fs::File::create_new(home.join(".agents-home")).is_ok();
     let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
-    for file in walkdir::WalkDir::new(&seed).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
+    for file in walkdir::WalkDir::new(&seed)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file())
+    {
         let target = home.join(file.path().strip_prefix(&seed).unwrap_or(file.path()));
         if modified(file.path()) > modified(&target) {
             _ = fs::create_dir_all(target.parent().unwrap_or(home));
@@ -84,11 +106,9 @@ fn furnish(job: &Job) -> bool {
     // Linked one by one, so that the agent can add its own beside them.
     for (folder, mount) in &job.links {
         _ = fs::create_dir_all(folder);
-        fs::read_dir(mount)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .for_each(|entry| _ = std::os::unix::fs::symlink(entry.path(), folder.join(entry.file_name())));
+        fs::read_dir(mount).into_iter().flatten().flatten().for_each(|entry| {
+            _ = std::os::unix::fs::symlink(entry.path(), folder.join(entry.file_name()))
+        });
     }
     changed
 }

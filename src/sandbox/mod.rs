@@ -117,7 +117,12 @@ impl Run {
 }
 
 /// Ends a session's container, and with `remove` deletes it and the files that only its users own.
-pub fn release(sandbox: &Sandbox, id: &str, remove: bool, host: &dyn Fn(&str) -> Command) -> Result<()> {
+pub fn release(
+    sandbox: &Sandbox,
+    id: &str,
+    remove: bool,
+    host: &dyn Fn(&str) -> Command,
+) -> Result<()> {
     if sandbox.kind == Kind::Podman { podman::release(id, remove, host) } else { Ok(()) }
 }
 
@@ -132,14 +137,19 @@ pub fn confine(
     if HAS_BWRAP.get().is_some() || bwrap::check(host).inspect(|()| _ = HAS_BWRAP.set(())).is_ok() {
         return Ok(bwrap::confine(mounts, dir));
     }
-    podman::confine(mounts, dir, image, host)
-        .context("a sandbox could write this repository, so git runs only in one; install bubblewrap")
+    podman::confine(mounts, dir, image, host).context(
+        "a sandbox could write this repository, so git runs only in one; install bubblewrap",
+    )
 }
 
 /// A command's output, or its complaint.
 fn output(command: &mut Command) -> Result<String> {
     let output = command.stdin(Stdio::null()).output()?;
-    ensure!(output.status.success(), "{}", printable(String::from_utf8_lossy(&output.stderr).trim(), 600));
+    ensure!(
+        output.status.success(),
+        "{}",
+        printable(String::from_utf8_lossy(&output.stderr).trim(), 600)
+    );
     Ok(String::from_utf8_lossy(&output.stdout).trim().into())
 }
 

@@ -29,7 +29,8 @@ fn is_real(path: &Path) -> bool {
 /// A checkout, with the parts of its repository that make git run programs kept read-only.
 pub fn project_mounts(root: &Path) -> Vec<Mount> {
     // A folder that does not exist cannot be made read-only.
-    let repositories = project_mounts_unchanged(root).into_iter().skip(1).filter(|mount| mount.writable);
+    let repositories =
+        project_mounts_unchanged(root).into_iter().skip(1).filter(|mount| mount.writable);
     repositories.for_each(|repository| _ = std::fs::create_dir(repository.source.join("hooks")));
     project_mounts_unchanged(root)
 }
@@ -42,9 +43,18 @@ pub fn project_mounts_unchanged(root: &Path) -> Vec<Mount> {
         mounts.push(Mount::same(&dot_git, false));
     }
     // A mount of its own, so that it cannot be renamed away from under the read-only parts.
-    if let Some(repository) = linked.or(Some(dot_git).filter(|dot_git| dot_git.is_dir() && is_real(dot_git))) {
-        let guarded = ["hooks", "config"].map(|name| repository.join(name)).into_iter().filter(|path| is_real(path));
-        mounts.extend([Mount::same(&repository, true)].into_iter().chain(guarded.map(|path| Mount::same(path, false))));
+    if let Some(repository) =
+        linked.or(Some(dot_git).filter(|dot_git| dot_git.is_dir() && is_real(dot_git)))
+    {
+        let guarded = ["hooks", "config"]
+            .map(|name| repository.join(name))
+            .into_iter()
+            .filter(|path| is_real(path));
+        mounts.extend(
+            [Mount::same(&repository, true)]
+                .into_iter()
+                .chain(guarded.map(|path| Mount::same(path, false))),
+        );
     }
     mounts
 }
@@ -74,7 +84,9 @@ pub fn check(sandbox: &Sandbox) -> Result<()> {
 
 /// Makes the places in a private home where other things are mounted, so that no link of the sandbox's is followed there.
 pub fn prepare_targets(private: &Path, home: &Path, mounts: &[Mount]) -> std::io::Result<()> {
-    for (mount, rest) in mounts.iter().filter_map(|mount| Some((mount, mount.target.strip_prefix(home).ok()?))) {
+    for (mount, rest) in
+        mounts.iter().filter_map(|mount| Some((mount, mount.target.strip_prefix(home).ok()?)))
+    {
         let mut path = private.to_owned();
         for part in rest {
             path.push(part);
@@ -82,7 +94,11 @@ pub fn prepare_targets(private: &Path, home: &Path, mounts: &[Mount]) -> std::io
                 std::fs::remove_file(&path)?;
             }
         }
-        std::fs::create_dir_all(if mount.source.is_dir() { &path } else { path.parent().unwrap_or(private) })?;
+        std::fs::create_dir_all(if mount.source.is_dir() {
+            &path
+        } else {
+            path.parent().unwrap_or(private)
+        })?;
     }
     Ok(())
 }

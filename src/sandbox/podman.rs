@@ -38,7 +38,10 @@ fn has_image(image: &Image, host: &dyn Fn(&str) -> Command) -> bool {
 pub fn check(host: &dyn Fn(&str) -> Command, image: &Image) -> Result<()> {
     output(host("podman").arg("--version"))
         .context("Podman is not installed; install the packages `podman` and `uidmap`")?;
-    ensure!(crate::sys::uid() != 0, "a Podman sandbox is rootless, so it needs an ordinary user; as root, use bwrap");
+    ensure!(
+        crate::sys::uid() != 0,
+        "a Podman sandbox is rootless, so it needs an ordinary user; as root, use bwrap"
+    );
     output(host("podman").args(["unshare", "true"]))
         .context("rootless Podman cannot start; it needs `uidmap` and your user in /etc/subuid and /etc/subgid")?;
     ensure!(
@@ -61,18 +64,29 @@ fn volumes(mounts: &[Mount]) -> Result<Vec<String>> {
     mounts.iter().map(volume).collect()
 }
 
-pub fn confine(mounts: &[Mount], dir: &Path, image: &Image, host: &dyn Fn(&str) -> Command) -> Result<Vec<String>> {
+pub fn confine(
+    mounts: &[Mount],
+    dir: &Path,
+    image: &Image,
+    host: &dyn Fn(&str) -> Command,
+) -> Result<Vec<String>> {
     ensure!(has_image(image, host), "there is no Podman image either");
     let words = ["podman", "run", "--rm", "-i", "--network=none", "--entrypoint=", "--env=GIT_*"]
         .into_iter()
         .chain(AS_AGENT)
         .map(String::from);
-    Ok(words.chain(volumes(mounts)?).chain([format!("--workdir={}", text(dir)), tag(image)]).collect())
+    Ok(words
+        .chain(volumes(mounts)?)
+        .chain([format!("--workdir={}", text(dir)), tag(image)])
+        .collect())
 }
 
 fn build(run: &Run) -> Result<()> {
     // Sessions that start together share one build.
-    let lock = crate::config::paths::private_file(&run.session_dir.with_file_name("../image.lock"), false)?;
+    let lock = crate::config::paths::private_file(
+        &run.session_dir.with_file_name("../image.lock"),
+        false,
+    )?;
     if lock.try_lock().is_err() {
         eprintln!("Waiting for another session to build the sandbox image.");
         lock.lock()?;
@@ -106,9 +120,13 @@ pub fn command(run: &Run, mounts: &[Mount], init: &[String]) -> Result<Command> 
     options.extend((run.sandbox.network != Network::Open).then(|| "--network=none".into()));
     // A container's mounts are fixed, so one whose mounts have changed is made anew from its own files.
     let recipe = format!("{:08x}", crc32fast::hash(format!("{options:?}").as_bytes()));
-    let existing =
-        output(podman().args(["container", "inspect", "--format={{index .Config.Labels \"agents.recipe\"}}", &name]))
-            .ok();
+    let existing = output(podman().args([
+        "container",
+        "inspect",
+        "--format={{index .Config.Labels \"agents.recipe\"}}",
+        &name,
+    ]))
+    .ok();
     if existing.as_ref() != Some(&recipe) {
         let mut image = tag(&run.image);
         if existing.is_some() {
@@ -130,8 +148,15 @@ pub fn command(run: &Run, mounts: &[Mount], init: &[String]) -> Result<Command> 
             "--http-proxy=false",
             "--log-driver=none",
         ]);
-        output(create.args(AS_AGENT).args(options).arg("--entrypoint=").args(["--", &image]).args(init))
-            .context("Podman cannot create the container")?;
+        output(
+            create
+                .args(AS_AGENT)
+                .args(options)
+                .arg("--entrypoint=")
+                .args(["--", &image])
+                .args(init),
+        )
+        .context("Podman cannot create the container")?;
     } else {
         // A reboot leaves it marked as running.
         release(&run.id, false, &|program| Command::new(program))?;

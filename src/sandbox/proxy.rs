@@ -27,13 +27,20 @@ impl Request {
         }
         let (method, rest) = head.split_once(' ')?;
         let target = rest.split(' ').next()?;
-        let (host, port) = allow::split(&if method == "CONNECT" { target.into() } else { allow::host_of(target)? })?;
+        let (host, port) = allow::split(&if method == "CONNECT" {
+            target.into()
+        } else {
+            allow::host_of(target)?
+        })?;
         Some(Request { early: reader.buffer().into(), host, port: port?, head })
     }
 
     fn is_for_this_machine(&self) -> bool {
         self.host == "localhost"
-            || self.host.parse().is_ok_and(|address: IpAddr| address.is_loopback() || address.is_unspecified())
+            || self
+                .host
+                .parse()
+                .is_ok_and(|address: IpAddr| address.is_loopback() || address.is_unspecified())
     }
 
     fn connect(&self) -> io::Result<TcpStream> {
@@ -43,8 +50,9 @@ impl Request {
             IpAddr::V4(ip) => ip.is_loopback() || ip.is_link_local() || ip.is_unspecified(),
             IpAddr::V6(ip) => ip.is_loopback() || ip.is_unicast_link_local() || ip.is_unspecified(),
         };
-        let mut addresses =
-            (&*self.host, self.port).to_socket_addrs()?.filter(|address| is_literal || !is_near(address));
+        let mut addresses = (&*self.host, self.port)
+            .to_socket_addrs()?
+            .filter(|address| is_literal || !is_near(address));
         addresses
             .find_map(|address| TcpStream::connect_timeout(&address, CONNECT_TIMEOUT).ok())
             .ok_or(io::ErrorKind::ConnectionRefused.into())
@@ -60,13 +68,22 @@ impl Request {
         } else {
             // One request a connection, since the next might be for another host.
             let (first, headers) = self.head.split_once("\r\n").unwrap_or_default();
-            let [method, url, version] = first.splitn(3, ' ').collect::<Vec<_>>()[..] else { return Ok(()) };
-            let is_kept = |line: &&str| {
-                !line.is_empty() && !["proxy-", "connection:"].iter().any(|name| line.to_lowercase().starts_with(name))
+            let [method, url, version] = first.splitn(3, ' ').collect::<Vec<_>>()[..] else {
+                return Ok(());
             };
-            let headers: String = headers.lines().filter(is_kept).flat_map(|line| [line, "\r\n"]).collect();
+            let is_kept = |line: &&str| {
+                !line.is_empty()
+                    && !["proxy-", "connection:"]
+                        .iter()
+                        .any(|name| line.to_lowercase().starts_with(name))
+            };
+            let headers: String =
+                headers.lines().filter(is_kept).flat_map(|line| [line, "\r\n"]).collect();
             let path = url.splitn(4, '/').nth(3).unwrap_or_default();
-            server.write_all(format!("{method} /{path} {version}\r\n{headers}Connection: close\r\n\r\n").as_bytes())?;
+            server.write_all(
+                format!("{method} /{path} {version}\r\n{headers}Connection: close\r\n\r\n")
+                    .as_bytes(),
+            )?;
         }
         server.write_all(&self.early)?;
         join::<C, TcpStream>(client, server);
@@ -97,7 +114,11 @@ where
 /// On the host. `refused` hears of a `host:port` that `entries` lack.
 pub fn serve(mut client: &UnixStream, entries: &str, refused: impl FnOnce(&str)) -> io::Result<()> {
     let refuse = |mut client: &UnixStream, status: &str, why: String| {
-        write!(client, "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{why}", why.len())
+        write!(
+            client,
+            "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{why}",
+            why.len()
+        )
     };
     let Some(request) = Request::read(&mut client) else {
         return refuse(client, "400 Bad Request", "expected a proxy request\n".into());
@@ -117,12 +138,17 @@ pub fn serve(mut client: &UnixStream, entries: &str, refused: impl FnOnce(&str))
     }
     match request.connect() {
         Ok(server) => request.relay::<UnixStream>(client, &server),
-        Err(error) => refuse(client, "502 Bad Gateway", format!("cannot reach {target}: {error}\n")),
+        Err(error) => {
+            refuse(client, "502 Bad Gateway", format!("cannot reach {target}: {error}\n"))
+        }
     }
 }
 
 /// Inside. A server on the sandbox's own loopback is reached directly, and all else through the host.
-pub fn forward(client: &TcpStream, outside: impl FnOnce() -> io::Result<UnixStream>) -> io::Result<()> {
+pub fn forward(
+    client: &TcpStream,
+    outside: impl FnOnce() -> io::Result<UnixStream>,
+) -> io::Result<()> {
     client.set_nodelay(true)?;
     let Some(request) = Request::read(client) else { return Ok(()) };
     if request.is_for_this_machine()

@@ -43,7 +43,8 @@ pub fn install(state: &Path) -> Result<PathBuf> {
 }
 
 pub fn run() -> Result<ExitCode> {
-    let mut run: Run = serde_json::from_str(&std::env::var(VARIABLE).context("this is started by the server")?)?;
+    let mut run: Run =
+        serde_json::from_str(&std::env::var(VARIABLE).context("this is started by the server")?)?;
     sys::forget_variables(&[VARIABLE, crate::SESSION_VARIABLE]);
     let tools = std::env::current_exe()?.parent().context("the program has no folder")?.to_owned();
     let mut mounts = run.furnish().context("cannot prepare the sandbox's home")?;
@@ -57,9 +58,15 @@ pub fn run() -> Result<ExitCode> {
 
     // A container's command is fixed when it is created, so it names a script that is written for each start.
     let seen = format!("{TOOLS}/{}", tools.file_name().unwrap_or_default().display());
-    let loader =
-        if tools.join("loader").exists() { format!("{seen}/loader --library-path {seen} ") } else { String::new() };
-    writeln!(private_file(&run.channel().join("init"), true)?, "exec {loader}{seen}/agents sandbox inside")?;
+    let loader = if tools.join("loader").exists() {
+        format!("{seen}/loader --library-path {seen} ")
+    } else {
+        String::new()
+    };
+    writeln!(
+        private_file(&run.channel().join("init"), true)?,
+        "exec {loader}{seen}/agents sandbox inside"
+    )?;
     let init = ["/bin/sh".into(), format!("{CHANNEL}/init")];
     let mut command = if run.sandbox.kind == SandboxKind::Podman {
         podman::command(&run, &mounts, &init)?
@@ -84,18 +91,18 @@ pub fn run() -> Result<ExitCode> {
     let status = command.status().context("cannot start the sandbox")?;
     run.return_logins();
     _ = fs::remove_dir_all("seed");
-    Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
+    Ok(ExitCode::from(
+        status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+    ))
 }
 
 fn serve(run: &Arc<Run>, listener: &UnixListener) -> Option<()> {
     // The first to call is the sandbox's first process. It ends the sandbox if this connection closes.
     let (mut first, _) = listener.accept().ok()?;
     writeln!(first, "{}", serde_json::to_string(&run.job).ok()?).ok()?;
-    for client in listener
-        .incoming()
-        .flatten()
-        .filter(|_| run.sandbox.network == Network::Allowlist && Arc::strong_count(run) < MAX_CONNECTIONS)
-    {
+    for client in listener.incoming().flatten().filter(|_| {
+        run.sandbox.network == Network::Allowlist && Arc::strong_count(run) < MAX_CONNECTIONS
+    }) {
         let run = run.clone();
         std::thread::spawn(move || answer(&run, &client));
     }
@@ -103,14 +110,16 @@ fn serve(run: &Arc<Run>, listener: &UnixListener) -> Option<()> {
 }
 
 fn answer(run: &Run, client: &UnixStream) {
-    let entries =
-        fs::read_to_string(allowed_file(&run.session_dir)).unwrap_or_default() + "\n" + &run.needs.hosts.join("\n");
+    let entries = fs::read_to_string(allowed_file(&run.session_dir)).unwrap_or_default()
+        + "\n"
+        + &run.needs.hosts.join("\n");
     _ = proxy::serve(client, &entries, |target| {
         let pipe = fs::File::options()
             .write(true)
             .custom_flags(libc::O_NONBLOCK)
             .open(crate::agent::hook_pipe(&run.session_dir));
-        _ = pipe
-            .and_then(|mut pipe| pipe.write_all(format!("{} {target:?}\n", crate::agent::REFUSED_EVENT).as_bytes()));
+        _ = pipe.and_then(|mut pipe| {
+            pipe.write_all(format!("{} {target:?}\n", crate::agent::REFUSED_EVENT).as_bytes())
+        });
     });
 }

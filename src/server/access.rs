@@ -35,13 +35,18 @@ impl Server {
         self: &std::sync::Arc<Self>,
         request: Request<T>,
     ) -> Result<(std::sync::Arc<Server>, T), Status> {
-        let named = request.metadata().get_bin(api::AGENT_HEADER).map(|value| value.to_bytes().unwrap_or_default());
+        let named = request
+            .metadata()
+            .get_bin(api::AGENT_HEADER)
+            .map(|value| value.to_bytes().unwrap_or_default());
         let mut request = request.into_inner();
         let Some(named) = named.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()) else {
             return Ok((self.clone(), request));
         };
         let scope = match Path::new(&named).is_absolute() {
-            true => Scope { session: String::new(), project: Project::discover(Path::new(&named)).root },
+            true => {
+                Scope { session: String::new(), project: Project::discover(Path::new(&named)).root }
+            }
             false => self.find(&named).map(|handle| Scope {
                 project: handle.info.borrow().project.clone().into(),
                 session: handle.id.clone(),
@@ -57,12 +62,15 @@ impl Server {
         }
         let line = [vec![parent.to_owned()], self.ancestors(parent)].concat();
         let is_helper = |handle: &&super::Handle| {
-            !handle.info.borrow().state().has_ended() && self.ancestors(&handle.id).last() == line.last()
+            !handle.info.borrow().state().has_ended()
+                && self.ancestors(&handle.id).last() == line.last()
         };
         if line.len() > MAX_DEPTH {
             Err(Status::resource_exhausted(format!("helpers go at most {MAX_DEPTH} levels deep")))
         } else if self.sessions().iter().filter(is_helper).count() >= MAX_HELPERS {
-            Err(Status::resource_exhausted(format!("a lead has at most {MAX_HELPERS} helpers at once; stop one first")))
+            Err(Status::resource_exhausted(format!(
+                "a lead has at most {MAX_HELPERS} helpers at once; stop one first"
+            )))
         } else {
             Ok(())
         }
@@ -70,8 +78,10 @@ impl Server {
 
     /// The sessions above one, nearest first.
     fn ancestors(&self, id: &str) -> Vec<String> {
-        let parent =
-            |id: &String| Some(self.find(id).ok()?.info.borrow().parent.clone()).filter(|parent| !parent.is_empty());
+        let parent = |id: &String| {
+            Some(self.find(id).ok()?.info.borrow().parent.clone())
+                .filter(|parent| !parent.is_empty())
+        };
         std::iter::successors(parent(&id.into()), parent).take(100).collect()
     }
 }
@@ -99,8 +109,13 @@ impl Guarded for api::CreateRequest {
     fn limit(&mut self, scope: &Scope, server: &Server) -> Result<(), Status> {
         let refuse = |why: &str| Err(Status::permission_denied(why));
         let dir = Origin::of(self.caller.clone()).folder(&self.dir).map_err(super::refusal)?;
-        let lead = server.find(&scope.session).ok().map(|handle| PathBuf::from(&handle.info.borrow().checkout));
-        if Project::discover(&dir).root != scope.project && lead.is_none_or(|checkout| !dir.starts_with(checkout)) {
+        let lead = server
+            .find(&scope.session)
+            .ok()
+            .map(|handle| PathBuf::from(&handle.info.borrow().checkout));
+        if Project::discover(&dir).root != scope.project
+            && lead.is_none_or(|checkout| !dir.starts_with(checkout))
+        {
             return refuse("a helper works in its lead's project");
         } else if !self.args.is_empty()
             || !self.resume.is_empty()
@@ -145,8 +160,15 @@ impl Guarded for api::PromptRequest {
 
 impl Guarded for api::StopRequest {
     fn limit(&mut self, scope: &Scope, server: &Server) -> Result<(), Status> {
-        let is_own = server.ancestors(&scope.reach(&self.session, server)?.id).iter().any(|id| id == scope.as_parent());
-        if is_own { Ok(()) } else { Err(Status::permission_denied("an agent stops only its own helpers")) }
+        let is_own = server
+            .ancestors(&scope.reach(&self.session, server)?.id)
+            .iter()
+            .any(|id| id == scope.as_parent());
+        if is_own {
+            Ok(())
+        } else {
+            Err(Status::permission_denied("an agent stops only its own helpers"))
+        }
     }
 }
 

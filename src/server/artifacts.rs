@@ -15,7 +15,10 @@ use crate::project::{Project, artifacts, gsd};
 /// Writes come in bursts, and each look runs git.
 const SETTLE: Duration = Duration::from_millis(150);
 
-pub fn watch(server: Arc<Server>, root: PathBuf) -> mpsc::Receiver<Result<api::ArtifactList, Status>> {
+pub fn watch(
+    server: Arc<Server>,
+    root: PathBuf,
+) -> mpsc::Receiver<Result<api::ArtifactList, Status>> {
     let (lists, receiver) = mpsc::channel(1);
     tokio::spawn(async move {
         let follow = async {
@@ -23,7 +26,8 @@ pub fn watch(server: Arc<Server>, root: PathBuf) -> mpsc::Receiver<Result<api::A
             loop {
                 let (server, root) = (server.clone(), root.clone());
                 let list;
-                (list, watch) = blocking(move || Ok((survey(&server, &root, &mut watch), watch))).await?;
+                (list, watch) =
+                    blocking(move || Ok((survey(&server, &root, &mut watch), watch))).await?;
                 if sent.as_ref() != Some(&list) {
                     _ = lists.send(Ok(sent.insert(list).clone())).await;
                 }

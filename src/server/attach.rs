@@ -86,7 +86,11 @@ pub async fn serve(
         }
         due = true;
     }
-    client.server.sessions().iter().for_each(|handle| handle.tell(move |session| session.forget_client(client.id)));
+    client
+        .server
+        .sessions()
+        .iter()
+        .for_each(|handle| handle.tell(move |session| session.forget_client(client.id)));
     client.share_ssh_agent(None);
 }
 
@@ -95,7 +99,9 @@ impl Client {
         if let Some((_, event)) = event.filter(|(to, _)| to.is_none_or(|to| to == self.id)) {
             let events = &mut self.pending.events;
             events.push(event);
-            while events.len() > MAX_EVENTS || events.iter().map(Message::encoded_len).sum::<usize>() > 8 << 20 {
+            while events.len() > MAX_EVENTS
+                || events.iter().map(Message::encoded_len).sum::<usize>() > 8 << 20
+            {
                 events.remove(0);
             }
         }
@@ -110,9 +116,13 @@ impl Client {
                 .into_iter()
                 .map(|handle| (handle.id.clone(), handle.info.borrow().clone()))
                 .collect();
-            update.removed = self.listed.keys().filter(|id| !now.contains_key(*id)).cloned().collect();
-            update.sessions =
-                now.values().filter(|session| self.listed.get(&session.id) != Some(session)).cloned().collect();
+            update.removed =
+                self.listed.keys().filter(|id| !now.contains_key(*id)).cloned().collect();
+            update.sessions = now
+                .values()
+                .filter(|session| self.listed.get(&session.id) != Some(session))
+                .cloned()
+                .collect();
             self.listed = now;
         }
         for (id, (handle, sent)) in &mut self.shown {
@@ -183,7 +193,9 @@ impl Client {
             let sent = before.remove(&handle.id).map(|(_, sent)| sent).unwrap_or_default();
             self.shown.insert(handle.id.clone(), (handle, sent));
         }
-        before.values().for_each(|(handle, _)| handle.tell(move |session| session.set_viewer(id, None, false)));
+        before.values().for_each(|(handle, _)| {
+            handle.tell(move |session| session.set_viewer(id, None, false))
+        });
     }
 
     fn input(&self, request: api::InputRequest) {
@@ -197,7 +209,10 @@ impl Client {
                 session.claim(id);
             }
             if !session.type_in(inputs) {
-                server.problem(format!("`{}` is not reading its input, so some was dropped", session.record.name));
+                server.problem(format!(
+                    "`{}` is not reading its input, so some was dropped",
+                    session.record.name
+                ));
             }
         });
     }

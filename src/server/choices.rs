@@ -29,7 +29,8 @@ pub fn choices(server: &Server, caller: api::Caller) -> api::Choices {
         network: super::word(config.network),
         worktree: false,
     });
-    let recent_dirs = server.memory().recent_dirs.into_iter().filter(|dir| Path::new(dir).is_dir()).collect();
+    let recent_dirs =
+        server.memory().recent_dirs.into_iter().filter(|dir| Path::new(dir).is_dir()).collect();
     api::Choices { agents, recent_dirs, problems, workplace }
 }
 

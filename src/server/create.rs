@@ -52,13 +52,17 @@ fn new_record(origin: &Origin, dir: &str, size: Option<api::Size>) -> Result<Rec
     })
 }
 
-pub async fn create(server: Arc<Server>, request: api::CreateRequest) -> Result<api::Started, Status> {
+pub async fn create(
+    server: Arc<Server>,
+    request: api::CreateRequest,
+) -> Result<api::Started, Status> {
     let (origin, catalog) = (Origin::of(request.caller), server.reload_catalog());
     let is_plain = request.resume.is_empty() && request.pickup.is_none();
     let agent = match &*request.agent {
-        "" if request.headless => {
-            catalog.first_installed(&origin.env, |agent| agent.headless.is_some()).map_err(refusal)?.into()
-        }
+        "" if request.headless => catalog
+            .first_installed(&origin.env, |agent| agent.headless.is_some())
+            .map_err(refusal)?
+            .into(),
         "" if request.args.is_empty() && is_plain => "shell".into(),
         named => named.to_lowercase(),
     };
@@ -75,10 +79,13 @@ pub async fn create(server: Arc<Server>, request: api::CreateRequest) -> Result<
         let other = beside.insert(server.find(&request.beside)?.record().await?);
         (recent, record.dir) = (other.project().root, other.dir.clone());
     }
-    let mut wish = Wish::of(request.workplace, beside).map_err(|error| Status::invalid_argument(error.to_string()))?;
+    let mut wish = Wish::of(request.workplace, beside)
+        .map_err(|error| Status::invalid_argument(error.to_string()))?;
     if request.headless {
         let spec = catalog.require(&record.agent).map_err(refusal)?.headless.as_ref();
-        let spec = spec.ok_or_else(|| Status::invalid_argument(format!("{} has no headless mode", record.agent)))?;
+        let spec = spec.ok_or_else(|| {
+            Status::invalid_argument(format!("{} has no headless mode", record.agent))
+        })?;
         if !is_plain || !request.prompt.is_empty() {
             return Err(Status::invalid_argument(
                 "a headless session takes no first prompt and no earlier work; use Ask",
@@ -95,9 +102,11 @@ pub async fn create(server: Arc<Server>, request: api::CreateRequest) -> Result<
         None => Some(Past::Conversation(Source::find(&server, &request.resume).await?.into())),
     };
     if let Some(past) = &past {
-        past.suggest(&catalog, &mut record, &mut wish, &origin, !request.dir.is_empty()).map_err(refusal)?;
+        past.suggest(&catalog, &mut record, &mut wish, &origin, !request.dir.is_empty())
+            .map_err(refusal)?;
     }
-    let started = begin(&server, record, Order { origin, prompt: request.prompt, wish, past }).await?;
+    let started =
+        begin(&server, record, Order { origin, prompt: request.prompt, wish, past }).await?;
     server.update_memory(|memory| {
         let recent = recent.to_string_lossy();
         memory.recent_dirs.retain(|other| *other != recent);
@@ -107,39 +116,50 @@ pub async fn create(server: Arc<Server>, request: api::CreateRequest) -> Result<
     Ok(started)
 }
 
-pub async fn open_editor(server: Arc<Server>, request: api::EditorRequest) -> Result<api::Started, Status> {
+pub async fn open_editor(
+    server: Arc<Server>,
+    request: api::EditorRequest,
+) -> Result<api::Started, Status> {
     let origin = Origin::of(request.caller);
     let mut record = Record { transient: true, ..new_record(&origin, &request.dir, request.size)? };
-    let file: PathBuf = match request.subject.ok_or(Status::invalid_argument("give a path or a text to edit"))? {
-        Subject::Path(path) => {
-            crate::sys::open_beneath(&record.dir, path.as_ref())
-                .map_err(|error| refusal(anyhow::anyhow!("cannot open {path}: {error}")))?;
-            record.dir.join(path)
-        }
-        Subject::Text(text) => {
-            let dir = server.session_dir(&record.id);
-            private_dir(&dir).map_err(refusal)?;
-            std::fs::write(dir.join("history.txt"), text).map_err(refusal)?;
-            dir.join("history.txt")
-        }
-    };
+    let file: PathBuf =
+        match request.subject.ok_or(Status::invalid_argument("give a path or a text to edit"))? {
+            Subject::Path(path) => {
+                crate::sys::open_beneath(&record.dir, path.as_ref())
+                    .map_err(|error| refusal(anyhow::anyhow!("cannot open {path}: {error}")))?;
+                record.dir.join(path)
+            }
+            Subject::Text(text) => {
+                let dir = server.session_dir(&record.id);
+                private_dir(&dir).map_err(refusal)?;
+                std::fs::write(dir.join("history.txt"), text).map_err(refusal)?;
+                dir.join("history.txt")
+            }
+        };
     // By custom the variable is a shell command, as in `code --wait`. The file stays an argument.
     let editor = ["VISUAL", "EDITOR"]
         .iter()
         .find_map(|name| origin.env.get(name).filter(|editor| !editor.is_empty()))
         .unwrap_or("vi");
-    record.args = ["sh", "-c", &format!("{editor} \"$1\""), "sh", &file.to_string_lossy()].map(String::from).into();
+    record.args = ["sh", "-c", &format!("{editor} \"$1\""), "sh", &file.to_string_lossy()]
+        .map(String::from)
+        .into();
     let wish = Wish { sandbox: Some(Default::default()), ..Wish::default() };
     begin(&server, record, Order { origin, prompt: String::new(), wish, past: None }).await
 }
 
 /// A session that cannot start leaves nothing behind.
-async fn begin(server: &Arc<Server>, mut record: Record, order: Order) -> Result<api::Started, Status> {
+async fn begin(
+    server: &Arc<Server>,
+    mut record: Record,
+    order: Order,
+) -> Result<api::Started, Status> {
     if !record.name.is_empty() {
         names::check(server, &record.name)?;
     }
     let preparing = server.clone();
-    let (plan, record) = blocking(move || Ok((prepare(&preparing, &mut record, order), record))).await?;
+    let (plan, record) =
+        blocking(move || Ok((prepare(&preparing, &mut record, order), record))).await?;
     let outcome = match plan {
         Ok(plan) => start(server, record.clone(), plan).await,
         Err(error) => Err(refusal(error)),
@@ -164,7 +184,12 @@ fn prepare(
 ) -> anyhow::Result<Option<Plan>> {
     workplace::settle(server, record, wish, &origin.env)?;
     if record.headless.is_some() {
-        launch::require_installed(server, record, server.catalog().require(&record.agent)?, &origin.env)?;
+        launch::require_installed(
+            server,
+            record,
+            server.catalog().require(&record.agent)?,
+            &origin.env,
+        )?;
         return private_dir(&server.session_dir(&record.id)).map(|()| None);
     }
     let opening = match past {
@@ -182,9 +207,14 @@ fn prepare(
     Ok(Some(plan))
 }
 
-async fn start(server: &Arc<Server>, mut record: Record, plan: Option<Plan>) -> Result<api::Started, Status> {
-    let (launch, first_prompt, warnings) =
-        plan.map(|plan| (Some(plan.launch), plan.prompt_to_send, plan.warnings)).unwrap_or_default();
+async fn start(
+    server: &Arc<Server>,
+    mut record: Record,
+    plan: Option<Plan>,
+) -> Result<api::Started, Status> {
+    let (launch, first_prompt, warnings) = plan
+        .map(|plan| (Some(plan.launch), plan.prompt_to_send, plan.warnings))
+        .unwrap_or_default();
     let (project, history) = (record.project(), server.config().history);
     let _naming = server.naming.lock().await;
     if *server.phase.borrow() != Phase::Serving {
@@ -195,7 +225,8 @@ async fn start(server: &Arc<Server>, mut record: Record, plan: Option<Plan>) -> 
     }
     names::check(server, &record.name)?;
     server.check_room_under(&record.parent)?;
-    let taken: Vec<u32> = server.sessions().iter().map(|handle| handle.info.borrow().number).collect();
+    let taken: Vec<u32> =
+        server.sessions().iter().map(|handle| handle.info.borrow().number).collect();
     record.number = (1..).find(|number| !taken.contains(number)).unwrap_or_default();
     let handle = Session::spawn(server, record, project, history.clone(), false);
     let (listed, registry) = (handle.clone(), server.clone());

@@ -66,9 +66,12 @@ impl FileWatcher {
                 _ => known.values().flat_map(HashMap::values).for_each(|inbox| inbox.tell(None)),
             }
         };
+        let watcher = RecommendedWatcher::new(
+            on_event,
+            notify::Config::default().with_event_kinds(EventKindMask::CORE),
+        );
         let watcher =
-            RecommendedWatcher::new(on_event, notify::Config::default().with_event_kinds(EventKindMask::CORE));
-        let watcher = watcher.inspect_err(|error| tracing::warn!("files cannot be followed: {error}")).ok();
+            watcher.inspect_err(|error| tracing::warn!("files cannot be followed: {error}")).ok();
         FileWatcher { watcher: Arc::new(Mutex::new(watcher)), subscribers }
     }
 
@@ -90,7 +93,10 @@ impl Watch {
         let Some(watcher) = watcher.as_mut() else { return false };
         for dir in self.dirs.difference(&dirs) {
             let mut subscribers = self.files.subscribers.lock();
-            if subscribers.get_mut(dir).is_some_and(|group| group.remove(&self.id).is_some() && group.is_empty()) {
+            if subscribers
+                .get_mut(dir)
+                .is_some_and(|group| group.remove(&self.id).is_some() && group.is_empty())
+            {
                 subscribers.remove(dir);
                 drop(subscribers);
                 _ = watcher.unwatch(dir);
@@ -98,7 +104,12 @@ impl Watch {
         }
         // Each is watched anew, since it may have been deleted and made again.
         for dir in &dirs {
-            self.files.subscribers.lock().entry(dir.clone()).or_default().insert(self.id, self.inbox.clone());
+            self.files
+                .subscribers
+                .lock()
+                .entry(dir.clone())
+                .or_default()
+                .insert(self.id, self.inbox.clone());
             _ = watcher.watch(dir, RecursiveMode::NonRecursive);
         }
         let grew = !dirs.is_subset(&self.dirs);

@@ -39,7 +39,8 @@ pub struct Source {
 impl Source {
     pub async fn find(server: &Arc<Server>, name: &str) -> Result<Source, Status> {
         let (wanted, looking) = (name.to_owned(), server.clone());
-        let known = blocking(move || Ok(looking.conversations().map_err(refusal)?.meta(&wanted))).await?;
+        let known =
+            blocking(move || Ok(looking.conversations().map_err(refusal)?.meta(&wanted))).await?;
         let session = match server.find(known.as_ref().map_or(name, |meta| &meta.session)) {
             Ok(handle) => Some(handle.record().await?),
             Err(_) if known.is_some() => None,
@@ -58,7 +59,8 @@ impl Source {
                 .transpose()
                 .map_err(refusal)?
                 .flatten();
-            let fresh = fresh.filter(|fresh| known.as_ref().is_none_or(|known| known.id == fresh.id));
+            let fresh =
+                fresh.filter(|fresh| known.as_ref().is_none_or(|known| known.id == fresh.id));
             Ok(Source { meta: fresh.or(known).unwrap_or_default(), session })
         })
         .await
@@ -77,10 +79,14 @@ async fn with_store<T: Send + 'static>(
     server: Arc<Server>,
     work: impl FnOnce(&Server, Store) -> Result<T> + Send + 'static,
 ) -> Result<T, Status> {
-    blocking(move || server.conversations().and_then(|store| work(&server, store)).map_err(refusal)).await
+    blocking(move || server.conversations().and_then(|store| work(&server, store)).map_err(refusal))
+        .await
 }
 
-pub async fn search(server: Arc<Server>, request: api::SearchRequest) -> Result<api::ConversationList, Status> {
+pub async fn search(
+    server: Arc<Server>,
+    request: api::SearchRequest,
+) -> Result<api::ConversationList, Status> {
     if request.capture_outside.is_some() {
         server.update_memory(|memory| memory.capture_outside = request.capture_outside);
         server.consent.notify_one();
@@ -90,7 +96,8 @@ pub async fn search(server: Arc<Server>, request: api::SearchRequest) -> Result<
             capture::sweep(server)?;
         }
         let limit = if request.limit == 0 { usize::MAX } else { request.limit as usize };
-        let found = store.search(&request.query, limit, |meta| meta.is_within(request.project.as_ref()))?;
+        let found =
+            store.search(&request.query, limit, |meta| meta.is_within(request.project.as_ref()))?;
         let conversations = found.into_iter().map(listed).collect();
         Ok(api::ConversationList {
             conversations,
@@ -101,17 +108,27 @@ pub async fn search(server: Arc<Server>, request: api::SearchRequest) -> Result<
     .await
 }
 
-pub async fn preview(server: Arc<Server>, request: api::PreviewRequest) -> Result<api::ArtifactText, Status> {
+pub async fn preview(
+    server: Arc<Server>,
+    request: api::PreviewRequest,
+) -> Result<api::ArtifactText, Status> {
     let source = Source::find(&server, &request.conversation).await?;
     let conversation = blocking(move || source.load(&server).map_err(refusal)).await?;
     let word = request.query.split_whitespace().next().unwrap_or_default();
     Ok(api::ArtifactText {
-        text: if request.last_reply { conversation.last_words(Role::Assistant) } else { conversation.preview(word) },
+        text: if request.last_reply {
+            conversation.last_words(Role::Assistant)
+        } else {
+            conversation.preview(word)
+        },
         truncated: !request.last_reply,
     })
 }
 
-pub async fn forget(server: Arc<Server>, request: api::ForgetRequest) -> Result<api::Empty, Status> {
+pub async fn forget(
+    server: Arc<Server>,
+    request: api::ForgetRequest,
+) -> Result<api::Empty, Status> {
     let mut ids = Vec::new();
     for name in &request.conversations {
         ids.push(Source::find(&server, name).await?.meta.id);
@@ -126,10 +143,14 @@ pub async fn forget(server: Arc<Server>, request: api::ForgetRequest) -> Result<
     .await
 }
 
-pub async fn export(server: Arc<Server>, request: api::ExportRequest) -> Result<api::Files, Status> {
+pub async fn export(
+    server: Arc<Server>,
+    request: api::ExportRequest,
+) -> Result<api::Files, Status> {
     let source = Source::find(&server, &request.conversation).await?;
     with_store(server, move |server, _| {
-        let (mut conversation, mut scanner) = (source.load(server)?, Scanner::new(&server.config().secrets));
+        let (mut conversation, mut scanner) =
+            (source.load(server)?, Scanner::new(&server.config().secrets));
         scanner.clean_conversation(&mut conversation);
         let files = if request.markdown {
             [("conversation.md".into(), conversation.markdown().into())].into()
@@ -143,23 +164,36 @@ pub async fn export(server: Arc<Server>, request: api::ExportRequest) -> Result<
 
 pub async fn import(server: Arc<Server>, request: api::Files) -> Result<api::Imported, Status> {
     with_store(server, move |_, mut store| {
-        let (mut conversation, damaged) = sfs::read(&request.files).context("this is not an .sfs session")?;
+        let (mut conversation, damaged) =
+            sfs::read(&request.files).context("this is not an .sfs session")?;
         // An export may be redacted or older, so it never replaces what is here.
         let mut warnings = Vec::new();
         if store.meta(&conversation.meta.id).is_some() {
-            warnings.push(format!("{} is here already, so this is kept beside it", conversation.meta.id));
-            conversation.meta.id =
-                Meta::id_of("import", &format!("{}/{}", conversation.meta.id, conversation.messages.len()));
+            warnings.push(format!(
+                "{} is here already, so this is kept beside it",
+                conversation.meta.id
+            ));
+            conversation.meta.id = Meta::id_of(
+                "import",
+                &format!("{}/{}", conversation.meta.id, conversation.messages.len()),
+            );
         }
-        warnings.extend((damaged > 0).then(|| format!("{damaged} lines could not be read, and were left out")));
+        warnings.extend(
+            (damaged > 0).then(|| format!("{damaged} lines could not be read, and were left out")),
+        );
         Ok(api::Imported { conversation: Some(listed(store.put(conversation)?)), warnings })
     })
     .await
 }
 
-pub async fn hand_off(server: Arc<Server>, request: api::HandoffRequest) -> Result<api::Files, Status> {
-    let (record, source) =
-        (server.find(&request.session)?.record().await?, Source::find(&server, &request.session).await?);
+pub async fn hand_off(
+    server: Arc<Server>,
+    request: api::HandoffRequest,
+) -> Result<api::Files, Status> {
+    let (record, source) = (
+        server.find(&request.session)?.record().await?,
+        Source::find(&server, &request.session).await?,
+    );
     with_store(server, move |server, _| {
         let (project, env) = (record.project(), Origin::of(request.caller).env);
         let git = project.git_dir.as_ref().map(|_| server.git(&project.checkout, &env));
@@ -185,25 +219,32 @@ pub async fn hand_off(server: Arc<Server>, request: api::HandoffRequest) -> Resu
         };
         let folder::Draft { mut files, mut warnings } =
             folder::draft(wish, &mut Scanner::new(&server.config().secrets))?;
-        warnings.extend(
-            source
-                .meta
-                .id
-                .is_empty()
-                .then(|| format!("`{}` has no captured conversation, so the handoff has no goal", record.name)),
-        );
-        let dir = if request.preview { String::new() } else { folder::write(&project.checkout, &record.name, &files)? };
+        warnings.extend(source.meta.id.is_empty().then(|| {
+            format!("`{}` has no captured conversation, so the handoff has no goal", record.name)
+        }));
+        let dir = if request.preview {
+            String::new()
+        } else {
+            folder::write(&project.checkout, &record.name, &files)?
+        };
         if let Some(git) = git.filter(|_| request.commit && !request.preview) {
             let message = format!("Hand off {}", record.name);
             git.run(&["add", "--force", "--", &dir])
                 .and_then(|_| git.run(&["commit", "--quiet", "-m", &message, "--only", "--", &dir]))
                 .with_context(|| format!("{dir} is written, but not committed"))?;
         }
-        files.iter_mut().filter(|(name, _)| *name != "HANDOFF.md").for_each(|(_, content)| content.clear());
+        files
+            .iter_mut()
+            .filter(|(name, _)| *name != "HANDOFF.md")
+            .for_each(|(_, content)| content.clear());
         Ok(api::Files {
             files,
             warnings,
-            dir: if request.preview { dir } else { project.checkout.join(dir).to_string_lossy().into() },
+            dir: if request.preview {
+                dir
+            } else {
+                project.checkout.join(dir).to_string_lossy().into()
+            },
         })
     })
     .await

@@ -32,7 +32,11 @@ struct Link {
 
 impl Link {
     /// The outer error is a lost keeper; the inner one, its refusal.
-    fn exchange(&self, request: &Request, fds: &[BorrowedFd]) -> std::io::Result<Result<(Reply, Vec<OwnedFd>)>> {
+    fn exchange(
+        &self,
+        request: &Request,
+        fds: &[BorrowedFd],
+    ) -> std::io::Result<Result<(Reply, Vec<OwnedFd>)>> {
         protocol::send(&self.stream, request, fds)?;
         let (reply, fds) = protocol::receive(&self.stream)?;
         Ok(match reply? {
@@ -72,13 +76,18 @@ impl Link {
         self.stream = stream;
         self.greet()?;
         for (key, held) in &self.held {
-            self.exchange(&Request::Hold { key: key.clone(), entry: held.entry.clone() }, &borrowed(held))??;
+            self.exchange(
+                &Request::Hold { key: key.clone(), entry: held.entry.clone() },
+                &borrowed(held),
+            )??;
         }
         Ok(())
     }
 
     fn fetch(&mut self, key: &str, request: &Request, files: &[BorrowedFd]) -> Result<Held> {
-        let (Reply::Entry(entry), fds) = self.call(request, files)? else { bail!("the keeper sent no entry") };
+        let (Reply::Entry(entry), fds) = self.call(request, files)? else {
+            bail!("the keeper sent no entry")
+        };
         let held = Held { entry, fds: fds.into_iter().map(Arc::new).collect() };
         self.held.insert(key.into(), held.clone());
         Ok(held)
@@ -128,7 +137,10 @@ impl Keeper {
     pub fn hold(&self, key: &str, note: String, fds: Vec<Arc<OwnedFd>>) {
         let held = Held { entry: Entry { note, ..Entry::default() }, fds };
         self.0.lock().held.insert(key.into(), held.clone());
-        self.tell_with(Request::Hold { key: key.into(), entry: held.entry.clone() }, &borrowed(&held));
+        self.tell_with(
+            Request::Hold { key: key.into(), entry: held.entry.clone() },
+            &borrowed(&held),
+        );
     }
 
     pub fn release(&self, key: &str) {

@@ -26,9 +26,18 @@ pub struct Origin {
 impl Origin {
     pub fn of(caller: Option<api::Caller>) -> Origin {
         let caller = caller.unwrap_or_default();
-        let env = Environment::inherited(if caller.env.is_empty() { api::Caller::current().env } else { caller.env });
+        let env = Environment::inherited(if caller.env.is_empty() {
+            api::Caller::current().env
+        } else {
+            caller.env
+        });
         let dir = if caller.dir.is_empty() { env.home() } else { caller.dir.into() };
-        Origin { env, dir, umask: caller.umask.unwrap_or(0o022), file_limit: caller.file_limit.or(Some(1024)) }
+        Origin {
+            env,
+            dir,
+            umask: caller.umask.unwrap_or(0o022),
+            file_limit: caller.file_limit.or(Some(1024)),
+        }
     }
 
     /// The real path of a folder as the caller wrote it.
@@ -56,12 +65,18 @@ pub struct Plan {
 pub fn plan_again(server: &Arc<Server>, record: &mut Record, caller: &Environment) -> Result<Plan> {
     existing_folder(&record.dir)?;
     server.reload_catalog();
-    if let Some(socket) = caller.get(ssh_agents::VARIABLE).and_then(|socket| Path::new(socket).canonicalize().ok()) {
+    if let Some(socket) =
+        caller.get(ssh_agents::VARIABLE).and_then(|socket| Path::new(socket).canonicalize().ok())
+    {
         record.env.set(ssh_agents::VARIABLE, socket);
     }
     let mut env = record.env.clone();
-    let missing: Vec<&str> =
-        record.withheld.iter().map(String::as_str).filter(|name| !env.copy_from(caller, name)).collect();
+    let missing: Vec<&str> = record
+        .withheld
+        .iter()
+        .map(String::as_str)
+        .filter(|name| !env.copy_from(caller, name))
+        .collect();
     let warning = (!missing.is_empty()).then(|| {
         format!(
             "`{}` restarts without {}: credentials are not stored, and your environment lacks them",
@@ -74,18 +89,33 @@ pub fn plan_again(server: &Arc<Server>, record: &mut Record, caller: &Environmen
     Ok(plan)
 }
 
-pub fn plan(server: &Arc<Server>, record: &mut Record, env: &Environment, beginning: Beginning) -> Result<Plan> {
+pub fn plan(
+    server: &Arc<Server>,
+    record: &mut Record,
+    env: &Environment,
+    beginning: Beginning,
+) -> Result<Plan> {
     let catalog = server.catalog();
     let mut warnings = catalog.problems.clone();
     let config = Config::load(&server.paths, &mut warnings);
     let plain = Agent::default();
     let agent = if record.agent.is_empty() { &plain } else { catalog.require(&record.agent)? };
     if !record.agent.is_empty() && agent.program(env).is_none() {
-        anyhow::bail!("{}.toml has no usable `command`. {}", record.agent, catalog.problems.join("; "));
+        anyhow::bail!(
+            "{}.toml has no usable `command`. {}",
+            record.agent,
+            catalog.problems.join("; ")
+        );
     }
-    ensure!(agent.is_interactive(), "{0} has no interface to launch; use `agents ask -a {0}`", record.agent);
+    ensure!(
+        agent.is_interactive(),
+        "{0} has no interface to launch; use `agents ask -a {0}`",
+        record.agent
+    );
     let session_dir = server.session_dir(&record.id);
-    if let Err(error) = private_dir(&server.paths.sessions()).and_then(|()| private_dir(&session_dir)) {
+    if let Err(error) =
+        private_dir(&server.paths.sessions()).and_then(|()| private_dir(&session_dir))
+    {
         warnings.push(format!("{error:#}"));
     }
 
@@ -96,7 +126,10 @@ pub fn plan(server: &Arc<Server>, record: &mut Record, env: &Environment, beginn
     }
     let agent_env = record.agent_env(&session_dir);
     agent.confirm(&mut record.conversation, &agent_env);
-    let mut inner = record.sandbox.as_ref().map(|sandbox| workplace::inner_env(server, record, sandbox, agent, &env));
+    let mut inner = record
+        .sandbox
+        .as_ref()
+        .map(|sandbox| workplace::inner_env(server, record, sandbox, agent, &env));
     let invocation = agent.invoke(
         &record.args,
         beginning,
@@ -134,13 +167,13 @@ pub fn complete(
 ) -> Result<Vec<String>> {
     let (config, home) = (server.config(), env.home());
     // A wrapper such as direnv runs the project's files, which a sandbox can write.
-    let wraps = config
-        .wrap
-        .iter()
-        .filter(|_| inner.is_none())
-        .filter_map(|wrap| Some((expand_home(&wrap.dir, &home).canonicalize().ok()?, &wrap.command)));
+    let wraps = config.wrap.iter().filter(|_| inner.is_none()).filter_map(|wrap| {
+        Some((expand_home(&wrap.dir, &home).canonicalize().ok()?, &wrap.command))
+    });
     let place = record.worktree.as_ref().map_or(&record.dir, |worktree| &worktree.main);
-    let wrapper = wraps.filter(|(dir, _)| place.starts_with(dir)).max_by_key(|(dir, _)| dir.components().count());
+    let wrapper = wraps
+        .filter(|(dir, _)| place.starts_with(dir))
+        .max_by_key(|(dir, _)| dir.components().count());
     // A wrapper may be what puts the agent on the PATH, so then only the wrapper is looked for.
     let wrapper = wrapper.map(|(_, command)| command.clone()).unwrap_or_default();
     let advice = if wrapper.is_empty() && !agent.install.is_empty() {
@@ -150,20 +183,29 @@ pub fn complete(
     };
     argv.splice(..0, wrapper);
     let name = argv.first().context("the command is empty")?;
-    if record.sandbox.as_ref().is_none_or(|sandbox| sandbox.kind != crate::config::SandboxKind::Podman) {
-        let found = env
-            .find_program(name, &record.dir)
-            .with_context(|| format!("there is no program `{}` on your PATH{advice}", printable(name, 200)))?;
+    if record
+        .sandbox
+        .as_ref()
+        .is_none_or(|sandbox| sandbox.kind != crate::config::SandboxKind::Podman)
+    {
+        let found = env.find_program(name, &record.dir).with_context(|| {
+            format!("there is no program `{}` on your PATH{advice}", printable(name, 200))
+        })?;
         crate::agent::check_interpreter(&found)?;
         if name.starts_with('~') {
             argv[0] = found.to_string_lossy().into();
         }
     } else if agent.shell && argv.len() == 1 {
-        argv = ["sh", "-c", "exec $(command -v fish || command -v bash || echo sh)"].map(String::from).into();
+        argv = ["sh", "-c", "exec $(command -v fish || command -v bash || echo sh)"]
+            .map(String::from)
+            .into();
     }
     let set_up = std::mem::take(&mut record.set_up);
     if !set_up.is_empty() {
-        argv.splice(..0, ["sh", "-c", "sh -c \"$0\" </dev/null >&2 && exec \"$@\"", &set_up].map(String::from));
+        argv.splice(
+            ..0,
+            ["sh", "-c", "sh -c \"$0\" </dev/null >&2 && exec \"$@\"", &set_up].map(String::from),
+        );
     }
     let (Some(sandbox), Some(inner)) = (&record.sandbox, inner) else { return Ok(argv) };
     let proxied = sandbox.network == crate::config::Network::Allowlist;
@@ -179,9 +221,15 @@ pub fn complete(
 }
 
 /// For a check before the command is known. A sandbox's image or a wrapper may bring the agent.
-pub fn require_installed(server: &Server, record: &Record, agent: &Agent, env: &Environment) -> Result<()> {
-    let may_be_there =
-        agent.is_installed(env, &record.dir) || record.sandbox.is_some() || !server.config().wrap.is_empty();
+pub fn require_installed(
+    server: &Server,
+    record: &Record,
+    agent: &Agent,
+    env: &Environment,
+) -> Result<()> {
+    let may_be_there = agent.is_installed(env, &record.dir)
+        || record.sandbox.is_some()
+        || !server.config().wrap.is_empty();
     ensure!(may_be_there, "{} is not installed; install it with `{}`", record.agent, agent.install);
     Ok(())
 }

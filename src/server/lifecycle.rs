@@ -16,7 +16,10 @@ use super::{Server, blocking, names, refusal, workplace};
 use crate::api;
 use crate::sys::{self, Signal};
 
-pub async fn rename(server: Arc<Server>, request: api::RenameRequest) -> Result<api::Session, Status> {
+pub async fn rename(
+    server: Arc<Server>,
+    request: api::RenameRequest,
+) -> Result<api::Session, Status> {
     let _naming = server.naming.lock().await;
     let handle = server.find(&request.session)?;
     if handle.info.borrow().name != request.name {
@@ -35,7 +38,10 @@ async fn saved(server: &Server, handle: &Handle) -> Result<api::Session, Status>
     session
 }
 
-pub async fn stop_as_asked(server: Arc<Server>, request: api::StopRequest) -> Result<api::Session, Status> {
+pub async fn stop_as_asked(
+    server: Arc<Server>,
+    request: api::StopRequest,
+) -> Result<api::Session, Status> {
     let handle = server.find(&request.session)?;
     let mut info = handle.info.clone();
     server
@@ -67,22 +73,38 @@ async fn end_processes(server: &Arc<Server>, handle: &Handle) -> Result<(), Stat
         .await?;
     end_tree_of(server, record, leader).await?;
     let mut info = handle.info.clone();
-    let ended = tokio::time::timeout(Duration::from_secs(5), info.wait_for(|session| session.state().has_ended()))
-        .await
-        .map(drop);
-    ended
-        .map_err(|_| Status::internal("the program did not end even after SIGKILL; it may be stuck on a disk or mount"))
+    let ended = tokio::time::timeout(
+        Duration::from_secs(5),
+        info.wait_for(|session| session.state().has_ended()),
+    )
+    .await
+    .map(drop);
+    ended.map_err(|_| {
+        Status::internal(
+            "the program did not end even after SIGKILL; it may be stuck on a disk or mount",
+        )
+    })
 }
 
-pub async fn end_tree_of(server: &Arc<Server>, record: Record, leader: Option<u32>) -> Result<(), Status> {
+pub async fn end_tree_of(
+    server: &Arc<Server>,
+    record: Record,
+    leader: Option<u32>,
+) -> Result<(), Status> {
     let (mark, server) = (format!("{}={}", crate::SESSION_VARIABLE, record.id), server.clone());
     blocking(move || {
-        end_tree(leader, &mark, server.catalog().get(&record.agent).is_some_and(|agent| agent.shell));
+        end_tree(
+            leader,
+            &mark,
+            server.catalog().get(&record.agent).is_some_and(|agent| agent.shell),
+        );
         record
             .sandbox
             .iter()
             .try_for_each(|sandbox| {
-                crate::sandbox::release(sandbox, &record.id, false, &|program| record.env.command(program))
+                crate::sandbox::release(sandbox, &record.id, false, &|program| {
+                    record.env.command(program)
+                })
             })
             .map_err(refusal)
     })
@@ -94,25 +116,39 @@ fn end_tree(leader: Option<u32>, mark: &str, shell: bool) {
     // A process whose parent ends first can no longer be found, so each is remembered by its exit notice.
     let mut alive: HashMap<u32, OwnedFd> = HashMap::new();
     let ends_within = |notice: &OwnedFd, wait| {
-        poll(&mut [PollFd::new(notice, PollFlags::IN)], Timespec::try_from(wait).ok().as_ref()) == Ok(1)
+        poll(&mut [PollFd::new(notice, PollFlags::IN)], Timespec::try_from(wait).ok().as_ref())
+            == Ok(1)
     };
-    let steps =
-        [(if shell { Signal::HUP } else { Signal::TERM }, 2), (Signal::HUP, 1), (Signal::KILL, 1), (Signal::KILL, 1)];
+    let steps = [
+        (if shell { Signal::HUP } else { Signal::TERM }, 2),
+        (Signal::HUP, 1),
+        (Signal::KILL, 1),
+        (Signal::KILL, 1),
+    ];
     for (signal, seconds) in steps {
         alive.extend(
-            sys::process_tree(leader, mark).into_iter().filter_map(|pid| Some((pid, sys::exit_notice(pid).ok()?))),
+            sys::process_tree(leader, mark)
+                .into_iter()
+                .filter_map(|pid| Some((pid, sys::exit_notice(pid).ok()?))),
         );
         if alive.is_empty() {
             return;
         }
         alive.retain(|_, notice| !ends_within(notice, Duration::ZERO));
-        alive.keys().for_each(|&pid| [signal, Signal::CONT].into_iter().for_each(|signal| sys::signal(pid, signal)));
+        alive.keys().for_each(|&pid| {
+            [signal, Signal::CONT].into_iter().for_each(|signal| sys::signal(pid, signal))
+        });
         let deadline = Instant::now() + Duration::from_secs(seconds);
-        alive.retain(|_, notice| !ends_within(notice, deadline.saturating_duration_since(Instant::now())));
+        alive.retain(|_, notice| {
+            !ends_within(notice, deadline.saturating_duration_since(Instant::now()))
+        });
     }
 }
 
-pub async fn restart(server: Arc<Server>, request: api::RestartRequest) -> Result<api::Started, Status> {
+pub async fn restart(
+    server: Arc<Server>,
+    request: api::RestartRequest,
+) -> Result<api::Started, Status> {
     let handle = server.find(&request.session)?;
     let _turn = handle.lifecycle.lock().await;
     let origin = Origin::of(request.caller);
@@ -123,11 +159,15 @@ pub async fn restart(server: Arc<Server>, request: api::RestartRequest) -> Resul
             (server.config().history, server.session_dir(&handle.id).join("turns/exchanges.json"));
         handle.tell(move |session| {
             if request.fresh {
-                (session.record.conversation, _) = (Default::default(), std::fs::remove_file(exchanges));
+                (session.record.conversation, _) =
+                    (Default::default(), std::fs::remove_file(exchanges));
             }
             session.rest(history);
         });
-        return Ok(api::Started { session: Some(saved(&server, &handle).await?), warnings: Vec::new() });
+        return Ok(api::Started {
+            session: Some(saved(&server, &handle).await?),
+            warnings: Vec::new(),
+        });
     }
     let preparing = server.clone();
     // Planned first, so that a session that could not start again is not stopped.
@@ -148,7 +188,10 @@ pub async fn restart(server: Arc<Server>, request: api::RestartRequest) -> Resul
     Ok(api::Started { session: Some(saved(&server, &handle).await?), warnings: plan.warnings })
 }
 
-pub async fn remove(server: Arc<Server>, request: api::RemoveRequest) -> Result<api::Empty, Status> {
+pub async fn remove(
+    server: Arc<Server>,
+    request: api::RemoveRequest,
+) -> Result<api::Empty, Status> {
     let handle = server.find(&request.session)?;
     let _turn = handle.lifecycle.lock().await;
     let session = handle.current().await?;
@@ -162,10 +205,9 @@ pub async fn remove(server: Arc<Server>, request: api::RemoveRequest) -> Result<
     let record = handle.record().await?;
     let is_guest = |other: &&Handle| {
         other.id != handle.id
-            && record
-                .worktree
-                .as_ref()
-                .is_some_and(|worktree| Path::new(&other.info.borrow().dir).starts_with(&worktree.dir))
+            && record.worktree.as_ref().is_some_and(|worktree| {
+                Path::new(&other.info.borrow().dir).starts_with(&worktree.dir)
+            })
     };
     if let Some(guest) = server.sessions().iter().find(is_guest) {
         return Err(Status::failed_precondition(format!(

@@ -54,8 +54,10 @@ pub async fn serve(server: Arc<Server>, incoming: Incoming) -> Result<()> {
     tokio::spawn(accept(server.clone(), incoming, connections));
     let service = AgentsServer::new(Service(server)).max_decoding_message_size(MAX_MESSAGE);
     let accepted = UnboundedReceiverStream::new(accepted);
-    let reflection =
-        || tonic_reflection::server::Builder::configure().register_encoded_file_descriptor_set(crate::api::DESCRIPTORS);
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(crate::api::DESCRIPTORS)
+    };
     let services = tonic::transport::Server::builder()
         .add_service(service)
         .add_service(reflection().build_v1()?)

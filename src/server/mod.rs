@@ -108,7 +108,10 @@ impl Server {
             .get(name_or_id)
             .or_else(|| sessions.values().find(|handle| handle.info.borrow().name == name_or_id));
         found.cloned().ok_or_else(|| {
-            Status::not_found(format!("no session is named `{}`; `agents ls` lists them", printable(name_or_id, 200)))
+            Status::not_found(format!(
+                "no session is named `{}`; `agents ls` lists them",
+                printable(name_or_id, 200)
+            ))
         })
     }
 
@@ -145,7 +148,10 @@ impl Server {
             let server = self.clone();
             self.writer.queue(move || {
                 server.memory_save_queued.store(false, Ordering::SeqCst);
-                server.write(&store::memory_path(&server.paths.state), &store::to_json(&server.memory()));
+                server.write(
+                    &store::memory_path(&server.paths.state),
+                    &store::to_json(&server.memory()),
+                );
             });
         }
     }
@@ -157,7 +163,9 @@ impl Server {
 
     fn write(&self, path: &std::path::Path, content: &str) {
         if let Err(error) = store::replace(path, content) {
-            self.problem(format!("{error:#}; sessions run on, but a reboot would lose this change"));
+            self.problem(format!(
+                "{error:#}; sessions run on, but a reboot would lose this change"
+            ));
         }
     }
 
@@ -170,9 +178,10 @@ impl Server {
                 problems.remove(0);
             }
             problems.push(message.clone());
-            _ = self
-                .events
-                .send((None, api::Event { session: String::new(), kind: Some(event::Kind::Problem(message)) }));
+            _ = self.events.send((
+                None,
+                api::Event { session: String::new(), kind: Some(event::Kind::Problem(message)) },
+            ));
         }
     }
 
@@ -195,7 +204,9 @@ impl Server {
 }
 
 /// Runs file or process work off the event loop.
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T, Status> + Send + 'static) -> Result<T, Status> {
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Status> + Send + 'static,
+) -> Result<T, Status> {
     tokio::task::spawn_blocking(work).await.map_err(|error| Status::internal(error.to_string()))?
 }
 

@@ -32,7 +32,11 @@ pub fn check(server: &Server, name: &str) -> Result<(), Status> {
 
 /// The agent's or program's name, numbered if that is taken.
 pub fn invent(server: &Server, record: &Record) -> String {
-    let program = record.args.first().and_then(|program| Path::new(program).file_name()?.to_str()).unwrap_or_default();
+    let program = record
+        .args
+        .first()
+        .and_then(|program| Path::new(program).file_name()?.to_str())
+        .unwrap_or_default();
     let stem = if record.transient {
         "editor"
     } else if record.agent.is_empty() {
@@ -41,6 +45,9 @@ pub fn invent(server: &Server, record: &Record) -> String {
         &record.agent
     };
     let stem = printable(stem.trim_start_matches(['-', ' ']), MAX_NAME - 8);
-    let mut names = [stem.trim().to_owned()].into_iter().chain((2..).map(|n| format!("{stem}-{n}"))).take(100_000);
+    let mut names = [stem.trim().to_owned()]
+        .into_iter()
+        .chain((2..).map(|n| format!("{stem}-{n}")))
+        .take(100_000);
     names.find(|name| check(server, name).is_ok()).unwrap_or(record.id.clone())
 }

@@ -24,9 +24,13 @@ pub fn run_command(server: &Arc<Server>, session: api::Session) {
 }
 
 async fn run(program: &str, args: &[String], session: &api::Session) -> Result<()> {
-    let program = crate::config::paths::expand_home(program, &std::env::home_dir().unwrap_or_default());
-    let mut child =
-        tokio::process::Command::new(program).args(args).stdin(Stdio::piped()).kill_on_drop(true).spawn()?;
+    let program =
+        crate::config::paths::expand_home(program, &std::env::home_dir().unwrap_or_default());
+    let mut child = tokio::process::Command::new(program)
+        .args(args)
+        .stdin(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()?;
     let finish = async {
         if let Some(mut stdin) = child.stdin.take() {
             // The command is free not to read its input.
@@ -34,7 +38,8 @@ async fn run(program: &str, args: &[String], session: &api::Session) -> Result<(
         }
         child.wait().await
     };
-    let status = tokio::time::timeout(TIME_LIMIT, finish).await.context("it took over 30 seconds")??;
+    let status =
+        tokio::time::timeout(TIME_LIMIT, finish).await.context("it took over 30 seconds")??;
     ensure!(status.success(), "{status}");
     Ok(())
 }

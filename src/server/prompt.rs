@@ -31,7 +31,8 @@ struct Look {
 impl Look {
     /// A usage limit is no dialog: once it is over, the next prompt is the way on.
     fn is_at_limit(&self) -> bool {
-        self.session.reason.starts_with("usage limit") && matches!(self.composer, Composer::Empty | Composer::Draft)
+        self.session.reason.starts_with("usage limit")
+            && matches!(self.composer, Composer::Empty | Composer::Draft)
     }
 
     fn is_in_dialog(&self) -> bool {
@@ -61,7 +62,11 @@ async fn look(handle: &Handle) -> Result<Look, Status> {
 }
 
 /// Looks again after each change, until `holds` or the time is over. Returns the last look.
-async fn until(handle: &Handle, limit: Duration, holds: impl Fn(&Look) -> bool) -> Result<Look, Status> {
+async fn until(
+    handle: &Handle,
+    limit: Duration,
+    holds: impl Fn(&Look) -> bool,
+) -> Result<Look, Status> {
     let (deadline, mut observed) = (Instant::now() + limit, handle.observed.clone());
     loop {
         observed.mark_unchanged();
@@ -72,7 +77,10 @@ async fn until(handle: &Handle, limit: Duration, holds: impl Fn(&Look) -> bool) 
     }
 }
 
-pub async fn send(server: Arc<Server>, request: api::PromptRequest) -> Result<api::Delivery, Status> {
+pub async fn send(
+    server: Arc<Server>,
+    request: api::PromptRequest,
+) -> Result<api::Delivery, Status> {
     let handle = server.find(&request.session)?;
     if handle.current().await?.headless {
         return super::headless::send(server, handle, request).await;
@@ -117,26 +125,36 @@ pub fn send_first(server: Arc<Server>, handle: Handle, text: String) {
 /// Text stays text: no control character in it can act as a key.
 pub fn clean(text: &str) -> Result<String, Status> {
     if text.len() > MAX_PROMPT {
-        return Err(Status::invalid_argument("a prompt has at most 1 MiB; put the text in a file and name that"));
+        return Err(Status::invalid_argument(
+            "a prompt has at most 1 MiB; put the text in a file and name that",
+        ));
     }
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    Ok(text.trim_end_matches('\n').replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}"))
+    Ok(text
+        .trim_end_matches('\n')
+        .replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}"))
 }
 
 async fn ready(handle: &Handle, through_dialogs: bool) -> Result<Look, Status> {
-    let at_rest = |look: &Look| matches!(look.session.state(), State::Idle | State::Background) || look.is_at_limit();
+    let at_rest = |look: &Look| {
+        matches!(look.session.state(), State::Idle | State::Background) || look.is_at_limit()
+    };
     let can_take = |look: &Look| {
-        !look.has_turns || (at_rest(look) && matches!(look.composer, Composer::Empty | Composer::NotDescribed))
+        !look.has_turns
+            || (at_rest(look) && matches!(look.composer, Composer::Empty | Composer::NotDescribed))
     };
     let is_dialog = Look::is_in_dialog;
     let is_busy = |look: &Look| {
-        matches!(look.session.state(), State::Working | State::Starting) || (through_dialogs && is_dialog(look))
+        matches!(look.session.state(), State::Working | State::Starting)
+            || (through_dialogs && is_dialog(look))
     };
     loop {
         let first = until(handle, Duration::from_secs(3600), |look| !is_busy(look)).await?;
         // A screen that is just being redrawn may look like a draft, or like nothing that we know.
-        let grace = if first.composer == Composer::Draft { Duration::from_millis(500) } else { PATIENCE };
-        let look = until(handle, grace, |look| can_take(look) || is_dialog(look) || is_busy(look)).await?;
+        let grace =
+            if first.composer == Composer::Draft { Duration::from_millis(500) } else { PATIENCE };
+        let look =
+            until(handle, grace, |look| can_take(look) || is_dialog(look) || is_busy(look)).await?;
         let why = match look.session.state() {
             _ if can_take(&look) => return Ok(look),
             _ if is_busy(&look) => continue,
@@ -146,7 +164,10 @@ async fn ready(handle: &Handle, through_dialogs: bool) -> Result<Look, Status> {
             }
             _ => "shows no input box that its rules know; look with `agents read`, or type with `agents keys`".into(),
         };
-        return Err(Status::failed_precondition(format!("the prompt was not sent: `{}` {why}", look.session.name)));
+        return Err(Status::failed_precondition(format!(
+            "the prompt was not sent: `{}` {why}",
+            look.session.name
+        )));
     }
 }
 
@@ -160,13 +181,18 @@ async fn deliver(handle: &Handle, text: String) -> Result<api::Delivery, Status>
 async fn paste_and_submit(handle: &Handle, text: String) -> Result<api::Delivery, Status> {
     let enter = |session: &mut Session| _ = session.send(&[Input::Key(Key::new(code::ENTER, 0))]);
     let before = look(handle).await?;
-    let failure =
-        |what: &str| Err(Status::aborted(format!("`{}` {what}; look with `agents read`", before.session.name)));
-    let pause = if text.trim_start().starts_with(['/', '!']) { COMMAND_PAUSE } else { PATIENCE * 3 };
+    let failure = |what: &str| {
+        Err(Status::aborted(format!("`{}` {what}; look with `agents read`", before.session.name)))
+    };
+    let pause =
+        if text.trim_start().starts_with(['/', '!']) { COMMAND_PAUSE } else { PATIENCE * 3 };
     if before.has_turns && text.trim().is_empty() {
         return Err(Status::invalid_argument("the prompt is empty"));
     }
-    if !handle.ask(move |session| text.is_empty() || session.send(&[Input::Paste(text.into())])).await? {
+    if !handle
+        .ask(move |session| text.is_empty() || session.send(&[Input::Paste(text.into())]))
+        .await?
+    {
         return failure("is not reading its input");
     }
     if !before.has_turns {
@@ -175,7 +201,8 @@ async fn paste_and_submit(handle: &Handle, text: String) -> Result<api::Delivery
     }
     let described = before.composer != Composer::NotDescribed;
     if described
-        && until(handle, PATIENCE * 3, |look| look.composer == Composer::Draft).await?.composer != Composer::Draft
+        && until(handle, PATIENCE * 3, |look| look.composer == Composer::Draft).await?.composer
+            != Composer::Draft
     {
         return failure("did not show the prompt in its input box, so it was not submitted");
     }
@@ -206,18 +233,28 @@ async fn paste_and_submit(handle: &Handle, text: String) -> Result<api::Delivery
 
 /// Keys and pastes, at once.
 pub async fn type_in(server: &Server, request: api::InputRequest) -> Result<api::Empty, Status> {
-    let inputs =
-        request.inputs.into_iter().map(Input::try_from).collect::<Result<_, _>>().map_err(Status::invalid_argument)?;
-    let (session, taken) =
-        server.find(&request.session)?.ask(|session| (session.describe(), session.type_in(inputs))).await?;
+    let inputs = request
+        .inputs
+        .into_iter()
+        .map(Input::try_from)
+        .collect::<Result<_, _>>()
+        .map_err(Status::invalid_argument)?;
+    let (session, taken) = server
+        .find(&request.session)?
+        .ask(|session| (session.describe(), session.type_in(inputs)))
+        .await?;
     match (session.state().has_ended(), taken) {
-        (true, _) => {
-            Err(Status::failed_precondition(format!("`{}` has ended; `agents restart` starts it again", session.name)))
+        (true, _) => Err(Status::failed_precondition(format!(
+            "`{}` has ended; `agents restart` starts it again",
+            session.name
+        ))),
+        _ if session.headless => Err(Status::failed_precondition(format!(
+            "`{}` is headless, so it takes no keys",
+            session.name
+        ))),
+        (_, false) => {
+            Err(Status::resource_exhausted(format!("`{}` is not reading its input", session.name)))
         }
-        _ if session.headless => {
-            Err(Status::failed_precondition(format!("`{}` is headless, so it takes no keys", session.name)))
-        }
-        (_, false) => Err(Status::resource_exhausted(format!("`{}` is not reading its input", session.name))),
         _ => Ok(api::Empty {}),
     }
 }

@@ -20,14 +20,22 @@ pub async fn rows(
     request: api::ReadRequest,
 ) -> Result<mpsc::Receiver<Result<api::RowPage, Status>>, Status> {
     let handle = server.find(&request.session)?;
-    let (frame, history) = handle.ask(|session| (session.frame(), session.terminal().history().clone())).await?;
+    let (frame, history) =
+        handle.ask(|session| (session.frame(), session.terminal().history().clone())).await?;
     let (pages, receiver) = mpsc::channel(1);
     tokio::spawn(async move {
-        let screen: Vec<api::Row> =
-            frame.rows.iter().filter(|_| request.before.is_none()).map(|row| api::Row::from(&**row)).collect();
+        let screen: Vec<api::Row> = frame
+            .rows
+            .iter()
+            .filter(|_| request.before.is_none())
+            .map(|row| api::Row::from(&**row))
+            .collect();
         let end = request.before.unwrap_or(if request.history { u64::MAX } else { 0 });
-        let mut rows =
-            screen.into_iter().rev().chain(history.rows_before(end).rev().map(|row| api::Row::from(&row))).peekable();
+        let mut rows = screen
+            .into_iter()
+            .rev()
+            .chain(history.rows_before(end).rev().map(|row| api::Row::from(&row)))
+            .peekable();
         while rows.peek().is_some() {
             let mut rows: Vec<api::Row> = rows.by_ref().take(PAGE_ROWS).collect();
             rows.reverse();
@@ -43,10 +51,18 @@ pub async fn rows(
 fn recent_text(session: &mut Session, since: Option<u64>) -> (String, u64) {
     let frame = session.frame();
     let new = frame.history_end.saturating_sub(since.unwrap_or(u64::MAX)) as usize;
-    let mut scrolled: Vec<Row> =
-        session.terminal().history().rows_before(u64::MAX).rev().take(new.min(SEARCHED_ROWS)).collect();
+    let mut scrolled: Vec<Row> = session
+        .terminal()
+        .history()
+        .rows_before(u64::MAX)
+        .rev()
+        .take(new.min(SEARCHED_ROWS))
+        .collect();
     scrolled.reverse();
-    (text::lines(scrolled.iter().chain(frame.rows.iter().map(|row| &**row)), true, false), frame.history_end)
+    (
+        text::lines(scrolled.iter().chain(frame.rows.iter().map(|row| &**row)), true, false),
+        frame.history_end,
+    )
 }
 
 pub async fn wait(server: Arc<Server>, request: api::WaitRequest) -> Result<api::Session, Status> {
@@ -59,7 +75,8 @@ pub async fn wait(server: Arc<Server>, request: api::WaitRequest) -> Result<api:
     if states.is_empty() && request.text.is_empty() && request.turn.is_none() {
         states = vec![State::Exited, State::Stopped];
     }
-    let (mut observed, mut since, wants_text) = (handle.observed.clone(), None, !request.text.is_empty());
+    let (mut observed, mut since, wants_text) =
+        (handle.observed.clone(), None, !request.text.is_empty());
     server
         .bounded(request.timeout_ms, async {
             if request.after_prompts {

@@ -44,7 +44,10 @@ fn survey(server: &Server, record: &Record) -> Result<api::ChangeList> {
 }
 
 /// Looks at the checkout, gives the list of sessions its figures, and returns how long that took.
-async fn look(server: &Arc<Server>, handle: &Handle) -> Result<(api::ChangeList, Duration), Status> {
+async fn look(
+    server: &Arc<Server>,
+    handle: &Handle,
+) -> Result<(api::ChangeList, Duration), Status> {
     let (record, server, began) = (handle.record().await?, server.clone(), Instant::now());
     let list = blocking(move || survey(&server, &record).map_err(refusal)).await?;
     handle.tell(move |session| session.set_lines(list.added, list.removed));
@@ -58,13 +61,19 @@ pub async fn count_lines(server: Arc<Server>, handle: Handle) -> Option<()> {
     loop {
         tokio::time::sleep(PAUSE).await;
         observed.mark_unchanged();
-        tokio::time::sleep(look(&server, &handle).await.map_or(PAUSE * 10, |(_, took)| PAUSE.max(took * 10))).await;
+        tokio::time::sleep(
+            look(&server, &handle).await.map_or(PAUSE * 10, |(_, took)| PAUSE.max(took * 10)),
+        )
+        .await;
         observed.changed().await.ok()?;
     }
 }
 
 /// Edits need not make output, and watching every folder of a large repository is dear, so an open list looks again and again.
-pub fn watch(server: Arc<Server>, handle: Handle) -> mpsc::Receiver<Result<api::ChangeList, Status>> {
+pub fn watch(
+    server: Arc<Server>,
+    handle: Handle,
+) -> mpsc::Receiver<Result<api::ChangeList, Status>> {
     let (lists, receiver) = mpsc::channel(1);
     tokio::spawn(async move {
         let mut sent = None;
@@ -85,22 +94,35 @@ pub fn watch(server: Arc<Server>, handle: Handle) -> mpsc::Receiver<Result<api::
     receiver
 }
 
-pub async fn read(server: Arc<Server>, request: api::ChangeRef) -> Result<api::ArtifactText, Status> {
+pub async fn read(
+    server: Arc<Server>,
+    request: api::ChangeRef,
+) -> Result<api::ArtifactText, Status> {
     let record = server.find(&request.session)?.record().await?;
     let (text, truncated) = blocking(move || {
-        changes::patch(&server.git(&record.project().checkout, &record.env), &record.base, &request.path)
-            .map_err(refusal)
+        changes::patch(
+            &server.git(&record.project().checkout, &record.env),
+            &record.base,
+            &request.path,
+        )
+        .map_err(refusal)
     })
     .await?;
     Ok(api::ArtifactText { text, truncated })
 }
 
-pub async fn integrate(server: Arc<Server>, request: api::IntegrateRequest) -> Result<api::Outcome, Status> {
+pub async fn integrate(
+    server: Arc<Server>,
+    request: api::IntegrateRequest,
+) -> Result<api::Outcome, Status> {
     let handle = server.find(&request.session)?;
-    let (_turn, record, step) = (handle.lifecycle.lock().await, handle.record().await?, request.step());
+    let (_turn, record, step) =
+        (handle.lifecycle.lock().await, handle.record().await?, request.step());
     let work = move || -> Result<String> {
-        let worktree =
-            record.worktree.as_ref().with_context(|| format!("`{}` has no worktree of its own", record.name))?;
+        let worktree = record
+            .worktree
+            .as_ref()
+            .with_context(|| format!("`{}` has no worktree of its own", record.name))?;
         let env = Origin::of(request.caller).env;
         let (mut main, own) = (server.git(&worktree.main, &env), server.git(&worktree.dir, &env));
         if worktree.private {
@@ -112,7 +134,9 @@ pub async fn integrate(server: Arc<Server>, request: api::IntegrateRequest) -> R
                 own.bytes(&["commit", "--quiet", "--file=-"], request.message.as_bytes(), 1 << 20)?;
                 format!("committed on {}", worktree.branch)
             }
-            Step::Merge => format!("merged {} into {}", worktree.branch, worktree.merge(&main, &own)?),
+            Step::Merge => {
+                format!("merged {} into {}", worktree.branch, worktree.merge(&main, &own)?)
+            }
             Step::Push => format!("pushed {} to {}", worktree.branch, worktree.push(&main, &own)?),
         })
     };

@@ -8,8 +8,8 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::session::Session;
 use super::{
-    Server, artifacts, attach, blocking, choices, create, detached, headless, history, lifecycle, prompt, reading,
-    refusal, review, startup, watching,
+    Server, artifacts, attach, blocking, choices, create, detached, headless, history, lifecycle,
+    prompt, reading, refusal, review, startup, watching,
 };
 use crate::api::{self, Empty};
 
@@ -62,7 +62,10 @@ impl api::agents_server::Agents for Service {
         Ok(watching::list(&server, &request).await.into())
     }
 
-    async fn watch_sessions(&self, request: Request<api::WatchRequest>) -> Reply<Self::WatchSessionsStream> {
+    async fn watch_sessions(
+        &self,
+        request: Request<api::WatchRequest>,
+    ) -> Reply<Self::WatchSessionsStream> {
         let (server, request) = self.0.admit(request)?;
         Ok(Response::new(watching::watch(server, request)?.into()))
     }
@@ -122,7 +125,10 @@ impl api::agents_server::Agents for Service {
         Ok(server.find(&request.session)?.ask(Session::explain).await?.into())
     }
 
-    async fn attach(&self, request: Request<Streaming<api::ClientMessage>>) -> Reply<Self::AttachStream> {
+    async fn attach(
+        &self,
+        request: Request<Streaming<api::ClientMessage>>,
+    ) -> Reply<Self::AttachStream> {
         let (server, request) = self.0.admit(request)?;
         let (updates, receiver) = mpsc::channel(1);
         tokio::spawn(attach::serve(server, request, updates));
@@ -139,7 +145,10 @@ impl api::agents_server::Agents for Service {
         blocking(move || Ok(choices::folders(&request.dir).into())).await
     }
 
-    async fn watch_artifacts(&self, request: Request<api::ArtifactRef>) -> Reply<Self::WatchArtifactsStream> {
+    async fn watch_artifacts(
+        &self,
+        request: Request<api::ArtifactRef>,
+    ) -> Reply<Self::WatchArtifactsStream> {
         let (server, request) = self.0.admit(request)?;
         Ok(Response::new(artifacts::watch(server, request.root.into()).into()))
     }
@@ -151,12 +160,18 @@ impl api::agents_server::Agents for Service {
 
     async fn allow_host(&self, request: Request<api::AllowRequest>) -> Reply<api::Outcome> {
         let (server, request) = self.0.admit(request)?;
-        let message =
-            server.find(&request.session)?.ask(move |session| session.allow(&request.host)).await?.map_err(refusal)?;
+        let message = server
+            .find(&request.session)?
+            .ask(move |session| session.allow(&request.host))
+            .await?
+            .map_err(refusal)?;
         Ok(api::Outcome { message }.into())
     }
 
-    async fn watch_changes(&self, request: Request<api::SessionRef>) -> Reply<Self::WatchChangesStream> {
+    async fn watch_changes(
+        &self,
+        request: Request<api::SessionRef>,
+    ) -> Reply<Self::WatchChangesStream> {
         let (server, request) = self.0.admit(request)?;
         Ok(Response::new(review::watch(server.clone(), server.find(&request.session)?).into()))
     }
@@ -171,12 +186,18 @@ impl api::agents_server::Agents for Service {
         Ok(detached(review::integrate(server, request)).await?.into())
     }
 
-    async fn search_conversations(&self, request: Request<api::SearchRequest>) -> Reply<api::ConversationList> {
+    async fn search_conversations(
+        &self,
+        request: Request<api::SearchRequest>,
+    ) -> Reply<api::ConversationList> {
         let (server, request) = self.0.admit(request)?;
         Ok(history::search(server, request).await?.into())
     }
 
-    async fn preview_conversation(&self, request: Request<api::PreviewRequest>) -> Reply<api::ArtifactText> {
+    async fn preview_conversation(
+        &self,
+        request: Request<api::PreviewRequest>,
+    ) -> Reply<api::ArtifactText> {
         let (server, request) = self.0.admit(request)?;
         Ok(history::preview(server, request).await?.into())
     }

@@ -18,7 +18,10 @@ pub struct SshAgents {
 
 /// The socket itself, since a client inside a session has only our link.
 fn resolve(socket: &Path) -> Option<PathBuf> {
-    socket.canonicalize().ok().filter(|socket| socket.metadata().is_ok_and(|file| file.file_type().is_socket()))
+    socket
+        .canonicalize()
+        .ok()
+        .filter(|socket| socket.metadata().is_ok_and(|file| file.file_type().is_socket()))
 }
 
 impl SshAgents {
@@ -34,7 +37,10 @@ impl SshAgents {
     pub fn point(&self, session: &str, socket: &Path) -> Option<PathBuf> {
         let (link, draft) = (self.link(session), self.link(session).with_extension("n"));
         _ = fs::remove_file(&draft);
-        symlink(resolve(socket)?, &draft).and_then(|()| fs::rename(&draft, &link)).ok().map(|()| link)
+        symlink(resolve(socket)?, &draft)
+            .and_then(|()| fs::rename(&draft, &link))
+            .ok()
+            .map(|()| link)
     }
 
     /// Notes a client's agent, or with `None` that it has left.
@@ -48,6 +54,11 @@ impl SshAgents {
     /// Points a session's link at the newest client's agent, else back at the one that it started with.
     pub fn refresh(&self, session: &str, original: &Path) {
         let attached = self.attached.lock();
-        attached.values().rev().map(PathBuf::as_path).chain([original]).find_map(|socket| self.point(session, socket));
+        attached
+            .values()
+            .rev()
+            .map(PathBuf::as_path)
+            .chain([original])
+            .find_map(|socket| self.point(session, socket));
     }
 }

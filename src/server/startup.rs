@@ -52,7 +52,8 @@ pub fn run(paths: Paths) -> Result<()> {
 
 /// Says whether this program could take over, changing nothing.
 pub fn check(paths: &Paths) -> Result<()> {
-    if let Err(Unusable::Newer(refusal)) = store::read::<Memory>(&store::memory_path(&paths.state)) {
+    if let Err(Unusable::Newer(refusal)) = store::read::<Memory>(&store::memory_path(&paths.state))
+    {
         bail!(refusal);
     }
     println!("{CHECK_PASSED}");
@@ -70,7 +71,9 @@ fn start_logging(paths: &Paths) {
         tracing_subscriber::fmt().with_writer(appender).with_max_level(tracing::Level::INFO).init();
     }
     // A panic's message may quote terminal content, so only its place is logged.
-    std::panic::set_hook(Box::new(|panic| tracing::error!(at = panic.location().map(ToString::to_string), "panic")));
+    std::panic::set_hook(Box::new(|panic| {
+        tracing::error!(at = panic.location().map(ToString::to_string), "panic")
+    }));
 }
 
 async fn serve(paths: Paths, keeper: Keeper) -> Result<()> {
@@ -82,13 +85,15 @@ async fn serve(paths: Paths, keeper: Keeper) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let incoming = listen::start(&paths, &keeper)?;
     start_logging(&paths);
-    if let Some(lock) = keeper.get(crate::keeper::LOCK).and_then(|held| held.fds.first()?.try_clone().ok()) {
+    if let Some(lock) =
+        keeper.get(crate::keeper::LOCK).and_then(|held| held.fds.first()?.try_clone().ok())
+    {
         _ = File::from(lock).write_all_at(format!("{:<10}\n", std::process::id()).as_bytes(), 0);
     }
     let server = Arc::new(Server {
-        upgrade_failed: keeper
-            .note(UPGRADE)
-            .is_some_and(|wanted| Some(wanted) != sys::own_image().ok().as_ref().and_then(identity)),
+        upgrade_failed: keeper.note(UPGRADE).is_some_and(|wanted| {
+            Some(wanted) != sys::own_image().ok().as_ref().and_then(identity)
+        }),
         writer: store::Writer::start()?,
         files: file_watch::FileWatcher::start(),
         ssh_agents: ssh_agents::SshAgents::new(paths.run.clone()),
@@ -153,8 +158,9 @@ fn recover_sessions(server: &Arc<Server>) {
         .flatten()
         .flat_map(|entry| entry.file_name().into_string());
     let keys = server.keeper.keys();
-    let ids: BTreeSet<String> =
-        folders.chain(keys.iter().filter_map(|key| Some(key.strip_prefix(&record_key(""))?.to_owned()))).collect();
+    let ids: BTreeSet<String> = folders
+        .chain(keys.iter().filter_map(|key| Some(key.strip_prefix(&record_key(""))?.to_owned())))
+        .collect();
     let history = server.config().history;
     for id in ids {
         let path = Record::path(&server.session_dir(&id));
@@ -167,12 +173,23 @@ fn recover_sessions(server: &Arc<Server>) {
             Err(Unusable::Damaged(cause)) => server.problem(store::set_aside(&path, cause)),
             _ => {}
         }
-        let held = server.keeper.note(&record_key(&id)).and_then(|json| store::from_json::<Record>(&json, &path).ok());
-        let outdated =
-            held.as_ref().is_some_and(|held| stored.as_ref().ok().map(Record::for_disk) != Some(held.for_disk()));
+        let held = server
+            .keeper
+            .note(&record_key(&id))
+            .and_then(|json| store::from_json::<Record>(&json, &path).ok());
+        let outdated = held.as_ref().is_some_and(|held| {
+            stored.as_ref().ok().map(Record::for_disk) != Some(held.for_disk())
+        });
         let Some(record) = held.or(stored.ok()) else { continue };
-        let (project, turn) = (record.project(), record.headless.as_ref().and_then(|headless| headless.turn.clone()));
-        let handle = Session::spawn(server, Record { id: id.clone(), ..record }, project, history.clone(), true);
+        let (project, turn) =
+            (record.project(), record.headless.as_ref().and_then(|headless| headless.turn.clone()));
+        let handle = Session::spawn(
+            server,
+            Record { id: id.clone(), ..record },
+            project,
+            history.clone(),
+            true,
+        );
         if outdated {
             _ = private_dir(&server.session_dir(&id));
             handle.tell(Session::save);
@@ -185,7 +202,9 @@ fn recover_sessions(server: &Arc<Server>) {
 async fn watch_keeper(server: Arc<Server>) {
     loop {
         let pid = server.keeper.pid();
-        if let Ok(exit) = sys::exit_notice(pid).and_then(|notice| sys::watched(notice, Interest::READABLE)) {
+        if let Ok(exit) =
+            sys::exit_notice(pid).and_then(|notice| sys::watched(notice, Interest::READABLE))
+        {
             _ = exit.readable().await;
         }
         server.keeper.tell(Request::Hello);
@@ -204,9 +223,9 @@ pub(super) async fn stop(server: &Arc<Server>) {
 
 pub(super) async fn upgrade(server: &Server, program: &str) -> Result<()> {
     let program = if program.is_empty() { sys::installed_path()? } else { PathBuf::from(program) };
-    let image = preflight(&program)
-        .await
-        .with_context(|| format!("{} cannot take over, so the old server serves on", program.display()))?;
+    let image = preflight(&program).await.with_context(|| {
+        format!("{} cannot take over, so the old server serves on", program.display())
+    })?;
     let _no_new_sessions = server.naming.lock().await;
     server.keeper.hold(UPGRADE, identity(&image).unwrap_or_default(), Vec::new());
     server.keeper.replace_server_with(&image);
@@ -221,7 +240,9 @@ async fn preflight(program: &Path) -> Result<File> {
         .stdin(Stdio::null())
         .kill_on_drop(true)
         .output();
-    let output = tokio::time::timeout(Duration::from_secs(10), check).await.context("it did not answer")??;
+    let output = tokio::time::timeout(Duration::from_secs(10), check)
+        .await
+        .context("it did not answer")??;
     let errors = printable(String::from_utf8_lossy(&output.stderr).trim(), 500);
     ensure!(output.status.success(), "its check failed with {}: {errors}", output.status);
     ensure!(output.stdout.starts_with(CHECK_PASSED.as_bytes()), "it is not `agents`");
@@ -235,5 +256,7 @@ fn identity(file: &File) -> Option<String> {
 /// Whether another program has been installed in the place of this one.
 pub(super) fn is_outdated() -> bool {
     let installed = sys::installed_path().and_then(File::open);
-    installed.and_then(|installed| Ok(identity(&installed) != identity(&sys::own_image()?))).unwrap_or(false)
+    installed
+        .and_then(|installed| Ok(identity(&installed) != identity(&sys::own_image()?)))
+        .unwrap_or(false)
 }

@@ -27,16 +27,23 @@ pub fn watch(
     server: Arc<Server>,
     request: api::WatchRequest,
 ) -> Result<mpsc::Receiver<Result<api::SessionEvent, Status>>, Status> {
-    let only = if request.session.is_empty() { None } else { Some(server.find(&request.session)?.id) };
+    let only =
+        if request.session.is_empty() { None } else { Some(server.find(&request.session)?.id) };
     let (mut changes, (events, receiver)) = (server.transitions.subscribe(), mpsc::channel(1));
     let is_wanted = move |event: &api::SessionEvent| {
-        only.is_none() || event.session.as_ref().is_none_or(|session| Some(&session.id) == only.as_ref())
+        only.is_none()
+            || event.session.as_ref().is_none_or(|session| Some(&session.id) == only.as_ref())
     };
     tokio::spawn(async move {
         let follow = async {
-            let present = list(&server, &Default::default()).await.sessions.into_iter().map(|session| {
-                api::SessionEvent { kind: Kind::Present.into(), session: Some(session), ..Default::default() }
-            });
+            let present =
+                list(&server, &Default::default()).await.sessions.into_iter().map(|session| {
+                    api::SessionEvent {
+                        kind: Kind::Present.into(),
+                        session: Some(session),
+                        ..Default::default()
+                    }
+                });
             for event in present.filter(&is_wanted) {
                 _ = events.send(Ok(event)).await;
             }
@@ -68,7 +75,8 @@ impl Server {
             (None, _) => Kind::Created,
             (_, None) => Kind::Removed,
             (Some(before), Some(now))
-                if (before.state, &before.reason, before.turns) != (now.state, &now.reason, now.turns) =>
+                if (before.state, &before.reason, before.turns)
+                    != (now.state, &now.reason, now.turns) =>
             {
                 Kind::State
             }

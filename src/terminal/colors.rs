@@ -22,11 +22,12 @@ impl Rgb {
             let valid = hex.len() == 6 && hex.bytes().all(|b| b.is_ascii_hexdigit());
             return u32::from_str_radix(hex, 16).ok().filter(|_| valid).map(Rgb::from);
         }
-        let mut parts = spec.strip_prefix("rgb:").or(spec.strip_prefix("rgba:"))?.split('/').map(|part| {
-            let value = u32::from_str_radix(part, 16).ok().filter(|_| part.len() <= 4)?;
-            let full = (1 << (4 * part.len())) - 1;
-            Some(((value * 255 + full / 2) / full) as u8)
-        });
+        let mut parts =
+            spec.strip_prefix("rgb:").or(spec.strip_prefix("rgba:"))?.split('/').map(|part| {
+                let value = u32::from_str_radix(part, 16).ok().filter(|_| part.len() <= 4)?;
+                let full = (1 << (4 * part.len())) - 1;
+                Some(((value * 255 + full / 2) / full) as u8)
+            });
         Some(Rgb(parts.next()??, parts.next()??, parts.next()??))
     }
 
@@ -37,13 +38,15 @@ impl Rgb {
     /// The colour that xterm gives a slot.
     pub fn standard(slot: u16) -> Rgb {
         const ANSI: [u32; 16] = [
-            0x000000, 0xcd0000, 0x00cd00, 0xcdcd00, 0x0000ee, 0xcd00cd, 0x00cdcd, 0xe5e5e5, 0x7f7f7f, 0xff0000,
-            0x00ff00, 0xffff00, 0x5c5cff, 0xff00ff, 0x00ffff, 0xffffff,
+            0x000000, 0xcd0000, 0x00cd00, 0xcdcd00, 0x0000ee, 0xcd00cd, 0x00cdcd, 0xe5e5e5,
+            0x7f7f7f, 0xff0000, 0x00ff00, 0xffff00, 0x5c5cff, 0xff00ff, 0x00ffff, 0xffffff,
         ];
         let level = |n: u16| if n == 0 { 0 } else { (55 + 40 * n) as u8 };
         match slot {
             0..16 => ANSI[usize::from(slot)].into(),
-            16..232 => Rgb(level((slot - 16) / 36), level((slot - 16) / 6 % 6), level((slot - 16) % 6)),
+            16..232 => {
+                Rgb(level((slot - 16) / 36), level((slot - 16) / 6 % 6), level((slot - 16) % 6))
+            }
             232..=255 => Rgb::from(0x010101 * (8 + 10 * (u32::from(slot) - 232))),
             BACKGROUND => ANSI[0].into(),
             _ => ANSI[7].into(),

@@ -26,14 +26,16 @@ impl Csi<'_> {
             [marker @ b'<'..=b'?', rest @ ..] => (*marker, rest),
             _ => (0, body),
         };
-        let (params, intermediates) = body.split_at(body.iter().take_while(|b| matches!(b, b'0'..=b';')).count());
+        let (params, intermediates) =
+            body.split_at(body.iter().take_while(|b| matches!(b, b'0'..=b';')).count());
         Csi { marker, params, intermediates, action }
     }
 
     fn params(&self) -> impl Iterator<Item = u16> {
         self.params.split(|&b| b == b';').map(|param| {
             let digits = param.iter().take_while(|b| b.is_ascii_digit());
-            digits.fold(0u16, |n, digit| n.saturating_mul(10).saturating_add(u16::from(digit - b'0')))
+            digits
+                .fold(0u16, |n, digit| n.saturating_mul(10).saturating_add(u16::from(digit - b'0')))
         })
     }
 
@@ -63,14 +65,20 @@ impl Terminal {
                 20 => modes.newline = csi.action == b'h',
                 _ => {}
             }),
-            (b'?', b"", b'h' | b'l') => csi.params().for_each(|mode| self.set_private(mode, csi.action == b'h')),
+            (b'?', b"", b'h' | b'l') => {
+                csi.params().for_each(|mode| self.set_private(mode, csi.action == b'h'))
+            }
             (0 | b'?', b"", b'J' | b'K') => self.erase(csi.action, csi.param(0)),
             (0, b" ", b'q') if csi.param(0) <= 6 => modes.cursor_shape = csi.param(0) as u8,
             (0, b"!", b'p') => self.soft_reset(),
-            (b'>', b"", b'm') if matches!(csi.param(0), 0 | 4) => modes.modify_other_keys = csi.param(1).min(2) as u8,
+            (b'>', b"", b'm') if matches!(csi.param(0), 0 | 4) => {
+                modes.modify_other_keys = csi.param(1).min(2) as u8
+            }
             (b'>', b"", b'n') if csi.param(0) == 4 => modes.modify_other_keys = 0,
             (b'>', b"", b'u') => modes.push_kitty(csi.param(0) as u8),
-            (b'<', b"", b'u') => modes.kitty.truncate(modes.kitty.len().saturating_sub(csi.count(0))),
+            (b'<', b"", b'u') => {
+                modes.kitty.truncate(modes.kitty.len().saturating_sub(csi.count(0)))
+            }
             (b'=', b"", b'u') => {
                 let (old, flags) = (modes.kitty.pop().unwrap_or(0), csi.param(0) as u8);
                 modes.push_kitty(match csi.param(1) {
@@ -79,7 +87,9 @@ impl Terminal {
                     _ => flags,
                 });
             }
-            (0, b"", b't') if csi.param(0) == 22 && self.state.title_stack.len() < MAX_TITLE_STACK => {
+            (0, b"", b't')
+                if csi.param(0) == 22 && self.state.title_stack.len() < MAX_TITLE_STACK =>
+            {
                 self.state.title_stack.push(self.state.title.clone());
             }
             (0, b"", b't') if csi.param(0) == 23 => {
@@ -94,7 +104,8 @@ impl Terminal {
 
     fn edit(&mut self, csi: &Csi, bytes: &[u8]) {
         let ((line, col), n) = (self.position(), csi.count(0));
-        let (top, bottom) = (usize::from(self.state.region.0), usize::from(self.state.region.1) - 1);
+        let (top, bottom) =
+            (usize::from(self.state.region.0), usize::from(self.state.region.1) - 1);
         let up = line.saturating_sub(n).max(if line >= top { top } else { 0 });
         let down = (line + n).min(if line <= bottom { bottom } else { usize::MAX });
         match csi.action {
@@ -108,7 +119,10 @@ impl Terminal {
             b'd' => self.address(n - 1, col),
             b'H' | b'f' => self.address(n - 1, csi.count(1) - 1),
             b'I' => self.tab_forward(n),
-            b'Z' => self.move_to(line, (0..col).rev().filter(|&col| self.state.tabs[col]).nth(n - 1).unwrap_or(0)),
+            b'Z' => self.move_to(
+                line,
+                (0..col).rev().filter(|&col| self.state.tabs[col]).nth(n - 1).unwrap_or(0),
+            ),
             b'g' if csi.param(0) == 0 => self.state.tabs[col] = false,
             b'g' if csi.param(0) == 3 => self.state.tabs.fill(false),
             b'S' => self.scroll_up(n),
@@ -150,7 +164,8 @@ impl Terminal {
 
     /// Moves to a place as a program numbers it: from the top of the scroll region, in origin mode.
     fn address(&mut self, line: usize, col: usize) {
-        let (top, bottom) = if self.state.modes.origin { self.state.region } else { (0, self.state.size.rows) };
+        let (top, bottom) =
+            if self.state.modes.origin { self.state.region } else { (0, self.state.size.rows) };
         self.move_to((usize::from(top) + line).min(usize::from(bottom) - 1), col);
     }
 
@@ -206,7 +221,11 @@ impl Terminal {
         let next = match self.state.primary.take() {
             None if alternate => {
                 let primary = Screen::capture(&self.term);
-                let blank = Screen { rows: Vec::new(), pen: primary.pen.clone(), saved_pen: Pen::default() };
+                let blank = Screen {
+                    rows: Vec::new(),
+                    pen: primary.pen.clone(),
+                    saved_pen: Pen::default(),
+                };
                 self.state.primary = Some(primary);
                 blank
             }
@@ -237,7 +256,11 @@ impl Terminal {
 
     fn answer(&mut self, csi: &Csi) {
         let ((line, col), size) = (self.position(), self.state.size);
-        let line = line.saturating_sub(if self.state.modes.origin { self.state.region.0.into() } else { 0 });
+        let line = line.saturating_sub(if self.state.modes.origin {
+            self.state.region.0.into()
+        } else {
+            0
+        });
         let (width, height) = self.state.host.cell_size();
         let modes = &mut self.state.modes;
         let setting = |value: Option<bool>| value.map_or(0, |on| if on { 1 } else { 2 });
@@ -252,7 +275,11 @@ impl Terminal {
             (b'?', b"", b'u', _) => format!("\x1b[?{}u", modes.kitty_flags()),
             (b'?', b"", b'm', 4) => format!("\x1b[>4;{}m", modes.modify_other_keys),
             (0, b"", b't', 14) => {
-                format!("\x1b[4;{};{}t", usize::from(height) * size.screen_lines(), usize::from(width) * size.columns())
+                format!(
+                    "\x1b[4;{};{}t",
+                    usize::from(height) * size.screen_lines(),
+                    usize::from(width) * size.columns()
+                )
             }
             (0, b"", b't', 16) => format!("\x1b[6;{height};{width}t"),
             (0, b"", b't', 18) => format!("\x1b[8;{};{}t", size.rows, size.cols),

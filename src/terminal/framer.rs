@@ -132,7 +132,11 @@ impl Framer {
                 let csi = self.inside == Inside::Csi;
                 if byte >= if csi { 0x40 } else { 0x30 } {
                     if !self.too_long {
-                        emit(if csi { Piece::Csi(&self.pending) } else { Piece::Esc(&self.pending) });
+                        emit(if csi {
+                            Piece::Csi(&self.pending)
+                        } else {
+                            Piece::Esc(&self.pending)
+                        });
                     }
                     self.enter(Inside::Text);
                 }
@@ -142,7 +146,9 @@ impl Framer {
     }
 
     fn string(&mut self, kind: u8, bytes: &[u8], emit: &mut impl FnMut(Piece)) -> usize {
-        let end = bytes.iter().position(|&b| matches!(b, ESC | CAN | SUB) || (b == BEL && matches!(kind, b']' | b'k')));
+        let end = bytes.iter().position(|&b| {
+            matches!(b, ESC | CAN | SUB) || (b == BEL && matches!(kind, b']' | b'k'))
+        });
         let body = &bytes[..end.unwrap_or(bytes.len())];
         self.too_long |= self.pending.len() + body.len() > MAX_STRING;
         if self.too_long || !matches!(kind, b']' | b'P') {

@@ -120,12 +120,17 @@ impl Screen {
     pub fn capture(term: &Term<VoidListener>) -> Screen {
         let mut rows = vec![Row::default(); term.screen_lines()];
         rows.iter_mut().enumerate().for_each(|(line, row)| read_row(term, line, usize::MAX, row));
-        Screen { rows, pen: Pen::capture(&term.grid().cursor), saved_pen: Pen::capture(&term.grid().saved_cursor) }
+        Screen {
+            rows,
+            pen: Pen::capture(&term.grid().cursor),
+            saved_pen: Pen::capture(&term.grid().saved_cursor),
+        }
     }
 
     /// The rows down to the last that holds anything.
     pub fn used_rows(&self) -> &[Row] {
-        &self.rows[..self.rows.iter().rposition(|row| !row.text.is_empty()).map_or(0, |last| last + 1)]
+        &self.rows
+            [..self.rows.iter().rposition(|row| !row.text.is_empty()).map_or(0, |last| last + 1)]
     }
 
     pub fn to_grid(&self, size: Size) -> Grid<Cell> {
@@ -145,7 +150,10 @@ fn is_blank(cell: &Cell) -> bool {
         && cell.extra.is_none()
         && matches!(
             (cell.fg, cell.bg),
-            (ansi::Color::Named(NamedColor::Foreground), ansi::Color::Named(NamedColor::Background))
+            (
+                ansi::Color::Named(NamedColor::Foreground),
+                ansi::Color::Named(NamedColor::Background)
+            )
         )
 }
 
@@ -154,14 +162,24 @@ pub fn read_row(term: &Term<VoidListener>, line: usize, end: usize, row: &mut Ro
     let cells = &term.grid()[Line(line as i32)][..];
     row.clear();
     row.wrapped = cells.last().is_some_and(|cell| cell.flags.contains(Flags::WRAPLINE));
-    let used = cells[..end.min(cells.len())].iter().rposition(|cell| !is_blank(cell)).map_or(0, |last| last + 1);
+    let used = cells[..end.min(cells.len())]
+        .iter()
+        .rposition(|cell| !is_blank(cell))
+        .map_or(0, |last| last + 1);
     let mut rest = &cells[..used];
     while let Some(first) = rest.first() {
         // Most cells look like their neighbour, so a style is worked out once for each run of them.
         let alike = |cell: &&Cell| {
-            cell.flags == first.flags && cell.fg == first.fg && cell.bg == first.bg && cell.extra.is_none()
+            cell.flags == first.flags
+                && cell.fg == first.fg
+                && cell.bg == first.bg
+                && cell.extra.is_none()
         };
-        let (run, after) = rest.split_at(if first.extra.is_some() { 1 } else { rest.iter().take_while(alike).count() });
+        let (run, after) = rest.split_at(if first.extra.is_some() {
+            1
+        } else {
+            rest.iter().take_while(alike).count()
+        });
         rest = after;
         if first.flags.intersects(Flags::WIDE_CHAR_SPACER | Flags::LEADING_WIDE_CHAR_SPACER) {
             continue;
@@ -177,7 +195,12 @@ pub fn read_row(term: &Term<VoidListener>, line: usize, end: usize, row: &mut Ro
             style: style_of(first),
         };
         match row.spans.last_mut() {
-            Some(last) if !span.cluster && !last.cluster && last.wide == span.wide && last.style == span.style => {
+            Some(last)
+                if !span.cluster
+                    && !last.cluster
+                    && last.wide == span.wide
+                    && last.style == span.style =>
+            {
                 last.len += len
             }
             _ => row.spans.push(span),
@@ -215,7 +238,11 @@ fn style_of(cell: &Cell) -> Style {
         fg: color(cell.fg),
         bg: color(cell.bg),
         underline: cell.underline_color().map_or(Color::Default, color),
-        attrs: ATTRS.iter().filter(|(flag, _)| cell.flags.contains(*flag)).map(|(_, bit)| bit).sum(),
+        attrs: ATTRS
+            .iter()
+            .filter(|(flag, _)| cell.flags.contains(*flag))
+            .map(|(_, bit)| bit)
+            .sum(),
         link: cell.hyperlink().map(|link| link.uri().into()),
     }
 }
@@ -230,7 +257,8 @@ fn template_for(style: &Style) -> Cell {
     let mut cell = Cell::default();
     cell.fg = color(style.fg).unwrap_or(cell.fg);
     cell.bg = color(style.bg).unwrap_or(cell.bg);
-    cell.flags = ATTRS.iter().filter(|(_, bit)| style.attrs & bit != 0).map(|(flag, _)| *flag).collect();
+    cell.flags =
+        ATTRS.iter().filter(|(_, bit)| style.attrs & bit != 0).map(|(flag, _)| *flag).collect();
     cell.set_underline_color(color(style.underline));
     cell.set_hyperlink(style.link.as_deref().map(hyperlink));
     cell

@@ -35,7 +35,15 @@ pub struct History {
 
 impl History {
     pub fn new(limit: usize) -> History {
-        History { limit, blocks: VecDeque::new(), skipped: 0, start: 0, rows: 0, lines: 0, bytes: 0 }
+        History {
+            limit,
+            blocks: VecDeque::new(),
+            skipped: 0,
+            start: 0,
+            rows: 0,
+            lines: 0,
+            bytes: 0,
+        }
     }
 
     /// The position after the newest row.
@@ -50,7 +58,10 @@ impl History {
     }
 
     fn stored(&self, index: usize) -> &[u8] {
-        let (block, index) = (&self.blocks[(self.skipped + index) / BLOCK_ROWS], (self.skipped + index) % BLOCK_ROWS);
+        let (block, index) = (
+            &self.blocks[(self.skipped + index) / BLOCK_ROWS],
+            (self.skipped + index) % BLOCK_ROWS,
+        );
         let start = index.checked_sub(1).map_or(0, |before| block.ends[before]);
         &block.bytes[start as usize..block.ends[index] as usize]
     }
@@ -113,7 +124,8 @@ impl History {
     }
 
     pub(super) fn rewrap(&mut self, cols: usize) {
-        let old = std::mem::replace(self, History { start: self.start, ..History::new(self.limit) });
+        let old =
+            std::mem::replace(self, History { start: self.start, ..History::new(self.limit) });
         super::wrap::rewrap(old.rows_before(u64::MAX), cols, |row| self.push(&row));
     }
 }

@@ -169,7 +169,9 @@ impl Terminal {
     fn admit(&mut self, piece: Piece) {
         let Some(held) = &mut self.state.held else { return self.apply(piece) };
         piece.write_to(held);
-        if held.len() > MAX_FRAME_BYTES || matches!(piece, Piece::Csi(bytes) if csi::ends_frame(bytes)) {
+        if held.len() > MAX_FRAME_BYTES
+            || matches!(piece, Piece::Csi(bytes) if csi::ends_frame(bytes))
+        {
             self.end_frame();
         }
     }

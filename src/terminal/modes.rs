@@ -103,7 +103,9 @@ impl Modes {
     /// The value of a DEC private mode, if it is one of those kept here.
     pub(super) fn private(&mut self, mode: u16) -> Option<bool> {
         let mouse = mouse_mode(mode).map(|value| value == self.mouse);
-        mouse.or(mouse_format(mode).map(|value| value == self.mouse_format)).or(self.switch(mode).copied())
+        mouse
+            .or(mouse_format(mode).map(|value| value == self.mouse_format))
+            .or(self.switch(mode).copied())
     }
 
     pub(super) fn set_private(&mut self, mode: u16, on: bool) {
@@ -111,7 +113,9 @@ impl Modes {
             *switch = on;
         } else if let Some(value) = mouse_mode(mode) {
             self.mouse = if on { value } else { MouseMode::Off };
-        } else if let Some(value) = mouse_format(mode).filter(|&value| on || value == self.mouse_format) {
+        } else if let Some(value) =
+            mouse_format(mode).filter(|&value| on || value == self.mouse_format)
+        {
             self.mouse_format = if on { value } else { MouseFormat::Bytes };
         }
     }

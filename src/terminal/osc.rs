@@ -66,7 +66,8 @@ impl Terminal {
 
     fn color(&mut self, slot: u16, spec: &str, name: &str, end: &str) {
         if spec == "?" {
-            let color = self.state.overrides.get(&slot).copied().unwrap_or(self.state.host.get(slot));
+            let color =
+                self.state.overrides.get(&slot).copied().unwrap_or(self.state.host.get(slot));
             self.reply(format!("\x1b]{name};{}{end}", color.x11()));
         } else if let Some(color) = Rgb::parse(spec) {
             self.state.overrides.insert(slot, color);
@@ -81,7 +82,9 @@ impl Terminal {
                     let mut codes = String::new();
                     let style = Style { link: None, ..grid::Screen::capture(&self.term).pen.style };
                     sgr::transition(&mut codes, &Style::default(), &style);
-                    codes.strip_prefix("\x1b[").map_or("1$r0m".into(), |codes| format!("1$r0;{codes}"))
+                    codes
+                        .strip_prefix("\x1b[")
+                        .map_or("1$r0m".into(), |codes| format!("1$r0;{codes}"))
                 }
                 b"r" => format!("1$r{};{}r", self.state.region.0 + 1, self.state.region.1),
                 b" q" => format!("1$r{} q", self.state.modes.cursor_shape),
@@ -89,7 +92,8 @@ impl Terminal {
             };
             self.reply(format!("\x1bP{value}\x1b\\"));
         } else if let Some(names) = body.strip_prefix(b"+q") {
-            let hex = |text: &str| text.bytes().map(|byte| format!("{byte:02X}")).collect::<String>();
+            let hex =
+                |text: &str| text.bytes().map(|byte| format!("{byte:02X}")).collect::<String>();
             let known = [
                 ("TN", "xterm-256color"),
                 ("Co", "256"),
@@ -100,11 +104,18 @@ impl Terminal {
                 ("Ms", "\x1b]52;%p1%s;%p2%s\x07"),
             ];
             for asked in names.split(|&byte| byte == b';').take(64) {
-                self.reply(match known.iter().find(|(name, _)| hex(name).as_bytes().eq_ignore_ascii_case(asked)) {
-                    Some((name, "")) => format!("\x1bP1+r{}\x1b\\", hex(name)),
-                    Some((name, value)) => format!("\x1bP1+r{}={}\x1b\\", hex(name), hex(value)),
-                    None => "\x1bP0+r\x1b\\".into(),
-                });
+                self.reply(
+                    match known
+                        .iter()
+                        .find(|(name, _)| hex(name).as_bytes().eq_ignore_ascii_case(asked))
+                    {
+                        Some((name, "")) => format!("\x1bP1+r{}\x1b\\", hex(name)),
+                        Some((name, value)) => {
+                            format!("\x1bP1+r{}={}\x1b\\", hex(name), hex(value))
+                        }
+                        None => "\x1bP0+r\x1b\\".into(),
+                    },
+                );
             }
         }
     }

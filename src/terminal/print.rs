@@ -24,19 +24,27 @@ impl Terminal {
             let mut used = self.print_ascii(text.as_bytes());
             if used == 0 {
                 used = c.len_utf8();
-                if text::is_unsafe(c) { self.control(c) } else { self.print_char(self.charset().map(c)) }
+                if text::is_unsafe(c) {
+                    self.control(c)
+                } else {
+                    self.print_char(self.charset().map(c))
+                }
             }
             text = &text[used..];
         }
     }
 
     fn charset(&self) -> StandardCharset {
-        self.term.grid().cursor.charsets[if self.state.shifted_out { CharsetIndex::G1 } else { CharsetIndex::G0 }]
+        self.term.grid().cursor.charsets
+            [if self.state.shifted_out { CharsetIndex::G1 } else { CharsetIndex::G0 }]
     }
 
     /// The fast path: plain characters over plain cells, short of the last column. Returns how many it wrote.
     fn print_ascii(&mut self, bytes: &[u8]) -> usize {
-        if !matches!(bytes[0], 0x20..0x7f) || self.state.modes.insert || self.charset() != StandardCharset::Ascii {
+        if !matches!(bytes[0], 0x20..0x7f)
+            || self.state.modes.insert
+            || self.charset() != StandardCharset::Ascii
+        {
             return 0;
         }
         let (line, col) = self.position();
@@ -44,7 +52,8 @@ impl Terminal {
         let grid = self.term.grid_mut();
         let template = grid.cursor.template.clone();
         let mut written = 0;
-        for (cell, &byte) in grid[Line(line as i32)][Column(col)..Column(end)].iter_mut().zip(bytes) {
+        for (cell, &byte) in grid[Line(line as i32)][Column(col)..Column(end)].iter_mut().zip(bytes)
+        {
             if !matches!(byte, 0x20..0x7f) || cell.flags.intersects(WIDE) {
                 break;
             }
@@ -72,7 +81,9 @@ impl Terminal {
         let is_flag_half = |c| matches!(c, '\u{1f1e6}'..='\u{1f1ff}');
         let (line, col) = self.position();
         let grid = self.term.grid_mut();
-        let Some(mut col) = (col + usize::from(grid.cursor.input_needs_wrap)).checked_sub(1) else { return false };
+        let Some(mut col) = (col + usize::from(grid.cursor.input_needs_wrap)).checked_sub(1) else {
+            return false;
+        };
         let row = &mut grid[Line(line as i32)];
         col -= usize::from(row[Column(col)].flags.contains(Flags::WIDE_CHAR_SPACER));
         let cell = &mut row[Column(col)];
@@ -81,7 +92,10 @@ impl Terminal {
             || marks.last() == Some(&ZWJ)
             || matches!(c, '\u{1f3fb}'..='\u{1f3ff}')
             || (is_flag_half(c) && is_flag_half(cell.c) && marks.is_empty());
-        if !may_join || marks.len() >= MAX_MARKS || cell.flags.contains(Flags::LEADING_WIDE_CHAR_SPACER) {
+        if !may_join
+            || marks.len() >= MAX_MARKS
+            || cell.flags.contains(Flags::LEADING_WIDE_CHAR_SPACER)
+        {
             return false;
         }
         let joined = [cell.c].iter().chain(marks).chain([&c]).collect::<String>().width();
@@ -105,7 +119,10 @@ impl Terminal {
         if pending || self.position().1 + width > cols {
             if self.state.modes.autowrap {
                 if !pending {
-                    self.overwrite(Cell { flags: Flags::LEADING_WIDE_CHAR_SPACER, ..Cell::default() }, cols - 1);
+                    self.overwrite(
+                        Cell { flags: Flags::LEADING_WIDE_CHAR_SPACER, ..Cell::default() },
+                        cols - 1,
+                    );
                 }
                 self.term.grid_mut().cursor_cell().flags |= Flags::WRAPLINE;
                 self.cache.touch_row(self.position().0);
@@ -121,7 +138,8 @@ impl Terminal {
         }
         let (line, col) = self.position();
         if width == 2 {
-            let spacer = Cell { c: ' ', flags: cell.flags | Flags::WIDE_CHAR_SPACER, extra: None, ..cell };
+            let spacer =
+                Cell { c: ' ', flags: cell.flags | Flags::WIDE_CHAR_SPACER, extra: None, ..cell };
             self.overwrite(Cell::default(), col + 1);
             cell.flags |= Flags::WIDE_CHAR;
             self.overwrite(cell, col);
@@ -140,7 +158,8 @@ impl Terminal {
         let row = &mut self.term.grid_mut()[line];
         let old = std::mem::replace(&mut row[Column(col)], cell);
         if old.flags.intersects(WIDE) {
-            row[Column(if old.flags.contains(Flags::WIDE_CHAR) { col + 1 } else { col - 1 })] = Cell::default();
+            row[Column(if old.flags.contains(Flags::WIDE_CHAR) { col + 1 } else { col - 1 })] =
+                Cell::default();
         }
     }
 
@@ -148,12 +167,16 @@ impl Terminal {
     pub(super) fn mend_row(&mut self) {
         let line = self.position().0;
         self.cache.touch_row(line);
-        if !self.term.grid()[Line(line as i32)][..].iter().any(|cell| cell.flags.intersects(WIDE | ROW_END)) {
+        if !self.term.grid()[Line(line as i32)][..]
+            .iter()
+            .any(|cell| cell.flags.intersects(WIDE | ROW_END))
+        {
             return;
         }
         let cells = &mut self.term.grid_mut()[Line(line as i32)][..];
         for col in 0..cells.len() {
-            let has = |col: usize, flag| cells.get(col).is_some_and(|cell| cell.flags.contains(flag));
+            let has =
+                |col: usize, flag| cells.get(col).is_some_and(|cell| cell.flags.contains(flag));
             if has(col, Flags::WIDE_CHAR) && !has(col + 1, Flags::WIDE_CHAR_SPACER)
                 || has(col, Flags::WIDE_CHAR_SPACER) && !has(col.wrapping_sub(1), Flags::WIDE_CHAR)
             {
@@ -193,7 +216,8 @@ impl Terminal {
 
     pub(super) fn tab_forward(&mut self, count: usize) {
         let (line, col) = self.position();
-        let stop = (col + 1..self.state.tabs.len()).filter(|&col| self.state.tabs[col]).nth(count - 1);
+        let stop =
+            (col + 1..self.state.tabs.len()).filter(|&col| self.state.tabs[col]).nth(count - 1);
         if !self.term.grid().cursor.input_needs_wrap {
             self.move_to(line, stop.unwrap_or(usize::MAX));
         }
@@ -227,7 +251,8 @@ impl Terminal {
 
     pub(super) fn save_screen_to_history(&mut self) {
         let grid = self.term.grid();
-        let last = (0..grid.screen_lines()).rfind(|&line| grid[Line(line as i32)][..].iter().any(|cell| cell.c != ' '));
+        let last = (0..grid.screen_lines())
+            .rfind(|&line| grid[Line(line as i32)][..].iter().any(|cell| cell.c != ' '));
         self.save_to_history(last.map_or(0, |last| last + 1));
     }
 

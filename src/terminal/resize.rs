@@ -14,7 +14,8 @@ impl Terminal {
         let mut showing = Screen::capture(&self.term);
         if self.state.primary.is_some() {
             let above = (showing.pen.row + 1).saturating_sub(size.rows.into());
-            showing.rows = showing.rows[above..].iter().map(|row| row.cropped(size.cols.into())).collect();
+            showing.rows =
+                showing.rows[above..].iter().map(|row| row.cropped(size.cols.into())).collect();
             showing.pen.row -= above;
         }
         reflow(self.state.primary.as_mut().unwrap_or(&mut showing), &mut self.history, old, size);
@@ -60,8 +61,9 @@ fn rewrap_screen(screen: &mut Screen, cols: usize) {
     for line in old.split_inclusive(|row| !row.wrapped) {
         let rows = wrap_line(line, cols);
         if let Some(before) = pen.row.checked_sub(first).filter(|&before| before < line.len()) {
-            let mut offset =
-                line[..before].iter().map(Row::width).sum::<usize>() + pen.col + usize::from(pen.wrap_pending);
+            let mut offset = line[..before].iter().map(Row::width).sum::<usize>()
+                + pen.col
+                + usize::from(pen.wrap_pending);
             let mut index = 0;
             while rows[index].wrapped && offset >= rows[index].width() {
                 offset -= rows[index].width();

@@ -81,7 +81,9 @@ impl Row {
         let len = cell.text.len() as u32;
         self.text.push_str(cell.text);
         match self.spans.last_mut() {
-            Some(span) if !cluster && !span.cluster && span.wide == wide && span.style == *cell.style => {
+            Some(span)
+                if !cluster && !span.cluster && span.wide == wide && span.style == *cell.style =>
+            {
                 span.len += len
             }
             _ => self.spans.push(Span { len, wide, cluster, style: cell.style.clone() }),
@@ -101,7 +103,11 @@ impl Row {
     pub fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
         self.runs().flat_map(|(text, span)| {
             let width = 1 + usize::from(span.wide);
-            text.split_inclusive(move |_| !span.cluster).map(move |text| Cell { text, width, style: &span.style })
+            text.split_inclusive(move |_| !span.cluster).map(move |text| Cell {
+                text,
+                width,
+                style: &span.style,
+            })
         })
     }
 
@@ -121,7 +127,9 @@ impl Row {
     /// The part that fits in `cols` columns.
     pub fn cropped(&self, cols: usize) -> Row {
         let mut row = Row::default();
-        self.placed_cells().take_while(|(col, cell)| col + cell.width <= cols).for_each(|(_, cell)| row.push(cell));
+        self.placed_cells()
+            .take_while(|(col, cell)| col + cell.width <= cols)
+            .for_each(|(_, cell)| row.push(cell));
         row
     }
 }

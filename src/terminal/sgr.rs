@@ -23,7 +23,9 @@ pub fn transition(out: &mut String, from: &Style, to: &Style) {
     if from.link != to.link {
         match &to.link {
             // The id joins the parts of a link that spans rows.
-            Some(uri) => _ = write!(out, "\x1b]8;id={:x};{uri}\x1b\\", crc32fast::hash(uri.as_bytes())),
+            Some(uri) => {
+                _ = write!(out, "\x1b]8;id={:x};{uri}\x1b\\", crc32fast::hash(uri.as_bytes()))
+            }
             None => out.push_str("\x1b]8;;\x1b\\"),
         }
     }
@@ -42,7 +44,9 @@ pub fn transition(out: &mut String, from: &Style, to: &Style) {
     for (_, code) in ATTRS.iter().filter(|(bit, _)| to.attrs & !from.attrs & bit != 0) {
         _ = write!(out, "{code};");
     }
-    for (old, new, base) in [(from.fg, to.fg, 30), (from.bg, to.bg, 40), (from.underline, to.underline, 50)] {
+    for (old, new, base) in
+        [(from.fg, to.fg, 30), (from.bg, to.bg, 40), (from.underline, to.underline, 50)]
+    {
         _ = match new {
             _ if old == new => Ok(()),
             Color::Default => write!(out, "{};", base + 9),

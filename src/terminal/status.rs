@@ -63,15 +63,16 @@ impl Status {
             "error" => ReportState::Error,
             "clear" => {
                 let below = format!("{id}/");
-                return self
-                    .reports
-                    .retain(|report| !id.is_empty() && report.id != id && !report.id.starts_with(&below));
+                return self.reports.retain(|report| {
+                    !id.is_empty() && report.id != id && !report.id.starts_with(&below)
+                });
             }
             _ => return,
         };
         let Ok(message) = BASE64.decode(field("msg")) else { return };
-        let was_busy =
-            self.root().is_some_and(|root| matches!(root.state, ReportState::Working | ReportState::Blocked));
+        let was_busy = self
+            .root()
+            .is_some_and(|root| matches!(root.state, ReportState::Working | ReportState::Blocked));
         self.turns += u64::from(id.is_empty() && state == ReportState::Working && !was_busy);
         self.reports.retain(|report| report.id != id);
         if self.reports.len() == MAX_RECORDS {

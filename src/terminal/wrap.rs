@@ -23,7 +23,11 @@ pub fn rewrap(rows: impl Iterator<Item = Row>, cols: usize, mut emit: impl FnMut
 pub(super) fn wrap_line(line: &[Row], cols: usize) -> Vec<Row> {
     let cells = || line.iter().flat_map(Row::cells);
     // Blanks that only carry a background colour do not earn a row of their own.
-    let inked = cells().enumerate().filter(|(_, cell)| cell.text != " ").last().map_or(0, |(last, _)| last + 1);
+    let inked = cells()
+        .enumerate()
+        .filter(|(_, cell)| cell.text != " ")
+        .last()
+        .map_or(0, |(last, _)| last + 1);
     let (mut rows, mut row, mut width) = (Vec::new(), Row::default(), 0);
     for (index, cell) in cells().enumerate() {
         if width + cell.width > cols {

@@ -123,8 +123,11 @@ impl TryFrom<String> for Action {
     type Error = String;
 
     fn try_from(name: String) -> Result<Action, String> {
-        let named = || ACTIONS.iter().map(|(action, name, _)| (*action, *name)).chain([(Action::None, "none")]);
-        let found = named().find(|(_, other)| other.eq_ignore_ascii_case(&name)).map(|(action, _)| action);
+        let named = || {
+            ACTIONS.iter().map(|(action, name, _)| (*action, *name)).chain([(Action::None, "none")])
+        };
+        let found =
+            named().find(|(_, other)| other.eq_ignore_ascii_case(&name)).map(|(action, _)| action);
         found.ok_or_else(|| {
             format!(
                 "`{name}` is not an action; expected one of {}",

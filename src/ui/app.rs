@@ -185,7 +185,10 @@ impl App {
     ) {
         self.under_way.push(doing.clone());
         self.call(call, move |app, outcome| {
-            app.under_way.iter().position(|other| *other == doing).map(|index| app.under_way.remove(index));
+            app.under_way
+                .iter()
+                .position(|other| *other == doing)
+                .map(|index| app.under_way.remove(index));
             then(app, outcome);
         });
     }
@@ -205,7 +208,8 @@ impl App {
     }
 
     pub fn toast(&mut self, text: String, tone: Tone, session: &str) {
-        self.toasts.retain(|toast| toast.text != text && (session.is_empty() || toast.session != session));
+        self.toasts
+            .retain(|toast| toast.text != text && (session.is_empty() || toast.session != session));
         let seconds = match tone {
             Tone::Plain => 2,
             Tone::Attention => 6,
@@ -236,8 +240,19 @@ impl App {
             Some(Prefix::Pressed(at) | Prefix::Repeating(at)) => Some(at),
             _ => None,
         };
-        let lost = self.link.lost.as_ref().map(|(since, _)| *since + link::GRACE).filter(|at| *at > Instant::now());
-        self.toasts.iter().map(|toast| toast.until).chain(prefix).chain(self.guard).chain(lost).min()
+        let lost = self
+            .link
+            .lost
+            .as_ref()
+            .map(|(since, _)| *since + link::GRACE)
+            .filter(|at| *at > Instant::now());
+        self.toasts
+            .iter()
+            .map(|toast| toast.until)
+            .chain(prefix)
+            .chain(self.guard)
+            .chain(lost)
+            .min()
     }
 
     pub fn expire(&mut self) {
@@ -264,10 +279,11 @@ impl App {
 
     /// The numbers of its lead's lead, its lead and itself, as far as it has those.
     pub fn lineage(&self, session: &api::Session) -> Vec<u32> {
-        let mut numbers: Vec<u32> = std::iter::successors(Some(session), |session| self.sessions.get(&session.parent))
-            .take(8)
-            .map(|session| session.number)
-            .collect();
+        let mut numbers: Vec<u32> =
+            std::iter::successors(Some(session), |session| self.sessions.get(&session.parent))
+                .take(8)
+                .map(|session| session.number)
+                .collect();
         numbers.reverse();
         numbers
     }

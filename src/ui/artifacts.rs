@@ -37,8 +37,10 @@ pub struct Reader {
 impl Artifacts {
     fn renew(&mut self) {
         let files = self.list.iter().flat_map(|list| &list.artifacts);
-        self.picker.shown =
-            narrow(&self.picker.query.text, files.map(|file| Choice::new(&file.path, "", file.clone())));
+        self.picker.shown = narrow(
+            &self.picker.query.text,
+            files.map(|file| Choice::new(&file.path, "", file.clone())),
+        );
     }
 }
 
@@ -67,15 +69,20 @@ impl App {
                     .into_inner();
                 loop {
                     let (list, root) = (lists.message().await.ok()??, root.clone());
-                    jobs.send(Box::new(move |app: &mut App| app.list_artifacts(&root, list))).ok()?;
+                    jobs.send(Box::new(move |app: &mut App| app.list_artifacts(&root, list)))
+                        .ok()?;
                 }
             });
         }
         let Some(reader) = &mut self.artifacts.reader else { return };
         if std::mem::replace(&mut reader.width, area.width) != area.width {
             let is_markdown = reader.path.to_lowercase().ends_with(".md");
-            reader.lines =
-                markdown::render(&reader.text, is_markdown, area.width.saturating_sub(2).into(), &self.settings.theme);
+            reader.lines = markdown::render(
+                &reader.text,
+                is_markdown,
+                area.width.saturating_sub(2).into(),
+                &self.settings.theme,
+            );
         }
         reader.top = reader.top.min(reader.lines.len().saturating_sub(body(area).height.into()));
     }
@@ -83,34 +90,52 @@ impl App {
     fn list_artifacts(&mut self, root: &str, list: api::ArtifactList) {
         let pane = &mut self.artifacts;
         if pane.root == root {
-            let chosen = pane.picker.chosen().filter(|_| pane.picker.selected > 0).map(|file| file.path.clone());
+            let chosen = pane
+                .picker
+                .chosen()
+                .filter(|_| pane.picker.selected > 0)
+                .map(|file| file.path.clone());
             pane.list = Some(list);
             pane.renew();
-            pane.picker.selected =
-                pane.picker.shown.iter().position(|choice| Some(&choice.label) == chosen.as_ref()).unwrap_or(0);
+            pane.picker.selected = pane
+                .picker
+                .shown
+                .iter()
+                .position(|choice| Some(&choice.label) == chosen.as_ref())
+                .unwrap_or(0);
             self.read_artifact();
         }
     }
 
     pub fn open_artifact(&mut self, index: usize) {
         self.artifacts.picker.selected = index;
-        self.artifacts.reader =
-            self.artifacts.picker.chosen().map(|file| Reader { path: file.path.clone(), ..Reader::default() });
+        self.artifacts.reader = self
+            .artifacts
+            .picker
+            .chosen()
+            .map(|file| Reader { path: file.path.clone(), ..Reader::default() });
         self.read_artifact();
     }
 
     fn read_artifact(&self) {
-        let Some(path) = self.artifacts.reader.as_ref().map(|reader| reader.path.clone()) else { return };
+        let Some(path) = self.artifacts.reader.as_ref().map(|reader| reader.path.clone()) else {
+            return;
+        };
         let request = api::ArtifactRef { root: self.artifacts.root.clone(), path: path.clone() };
         self.call(
             |mut link| async move { link.client.read_artifact(request).await },
             move |app, outcome| {
-                if let Some(reader) = app.artifacts.reader.as_mut().filter(|reader| reader.path == path) {
+                if let Some(reader) =
+                    app.artifacts.reader.as_mut().filter(|reader| reader.path == path)
+                {
                     let file = outcome
                         .map(tonic::Response::into_inner)
                         .unwrap_or_else(|text| api::ArtifactText { text, truncated: false });
-                    (reader.text, reader.width) =
-                        (file.text + if file.truncated { "\n\n(The first 1 MiB is shown.)" } else { "" }, 0);
+                    (reader.text, reader.width) = (
+                        file.text
+                            + if file.truncated { "\n\n(The first 1 MiB is shown.)" } else { "" },
+                        0,
+                    );
                 }
             },
         );
@@ -118,9 +143,17 @@ impl App {
 
     pub fn artifacts_key(&mut self, key: &Key) {
         let (name, pane) = (key.canonical().to_string(), &mut self.artifacts);
-        let path =
-            pane.reader.as_ref().map(|reader| &reader.path).or(pane.picker.chosen().map(|file| &file.path)).cloned();
-        let page = self.geometry.tiling.area_of(&Content::Artifacts).map_or(1, |area| area.height as isize - 2);
+        let path = pane
+            .reader
+            .as_ref()
+            .map(|reader| &reader.path)
+            .or(pane.picker.chosen().map(|file| &file.path))
+            .cloned();
+        let page = self
+            .geometry
+            .tiling
+            .area_of(&Content::Artifacts)
+            .map_or(1, |area| area.height as isize - 2);
         match (&mut pane.reader, &*name, path) {
             (_, "ctrl-e", Some(path)) | (Some(_), "e", Some(path)) => {
                 self.edit(self.artifacts.root.clone(), Subject::Path(path))
@@ -140,7 +173,9 @@ impl App {
                 reader.top = reader.top.saturating_add_signed(step);
             }
             (None, "enter", _) => self.open_artifact(self.artifacts.picker.selected),
-            (None, "esc", _) if pane.picker.query.text.is_empty() => self.perform(super::action::Action::LastSession),
+            (None, "esc", _) if pane.picker.query.text.is_empty() => {
+                self.perform(super::action::Action::LastSession)
+            }
             (None, "esc", _) => {
                 pane.picker = Picker::default();
                 pane.renew();
@@ -155,16 +190,24 @@ impl App {
 
     /// Puts the path into the agent's prompt, without submitting it.
     fn mention(&mut self, path: &str) {
-        let Some(session) = self.sessions.get(&self.recent[0]).cloned() else { return self.say("there is no session") };
+        let Some(session) = self.sessions.get(&self.recent[0]).cloned() else {
+            return self.say("there is no session");
+        };
         if session.state() == api::State::Blocked {
             return self.say(format!("{} is waiting for an answer", session.name));
         }
         let whole = Path::new(&self.artifacts.root).join(path);
         let path = whole.strip_prefix(&session.dir).unwrap_or(&whole).to_string_lossy();
         // It may land in a shell, and a file's name is not ours to trust.
-        let path =
-            if path.starts_with('-') { format!("./{path}") } else { crate::terminal::text::printable(&path, 4096) };
+        let path = if path.starts_with('-') {
+            format!("./{path}")
+        } else {
+            crate::terminal::text::printable(&path, 4096)
+        };
         self.choose(&session.id);
-        self.send(&session.id, Input::Paste(format!("{} ", shlex::try_quote(&path).unwrap_or_default()).into()));
+        self.send(
+            &session.id,
+            Input::Paste(format!("{} ", shlex::try_quote(&path).unwrap_or_default()).into()),
+        );
     }
 }

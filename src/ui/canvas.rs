@@ -113,7 +113,8 @@ impl Canvas {
     }
 
     pub fn cursor_at(&mut self, col: u16, row: u16, shape: u8) {
-        self.controls.cursor = Cursor { col, row, visible: self.area.contains((col, row).into()), shape };
+        self.controls.cursor =
+            Cursor { col, row, visible: self.area.contains((col, row).into()), shape };
     }
 
     pub fn changes_in(&mut self, millis: i64) {
@@ -139,7 +140,11 @@ fn append(row: &mut Row, line: &Line, base: style::Style, room: usize) -> usize 
     let (mut used, limit) = (0, if line.width() > room { room.saturating_sub(1) } else { room });
     for span in &line.spans {
         let style = convert(base.patch(line.style).patch(span.style));
-        for text in span.content.graphemes(true).map(|text| if text.contains(is_unsafe) { "\u{fffd}" } else { text }) {
+        for text in span
+            .content
+            .graphemes(true)
+            .map(|text| if text.contains(is_unsafe) { "\u{fffd}" } else { text })
+        {
             let width = text.width().min(2);
             if used + width > limit {
                 if used < room {
@@ -187,10 +192,15 @@ pub fn convert(style: style::Style) -> Style {
     let color = |color| match color {
         Some(C::Rgb(r, g, b)) => Color::Rgb(Rgb(r, g, b)),
         Some(C::Indexed(index)) => Color::Indexed(index),
-        named => {
-            ANSI.iter().position(|ansi| Some(*ansi) == named).map_or(Color::Default, |index| Color::Ansi(index as u8))
-        }
+        named => ANSI
+            .iter()
+            .position(|ansi| Some(*ansi) == named)
+            .map_or(Color::Default, |index| Color::Ansi(index as u8)),
     };
-    let attrs = ATTRS.iter().filter(|(modifier, _)| style.add_modifier.contains(*modifier)).map(|(_, bit)| bit).sum();
+    let attrs = ATTRS
+        .iter()
+        .filter(|(modifier, _)| style.add_modifier.contains(*modifier))
+        .map(|(_, bit)| bit)
+        .sum();
     Style { fg: color(style.fg), bg: color(style.bg), attrs, ..Style::default() }
 }

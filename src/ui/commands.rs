@@ -38,7 +38,10 @@ impl App {
             Action::Attention => self.choose_or(self.next_in_need().cloned(), "nobody needs you"),
             Action::Overview | Action::List => {
                 let cursor = current.or(self.listed().first().map(|session| session.id.clone()));
-                let mode = cursor.map_or(Mode::Panes, if action == Action::List { Mode::List } else { Mode::Overview });
+                let mode = cursor.map_or(
+                    Mode::Panes,
+                    if action == Action::List { Mode::List } else { Mode::Overview },
+                );
                 self.mode = if mode == self.mode { Mode::Panes } else { mode };
             }
             Action::Shell => self.start_shell(self.beside()),
@@ -51,14 +54,22 @@ impl App {
             Action::Resize(side) => self.resize(side),
             Action::NextPane => {
                 let panes = self.layout.tab().contents();
-                let next =
-                    panes[panes.iter().position(|pane| **pane == focus).map_or(0, |at| (at + 1) % panes.len())].clone();
+                let next = panes[panes
+                    .iter()
+                    .position(|pane| **pane == focus)
+                    .map_or(0, |at| (at + 1) % panes.len())]
+                .clone();
                 self.focus(next);
             }
             Action::Zoom => {
-                self.layout.tab_mut().zoomed = !self.layout.tab().zoomed && self.layout.tab().contents().len() > 1
+                self.layout.tab_mut().zoomed =
+                    !self.layout.tab().zoomed && self.layout.tab().contents().len() > 1
             }
-            Action::ClosePane if tabs == 1 && self.layout.tab().contents().len() == 1 && !focus.is_companion() => {
+            Action::ClosePane
+                if tabs == 1
+                    && self.layout.tab().contents().len() == 1
+                    && !focus.is_companion() =>
+            {
                 self.say("this is the only pane")
             }
             Action::ClosePane => self.close_pane(),
@@ -67,7 +78,10 @@ impl App {
             Action::Allow => self.allow(),
             Action::History => self.open_history(),
             Action::Move => current.into_iter().for_each(|resume| {
-                self.ask_which_agent("Continue with", api::CreateRequest { resume, ..Default::default() })
+                self.ask_which_agent(
+                    "Continue with",
+                    api::CreateRequest { resume, ..Default::default() },
+                )
             }),
             Action::Pickup => {
                 let dir = self.current().map(|session| session.dir.clone()).unwrap_or_default();
@@ -76,10 +90,20 @@ impl App {
                     .picker
                     .chosen()
                     .filter(|_| focus == Content::Artifacts)
-                    .and_then(|file| file.path.strip_prefix(".agents/handoffs/")?.split('/').next());
+                    .and_then(|file| {
+                        file.path.strip_prefix(".agents/handoffs/")?.split('/').next()
+                    });
                 self.ask_which_agent(
-                    if shown.is_some() { "Pick up this handoff with" } else { "Pick up the newest handoff with" },
-                    api::CreateRequest { dir, pickup: Some(shown.unwrap_or_default().into()), ..Default::default() },
+                    if shown.is_some() {
+                        "Pick up this handoff with"
+                    } else {
+                        "Pick up the newest handoff with"
+                    },
+                    api::CreateRequest {
+                        dir,
+                        pickup: Some(shown.unwrap_or_default().into()),
+                        ..Default::default()
+                    },
                 );
             }
             Action::FoldList => self.fold_list(),
@@ -91,7 +115,11 @@ impl App {
                 }
                 self.move_cursor(1);
             }
-            Action::Prompt if self.mode == Mode::Panes && self.marked.is_empty() && self.sessions.len() > 1 => {
+            Action::Prompt
+                if self.mode == Mode::Panes
+                    && self.marked.is_empty()
+                    && self.sessions.len() > 1 =>
+            {
                 self.ask_whom_to_prompt()
             }
             Action::Prompt
@@ -105,10 +133,15 @@ impl App {
             | Action::Handoff
             | Action::Interactive => {
                 let by_marks = !self.marked.is_empty()
-                    && (action == Action::Prompt || (self.mode != Mode::Panes && action != Action::Rename));
+                    && (action == Action::Prompt
+                        || (self.mode != Mode::Panes && action != Action::Rename));
                 self.act_on(
                     action,
-                    if by_marks { self.marked.iter().cloned().collect() } else { current.into_iter().collect() },
+                    if by_marks {
+                        self.marked.iter().cloned().collect()
+                    } else {
+                        current.into_iter().collect()
+                    },
                 );
             }
             Action::RestartAll => {
@@ -125,8 +158,11 @@ impl App {
                 self.carry_out(Action::Restart, stopped);
             }
             Action::Detach => {
-                let running = self.sessions.values().filter(|session| !session.state().has_ended()).count();
-                self.farewell = Some(Ok(format!("Detached, with {running} running. `agents` brings you back.")));
+                let running =
+                    self.sessions.values().filter(|session| !session.state().has_ended()).count();
+                self.farewell = Some(Ok(format!(
+                    "Detached, with {running} running. `agents` brings you back."
+                )));
             }
             Action::None | Action::Discard => {}
         }
@@ -142,7 +178,8 @@ impl App {
 
     /// The host that is named on the screen: that of the newest toast about one, else the current session's latest.
     fn allow(&mut self) {
-        let toasted = self.toasts.iter().rev().filter_map(|toast| self.sessions.get(&toast.session));
+        let toasted =
+            self.toasts.iter().rev().filter_map(|toast| self.sessions.get(&toast.session));
         let Some((session, host)) = toasted
             .chain(self.current())
             .find_map(|session| Some((session.id.clone(), session.refused_hosts.last()?.clone())))
@@ -172,8 +209,11 @@ impl App {
 
     /// Those that are blocked, longest first, then those that finished unseen. From one of them, the next.
     fn next_in_need(&self) -> Option<&api::Session> {
-        let mut waiting: Vec<&api::Session> =
-            self.sessions.values().filter(|session| session.state() == State::Blocked || session.unseen).collect();
+        let mut waiting: Vec<&api::Session> = self
+            .sessions
+            .values()
+            .filter(|session| session.state() == State::Blocked || session.unseen)
+            .collect();
         waiting.sort_by_key(|session| (session.state() != State::Blocked, session.state_since));
         let at = waiting.iter().position(|session| Some(*session) == self.focused());
         waiting.get(at.map_or(0, |at| (at + 1) % waiting.len())).copied()
@@ -186,7 +226,11 @@ impl App {
 
     fn close_pane(&mut self) {
         self.layout.close(&self.layout.tab().focus.clone());
-        match self.current().map(|session| session.id.clone()).filter(|_| self.layout.tab().focus == Content::Empty) {
+        match self
+            .current()
+            .map(|session| session.id.clone())
+            .filter(|_| self.layout.tab().focus == Content::Empty)
+        {
             Some(id) => self.choose(&id),
             None => self.go_to_tab(self.layout.current),
         }
@@ -197,14 +241,20 @@ impl App {
     }
 
     pub fn names(&self, ids: &[String]) -> String {
-        ids.iter().filter_map(|id| Some(self.sessions.get(id)?.name.as_str())).collect::<Vec<_>>().join(", ")
+        ids.iter()
+            .filter_map(|id| Some(self.sessions.get(id)?.name.as_str()))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     /// Asks first wherever work or history would be lost.
     pub fn act_on(&mut self, action: Action, ids: Vec<String>) {
         let Some(first) = ids.first().cloned() else { return self.say("there is no session") };
         let names = self.names(&ids);
-        let running = ids.iter().filter_map(|id| self.sessions.get(id)).any(|session| !session.state().has_ended());
+        let running = ids
+            .iter()
+            .filter_map(|id| self.sessions.get(id))
+            .any(|session| !session.state().has_ended());
         let confirm = |question| Dialog::Confirm { question, action, ids: ids.clone() };
         self.dialog = Some(match action {
             Action::Prompt => {
@@ -215,24 +265,39 @@ impl App {
                     .filter(|text| ids.iter().all(|id| self.unsent.get(id) == Some(text)))
                     .cloned();
                 self.unsent.retain(|id, _| unsent.is_none() || !ids.contains(id));
-                Dialog::ask(format!("Prompt {names}"), &unsent.unwrap_or_default(), Purpose::Prompt(ids))
+                Dialog::ask(
+                    format!("Prompt {names}"),
+                    &unsent.unwrap_or_default(),
+                    Purpose::Prompt(ids),
+                )
             }
-            Action::Rename => Dialog::ask(format!("Rename {names}"), &names, Purpose::Rename(first)),
+            Action::Rename => {
+                Dialog::ask(format!("Rename {names}"), &names, Purpose::Rename(first))
+            }
             Action::Remove => confirm(format!(
                 "{} {names}, and delete the history?",
                 if running { "Stop and remove" } else { "Remove" }
             )),
             Action::RestartFresh => confirm(format!("Restart {names} in a new conversation?")),
-            Action::Handoff => {
-                Dialog::ask(format!("Hand off {names}: a note, if you like"), "", Purpose::Handoff(first))
+            Action::Handoff => Dialog::ask(
+                format!("Hand off {names}: a note, if you like"),
+                "",
+                Purpose::Handoff(first),
+            ),
+            Action::Merge => {
+                confirm(format!("Merge the branch of {names} into the main checkout?"))
             }
-            Action::Merge => confirm(format!("Merge the branch of {names} into the main checkout?")),
             Action::Push => confirm(format!("Push the branch of {names}?")),
-            Action::Interactive if self.sessions.get(&first).is_some_and(|session| !session.headless) => {
+            Action::Interactive
+                if self.sessions.get(&first).is_some_and(|session| !session.headless) =>
+            {
                 return self.say("it has its own interface already");
             }
             Action::Interactive
-                if self.sessions.get(&first).is_some_and(|session| session.state() == State::Working) =>
+                if self
+                    .sessions
+                    .get(&first)
+                    .is_some_and(|session| session.state() == State::Working) =>
             {
                 confirm(format!("End the turn of {names}, and open it?"))
             }
@@ -246,7 +311,11 @@ impl App {
         for id in ids {
             self.marked.remove(&id);
             if let Action::Merge | Action::Push = action {
-                self.integrate(id, if action == Action::Merge { Step::Merge } else { Step::Push }, String::new());
+                self.integrate(
+                    id,
+                    if action == Action::Merge { Step::Merge } else { Step::Push },
+                    String::new(),
+                );
                 continue;
             }
             let session = id.clone();
@@ -257,7 +326,11 @@ impl App {
                         .await
                         .map(|_| Vec::new())?,
                     Action::Remove | Action::Discard => client
-                        .remove_session(api::RemoveRequest { session, force: true, discard: action == Action::Discard })
+                        .remove_session(api::RemoveRequest {
+                            session,
+                            force: true,
+                            discard: action == Action::Discard,
+                        })
                         .await
                         .map(|_| Vec::new())?,
                     _ => {
@@ -298,13 +371,24 @@ impl App {
 
     pub fn start_shell(&mut self, place: Place) {
         let beside = self.current().map(|session| session.id.clone()).unwrap_or_default();
-        self.create(api::CreateRequest { agent: "shell".into(), beside, ..Default::default() }, place, App::report);
+        self.create(
+            api::CreateRequest { agent: "shell".into(), beside, ..Default::default() },
+            place,
+            App::report,
+        );
     }
 
-    pub fn create(&mut self, request: api::CreateRequest, place: Place, then: fn(&mut App, Result<(), String>)) {
+    pub fn create(
+        &mut self,
+        request: api::CreateRequest,
+        place: Place,
+        then: fn(&mut App, Result<(), String>),
+    ) {
         let size = self.room_at(place);
         let call = |api::Connection { mut client, caller }| async move {
-            client.create_session(api::CreateRequest { size, caller: Some(caller), ..request }).await
+            client
+                .create_session(api::CreateRequest { size, caller: Some(caller), ..request })
+                .await
         };
         let moved_on = Instant::now() + MOVED_ON;
         self.slow_call("creating a session".into(), call, move |app, outcome| {
@@ -317,7 +401,8 @@ impl App {
     /// With no `place`, it is only announced.
     fn started(&mut self, started: api::Started, place: Option<Place>) {
         started.warnings.into_iter().for_each(|warning| self.complain(warning));
-        if let Some(session) = started.session.filter(|session| !self.removed.contains(&session.id)) {
+        if let Some(session) = started.session.filter(|session| !self.removed.contains(&session.id))
+        {
             let (id, news) = (session.id.clone(), format!("{} has started", session.name));
             self.sessions.entry(id.clone()).or_insert(session);
             match place {
@@ -331,24 +416,42 @@ impl App {
     pub fn edit(&mut self, dir: String, subject: Subject) {
         let size = self.room_at(Place::Tab);
         let call = |api::Connection { mut client, caller }| async move {
-            client.open_editor(api::EditorRequest { dir, subject: Some(subject), size, caller: Some(caller) }).await
+            client
+                .open_editor(api::EditorRequest {
+                    dir,
+                    subject: Some(subject),
+                    size,
+                    caller: Some(caller),
+                })
+                .await
         };
         self.call(call, |app, outcome| {
-            let outcome = outcome.map(|started| app.started(started.into_inner(), Some(Place::Tab)));
+            let outcome =
+                outcome.map(|started| app.started(started.into_inner(), Some(Place::Tab)));
             app.report(outcome);
         });
     }
 
     fn edit_history(&mut self) {
-        let Some((session, dir)) = self.current().map(|session| (session.id.clone(), session.dir.clone())) else {
+        let Some((session, dir)) =
+            self.current().map(|session| (session.id.clone(), session.dir.clone()))
+        else {
             return;
         };
         let call = |mut link: api::Connection| async move {
-            api::read_rows(&mut link.client, api::ReadRequest { session, history: true, before: None }).await
+            api::read_rows(
+                &mut link.client,
+                api::ReadRequest { session, history: true, before: None },
+            )
+            .await
         };
         self.call(call, |app, outcome| {
-            let outcome = outcome
-                .map(|rows| app.edit(dir, Subject::Text(format!("{}\n", text::lines(&rows, true, false).trim_end()))));
+            let outcome = outcome.map(|rows| {
+                app.edit(
+                    dir,
+                    Subject::Text(format!("{}\n", text::lines(&rows, true, false).trim_end())),
+                )
+            });
             app.report(outcome);
         });
     }

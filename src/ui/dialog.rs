@@ -58,8 +58,11 @@ impl Dialog {
 
 impl App {
     pub fn pick(&mut self, title: &str, all: Vec<Choice<Pick>>) {
-        self.dialog =
-            Some(Dialog::Pick { title: title.into(), picker: Picker { shown: all.clone(), ..Picker::default() }, all });
+        self.dialog = Some(Dialog::Pick {
+            title: title.into(),
+            picker: Picker { shown: all.clone(), ..Picker::default() },
+            all,
+        });
     }
 
     fn session_choice(&self, session: &api::Session, value: Pick) -> Choice<Pick> {
@@ -70,15 +73,20 @@ impl App {
             &session.branch,
         ]
         .join("  ");
-        let state = if session.state() == State::Unknown { String::new() } else { session.state_label() };
+        let state =
+            if session.state() == State::Unknown { String::new() } else { session.state_label() };
         Choice::new(label, format!("{state} {}", self.settings.theme.badge(session).0), value)
     }
 
     pub fn open_switcher(&mut self) {
         let mut sessions = self.listed();
-        sessions.sort_by_key(|session| (Some(*session) == self.focused(), !self.recent.contains(&session.id)));
-        let choices =
-            sessions.iter().map(|session| self.session_choice(session, Pick::Session(session.id.clone()))).collect();
+        sessions.sort_by_key(|session| {
+            (Some(*session) == self.focused(), !self.recent.contains(&session.id))
+        });
+        let choices = sessions
+            .iter()
+            .map(|session| self.session_choice(session, Pick::Session(session.id.clone())))
+            .collect();
         self.pick("Switch to", choices);
     }
 
@@ -87,11 +95,19 @@ impl App {
         let choices = ACTIONS
             .iter()
             .map(|(action, name, about)| {
-                Choice::new(format!("{about:24}{name}"), keymap.chord(*action), Pick::Action(*action))
+                Choice::new(
+                    format!("{about:24}{name}"),
+                    keymap.chord(*action),
+                    Pick::Action(*action),
+                )
             })
             .collect();
         self.pick(
-            &if help { format!("Keys · {} twice sends it on", keymap.prefix) } else { "Actions".into() },
+            &if help {
+                format!("Keys · {} twice sends it on", keymap.prefix)
+            } else {
+                "Actions".into()
+            },
             choices,
         );
     }
@@ -107,8 +123,9 @@ impl App {
             Action::Remove,
         ];
         let actions = ACTIONS.iter().filter(|(action, ..)| offered.contains(action));
-        let choices =
-            actions.map(|(action, _, about)| Choice::new(*about, "", Pick::ActOn(*action, id.clone()))).collect();
+        let choices = actions
+            .map(|(action, _, about)| Choice::new(*about, "", Pick::ActOn(*action, id.clone())))
+            .collect();
         self.pick(&self.names(&[id]), choices);
     }
 
@@ -117,7 +134,9 @@ impl App {
         sessions.retain(|session| !session.state().has_ended());
         let choices = sessions
             .iter()
-            .map(|session| self.session_choice(session, Pick::ActOn(Action::Prompt, session.id.clone())))
+            .map(|session| {
+                self.session_choice(session, Pick::ActOn(Action::Prompt, session.id.clone()))
+            })
             .collect();
         self.pick("Prompt which session?", choices);
     }
@@ -128,18 +147,24 @@ impl App {
         }
         let mut sessions = self.listed();
         sessions.retain(|session| Some(*session) != self.focused());
-        sessions.sort_by_cached_key(|session| self.layout.tab_of(&Content::Session(session.id.clone())).is_some());
-        let sessions = sessions
-            .iter()
-            .map(|session| self.session_choice(session, Pick::Show(Content::Session(session.id.clone()), place)));
+        sessions.sort_by_cached_key(|session| {
+            self.layout.tab_of(&Content::Session(session.id.clone())).is_some()
+        });
+        let sessions = sessions.iter().map(|session| {
+            self.session_choice(session, Pick::Show(Content::Session(session.id.clone()), place))
+        });
         let others = [
             ("new session…", Pick::Launch(place)),
             ("new shell in this folder", Pick::Shell(place)),
             ("artifacts", Pick::Show(Content::Artifacts, place)),
             ("git diff", Pick::Show(Content::Diff, place)),
         ];
-        let choices = sessions.chain(others.map(|(label, value)| Choice::new(label, "", value))).collect();
-        self.pick(if place == Place::Tab { "Show in the new tab" } else { "Show in the new pane" }, choices);
+        let choices =
+            sessions.chain(others.map(|(label, value)| Choice::new(label, "", value))).collect();
+        self.pick(
+            if place == Place::Tab { "Show in the new tab" } else { "Show in the new pane" },
+            choices,
+        );
     }
 
     pub fn click_choice(&mut self, index: usize) {
@@ -154,7 +179,9 @@ impl App {
 
     pub fn dialog_key(&mut self, key: &Key) {
         let name = key.canonical().to_string();
-        let Some(dialog) = self.dialog.take().filter(|_| name != "esc" && name != "ctrl-c") else { return };
+        let Some(dialog) = self.dialog.take().filter(|_| name != "esc" && name != "ctrl-c") else {
+            return;
+        };
         match (dialog, &*name) {
             (Dialog::Launcher(launcher), _) => self.launcher_key(launcher, key, &name),
             (Dialog::History(search), _) => self.history_key(search, key, &name),
@@ -169,7 +196,9 @@ impl App {
                 self.open_launcher(place, None);
                 self.dialog_key(&Key { text: picker.query.text, ..Key::default() });
             }
-            (Dialog::Ask { title, field, purpose, .. }, "enter") => self.answered(title, field, purpose),
+            (Dialog::Ask { title, field, purpose, .. }, "enter") => {
+                self.answered(title, field, purpose)
+            }
             (mut dialog, _) => {
                 match &mut dialog {
                     Dialog::Pick { all, picker, .. } => {
@@ -186,7 +215,9 @@ impl App {
 
     fn picked(&mut self, pick: Pick) {
         match pick {
-            Pick::Session(id) | Pick::Show(Content::Session(id), _) if !self.sessions.contains_key(&id) => {
+            Pick::Session(id) | Pick::Show(Content::Session(id), _)
+                if !self.sessions.contains_key(&id) =>
+            {
                 self.say("that session was removed")
             }
             Pick::Session(id) => self.choose(&id),
@@ -213,10 +244,14 @@ impl App {
                 );
             }
             Purpose::Comment(place, line) => self.set_comment(place, line, &field.text),
-            Purpose::Handoff(session) => {
-                self.preview_handoff(api::HandoffRequest { session, note: field.text, ..Default::default() })
+            Purpose::Handoff(session) => self.preview_handoff(api::HandoffRequest {
+                session,
+                note: field.text,
+                ..Default::default()
+            }),
+            Purpose::Commit(session) => {
+                self.integrate(session, api::integrate_request::Step::Commit, field.text)
             }
-            Purpose::Commit(session) => self.integrate(session, api::integrate_request::Step::Commit, field.text),
             Purpose::Prompt(ids) => {
                 self.marked.clear();
 
@@ -229,7 +264,12 @@ impl App {
         }
     }
 
-    pub fn prompt(&mut self, id: String, text: String, refused: impl FnOnce(&mut App) + Send + 'static) {
+    pub fn prompt(
+        &mut self,
+        id: String,
+        text: String,
+        refused: impl FnOnce(&mut App) + Send + 'static,
+    ) {
         self.toast(format!("sending to {}", self.name(&id)), super::app::Tone::Plain, &id);
         let request = api::PromptRequest {
             session: id.clone(),
@@ -240,7 +280,11 @@ impl App {
         self.call(
             |mut link| async move { link.client.send_prompt(request).await },
             move |app, outcome| match outcome {
-                Ok(_) => app.toast(format!("{} has the prompt", app.name(&id)), super::app::Tone::Plain, &id),
+                Ok(_) => app.toast(
+                    format!("{} has the prompt", app.name(&id)),
+                    super::app::Tone::Plain,
+                    &id,
+                ),
                 Err(problem) => {
                     app.toast(problem, super::app::Tone::Problem, &id);
                     refused(app);
@@ -252,5 +296,7 @@ impl App {
 
 /// Where a new session would go, if one is among the choices.
 pub fn launch_place(choices: &[Choice<Pick>]) -> Option<Place> {
-    choices.iter().find_map(|choice| if let Pick::Launch(place) = choice.value { Some(place) } else { None })
+    choices
+        .iter()
+        .find_map(|choice| if let Pick::Launch(place) = choice.value { Some(place) } else { None })
 }

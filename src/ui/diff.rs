@@ -66,12 +66,17 @@ fn parse(patch: &str) -> Vec<Line> {
             text: text[usize::from(kind != '@')..].replace('\t', "    "),
             words: Vec::new(),
         });
-        (old, new) =
-            (old.saturating_add(u32::from("- ".contains(kind))), new.saturating_add(u32::from("+ ".contains(kind))));
+        (old, new) = (
+            old.saturating_add(u32::from("- ".contains(kind))),
+            new.saturating_add(u32::from("+ ".contains(kind))),
+        );
     }
-    let (mut runs, mut budget) = (lines.chunk_by_mut(|a, b| a.kind == b.kind).peekable(), MAX_COMPARED);
+    let (mut runs, mut budget) =
+        (lines.chunk_by_mut(|a, b| a.kind == b.kind).peekable(), MAX_COMPARED);
     while let Some(removed) = runs.next() {
-        let Some(added) = runs.next_if(|next| removed[0].kind == '-' && next[0].kind == '+') else { continue };
+        let Some(added) = runs.next_if(|next| removed[0].kind == '-' && next[0].kind == '+') else {
+            continue;
+        };
         for (old, new) in removed
             .iter_mut()
             .zip(added)
@@ -87,7 +92,8 @@ fn parse(patch: &str) -> Vec<Line> {
 
 fn mark_words(old: &mut Line, new: &mut Line) {
     use unicode_segmentation::UnicodeSegmentation;
-    let [before, after] = [&old.text, &new.text].map(|text| text.split_word_bounds().collect::<Vec<_>>());
+    let [before, after] =
+        [&old.text, &new.text].map(|text| text.split_word_bounds().collect::<Vec<_>>());
     let (diff, mut from, mut to) = (TextDiff::from_slices(&before, &after), 0, 0);
     // Lines with little in common are clearer unmarked.
     for change in diff.iter_all_changes().filter(|_| diff.ratio() > 0.4) {
@@ -107,7 +113,11 @@ impl Diff {
     }
 
     pub fn place(&self, line: &Line) -> Option<Place> {
-        Some((self.shown.as_ref().filter(|_| line.kind != '@')?.path.clone(), line.number, line.kind == '-'))
+        Some((
+            self.shown.as_ref().filter(|_| line.kind != '@')?.path.clone(),
+            line.number,
+            line.kind == '-',
+        ))
     }
 
     pub fn comment(&self, line: &Line) -> Option<&str> {
@@ -123,8 +133,11 @@ impl App {
         }
         let session = self.recent[0].clone();
         if self.diff.session != session {
-            self.diff =
-                Diff { session: session.clone(), comments: std::mem::take(&mut self.diff.comments), ..Diff::default() };
+            self.diff = Diff {
+                session: session.clone(),
+                comments: std::mem::take(&mut self.diff.comments),
+                ..Diff::default()
+            };
         }
         while self.diff.watch.try_join_next().is_some() {}
         if self.diff.watch.is_empty() && self.link.lost.is_none() {
@@ -132,7 +145,8 @@ impl App {
         }
         let wanted = self.diff.files().get(self.diff.file).cloned();
         let before = std::mem::replace(&mut self.diff.shown, wanted.clone());
-        if before.as_ref().map(|change| &change.path) != wanted.as_ref().map(|change| &change.path) {
+        if before.as_ref().map(|change| &change.path) != wanted.as_ref().map(|change| &change.path)
+        {
             (self.diff.lines, self.diff.cursor, self.diff.shift) = (Vec::new(), 0, 0);
         }
         let Some(change) = wanted.filter(|change| Some(change) != before.as_ref()) else { return };
@@ -144,8 +158,10 @@ impl App {
                     let patch = outcome
                         .map(tonic::Response::into_inner)
                         .unwrap_or_else(|text| api::ArtifactText { text, truncated: false });
-                    app.diff.lines =
-                        parse(&(patch.text + if patch.truncated { "\nThe first 1 MiB is shown." } else { "" }));
+                    app.diff.lines = parse(
+                        &(patch.text
+                            + if patch.truncated { "\nThe first 1 MiB is shown." } else { "" }),
+                    );
                     app.diff.cursor = app.diff.cursor.min(app.diff.lines.len().saturating_sub(1));
                 }
             },
@@ -160,7 +176,8 @@ impl App {
                 _ = jobs.send(Box::new(move |app: &mut App| app.list_changes(&session, list)));
             };
             let follow = async {
-                let mut lists = client.watch_changes(api::SessionRef::from(&*session)).await?.into_inner();
+                let mut lists =
+                    client.watch_changes(api::SessionRef::from(&*session)).await?.into_inner();
                 while let Some(list) = lists.message().await? {
                     tell(Ok(list));
                 }
@@ -180,7 +197,9 @@ impl App {
             diff.file = diff
                 .files()
                 .iter()
-                .position(|change| Some(&change.path) == diff.shown.as_ref().map(|shown| &shown.path))
+                .position(|change| {
+                    Some(&change.path) == diff.shown.as_ref().map(|shown| &shown.path)
+                })
                 .unwrap_or(0);
         }
     }
@@ -200,7 +219,8 @@ impl App {
             "tab" | "]" | "n" => diff.file = (diff.file + 1) % files,
             "shift-tab" | "[" | "N" => diff.file = (diff.file + files - 1) % files,
             "c" | "enter" => {
-                let Some((line, place)) = diff.lines.get(diff.cursor).and_then(|line| Some((line, diff.place(line)?)))
+                let Some((line, place)) =
+                    diff.lines.get(diff.cursor).and_then(|line| Some((line, diff.place(line)?)))
                 else {
                     return self.say("move to a line first");
                 };
@@ -212,7 +232,10 @@ impl App {
                 ));
             }
             "s" => self.send_comments(session),
-            "C" => self.dialog = Some(Dialog::ask("Commit all changes as".into(), "", Purpose::Commit(session))),
+            "C" => {
+                self.dialog =
+                    Some(Dialog::ask("Commit all changes as".into(), "", Purpose::Commit(session)))
+            }
             "M" => self.act_on(Action::Merge, vec![session]),
             "P" => self.act_on(Action::Push, vec![session]),
             "esc" | "q" => self.perform(Action::Diff),
@@ -222,21 +245,30 @@ impl App {
 
     pub fn set_comment(&mut self, place: Place, line: String, text: &str) {
         let comments = self.diff.comments.entry(self.diff.session.clone()).or_default();
-        _ = if text.trim().is_empty() { comments.remove(&place) } else { comments.insert(place, (line, text.into())) };
+        _ = if text.trim().is_empty() {
+            comments.remove(&place)
+        } else {
+            comments.insert(place, (line, text.into()))
+        };
     }
 
     fn send_comments(&mut self, session: String) {
-        let Some(comments) = self.diff.comments.remove(&session).filter(|comments| !comments.is_empty()) else {
+        let Some(comments) =
+            self.diff.comments.remove(&session).filter(|comments| !comments.is_empty())
+        else {
             return self.say("there are no comments; c adds one");
         };
         let entry = |((path, number, old), (line, text)): (Place, (String, String))| {
-            format!("\n\n{path}:{number}{}\n> {}\n{text}", if old { " (removed line)" } else { "" }, line.trim())
+            format!(
+                "\n\n{path}:{number}{}\n> {}\n{text}",
+                if old { " (removed line)" } else { "" },
+                line.trim()
+            )
         };
-        let text = comments
-            .clone()
-            .into_iter()
-            .map(entry)
-            .fold("Please address these review comments on your changes.".into(), |all: String, entry| all + &entry);
+        let text = comments.clone().into_iter().map(entry).fold(
+            "Please address these review comments on your changes.".into(),
+            |all: String, entry| all + &entry,
+        );
         self.prompt(session.clone(), text, |app| {
             let newer = app.diff.comments.remove(&session).unwrap_or_default();
             app.diff.comments.insert(session, comments.into_iter().chain(newer).collect());
@@ -251,7 +283,14 @@ impl App {
         };
         let (doing, id) = (format!("{verb} {}", self.name(&session)), session.clone());
         let call = |api::Connection { mut client, caller }| async move {
-            client.integrate(api::IntegrateRequest { session, step: step.into(), message, caller: Some(caller) }).await
+            client
+                .integrate(api::IntegrateRequest {
+                    session,
+                    step: step.into(),
+                    message,
+                    caller: Some(caller),
+                })
+                .await
         };
         self.slow_call(doing, call, move |app, outcome| match outcome {
             Ok(outcome) => app.toast(outcome.into_inner().message, Tone::Attention, &id),

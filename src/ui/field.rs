@@ -24,7 +24,8 @@ impl Field {
         let right = self.cursor + after.graphemes(true).next().map_or(0, str::len);
         let is_gap = |c: char| c.is_whitespace() || c == '/';
         let word_left = before.trim_end_matches(is_gap).trim_end_matches(|c| !is_gap(c)).len();
-        let word_right = self.text.len() - after.trim_start_matches(is_gap).trim_start_matches(|c| !is_gap(c)).len();
+        let word_right = self.text.len()
+            - after.trim_start_matches(is_gap).trim_start_matches(|c| !is_gap(c)).len();
         let (here, end) = (self.cursor, self.text.len());
         let (range, new) = match &*key.canonical().to_string() {
             "left" | "ctrl-b" => (left..left, String::new()),

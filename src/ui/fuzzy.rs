@@ -31,14 +31,24 @@ pub fn narrow<T>(query: &str, choices: impl IntoIterator<Item = Choice<T>>) -> V
     let (mut matcher, mut buffer) = (Matcher::new(config), Vec::new());
     let pattern = Pattern::new(query, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
     let score = |mut choice: Choice<T>| {
-        Some((pattern.indices(Utf32Str::new(&choice.label, &mut buffer), &mut matcher, &mut choice.hits)?, choice))
+        Some((
+            pattern.indices(
+                Utf32Str::new(&choice.label, &mut buffer),
+                &mut matcher,
+                &mut choice.hits,
+            )?,
+            choice,
+        ))
     };
     let mut scored: Vec<(u32, Choice<T>)> = choices.into_iter().filter_map(score).collect();
     // A word that begins a label is meant for it, muted or not.
     let first_word = query.split_whitespace().next().map(str::to_lowercase);
-    let is_named =
-        |choice: &Choice<T>| first_word.as_ref().is_some_and(|word| choice.label.to_lowercase().starts_with(word));
-    scored.sort_by_cached_key(|(score, choice)| (!is_named(choice), choice.muted, std::cmp::Reverse(*score)));
+    let is_named = |choice: &Choice<T>| {
+        first_word.as_ref().is_some_and(|word| choice.label.to_lowercase().starts_with(word))
+    };
+    scored.sort_by_cached_key(|(score, choice)| {
+        (!is_named(choice), choice.muted, std::cmp::Reverse(*score))
+    });
     scored.into_iter().map(|(_, choice)| choice).collect()
 }
 
@@ -65,7 +75,8 @@ impl<T> Picker<T> {
             "pageup" => -10,
             _ => 0,
         };
-        self.selected = self.selected.saturating_add_signed(step).min(self.shown.len().saturating_sub(1));
+        self.selected =
+            self.selected.saturating_add_signed(step).min(self.shown.len().saturating_sub(1));
         let before = self.query.text.clone();
         let changed = step == 0 && self.query.key(key) && self.query.text != before;
         if changed {

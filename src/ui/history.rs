@@ -71,11 +71,15 @@ impl App {
 
     fn preview_conversation(&mut self) {
         let Some(Dialog::History(search)) = &mut self.dialog else { return };
-        let wanted = (search.picker.chosen().cloned().unwrap_or_default(), search.picker.query.text.clone());
+        let wanted =
+            (search.picker.chosen().cloned().unwrap_or_default(), search.picker.query.text.clone());
         if search.preview.0 != wanted {
             search.preview = (wanted.clone(), String::new());
-            let request =
-                api::PreviewRequest { conversation: wanted.0.clone(), query: wanted.1.clone(), last_reply: false };
+            let request = api::PreviewRequest {
+                conversation: wanted.0.clone(),
+                query: wanted.1.clone(),
+                last_reply: false,
+            };
             self.call(
                 |mut link| async move { link.client.preview_conversation(request).await },
                 move |app, outcome| {
@@ -90,9 +94,14 @@ impl App {
     }
 
     pub fn history_key(&mut self, mut search: Box<Search>, key: &Key, name: &str) {
-        let request = search.picker.chosen().map(|id| api::CreateRequest { resume: id.clone(), ..Default::default() });
+        let request = search
+            .picker
+            .chosen()
+            .map(|id| api::CreateRequest { resume: id.clone(), ..Default::default() });
         match (name, request) {
-            ("y" | "n", _) if std::mem::take(&mut search.asks_consent) => self.search(String::new(), Some(name == "y")),
+            ("y" | "n", _) if std::mem::take(&mut search.asks_consent) => {
+                self.search(String::new(), Some(name == "y"))
+            }
             _ if search.asks_consent => {}
             ("enter", Some(request)) => return self.create(request, Place::Here, App::report),
             ("tab", Some(request)) => return self.ask_which_agent("Continue with", request),
@@ -116,7 +125,10 @@ impl App {
                     Choice::new(
                         &agent.name,
                         agent.title,
-                        Pick::Create(api::CreateRequest { agent: agent.name.clone(), ..request.clone() }.into()),
+                        Pick::Create(
+                            api::CreateRequest { agent: agent.name.clone(), ..request.clone() }
+                                .into(),
+                        ),
                     )
                 };
                 app.pick(title, agents.map(choice).collect());
@@ -126,7 +138,11 @@ impl App {
 
     /// Shows what a handoff would write.
     pub fn preview_handoff(&mut self, request: api::HandoffRequest) {
-        let asked = api::HandoffRequest { preview: true, caller: Some(self.link.connection.caller.clone()), ..request };
+        let asked = api::HandoffRequest {
+            preview: true,
+            caller: Some(self.link.connection.caller.clone()),
+            ..request
+        };
         let request = asked.clone();
         self.call(
             |mut link| async move { link.client.hand_off(asked).await },
@@ -135,13 +151,20 @@ impl App {
                     Ok(draft) => draft.into_inner(),
                     Err(problem) => return app.complain(problem),
                 };
-                let warnings: String = draft.warnings.iter().map(|warning| format!("- **{warning}**\n")).collect();
-                let names: Vec<&str> =
-                    draft.files.keys().map(String::as_str).filter(|name| !name.starts_with('.')).collect();
+                let warnings: String =
+                    draft.warnings.iter().map(|warning| format!("- **{warning}**\n")).collect();
+                let names: Vec<&str> = draft
+                    .files
+                    .keys()
+                    .map(String::as_str)
+                    .filter(|name| !name.starts_with('.'))
+                    .collect();
                 let text = format!(
                     "{warnings}\nFiles: {}\n\n{}",
                     names.join(", "),
-                    String::from_utf8_lossy(draft.files.get("HANDOFF.md").map_or(&[][..], Vec::as_slice))
+                    String::from_utf8_lossy(
+                        draft.files.get("HANDOFF.md").map_or(&[][..], Vec::as_slice)
+                    )
                 );
                 app.dialog = Some(Dialog::Handoff(Box::new(Preview { request, text, top: 0 })));
             },
@@ -151,7 +174,8 @@ impl App {
     pub fn handoff_key(&mut self, mut preview: Box<Preview>, name: &str) {
         match name {
             "w" | "c" => {
-                let request = api::HandoffRequest { preview: false, commit: name == "c", ..preview.request };
+                let request =
+                    api::HandoffRequest { preview: false, commit: name == "c", ..preview.request };
                 let verb = if request.commit { "committed" } else { "wrote" };
                 let written = move |files: tonic::Response<api::Files>| {
                     files.map(|files| api::Outcome { message: format!("{verb} {}", files.dir) })
@@ -170,7 +194,8 @@ impl App {
             }
             _ => {}
         }
-        let (page, lines) = (super::view::dialog_rows(self), super::view::handoff_lines(self, &preview).len());
+        let (page, lines) =
+            (super::view::dialog_rows(self), super::view::handoff_lines(self, &preview).len());
         let top = match name {
             "down" | "j" => preview.top + 3,
             "up" | "k" => preview.top.saturating_sub(3),

@@ -21,7 +21,8 @@ use crate::terminal::text::printable;
 use crate::terminal::{HostColors, Size};
 
 /// Saved title, alternate screen, no autowrap, bracketed paste, focus and theme reports, and both ways to get more keys.
-const ENTER: &str = "\x1b[22;0t\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[?1004h\x1b[?2031h\x1b[>4;2m\x1b[>5u";
+const ENTER: &str =
+    "\x1b[22;0t\x1b[?1049h\x1b[?7l\x1b[?2004h\x1b[?1004h\x1b[?2031h\x1b[>4;2m\x1b[>5u";
 const LEAVE: &str = "\x18\x1b[?2026l\x1b]8;;\x1b\\\x1b[0m\x1b[<u\x1b[>4m\x1b[?2031l\x1b[?1004l\x1b[?2004l\x1b[?1003l\x1b[?1002l\x1b[?1000l\x1b[?1006l\
                      \x1b[?7h\x1b[0 q\x1b[?25h\x1b[?1049l\x1b[23;0t";
 /// A terminal answers this once it has taken in all that came before.
@@ -130,8 +131,9 @@ impl Host {
     }
 
     pub fn area(&mut self) -> Rect {
-        let size =
-            rustix::termios::tcgetwinsize(self.tty.get_ref()).ok().filter(|size| size.ws_col > 0 && size.ws_row > 0);
+        let size = rustix::termios::tcgetwinsize(self.tty.get_ref())
+            .ok()
+            .filter(|size| size.ws_col > 0 && size.ws_row > 0);
         self.colors.cell_pixels = size
             .map(|size| (size.ws_xpixel / size.ws_col, size.ws_ypixel / size.ws_row))
             .filter(|cell| cell.0 > 0 && cell.1 > 0);
@@ -148,7 +150,11 @@ impl Host {
     pub async fn ready(&self) -> io::Result<()> {
         let ready = self
             .tty
-            .ready(if self.unsent.is_empty() { Interest::READABLE } else { Interest::READABLE | Interest::WRITABLE })
+            .ready(if self.unsent.is_empty() {
+                Interest::READABLE
+            } else {
+                Interest::READABLE | Interest::WRITABLE
+            })
             .await?
             .ready();
         if ready.is_read_closed() { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(()) }
@@ -194,7 +200,10 @@ impl Host {
 
     pub fn expire(&mut self) -> Vec<Event> {
         self.mark.take_if(|sent| sent.elapsed() >= MARK_TIMEOUT);
-        self.give_up_at.take_if(|at| *at <= Instant::now()).map(|_| self.decoder.give_up()).unwrap_or_default()
+        self.give_up_at
+            .take_if(|at| *at <= Instant::now())
+            .map(|_| self.decoder.give_up())
+            .unwrap_or_default()
     }
 
     pub fn can_paint(&self) -> bool {
@@ -223,7 +232,9 @@ impl Host {
 
     pub fn emit(&mut self, output: Output, alert: Alert) {
         let sequence = match output {
-            Output::Bell if self.last_bell.is_some_and(|rang| rang.elapsed() < BELL_PAUSE) => return,
+            Output::Bell if self.last_bell.is_some_and(|rang| rang.elapsed() < BELL_PAUSE) => {
+                return;
+            }
             Output::Bell => {
                 self.last_bell = Some(Instant::now());
                 "\x07".into()
@@ -249,7 +260,10 @@ impl Host {
             ("foot", Alert::Osc777),
             ("iterm", Alert::Osc9),
         ];
-        let guess = known.into_iter().find(|(name, _)| outer.contains(name)).map_or(Alert::Bell, |(_, alert)| alert);
+        let guess = known
+            .into_iter()
+            .find(|(name, _)| outer.contains(name))
+            .map_or(Alert::Bell, |(_, alert)| alert);
         let sequence = match if alert == Alert::Auto { guess } else { alert } {
             // The prefix keeps a message that begins with a number from being read as a command.
             Alert::Osc9 => format!("\x1b]9;agents: {message}\x07"),
@@ -259,11 +273,17 @@ impl Host {
             Alert::Off => return String::new(),
         };
         // The bell marks the tmux window, and is all that is left where passthrough is off.
-        if in_tmux { format!("\x1bPtmux;{}\x1b\\\x07", sequence.replace('\x1b', "\x1b\x1b")) } else { sequence }
+        if in_tmux {
+            format!("\x1bPtmux;{}\x1b\\\x07", sequence.replace('\x1b', "\x1b\x1b"))
+        } else {
+            sequence
+        }
     }
 }
 
 fn terminal_around_tmux() -> String {
-    let output = std::process::Command::new("tmux").args(["display-message", "-p", "#{client_termtype}"]).output();
+    let output = std::process::Command::new("tmux")
+        .args(["display-message", "-p", "#{client_termtype}"])
+        .output();
     output.map(|output| String::from_utf8_lossy(&output.stdout).to_lowercase()).unwrap_or_default()
 }

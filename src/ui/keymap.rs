@@ -31,7 +31,9 @@ impl TryFrom<String> for Chord {
         let Name(key) = name.try_into()?;
         let types = key.mods == 0 && (key.code.is_control() || key.typed().is_some());
         if types {
-            Err(format!("`{key}` is needed for typing; expected a function key, or a key with ctrl-, alt- or super-"))
+            Err(format!(
+                "`{key}` is needed for typing; expected a function key, or a key with ctrl-, alt- or super-"
+            ))
         } else {
             Ok(Chord(key))
         }
@@ -53,7 +55,8 @@ pub struct Bindings(Vec<(Key, Action)>);
 
 impl Bindings {
     fn overlay(&mut self, bindings: HashMap<Name, Action>) {
-        let mut new: Vec<(Key, Action)> = bindings.into_iter().map(|(Name(key), action)| (key, action)).collect();
+        let mut new: Vec<(Key, Action)> =
+            bindings.into_iter().map(|(Name(key), action)| (key, action)).collect();
         new.sort_by_cached_key(|(key, _)| (key.to_string().len(), key.to_string()));
         self.0.retain(|(key, _)| new.iter().all(|(other, _)| other != key));
         self.0.splice(..0, new.into_iter().filter(|(_, action)| *action != Action::None));
@@ -86,7 +89,9 @@ impl Keymap {
             self.prefix = prefix;
         }
         self.keys.overlay(file.keys);
-        self.direct.overlay(file.direct.into_iter().map(|(Chord(key), action)| (Name(key), action)).collect());
+        self.direct.overlay(
+            file.direct.into_iter().map(|(Chord(key), action)| (Name(key), action)).collect(),
+        );
         self.list.overlay(file.list);
     }
 
@@ -95,7 +100,9 @@ impl Keymap {
         let after_prefix = |action| Some(format!("{} {}", self.prefix, self.keys.key(action)?));
         let from_anywhere = |action| self.direct.key(action).or_else(|| after_prefix(action));
         from_anywhere(action)
-            .or_else(|| Some(format!("{} {}", from_anywhere(Action::List)?, self.list.key(action)?)))
+            .or_else(|| {
+                Some(format!("{} {}", from_anywhere(Action::List)?, self.list.key(action)?))
+            })
             .unwrap_or_default()
     }
 }

@@ -22,9 +22,14 @@ impl App {
                 Event::Input(Input::Key(key)) => self.key(key),
                 Event::Input(Input::Paste(bytes)) => self.paste(bytes),
                 Event::Input(Input::Mouse(mouse)) => self.mouse(mouse),
-                Event::Input(Input::Focus(focused)) => std::mem::replace(&mut self.away, !focused) == focused,
+                Event::Input(Input::Focus(focused)) => {
+                    std::mem::replace(&mut self.away, !focused) == focused
+                }
                 Event::PasteTooLarge => {
-                    self.complain(format!("nothing was pasted: a paste has at most {} MiB", MAX_PASTE >> 20));
+                    self.complain(format!(
+                        "nothing was pasted: a paste has at most {} MiB",
+                        MAX_PASTE >> 20
+                    ));
                     true
                 }
                 Event::Reply(_) => false,
@@ -43,7 +48,9 @@ impl App {
 
     /// Input for the focused session. Returns whether that took it out of its history.
     fn type_in(&mut self, input: Input) -> bool {
-        let Some(id) = self.layout.tab().focus.session().map(String::from).filter(|_| self.guard.is_none()) else {
+        let Some(id) =
+            self.layout.tab().focus.session().map(String::from).filter(|_| self.guard.is_none())
+        else {
             return false;
         };
         if let Input::Key(key) = &input {
@@ -76,21 +83,27 @@ impl App {
             } else {
                 self.session_has_keys() && self.held_keys.insert(key.code)
             };
-            if let Some(id) = self.layout.tab().focus.session().map(String::from).filter(|_| passes) {
+            if let Some(id) = self.layout.tab().focus.session().map(String::from).filter(|_| passes)
+            {
                 self.send(&id, Input::Key(key));
             }
             return false;
         }
         #[cfg(debug_assertions)]
-        assert!(key.code != code::function(35) || std::env::var_os("AGENTS_FAULTS").is_none(), "an injected fault");
+        assert!(
+            key.code != code::function(35) || std::env::var_os("AGENTS_FAULTS").is_none(),
+            "an injected fault"
+        );
         let (keymap, prefix) = (&self.settings.keymap, self.prefix.take());
         let (is_prefix, bound) = (key.canonical() == keymap.prefix, keymap.keys.action(&key));
         match prefix {
-            Some(Prefix::Repeating(_)) if !matches!(bound, Some(Action::Resize(_))) => _ = self.key(key),
+            Some(Prefix::Repeating(_)) if !matches!(bound, Some(Action::Resize(_))) => {
+                _ = self.key(key)
+            }
             Some(_) if is_prefix => _ = self.session_has_keys() && self.type_in(Input::Key(key)),
             Some(_) => {
-                self.prefix =
-                    matches!(bound, Some(Action::Resize(_))).then(|| Prefix::Repeating(Instant::now() + REPEAT));
+                self.prefix = matches!(bound, Some(Action::Resize(_)))
+                    .then(|| Prefix::Repeating(Instant::now() + REPEAT));
                 if let Some(action) = bound {
                     self.dialog = None;
                     self.perform(action);
@@ -125,17 +138,24 @@ impl App {
             (Mode::List(cursor) | Mode::Overview(cursor), _) => self.list_key(&cursor, key, &name),
             (_, Content::Artifacts) => self.artifacts_key(key),
             (_, Content::Diff) => self.diff_key(key),
-            (_, Content::Session(id)) if self.scrolls.get(&id).is_some_and(|scroll| scroll.has_keys) => {
+            (_, Content::Session(id))
+                if self.scrolls.get(&id).is_some_and(|scroll| scroll.has_keys) =>
+            {
                 self.scroll_key(&id, key)
             }
             (_, Content::Session(_))
                 if self.focused().is_some_and(|session| {
-                    !session.headless && (0..ENDED_GUARD_MS).contains(&(api::now() - session.state_since))
+                    !session.headless
+                        && (0..ENDED_GUARD_MS).contains(&(api::now() - session.state_since))
                 }) => {}
             (_, Content::Session(id))
-                if self.focused().is_some_and(|session| session.headless) && (name == "enter" || name == "i") =>
+                if self.focused().is_some_and(|session| session.headless)
+                    && (name == "enter" || name == "i") =>
             {
-                self.act_on(if name == "i" { Action::Interactive } else { Action::Prompt }, vec![id]);
+                self.act_on(
+                    if name == "i" { Action::Interactive } else { Action::Prompt },
+                    vec![id],
+                );
             }
             (_, Content::Session(_)) if key.code == code::ENTER => self.perform(Action::Restart),
             (_, Content::Session(_)) => {
@@ -172,14 +192,23 @@ impl App {
             "pageup" => self.move_cursor(-10),
             "home" | "g" => self.move_cursor(isize::MIN),
             "end" | "G" => self.move_cursor(isize::MAX),
-            _ => self.settings.keymap.keys.action(key).into_iter().for_each(|action| self.perform(action)),
+            _ => self
+                .settings
+                .keymap
+                .keys
+                .action(key)
+                .into_iter()
+                .for_each(|action| self.perform(action)),
         }
     }
 
     pub fn move_cursor(&mut self, by: isize) {
         let listed = self.listed();
         let at = listed.iter().position(|session| Some(*session) == self.current()).unwrap_or(0);
-        let next = listed.get(at.saturating_add_signed(by)).or(listed.last()).map(|session| session.id.clone());
+        let next = listed
+            .get(at.saturating_add_signed(by))
+            .or(listed.last())
+            .map(|session| session.id.clone());
         if let (Mode::List(cursor) | Mode::Overview(cursor), Some(next)) = (&mut self.mode, next) {
             *cursor = next;
         }

@@ -41,8 +41,10 @@ impl Launcher {
     /// The words for the agent, and the path if one is being typed.
     fn parts(&self) -> (&str, Option<&str>) {
         let text = &self.picker.query.text;
-        let start =
-            text.match_indices(['/', '~', '.']).map(|(at, _)| at).find(|&at| at == 0 || text[..at].ends_with(' '));
+        let start = text
+            .match_indices(['/', '~', '.'])
+            .map(|(at, _)| at)
+            .find(|&at| at == 0 || text[..at].ends_with(' '));
         start.map_or((text, None), |at| (&text[..at], Some(&text[at..])))
     }
 
@@ -68,7 +70,10 @@ impl Launcher {
         let (words, path) = self.parts();
         let (Some(path), Some(parent)) = (path, self.parent()) else {
             let pairs = self.folders.iter().enumerate().flat_map(|(index, folder)| {
-                self.agents.iter().filter(move |agent| agent.installed || index == 0).map(move |agent| (agent, folder))
+                self.agents
+                    .iter()
+                    .filter(move |agent| agent.installed || index == 0)
+                    .map(move |agent| (agent, folder))
             });
             // A word that is scattered over the agent and the whole path would start the wrong project.
             let fits = |word: &str, text: &str| {
@@ -79,20 +84,27 @@ impl Launcher {
                 words.split_whitespace().all(|word| {
                     folder
                         .split('/')
-                        .chain([&*agent.name, folder].into_iter().take(1 + usize::from(word.contains('/'))))
+                        .chain(
+                            [&*agent.name, folder]
+                                .into_iter()
+                                .take(1 + usize::from(word.contains('/'))),
+                        )
                         .any(|part| fits(word, part))
                 })
             });
-            return self.picker.shown = narrow(words, pairs.map(|(agent, folder)| choice(agent, folder)));
+            return self.picker.shown =
+                narrow(words, pairs.map(|(agent, folder)| choice(agent, folder)));
         };
-        let (partial, names) = (&path[parent.len()..], self.listing.1.as_deref().unwrap_or_default());
+        let (partial, names) =
+            (&path[parent.len()..], self.listing.1.as_deref().unwrap_or_default());
         let candidates = names
             .iter()
             .filter(|name| !name.starts_with('.') || partial.starts_with('.'))
             .map(|name| Choice::new(name, "", ()));
         let matches = narrow(partial, candidates);
-        let is_whole =
-            ["", "~", ".", ".."].contains(&partial) || matches.is_empty() || names.iter().any(|name| name == partial);
+        let is_whole = ["", "~", ".", ".."].contains(&partial)
+            || matches.is_empty()
+            || names.iter().any(|name| name == partial);
         let completed = matches
             .iter()
             .filter(|name| name.label != partial)
@@ -102,7 +114,10 @@ impl Launcher {
             is_whole.then(|| (path.to_owned(), &[][..])).into_iter().chain(completed).collect();
         let agents = narrow(
             words,
-            self.agents.iter().map(|agent| Choice { muted: !agent.installed, ..Choice::new(&agent.name, "", agent) }),
+            self.agents.iter().map(|agent| Choice {
+                muted: !agent.installed,
+                ..Choice::new(&agent.name, "", agent)
+            }),
         );
         let shift = (width + 2 + parent.chars().count()) as u32;
         let both = |agent: &Choice<&api::Agent>, (folder, hits): &(String, &[u32])| Choice {
@@ -118,7 +133,8 @@ impl Launcher {
     /// Preselected for an agent where another one already works.
     pub fn worktree(&self) -> bool {
         let is_busy = |(agent, folder): &(String, String)| {
-            agent != "shell" && self.busy.iter().any(|busy| std::path::Path::new(folder).starts_with(busy))
+            agent != "shell"
+                && self.busy.iter().any(|busy| std::path::Path::new(folder).starts_with(busy))
         };
         self.worktree.unwrap_or(self.picker.chosen().is_some_and(is_busy))
     }
@@ -126,14 +142,19 @@ impl Launcher {
     /// How to install the selected agent, if it is missing.
     pub fn advice(&self) -> Option<&str> {
         let (name, _) = self.picker.chosen()?;
-        self.agents.iter().find(|agent| agent.name == *name && !agent.installed).map(|agent| agent.install.as_str())
+        self.agents
+            .iter()
+            .find(|agent| agent.name == *name && !agent.installed)
+            .map(|agent| agent.install.as_str())
     }
 
     /// Returns false if there is nothing to complete.
     fn complete(&mut self) -> bool {
         let (words, Some(path)) = self.parts() else { return false };
-        let Some((_, folder)) =
-            self.picker.chosen().filter(|(_, folder)| self.line == 0 && !(folder == path && path.ends_with('/')))
+        let Some((_, folder)) = self
+            .picker
+            .chosen()
+            .filter(|(_, folder)| self.line == 0 && !(folder == path && path.ends_with('/')))
         else {
             return false;
         };
@@ -147,7 +168,9 @@ impl App {
     pub fn open_launcher(&mut self, place: Place, given: Option<(String, String)>) {
         let here = self.short(&self.link.connection.caller.dir);
         let (name, folders) = match &given {
-            Some((name, dir)) => (name.as_str(), vec![if dir == "." { here } else { self.short(dir) }]),
+            Some((name, dir)) => {
+                (name.as_str(), vec![if dir == "." { here } else { self.short(dir) }])
+            }
             None => (
                 "",
                 [
@@ -192,11 +215,15 @@ impl App {
         self.call(
             |mut link| async move { link.client.get_choices(link.caller).await },
             |app, outcome| {
-                let choices = outcome
-                    .map(tonic::Response::into_inner)
-                    .unwrap_or_else(|problem| api::Choices { problems: vec![problem], ..Default::default() });
-                let recent: Vec<String> =
-                    choices.recent_dirs.iter().map(|dir| app.short(dir)).chain(["~".into()]).collect();
+                let choices = outcome.map(tonic::Response::into_inner).unwrap_or_else(|problem| {
+                    api::Choices { problems: vec![problem], ..Default::default() }
+                });
+                let recent: Vec<String> = choices
+                    .recent_dirs
+                    .iter()
+                    .map(|dir| app.short(dir))
+                    .chain(["~".into()])
+                    .collect();
                 choices.problems.into_iter().for_each(|problem| app.complain(problem));
                 app.with_launcher(|launcher| {
                     launcher.agents = choices.agents;
@@ -236,7 +263,9 @@ impl App {
                 }
                 .into()
             }
-            ("ctrl-t", _) | ("space" | "right" | "left", 4) => launcher.worktree = Some(!launcher.worktree()),
+            ("ctrl-t", _) | ("space" | "right" | "left", 4) => {
+                launcher.worktree = Some(!launcher.worktree())
+            }
             ("up" | "down", _) | (_, 0) => _ = launcher.picker.key(key),
             (_, 1) => _ = launcher.name.key(key),
             (_, 2) => _ = launcher.prompt.key(key),
@@ -246,7 +275,9 @@ impl App {
     }
 
     fn refresh(&mut self, mut launcher: Box<Launcher>) {
-        if let Some(parent) = launcher.parent().filter(|parent| *parent != launcher.listing.0).map(String::from) {
+        if let Some(parent) =
+            launcher.parent().filter(|parent| *parent != launcher.listing.0).map(String::from)
+        {
             let dir = std::path::Path::new(&self.link.connection.caller.dir)
                 .join(expand_home(&parent, self.home()))
                 .to_string_lossy()
@@ -284,7 +315,8 @@ impl App {
             };
             self.create(request, launcher.place, |app, outcome| match outcome {
                 Ok(()) => _ = app.dialog.take_if(|dialog| matches!(dialog, Dialog::Launcher(_))),
-                Err(error) => app.with_launcher(|launcher| (launcher.error, launcher.starting) = (error, false)),
+                Err(error) => app
+                    .with_launcher(|launcher| (launcher.error, launcher.starting) = (error, false)),
             });
         }
         self.dialog = Some(Dialog::Launcher(launcher));

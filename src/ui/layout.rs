@@ -88,7 +88,9 @@ impl Node {
     /// Returns a pane of the half that takes the room.
     fn remove(&mut self, gone: &Content) -> Option<Content> {
         let Node::Split { halves, .. } = self else { return None };
-        let Some(index) = halves.iter().position(|half| matches!(half, Node::Pane(content) if content == gone)) else {
+        let Some(index) =
+            halves.iter().position(|half| matches!(half, Node::Pane(content) if content == gone))
+        else {
             return halves.iter_mut().find_map(|half| half.remove(gone));
         };
         *self = halves[1 - index].clone();
@@ -101,11 +103,15 @@ impl Node {
             Node::Split { axis, share, halves } => (*axis, share, halves),
         };
         let cut = |room: u16, least: u16| {
-            ((f32::from(room) * share).round() as u16).min(room.saturating_sub(least)).max(least).min(room)
+            ((f32::from(room) * share).round() as u16)
+                .min(room.saturating_sub(least))
+                .max(least)
+                .min(room)
         };
         let (first, line, second) = if axis == Axis::Across {
             let width = cut(area.width.saturating_sub(1), MIN_PANE.0);
-            let rest = Rect { x: area.x + width + 1, width: area.width.saturating_sub(width + 1), ..area };
+            let rest =
+                Rect { x: area.x + width + 1, width: area.width.saturating_sub(width + 1), ..area };
             (Rect { width, ..area }, Rect { x: area.x + width, width: 1, ..area }, rest)
         } else {
             let height = cut(area.height, MIN_PANE.1);
@@ -145,7 +151,11 @@ impl Tab {
     /// The focused pane keeps `share` of its room, and the new one takes the focus.
     pub fn split(&mut self, axis: Axis, share: f32, content: Content) {
         if let Some(pane) = self.root.find(&self.focus) {
-            *pane = Node::Split { axis, share, halves: Box::new([pane.clone(), Node::Pane(content.clone())]) };
+            *pane = Node::Split {
+                axis,
+                share,
+                halves: Box::new([pane.clone(), Node::Pane(content.clone())]),
+            };
         }
         (self.focus, self.zoomed) = (content, false);
     }
@@ -172,7 +182,8 @@ impl Tab {
             if let Node::Split { halves, .. } = node { Some(&mut halves[half]) } else { None }
         });
         let Rect { x, y, width, height } = divider.parent;
-        let (start, room) = if divider.axis == Axis::Across { (x, width.saturating_sub(1)) } else { (y, height) };
+        let (start, room) =
+            if divider.axis == Axis::Across { (x, width.saturating_sub(1)) } else { (y, height) };
         if let Some(Node::Split { share, .. }) = node {
             *share = (f32::from(to.saturating_sub(start)) / f32::from(room.max(1))).clamp(0.0, 1.0);
         }
@@ -225,9 +236,12 @@ impl Layout {
     /// A layout as the server keeps it for clients.
     pub fn parse(json: &str) -> Option<Layout> {
         let is_whole = |layout: &Layout| {
-            layout.current < layout.tabs.len() && layout.tabs.iter().all(|tab| tab.contents().contains(&&tab.focus))
+            layout.current < layout.tabs.len()
+                && layout.tabs.iter().all(|tab| tab.contents().contains(&&tab.focus))
         };
-        serde_json::from_str(json).ok().filter(|layout: &Layout| layout.version == VERSION && is_whole(layout))
+        serde_json::from_str(json)
+            .ok()
+            .filter(|layout: &Layout| layout.version == VERSION && is_whole(layout))
     }
 
     pub fn tab(&self) -> &Tab {
@@ -241,7 +255,8 @@ impl Layout {
     /// The tab that shows `content`. Companions can show in each, so only the current one counts for them.
     pub fn tab_of(&self, content: &Content) -> Option<usize> {
         (0..self.tabs.len()).find(|&index| {
-            (content.session().is_some() || index == self.current) && self.tabs[index].contents().contains(&content)
+            (content.session().is_some() || index == self.current)
+                && self.tabs[index].contents().contains(&content)
         })
     }
 

@@ -94,7 +94,8 @@ impl Link {
     }
 
     fn open(&mut self, connection: Connection, sender: Sender, closed: oneshot::Receiver<()>) {
-        (self.connection, self.sender, self.closed, self.acks_due) = (connection, Some(sender), Some(closed), 0);
+        (self.connection, self.sender, self.closed, self.acks_due) =
+            (connection, Some(sender), Some(closed), 0);
         self.colors
             .clone()
             .into_iter()
@@ -130,9 +131,12 @@ pub async fn keep(target: Target, mut connection: Connection, jobs: Jobs) {
 
 async fn follow(mut connection: Connection, jobs: &Jobs) -> Result<(), tonic::Status> {
     let ((sender, messages), (_closing, closed)) = (mpsc::unbounded_channel(), oneshot::channel());
-    let hello = api::Hello { ssh_auth_sock: connection.caller.var("SSH_AUTH_SOCK").unwrap_or_default().into() };
+    let hello = api::Hello {
+        ssh_auth_sock: connection.caller.var("SSH_AUTH_SOCK").unwrap_or_default().into(),
+    };
     _ = sender.send(api::ClientMessage { kind: Some(Kind::Hello(hello)) });
-    let mut updates = connection.client.attach(UnboundedReceiverStream::new(messages)).await?.into_inner();
+    let mut updates =
+        connection.client.attach(UnboundedReceiverStream::new(messages)).await?.into_inner();
     _ = jobs.send(Box::new(|app: &mut App| app.link.open(connection, sender, closed)));
     while let Some(update) = updates.message().await? {
         _ = jobs.send(Box::new(|app: &mut App| app.update(update)));

@@ -35,8 +35,9 @@ impl Writer {
 
     fn put(&mut self, text: &str, style: Style) {
         if self.line.is_empty() {
-            let margin =
-                Some(self.margins.concat()).filter(|margin| margin.width() < self.width / 2).unwrap_or_default();
+            let margin = Some(self.margins.concat())
+                .filter(|margin| margin.width() < self.width / 2)
+                .unwrap_or_default();
             self.margins
                 .iter_mut()
                 .filter(|margin| *margin != "│ ")
@@ -80,16 +81,27 @@ impl Writer {
     fn table(&mut self, rows: &[Vec<String>]) {
         let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
         let widths: Vec<usize> = (0..columns)
-            .map(|column| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max().unwrap_or(0))
+            .map(|column| {
+                rows.iter()
+                    .filter_map(|row| row.get(column))
+                    .map(|cell| cell.width())
+                    .max()
+                    .unwrap_or(0)
+            })
             .collect();
         let fits = widths.iter().sum::<usize>() + 3 * columns <= self.width + 3;
         for (index, row) in rows.iter().enumerate() {
             let cells: Vec<String> = row
                 .iter()
                 .zip(&widths)
-                .map(|(cell, width)| format!("{cell}{}", " ".repeat(if fits { width - cell.width() } else { 0 })))
+                .map(|(cell, width)| {
+                    format!("{cell}{}", " ".repeat(if fits { width - cell.width() } else { 0 }))
+                })
                 .collect();
-            self.verbatim(&cells.join(" │ "), if index == 0 { Style::new().bold() } else { Style::new() });
+            self.verbatim(
+                &cells.join(" │ "),
+                if index == 0 { Style::new().bold() } else { Style::new() },
+            );
         }
     }
 }
@@ -144,12 +156,17 @@ pub fn render(text: &str, is_markdown: bool, width: usize, theme: &Theme) -> Vec
                     Tag::List(first) => numbers.push(first),
                     Tag::Item => {
                         out.end_line();
-                        let number =
-                            numbers.last_mut().and_then(Option::as_mut).map(|next| std::mem::replace(next, *next + 1));
-                        out.margins.push(number.map_or("• ".into(), |number| format!("{number}. ")));
+                        let number = numbers
+                            .last_mut()
+                            .and_then(Option::as_mut)
+                            .map(|next| std::mem::replace(next, *next + 1));
+                        out.margins
+                            .push(number.map_or("• ".into(), |number| format!("{number}. ")));
                     }
                     Tag::TableHead | Tag::TableRow => table.push(Vec::new()),
-                    Tag::TableCell => table.last_mut().into_iter().for_each(|row| row.push(String::new())),
+                    Tag::TableCell => {
+                        table.last_mut().into_iter().for_each(|row| row.push(String::new()))
+                    }
                     _ => {}
                 }
             }
@@ -168,16 +185,17 @@ pub fn render(text: &str, is_markdown: bool, width: usize, theme: &Theme) -> Vec
                 }
                 if tag == TagEnd::Item { out.end_line() } else { out.gap() }
             }
-            Event::Text(text) | Event::Code(text) if !table.is_empty() => {
-                table.last_mut().and_then(|row| row.last_mut()).into_iter().for_each(|cell| *cell += &text)
-            }
+            Event::Text(text) | Event::Code(text) if !table.is_empty() => table
+                .last_mut()
+                .and_then(|row| row.last_mut())
+                .into_iter()
+                .for_each(|cell| *cell += &text),
             Event::Text(text) if in_block => out.verbatim(&text, style),
             Event::Html(text) => out.verbatim(&text, style),
             Event::Text(text) | Event::InlineHtml(text) => out.write(&text, style),
             Event::Code(text) => out.write(&text, style.patch(theme.code.0)),
-            Event::TaskListMarker(done) => {
-                out.write(if done { "[✓] " } else { "[ ] " }, if done { theme.done.0 } else { style })
-            }
+            Event::TaskListMarker(done) => out
+                .write(if done { "[✓] " } else { "[ ] " }, if done { theme.done.0 } else { style }),
             // Models write short lines such as `Status: done` one under another, and mean them so.
             Event::SoftBreak if std::mem::take(&mut written) < 50 => out.end_line(),
             Event::SoftBreak => out.write(" ", style),

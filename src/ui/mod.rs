@@ -68,7 +68,10 @@ async fn prepare(connection: &mut Connection, start: Start) -> Result<(Start, Ve
     let client = &mut connection.client;
     if let Ok(own) = std::env::var(crate::SESSION_VARIABLE) {
         let nested = client.get_session(api::SessionRef { session: own }).await.is_ok();
-        ensure!(!nested, "this is already a session of this cockpit; `agents new` starts another beside it");
+        ensure!(
+            !nested,
+            "this is already a session of this cockpit; `agents new` starts another beside it"
+        );
     }
     Ok(match start {
         Start::SideBySide(names) => {
@@ -90,10 +93,15 @@ async fn prepare(connection: &mut Connection, start: Start) -> Result<(Start, Ve
                     fresh: false,
                     interactive: false,
                 };
-                (Start::Named { name: session.id, dir }, client.restart_session(request).await?.into_inner().warnings)
+                (
+                    Start::Named { name: session.id, dir },
+                    client.restart_session(request).await?.into_inner().warnings,
+                )
             }
             Ok(session) => (Start::Named { name: session.id, dir }, Vec::new()),
-            Err(status) if status.code() == tonic::Code::NotFound => (Start::Named { name, dir }, Vec::new()),
+            Err(status) if status.code() == tonic::Code::NotFound => {
+                (Start::Named { name, dir }, Vec::new())
+            }
             Err(status) => return Err(status.into()),
         },
         Start::AsLeft => (start, Vec::new()),
@@ -110,11 +118,20 @@ enum Stale {
 }
 
 /// Returns the words to leave on the terminal, if it is still there.
-async fn serve(app: &mut App, host: &mut Host, mut queue: mpsc::UnboundedReceiver<app::Job>) -> Result<Option<String>> {
-    let [resized, hung_up, terminated, interrupted] =
-        [SignalKind::window_change(), SignalKind::hangup(), SignalKind::terminate(), SignalKind::interrupt()]
-            .map(signal);
-    let (mut resized, mut hung_up, mut terminated, mut interrupted) = (resized?, hung_up?, terminated?, interrupted?);
+async fn serve(
+    app: &mut App,
+    host: &mut Host,
+    mut queue: mpsc::UnboundedReceiver<app::Job>,
+) -> Result<Option<String>> {
+    let [resized, hung_up, terminated, interrupted] = [
+        SignalKind::window_change(),
+        SignalKind::hangup(),
+        SignalKind::terminate(),
+        SignalKind::interrupt(),
+    ]
+    .map(signal);
+    let (mut resized, mut hung_up, mut terminated, mut interrupted) =
+        (resized?, hung_up?, terminated?, interrupted?);
     let (mut canvas, mut stale, mut redraw_at) = (canvas::Canvas::default(), Stale::All, None);
     app.area = host.area();
     loop {
@@ -149,7 +166,9 @@ async fn serve(app: &mut App, host: &mut Host, mut queue: mpsc::UnboundedReceive
             app.arrange();
             stale = Stale::All;
         }
-        app.outputs.drain(..).for_each(|output| host.emit(output, app.settings.config.notify.terminal));
+        app.outputs
+            .drain(..)
+            .for_each(|output| host.emit(output, app.settings.config.notify.terminal));
         if let Some(farewell) = app.farewell.take() {
             return farewell.map(Some);
         }

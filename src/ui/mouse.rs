@@ -43,18 +43,26 @@ impl App {
     /// Returns whether the picture may have changed.
     pub fn mouse(&mut self, mouse: Mouse) -> bool {
         let at = Position::new(mouse.col, mouse.row);
-        let hotspot = self.hotspots.iter().rfind(|(area, _)| area.contains(at)).map(|(_, hotspot)| hotspot.clone());
+        let hotspot = self
+            .hotspots
+            .iter()
+            .rfind(|(area, _)| area.contains(at))
+            .map(|(_, hotspot)| hotspot.clone());
         let pane = self.geometry.tiling.panes.iter().find(|(_, area)| area.contains(at)).cloned();
         match (mouse.action, mouse.wheel()) {
             (MouseAction::Press, Some(notch)) => self.wheel(mouse, notch, pane),
             (MouseAction::Press, None) if mouse.button > Mouse::RIGHT => {
-                pane.iter().filter_map(|(content, _)| content.session()).for_each(|id| self.forward(id, mouse));
+                pane.iter()
+                    .filter_map(|(content, _)| content.session())
+                    .for_each(|id| self.forward(id, mouse));
             }
             (MouseAction::Press, None) => self.press(mouse, hotspot, pane),
             _ if self.drag.is_some() => self.go_on_dragging(mouse),
             _ => {
                 let hovered = pane.filter(|(content, area)| {
-                    *content == self.layout.tab().focus && body(*area).contains(at) && self.session_has_keys()
+                    *content == self.layout.tab().focus
+                        && body(*area).contains(at)
+                        && self.session_has_keys()
                 });
                 hovered
                     .iter()
@@ -81,12 +89,14 @@ impl App {
 
     /// With Shift or Alt the mouse is ours even where the program wants it.
     fn program_takes(&self, id: &str, mouse: Mouse) -> bool {
-        let wants = self
-            .frames
-            .get(id)
-            .is_some_and(|frame| frame.mouse != MouseMode::Off || (frame.alternate && mouse.wheel().is_some()));
+        let wants = self.frames.get(id).is_some_and(|frame| {
+            frame.mouse != MouseMode::Off || (frame.alternate && mouse.wheel().is_some())
+        });
         let runs = self.sessions.get(id).is_some_and(|session| !session.state().has_ended());
-        wants && runs && !self.scrolls.contains_key(id) && mouse.mods & (mods::SHIFT | mods::ALT) == 0
+        wants
+            && runs
+            && !self.scrolls.contains_key(id)
+            && mouse.mods & (mods::SHIFT | mods::ALT) == 0
     }
 
     fn wheel(&mut self, mouse: Mouse, notch: isize, pane: Option<(Content, Rect)>) {
@@ -94,25 +104,34 @@ impl App {
         match pane.map(|(content, _)| content) {
             _ if self.dialog.is_some() => self.dialog_key(&arrow),
             _ if self.mode != Mode::Panes => self.move_cursor(notch),
-            Some(Content::Session(id)) if self.program_takes(&id, mouse) => self.forward(&id, mouse),
+            Some(Content::Session(id)) if self.program_takes(&id, mouse) => {
+                self.forward(&id, mouse)
+            }
             Some(Content::Session(id)) => self.scroll_by(&id, notch * WHEEL_ROWS),
             Some(Content::Artifacts) => self.artifacts_key(&arrow),
             Some(Content::Diff) => (0..WHEEL_ROWS).for_each(|_| self.diff_key(&arrow)),
             Some(Content::Empty) => {}
-            None => self.perform(if notch < 0 { Action::PreviousSession } else { Action::NextSession }),
+            None => {
+                self.perform(if notch < 0 { Action::PreviousSession } else { Action::NextSession })
+            }
         }
     }
 
     fn press(&mut self, mouse: Mouse, hotspot: Option<Hotspot>, pane: Option<(Content, Rect)>) {
         let at = Position::new(mouse.col, mouse.row);
         let last = self.last_click.replace((Instant::now(), at.x, at.y));
-        let double = last.is_some_and(|(time, x, y)| time.elapsed() < DOUBLE_CLICK && at == Position::new(x, y));
+        let double = last
+            .is_some_and(|(time, x, y)| time.elapsed() < DOUBLE_CLICK && at == Position::new(x, y));
         (self.prefix, self.drag) = (None, None);
         match hotspot {
             Some(Hotspot::Choice(index)) => return self.click_choice(index),
             Some(Hotspot::Inert) => return,
-            _ if self.dialog.is_some() => return self.dialog.take_if(|dialog| !dialog.holds_typing()).map_or((), drop),
-            Some(Hotspot::Session(id)) if mouse.button == Mouse::RIGHT => return self.open_menu(id),
+            _ if self.dialog.is_some() => {
+                return self.dialog.take_if(|dialog| !dialog.holds_typing()).map_or((), drop);
+            }
+            Some(Hotspot::Session(id)) if mouse.button == Mouse::RIGHT => {
+                return self.open_menu(id);
+            }
             Some(Hotspot::Session(id)) => return self.choose(&id),
             Some(Hotspot::Action(action)) => return self.perform(action),
             Some(Hotspot::Tab(index)) => return self.go_to_tab(index),
@@ -124,8 +143,14 @@ impl App {
             }
             None => {}
         }
-        self.drag =
-            self.geometry.tiling.dividers.iter().find(|divider| divider.line.contains(at)).cloned().map(Drag::Divider);
+        self.drag = self
+            .geometry
+            .tiling
+            .dividers
+            .iter()
+            .find(|divider| divider.line.contains(at))
+            .cloned()
+            .map(Drag::Divider);
         let Some((content, area)) = pane else { return };
         let had_focus = self.layout.tab().focus == content && self.mode == Mode::Panes;
         if !had_focus {
@@ -154,9 +179,10 @@ impl App {
     fn go_on_dragging(&mut self, mouse: Mouse) {
         let (released, drag) = (mouse.action == MouseAction::Release, self.drag.take());
         match &drag {
-            Some(Drag::Divider(divider)) if !released => {
-                self.layout.tab_mut().drag(divider, if divider.axis == Axis::Across { mouse.col } else { mouse.row })
-            }
+            Some(Drag::Divider(divider)) if !released => self
+                .layout
+                .tab_mut()
+                .drag(divider, if divider.axis == Axis::Across { mouse.col } else { mouse.row }),
             Some(Drag::Program(id)) => self.forward(id, mouse),
             Some(Drag::Selection(id, _)) if released => self.copy_selection(id),
             Some(Drag::Selection(id, from)) => {

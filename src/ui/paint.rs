@@ -5,7 +5,13 @@ use std::fmt::Write;
 use super::canvas::{Canvas, Controls, Strip};
 use crate::terminal::{Cell, Color, MouseMode, Rgb, Style, sgr};
 
-static PLAIN: Style = Style { fg: Color::Default, bg: Color::Default, underline: Color::Default, attrs: 0, link: None };
+static PLAIN: Style = Style {
+    fg: Color::Default,
+    bg: Color::Default,
+    underline: Color::Default,
+    attrs: 0,
+    link: None,
+};
 static BLANK: Cell = Cell { text: " ", width: 1, style: &PLAIN };
 /// The kitty flags that we always want: unambiguous keys, with their place on a US keyboard.
 const OWN_KITTY_FLAGS: u8 = 1 | 4;
@@ -20,7 +26,8 @@ pub enum Depth {
 
 impl Depth {
     pub fn of_host() -> Depth {
-        let [colorterm, term] = ["COLORTERM", "TERM"].map(|name| std::env::var(name).unwrap_or_default());
+        let [colorterm, term] =
+            ["COLORTERM", "TERM"].map(|name| std::env::var(name).unwrap_or_default());
         // SSH passes on TERM but not COLORTERM. tmux reduces colours itself.
         let named = ["direct", "kitty", "ghostty", "alacritty", "wezterm", "foot", "tmux"]
             .iter()
@@ -37,10 +44,17 @@ impl Depth {
         let reduce = |color| match (self, color) {
             (Depth::Indexed, Color::Rgb(rgb)) => Color::Indexed(rgb.nearest(16..256)),
             (Depth::Sixteen, Color::Rgb(rgb)) => Color::Ansi(rgb.nearest(0..16)),
-            (Depth::Sixteen, Color::Indexed(slot)) => Color::Ansi(Rgb::standard(slot.into()).nearest(0..16)),
+            (Depth::Sixteen, Color::Indexed(slot)) => {
+                Color::Ansi(Rgb::standard(slot.into()).nearest(0..16))
+            }
             _ => color,
         };
-        Style { fg: reduce(style.fg), bg: reduce(style.bg), underline: reduce(style.underline), ..style.clone() }
+        Style {
+            fg: reduce(style.fg),
+            bg: reduce(style.bg),
+            underline: reduce(style.underline),
+            ..style.clone()
+        }
     }
 }
 
@@ -58,7 +72,12 @@ impl Default for Painter {
             synchronized: false,
             lines: Vec::new(),
             controls: None,
-            pen: Pen { out: String::new(), at: None, style: Style::default(), depth: Depth::of_host() },
+            pen: Pen {
+                out: String::new(),
+                at: None,
+                style: Style::default(),
+                depth: Depth::of_host(),
+            },
         }
     }
 }
@@ -75,7 +94,9 @@ impl Pen {
     fn go(&mut self, col: usize, row: usize) {
         _ = match self.at.replace((col, row)) {
             Some(at) if at == (col, row) => Ok(()),
-            Some((from, line)) if line == row && from < col => write!(self.out, "\x1b[{}C", col - from),
+            Some((from, line)) if line == row && from < col => {
+                write!(self.out, "\x1b[{}C", col - from)
+            }
             Some((_, line)) if line == row => write!(self.out, "\x1b[{}G", col + 1),
             _ => write!(self.out, "\x1b[{};{}H", row + 1, col + 1),
         };
@@ -83,7 +104,11 @@ impl Pen {
 
     fn dip(&mut self, style: &Style) {
         if self.style != *style {
-            sgr::transition(&mut self.out, &self.depth.reduce(&self.style), &self.depth.reduce(style));
+            sgr::transition(
+                &mut self.out,
+                &self.depth.reduce(&self.style),
+                &self.depth.reduce(style),
+            );
             self.style = style.clone();
         }
     }
@@ -92,14 +117,17 @@ impl Pen {
         self.go(col, row);
         self.dip(cell.style);
         self.out += cell.text;
-        self.at = Some((col + cell.width, row)).filter(|(col, _)| *col < cols && !is_doubtful(&cell));
+        self.at =
+            Some((col + cell.width, row)).filter(|(col, _)| *col < cols && !is_doubtful(&cell));
     }
 
     fn line(&mut self, row: usize, old: &[Cell], new: &[Cell]) {
         let inked = new.iter().rposition(|cell| !same(cell, &BLANK)).map_or(0, |last| last + 1);
         // A terminal that has drawn a doubtful cell wider than we did has spoilt its neighbour.
         let spoilt = |col: usize| {
-            col > 0 && !same(&old[col - 1], &new[col - 1]) && (is_doubtful(&old[col - 1]) || is_doubtful(&new[col - 1]))
+            col > 0
+                && !same(&old[col - 1], &new[col - 1])
+                && (is_doubtful(&old[col - 1]) || is_doubtful(&new[col - 1]))
         };
         let differs = |col: usize| !same(&old[col], &new[col]) || spoilt(col);
         if (inked..new.len()).any(differs) {
@@ -107,15 +135,20 @@ impl Pen {
             self.dip(&PLAIN);
             self.out += "\x1b[K";
         }
-        for (col, &cell) in new[..inked].iter().enumerate().filter(|(col, cell)| cell.width > 0 && differs(*col)) {
+        for (col, &cell) in
+            new[..inked].iter().enumerate().filter(|(col, cell)| cell.width > 0 && differs(*col))
+        {
             // Writing a short gap again takes fewer bytes than moving over it.
-            if let Some((from, _)) = self.at.filter(|&(from, line)| line == row && from < col && col - from < 4)
+            if let Some((from, _)) =
+                self.at.filter(|&(from, line)| line == row && from < col && col - from < 4)
                 && new[from..col].iter().all(|gap| gap.text.len() == 1 && *gap.style == self.style)
             {
                 (from..col).for_each(|col| self.put(new[col], col, row, new.len()));
             }
             if cell.width == 2 && is_doubtful(&cell) {
-                (col..col + 2).for_each(|col| self.put(Cell { style: cell.style, ..BLANK }, col, row, new.len()));
+                (col..col + 2).for_each(|col| {
+                    self.put(Cell { style: cell.style, ..BLANK }, col, row, new.len())
+                });
             }
             self.put(cell, col, row, new.len());
         }
@@ -131,7 +164,8 @@ fn same(a: &Cell, b: &Cell) -> bool {
 fn is_doubtful(cell: &Cell) -> bool {
     let mut chars = cell.text.chars();
     chars.next().is_some_and(|c| {
-        matches!(c, '\u{1f000}'..='\u{1faff}') || (cell.width == 2 && matches!(c, '\u{2300}'..='\u{2bff}'))
+        matches!(c, '\u{1f000}'..='\u{1faff}')
+            || (cell.width == 2 && matches!(c, '\u{2300}'..='\u{2bff}'))
     }) || chars.next().is_some()
 }
 
@@ -147,8 +181,11 @@ fn flatten(strips: &[Strip], cols: usize) -> Vec<Cell<'_>> {
             }
         }
         cells[start..end].fill(BLANK);
-        let placed =
-            strip.row.placed_cells().skip_while(|(col, _)| *col < skip).map(|(col, cell)| (start + col - skip, cell));
+        let placed = strip
+            .row
+            .placed_cells()
+            .skip_while(|(col, _)| *col < skip)
+            .map(|(col, cell)| (start + col - skip, cell));
         for (col, cell) in placed.take_while(|(col, cell)| col + cell.width <= end) {
             cells[col] = cell;
             cells[col + 1..col + cell.width].fill(Cell { text: "", width: 0, ..cell });
@@ -171,14 +208,20 @@ impl Painter {
             pen.out += "\x1b[0m\x1b[2J";
             self.lines.resize(canvas.lines.len(), Vec::new());
         }
-        for (row, (old, new)) in self.lines.iter().zip(&canvas.lines).enumerate().filter(|(_, (old, new))| old != new) {
+        for (row, (old, new)) in
+            self.lines.iter().zip(&canvas.lines).enumerate().filter(|(_, (old, new))| old != new)
+        {
             pen.line(row, &flatten(old, cols), &flatten(new, cols));
         }
         self.lines.clone_from(&canvas.lines);
         self.set(canvas.controls.clone());
         let frame = std::mem::take(&mut self.pen.out);
         // A short frame arrives whole anyway.
-        if self.synchronized && frame.len() > 256 { format!("\x1b[?2026h{frame}\x1b[?2026l") } else { frame }
+        if self.synchronized && frame.len() > 256 {
+            format!("\x1b[?2026h{frame}\x1b[?2026l")
+        } else {
+            frame
+        }
     }
 
     fn set(&mut self, new: Controls) {
@@ -204,7 +247,9 @@ impl Painter {
                 _ => "\x1b[?1003l\x1b[?1000h\x1b[?1002h\x1b[?1006h",
             };
         }
-        if old.map_or(0, |old| old.kitty_flags) | OWN_KITTY_FLAGS != new.kitty_flags | OWN_KITTY_FLAGS {
+        if old.map_or(0, |old| old.kitty_flags) | OWN_KITTY_FLAGS
+            != new.kitty_flags | OWN_KITTY_FLAGS
+        {
             // Where a program wants every key as a sequence, only the reported text tells what was typed.
             let text = if new.kitty_flags & 8 == 0 { 0 } else { 16 };
             _ = write!(pen.out, "\x1b[={};1u", new.kitty_flags | OWN_KITTY_FLAGS | text);

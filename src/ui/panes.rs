@@ -56,15 +56,13 @@ impl App {
         let width = self.list_width();
         let beside = Rect { x: width + 1, width: whole.width.saturating_sub(width + 1), ..whole };
         let leaves_room = || {
-            layout
-                .tab()
-                .tile(beside)
-                .panes
-                .iter()
-                .all(|(content, area)| area.width >= if content.is_companion() { 30 } else { MIN_SESSION_WIDTH })
+            layout.tab().tile(beside).panes.iter().all(|(content, area)| {
+                area.width >= if content.is_companion() { 30 } else { MIN_SESSION_WIDTH }
+            })
         };
-        let shown =
-            beside.width >= 20 && layout.tab().focus != Content::Empty && layout.list.unwrap_or_else(leaves_room);
+        let shown = beside.width >= 20
+            && layout.tab().focus != Content::Empty
+            && layout.list.unwrap_or_else(leaves_room);
         let main = if shown { beside } else { whole };
         let bar = Rect { y: whole.height, height: bar_height, ..whole };
         Geometry {
@@ -79,19 +77,29 @@ impl App {
     fn deal_cards(&mut self, cursor: &str) {
         let (sessions, area) = (self.listed(), Rect { height: self.geometry.bar.y, ..self.area });
         let count = sessions.len().max(1);
-        let across =
-            usize::from(area.width / CARD.0).clamp(1, count.isqrt() + usize::from(count.isqrt().pow(2) < count));
+        let across = usize::from(area.width / CARD.0)
+            .clamp(1, count.isqrt() + usize::from(count.isqrt().pow(2) < count));
         let down = usize::from(area.height / (CARD.1 - 1)).clamp(1, count.div_ceil(across));
-        let page = sessions.iter().position(|session| session.id == cursor).unwrap_or(0) / (across * down);
-        let edge = |length: u16, index: usize, parts: usize| (usize::from(length) * index / parts) as u16;
+        let page =
+            sessions.iter().position(|session| session.id == cursor).unwrap_or(0) / (across * down);
+        let edge =
+            |length: u16, index: usize, parts: usize| (usize::from(length) * index / parts) as u16;
         let card = |(index, session): (usize, &&api::Session)| {
-            let (x, y) = (edge(area.width, index % across, across), edge(area.height, index / across, down));
-            let (right, bottom) =
-                (edge(area.width, index % across + 1, across), edge(area.height, index / across + 1, down));
+            let (x, y) =
+                (edge(area.width, index % across, across), edge(area.height, index / across, down));
+            let (right, bottom) = (
+                edge(area.width, index % across + 1, across),
+                edge(area.height, index / across + 1, down),
+            );
             (session.id.clone(), Rect::new(x, y, right - x, bottom - y))
         };
-        self.geometry.cards =
-            sessions.iter().skip(page * across * down).take(across * down).enumerate().map(card).collect();
+        self.geometry.cards = sessions
+            .iter()
+            .skip(page * across * down)
+            .take(across * down)
+            .enumerate()
+            .map(card)
+            .collect();
         self.geometry.cards_across = across;
     }
 
@@ -104,7 +112,9 @@ impl App {
         if let Mode::Overview(cursor) = self.mode.clone() {
             self.deal_cards(&cursor);
         }
-        if let Some(id) = self.focused().map(|session| session.id.clone()).filter(|id| *id != self.recent[0]) {
+        if let Some(id) =
+            self.focused().map(|session| session.id.clone()).filter(|id| *id != self.recent[0])
+        {
             self.toasts.retain(|toast| toast.session != id);
             self.recent = [id, std::mem::take(&mut self.recent[0])];
         }
@@ -121,7 +131,12 @@ impl App {
         self.scrolls.retain(|id, _| self.frames.contains_key(id));
         let focused = self.layout.tab().focus.session().unwrap_or_default().into();
         let away = self.away || matches!(self.mode, Mode::Overview(_));
-        self.link.set_views(api::Views { views, focused, claim: std::mem::take(&mut self.claim), away });
+        self.link.set_views(api::Views {
+            views,
+            focused,
+            claim: std::mem::take(&mut self.claim),
+            away,
+        });
         self.link.set_layout(serde_json::to_string(&self.layout).unwrap_or_default());
         self.follow_artifacts();
         self.follow_diff();
@@ -134,7 +149,10 @@ impl App {
         tab.focus = content;
         (self.mode, self.claim) = (Mode::Panes, true);
         // Dialogs preselect Yes, and a key that was meant for the last pane may still be on its way.
-        self.guard = self.focused().filter(|session| session.state() == State::Blocked).map(|_| Instant::now() + GUARD);
+        self.guard = self
+            .focused()
+            .filter(|session| session.state() == State::Blocked)
+            .map(|_| Instant::now() + GUARD);
     }
 
     /// Jumps to a session: to its pane in whichever tab, else into the focused one.
@@ -168,7 +186,8 @@ impl App {
     /// Beside the focused pane if that is wide, else below it, else in a tab.
     pub fn beside(&self) -> Place {
         let area = self.geometry.tiling.area_of(&self.layout.tab().focus).unwrap_or_default();
-        let width = if area.width == self.geometry.main.width { self.area.width } else { area.width };
+        let width =
+            if area.width == self.geometry.main.width { self.area.width } else { area.width };
         if width >= 120 {
             Place::Split(Axis::Across)
         } else if area.height >= 16 {
@@ -180,7 +199,8 @@ impl App {
 
     pub fn focus_side(&mut self, side: Side) {
         let tab = self.layout.tab();
-        let tiling = tab.tile_all(Rect::new(0, 0, self.area.width.max(200), self.area.height.max(60)));
+        let tiling =
+            tab.tile_all(Rect::new(0, 0, self.area.width.max(200), self.area.height.max(60)));
         if let Some(content) = tiling.neighbour(&tab.focus, side) {
             self.focus(content.clone());
         }
@@ -204,7 +224,8 @@ impl App {
         {
             self.layout.tab_mut().drag(
                 divider,
-                if axis == Axis::Across { divider.line.x } else { divider.line.y }.saturating_add_signed(step),
+                if axis == Axis::Across { divider.line.x } else { divider.line.y }
+                    .saturating_add_signed(step),
             );
         }
     }
@@ -226,7 +247,11 @@ fn put(layout: &mut Layout, content: Content, place: Place) {
         (None, Place::Here) => layout.tab_mut().replace_focused(content),
         (_, Place::Split(axis)) => {
             layout.close(&content);
-            layout.tab_mut().split(axis, if content == Content::Artifacts { 0.62 } else { 0.5 }, content);
+            layout.tab_mut().split(
+                axis,
+                if content == Content::Artifacts { 0.62 } else { 0.5 },
+                content,
+            );
         }
         (_, Place::Tab) => {
             if content.session().is_some() {

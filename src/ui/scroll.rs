@@ -59,7 +59,9 @@ impl Scroll {
 
     /// Whether to stay when the program has drawn `frame`. A mere highlight follows the screen while its text does.
     pub fn outlasts(&mut self, frame: &Frame) -> bool {
-        let Some((from, to)) = self.selection().filter(|_| !self.has_keys && self.top >= 0) else { return true };
+        let Some((from, to)) = self.selection().filter(|_| !self.has_keys && self.top >= 0) else {
+            return true;
+        };
         let same = frame.history_end == self.frame.history_end
             && (from.0.max(0)..=to.0).all(|at| frame.rows.get(at as usize) == self.row(at));
         self.frame = frame.clone();
@@ -108,7 +110,8 @@ impl Scroll {
         let text: String = rows().map(|(_, row)| row.text.as_str()).collect();
         let mut cells = rows()
             .flat_map(|(at, row)| {
-                row.placed_cells().flat_map(move |(col, cell)| std::iter::repeat_n((at, col), cell.text.len()))
+                row.placed_cells()
+                    .flat_map(move |(col, cell)| std::iter::repeat_n((at, col), cell.text.len()))
             })
             .enumerate()
             .peekable();
@@ -141,12 +144,14 @@ impl Scroll {
     }
 
     fn go(&mut self, (row, col): Point) {
-        self.cursor = (row.clamp(self.first(), self.last()), col.min(usize::from(self.frame.size.cols) - 1));
+        self.cursor =
+            (row.clamp(self.first(), self.last()), col.min(usize::from(self.frame.size.cols) - 1));
         self.top = self.top().clamp(self.cursor.0 + 1 - self.height, self.cursor.0);
     }
 
     fn scroll(&mut self, rows: isize) {
-        self.top = (self.top + rows).clamp(if self.loading { isize::MIN / 2 } else { self.first() }, self.bottom());
+        self.top = (self.top + rows)
+            .clamp(if self.loading { isize::MIN / 2 } else { self.first() }, self.bottom());
         if self.anchor.is_none() || self.has_keys {
             self.cursor.0 = self.cursor.0.clamp(self.top(), self.top() + self.height - 1);
         }
@@ -174,11 +179,15 @@ impl Scroll {
             "left" | "h" => self.go((row, col.saturating_sub(1))),
             "right" | "l" => self.go((row, col + 1)),
             "home" | "0" | "^" => self.go((row, 0)),
-            "end" | "$" => self.go((row, self.row(row).map_or(0, |row| row.width().saturating_sub(1)))),
+            "end" | "$" => {
+                self.go((row, self.row(row).map_or(0, |row| row.width().saturating_sub(1))))
+            }
             "g" => self.go((self.first(), 0)),
             "G" => self.go((self.last(), 0)),
             "w" | "b" => _ = Regex::new(r"\S+").map(|words| self.find(&words, name == "b")),
-            "v" | "space" | "V" => (self.anchor, self.whole_lines) = (self.anchor.xor(Some(self.cursor)), name == "V"),
+            "v" | "space" | "V" => {
+                (self.anchor, self.whole_lines) = (self.anchor.xor(Some(self.cursor)), name == "V")
+            }
             "/" | "?" => self.search = Some(Field::default()),
             _ => {}
         }
@@ -216,21 +225,26 @@ impl App {
         let (mut client, jobs) = (self.link.connection.client.clone(), self.jobs.clone());
         tokio::spawn(async move {
             let mut pages = client
-                .read_rows(api::ReadRequest { session: id.clone(), history: true, before: Some(end) })
+                .read_rows(api::ReadRequest {
+                    session: id.clone(),
+                    history: true,
+                    before: Some(end),
+                })
                 .await
                 .ok()?
                 .into_inner();
             let mut had = 0;
             loop {
                 let rows = pages.message().await.ok().flatten().unwrap_or_default().rows;
-                let (id, count, (wanted, is_wanted)) = (id.clone(), rows.len(), tokio::sync::oneshot::channel());
+                let (id, count, (wanted, is_wanted)) =
+                    (id.clone(), rows.len(), tokio::sync::oneshot::channel());
                 _ = jobs.send(Box::new(move |app: &mut App| {
-                    if let Some(scroll) = app
-                        .scrolls
-                        .get_mut(&id)
-                        .filter(|scroll| scroll.frame.history_end == end && scroll.history.len() == had)
-                    {
-                        scroll.history.extend(rows.into_iter().rev().map(|row| Arc::new(row.into())));
+                    if let Some(scroll) = app.scrolls.get_mut(&id).filter(|scroll| {
+                        scroll.frame.history_end == end && scroll.history.len() == had
+                    }) {
+                        scroll
+                            .history
+                            .extend(rows.into_iter().rev().map(|row| Arc::new(row.into())));
                         scroll.loading = count > 0;
                         _ = wanted.send(());
                     }
@@ -256,8 +270,9 @@ impl App {
 
     pub fn scroll_by(&mut self, id: &str, rows: isize) {
         let has_history = self.frames.get(id).is_some_and(|frame| frame.history_end > 0);
-        let Some(scroll) =
-            (self.scrolls.contains_key(id) || (rows < 0 && has_history)).then(|| self.hold(id)).flatten()
+        let Some(scroll) = (self.scrolls.contains_key(id) || (rows < 0 && has_history))
+            .then(|| self.hold(id))
+            .flatten()
         else {
             return;
         };
@@ -278,13 +293,17 @@ impl App {
                     .build()
                     .ok()
                     .filter(|_| !field.text.is_empty());
-                scroll.pattern.clone().is_none_or(|pattern| scroll.find(&pattern, true) || scroll.find(&pattern, false))
+                scroll.pattern.clone().is_none_or(|pattern| {
+                    scroll.find(&pattern, true) || scroll.find(&pattern, false)
+                })
             }
             (Some(mut field), _) => {
                 field.key(key);
                 return scroll.search = Some(field);
             }
-            (None, "n" | "N") => scroll.pattern.clone().is_some_and(|pattern| scroll.find(&pattern, name == "n")),
+            (None, "n" | "N") => {
+                scroll.pattern.clone().is_some_and(|pattern| scroll.find(&pattern, name == "n"))
+            }
             (None, "esc") if scroll.anchor.is_some() => return scroll.anchor = None,
             (None, "y" | "enter" | "esc" | "q" | "ctrl-c" | "e") => {
                 if name == "y" && scroll.anchor.is_none() {
@@ -306,7 +325,9 @@ impl App {
     }
 
     pub fn copy_selection(&mut self, id: &str) {
-        if let Some(text) = self.scrolls.get(id).and_then(Scroll::selected_text).filter(|text| !text.is_empty()) {
+        if let Some(text) =
+            self.scrolls.get(id).and_then(Scroll::selected_text).filter(|text| !text.is_empty())
+        {
             self.say(format!("copied {} characters", text.chars().count()));
             self.outputs.push(Output::Clipboard(text.into()));
         }
@@ -314,7 +335,11 @@ impl App {
 
     /// A click drops the selection, and a double click copies the word.
     pub fn click_text(&mut self, id: &str, at: Position, double: bool) {
-        let Some(scroll) = (double || self.scrolls.contains_key(id)).then(|| self.hold(id)).flatten() else { return };
+        let Some(scroll) =
+            (double || self.scrolls.contains_key(id)).then(|| self.hold(id)).flatten()
+        else {
+            return;
+        };
         scroll.go((scroll.top() + at.y as isize, at.x.into()));
         (scroll.anchor, scroll.whole_lines) = (None, false);
         if let Some((from, to)) = scroll.word().filter(|_| double) {

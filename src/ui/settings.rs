@@ -32,9 +32,13 @@ impl Settings {
         let mut problems = Vec::new();
         let config = Config::load(paths, &mut problems);
         let theme: toml::Table =
-            layers::<Theme>(paths, &THEMES, "theme", &config.theme, &mut problems).into_iter().flatten().collect();
+            layers::<Theme>(paths, &THEMES, "theme", &config.theme, &mut problems)
+                .into_iter()
+                .flatten()
+                .collect();
         let mut keymap = Keymap::default();
-        let files = layers::<keymap::File>(paths, &KEYMAPS, "keymap", &config.keymap, &mut problems);
+        let files =
+            layers::<keymap::File>(paths, &KEYMAPS, "keymap", &config.keymap, &mut problems);
         files.into_iter().flat_map(toml::Table::try_into).for_each(|file| keymap.overlay(file));
         Settings { config, theme: theme.try_into().unwrap_or_default(), keymap, problems }
     }
@@ -53,7 +57,11 @@ fn layers<T: DeserializeOwned>(
     if !names.contains(&name.to_lowercase()) {
         let file = paths.config.join("config.toml");
         let text = std::fs::read_to_string(&file).unwrap_or_default();
-        let line = text.lines().position(|line| line.contains(kind) && !line.trim().starts_with('#')).unwrap_or(0) + 1;
+        let line = text
+            .lines()
+            .position(|line| line.contains(kind) && !line.trim().starts_with('#'))
+            .unwrap_or(0)
+            + 1;
         problems.push(format!(
             "{}:{line}: there is no {kind} `{name}`; expected one of {}",
             file.display(),
@@ -67,17 +75,22 @@ fn layers<T: DeserializeOwned>(
 
 pub async fn watch(paths: Paths, jobs: Jobs) -> notify::Result<()> {
     let (changed, mut changes) = tokio::sync::watch::channel(());
-    let concerns_us =
-        |path: &Path| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) || path.is_dir();
+    let concerns_us = |path: &Path| {
+        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+            || path.is_dir()
+    };
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-        if event.is_ok_and(|event| !event.kind.is_access() && event.paths.iter().any(|path| concerns_us(path))) {
+        if event.is_ok_and(|event| {
+            !event.kind.is_access() && event.paths.iter().any(|path| concerns_us(path))
+        }) {
             changed.send_replace(());
         }
     })?;
     _ = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&paths.config);
     loop {
         // A file that is a link, as in a dotfiles repository, changes in the folder of its target.
-        let folders = [paths.config.clone(), paths.config.join("themes"), paths.config.join("keymaps")];
+        let folders =
+            [paths.config.clone(), paths.config.join("themes"), paths.config.join("keymaps")];
         let links = folders
             .iter()
             .flat_map(std::fs::read_dir)
@@ -85,8 +98,12 @@ pub async fn watch(paths: Paths, jobs: Jobs) -> notify::Result<()> {
             .flatten()
             .map(|entry| entry.path())
             .filter(|path| path.is_symlink());
-        let targets: Vec<_> = links.filter_map(|link| Some(link.canonicalize().ok()?.parent()?.to_owned())).collect();
-        folders.iter().chain(&targets).for_each(|folder| _ = watcher.watch(folder, RecursiveMode::NonRecursive));
+        let targets: Vec<_> =
+            links.filter_map(|link| Some(link.canonicalize().ok()?.parent()?.to_owned())).collect();
+        folders
+            .iter()
+            .chain(&targets)
+            .for_each(|folder| _ = watcher.watch(folder, RecursiveMode::NonRecursive));
         if changes.has_changed().is_ok_and(|changed| !changed) {
             _ = changes.changed().await;
         }

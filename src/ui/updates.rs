@@ -28,8 +28,10 @@ impl App {
                 self.toasts.retain(|toast| toast.session != session.id);
             }
             let known = self.sessions.get(&session.id).map(|before| &before.refused_hosts);
-            if let Some(host) =
-                session.refused_hosts.last().filter(|host| known.is_some_and(|known| !known.contains(host)))
+            if let Some(host) = session
+                .refused_hosts
+                .last()
+                .filter(|host| known.is_some_and(|known| !known.contains(host)))
             {
                 let text = format!(
                     "{} was refused {host} · {} allows it",
@@ -69,14 +71,17 @@ impl App {
 
     /// Returns whether each kept its size and its modes.
     fn take_frames(&mut self, changes: Vec<api::Frame>) -> bool {
-        let (mut kept, shape) = (true, |frame: &Frame| (frame.size, frame.mouse, frame.kitty_flags));
+        let (mut kept, shape) =
+            (true, |frame: &Frame| (frame.size, frame.mouse, frame.kitty_flags));
         for change in changes {
             let id = change.session.clone();
             let frame = self.frames.entry(id.clone()).or_default();
             let before = shape(frame);
             api::apply_frame(frame, change);
             kept &= shape(frame) == before;
-            if self.drag.is_none() && self.scrolls.get_mut(&id).is_some_and(|scroll| !scroll.outlasts(frame)) {
+            if self.drag.is_none()
+                && self.scrolls.get_mut(&id).is_some_and(|scroll| !scroll.outlasts(frame))
+            {
                 self.scrolls.remove(&id);
             }
         }
@@ -84,19 +89,26 @@ impl App {
     }
 
     pub fn server_stopped(&mut self) {
-        self.farewell = Some(Ok("The server has stopped. `agents` brings the sessions back.".into()));
+        self.farewell =
+            Some(Ok("The server has stopped. `agents` brings the sessions back.".into()));
     }
 
     fn welcome(&mut self, welcome: api::Welcome) {
         let server = welcome.server.unwrap_or_default();
         let Some(start) = self.start.take() else { return };
-        server.upgrade_notice().into_iter().chain(server.problems).for_each(|problem| self.complain(problem));
+        server
+            .upgrade_notice()
+            .into_iter()
+            .chain(server.problems)
+            .for_each(|problem| self.complain(problem));
         self.layout = Layout::parse(&welcome.layout).unwrap_or_default();
         self.forget_removed();
         match start {
             Start::AsLeft => {}
             Start::Named { name, .. } if self.sessions.contains_key(&name) => self.choose(&name),
-            Start::Named { name, dir } => self.open_launcher(Place::Here, Some((name, dir.unwrap_or(".".into())))),
+            Start::Named { name, dir } => {
+                self.open_launcher(Place::Here, Some((name, dir.unwrap_or(".".into()))))
+            }
             Start::SideBySide(mut ids) => {
                 let mut seen = std::collections::HashSet::new();
                 ids.retain(|id| seen.insert(id.clone()));
@@ -106,7 +118,11 @@ impl App {
                 let tab = self.layout.tab_mut();
                 tab.replace_focused(panes[0].clone());
                 (1..panes.len()).for_each(|index| {
-                    tab.split(Axis::Across, 1.0 / (panes.len() - index + 1) as f32, panes[index].clone())
+                    tab.split(
+                        Axis::Across,
+                        1.0 / (panes.len() - index + 1) as f32,
+                        panes[index].clone(),
+                    )
                 });
                 tab.focus = panes[0].clone();
             }

@@ -8,7 +8,10 @@ use crate::harness::*;
 fn it_shows_the_projects_memory_and_follows_it() {
     let home = Home::new();
     home.write("state/config.toml", "[artifacts]\nglobs = ['notes/*.txt']\n");
-    home.write("project/AGENTS.md", "\u{feff}# Rules\r\n\r\nBe **brief**.\r\n\r\n- one \x1b[31m\r\n");
+    home.write(
+        "project/AGENTS.md",
+        "\u{feff}# Rules\r\n\r\nBe **brief**.\r\n\r\n- one \x1b[31m\r\n",
+    );
     home.write(
         "project/.planning/STATE.md",
         "Phase: 3 of 5 (Auth)\nProgress: [██████░░░░] 60%\nNext action: write the tests\n",
@@ -32,7 +35,12 @@ fn it_shows_the_projects_memory_and_follows_it() {
     assert_eq!(window.find("auth.md").1, window.find("not committed").1);
     assert!(window.find("auth.md").1 < window.find("AGENTS.md").1);
 
-    window.send("agmd").wait_gone("idea.txt").send("\r").wait_for("Be brief.").wait_for("• one \u{fffd}[31m");
+    window
+        .send("agmd")
+        .wait_gone("idea.txt")
+        .send("\r")
+        .wait_for("Be brief.")
+        .wait_for("• one \u{fffd}[31m");
     assert_ne!(window.style_of("brief").attrs & attr::BOLD, 0);
     home.write("project/AGENTS.md", "Be thorough.");
     window.wait_for("Be thorough.").send("\t").wait_focus("1 agent");

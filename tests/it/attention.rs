@@ -18,7 +18,13 @@ fn one_key_goes_to_the_longest_wait_and_then_to_the_finished() {
         .wait_for("1 done")
         .wait_for("   may first go?")
         .wait_raw("\x1b]2;(2) here · agents\x07");
-    window.prefix("\r").wait_focus("4 first").prefix("\r").wait_focus("3 later").prefix("\r").wait_focus("2 finished");
+    window
+        .prefix("\r")
+        .wait_focus("4 first")
+        .prefix("\r")
+        .wait_focus("3 later")
+        .prefix("\r")
+        .wait_focus("2 finished");
     other.wait_for("2 need you").wait_gone("1 done");
 }
 
@@ -74,7 +80,9 @@ fn a_notification_comes_once_and_only_for_what_is_not_looked_at() {
     home.wait_until("hidden", "working");
     home.print(
         "hidden",
-        "\x1b]7501;state=clear:id=subagent\x07".to_owned() + &report("done", "") + "\x07\x1b]9;its own\x07",
+        "\x1b]7501;state=clear:id=subagent\x07".to_owned()
+            + &report("done", "")
+            + "\x07\x1b]9;its own\x07",
     );
     window.wait_for("hidden: done");
     kill(pid(&home.server()["pid"]));
@@ -92,7 +100,9 @@ fn output_that_ends_in_a_bell_or_an_alert_is_drawn() {
     let window = home.attach("noisy");
     // A list whose ages no longer change every second, so that no timer redraws the screen for us.
     window.prefix("b").wait_gone("project");
-    for (text, signal) in [("rang", "\x07"), ("notified", "\x1b]9;hi\x07"), ("copied", "\x1b]52;c;aGk=\x07")] {
+    for (text, signal) in
+        [("rang", "\x07"), ("notified", "\x1b]9;hi\x07"), ("copied", "\x1b]52;c;aGk=\x07")]
+    {
         home.print("noisy", format!("{text}{signal}"));
         window.wait_for(text);
     }

@@ -26,7 +26,9 @@ impl Lines {
 
     fn mcp(home: &Home, session: Option<&str>) -> Lines {
         let mut command = home.command(&["mcp"]);
-        command.envs(session.map(|name| ("AGENTS_SESSION_ID", home.session(name)["id"].as_str().unwrap().to_owned())));
+        command.envs(session.map(|name| {
+            ("AGENTS_SESSION_ID", home.session(name)["id"].as_str().unwrap().to_owned())
+        }));
         let mut client = Lines::of(command);
         client.request("initialize", json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } }));
         writeln!(
@@ -69,7 +71,9 @@ fn events_have_the_old_and_the_new_state() {
     let mut events = Lines::of(home.command(&["events"]));
     let mut next = || {
         let event = events.next();
-        ["event", "name", "old_state", "state"].map(|key| event[key].as_str().unwrap_or("-").to_owned()).join(" ")
+        ["event", "name", "old_state", "state"]
+            .map(|key| event[key].as_str().unwrap_or("-").to_owned())
+            .join(" ")
     };
     assert_eq!(next(), "present job - unknown");
     home.print("job", report("blocked", "may I?"));
@@ -87,14 +91,19 @@ fn events_have_the_old_and_the_new_state() {
 #[test]
 fn a_slow_watcher_is_told_what_it_missed() {
     let home = Home::new();
-    home.write("state/agents/bot.toml", "command = ['cat']\nhooks.events.ask = { state = 'blocked', reason = '/why' }");
+    home.write(
+        "state/agents/bot.toml",
+        "command = ['cat']\nhooks.events.ask = { state = 'blocked', reason = '/why' }",
+    );
     home.ok(&["new", "-a", "bot"]);
     let mut events = Lines::of(home.command(&["events", "bot"]));
     events.next();
     home.shell(r#"seq -f 'ask {"why": "%0190g"}' 9000 >$(echo ../state/sessions/*/channel/hooks)"#);
     until_equal(|| home.session("bot")["reason"].to_string().ends_with("9000\""), true);
     assert!(
-        std::iter::repeat_with(|| events.next()).find(|event| event["event"] == "missed").unwrap()["missed"].as_u64()
+        std::iter::repeat_with(|| events.next()).find(|event| event["event"] == "missed").unwrap()
+            ["missed"]
+            .as_u64()
             > Some(0)
     );
 }
@@ -108,7 +117,12 @@ fn an_agent_has_helpers_within_limits() {
     home.print("asks", report("blocked", "approve rm"));
     home.wait_until("asks", "blocked");
     let mut lead = Lines::mcp(&home, Some("lead"));
-    lead.tool("ask", json!({ "session": "helper", "agent": "bot", "text": "work" }), false, "work of 0");
+    lead.tool(
+        "ask",
+        json!({ "session": "helper", "agent": "bot", "text": "work" }),
+        false,
+        "work of 0",
+    );
     lead.tool("read_screen", json!({ "session": "helper" }), false, "› work");
     let window = home.attach("lead");
     assert!(window.find("└ helper").1 < window.find(" asks ").1);
@@ -116,9 +130,19 @@ fn an_agent_has_helpers_within_limits() {
     lead.tool("read_screen", json!({ "session": "far" }), true, "another project");
     lead.tool("start_session", json!({ "agent": "bot", "dir": "~" }), true, "lead's project");
     lead.tool("start_session", json!({ "agent": "shell" }), true, "one of the agents");
-    lead.tool("send_prompt", json!({ "session": "asks", "text": "y" }), true, "waiting for an answer");
+    lead.tool(
+        "send_prompt",
+        json!({ "session": "asks", "text": "y" }),
+        true,
+        "waiting for an answer",
+    );
     lead.tool("stop_session", json!({ "session": "asks" }), true, "only its own helpers");
-    assert!(!lead.request("tools/call", json!({ "name": "list_sessions" })).to_string().contains("\\\"far\\\""));
+    assert!(
+        !lead
+            .request("tools/call", json!({ "name": "list_sessions" }))
+            .to_string()
+            .contains("\\\"far\\\"")
+    );
     assert_eq!(home.file("project/asks"), "");
 
     let new = |name: &str| json!({ "session": name, "agent": "bot", "text": "hi" });
@@ -129,7 +153,8 @@ fn an_agent_has_helpers_within_limits() {
             .request("tools/call", json!({ "name": "ask", "arguments": new(&format!("more{n}")) }))
     };
     let started = std::thread::scope(|scope| {
-        let asks: Vec<_> = (0..12).map(|n| scope.spawn(move || start(n)["isError"] != true)).collect();
+        let asks: Vec<_> =
+            (0..12).map(|n| scope.spawn(move || start(n)["isError"] != true)).collect();
         asks.into_iter().map(|ask| usize::from(ask.join().unwrap())).sum::<usize>()
     });
     assert_eq!(started, 6);
@@ -142,7 +167,8 @@ fn an_agent_has_helpers_within_limits() {
 #[ignore = "needs the real CLIs, and root for a network namespace"]
 fn claude_lists_our_tools_and_a_client_reads_a_helpers_answer() {
     let lab = Lab::new("claude");
-    let config = json!({ "mcpServers": { "agents": { "command": AGENTS, "args": ["mcp"] } } }).to_string();
+    let config =
+        json!({ "mcpServers": { "agents": { "command": AGENTS, "args": ["mcp"] } } }).to_string();
     lab.home.ok(&["ask", "-n", "lead", "-a", "claude", "say hi", "--", "--mcp-config", &config]);
     assert_has(&lab.home.file("requests"), "mcp__agents__start_session");
     let mut client = Lines::mcp(&lab.home, None);
@@ -153,7 +179,12 @@ fn claude_lists_our_tools_and_a_client_reads_a_helpers_answer() {
         "helper",
     );
     client.tool("wait", json!({ "session": "helper" }), false, r#""answer":"zebrafig""#);
-    client.tool("send_prompt", json!({ "session": "helper", "text": "say quollnut" }), false, r#""answer":"quollnut""#);
+    client.tool(
+        "send_prompt",
+        json!({ "session": "helper", "text": "say quollnut" }),
+        false,
+        r#""answer":"quollnut""#,
+    );
     client.tool("search_history", json!({ "query": "quollnut" }), false, "codex");
 }
 
@@ -165,7 +196,8 @@ fn the_examples_in_the_docs_run() {
     lab.home.set("PATH", format!("{}:{}", lab.home.path("bin").display(), lab.home.env["PATH"]));
     lab.home.set("OPENAI_BASE_URL", "http://127.0.0.1:8099/v1");
     let page = std::fs::read_to_string(fixture("../docs/automation.md")).unwrap();
-    let script: String = page.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    let script: String =
+        page.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
     let output = succeeded(
         lab.home
             .tool("nsenter")

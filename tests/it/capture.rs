@@ -28,29 +28,34 @@ fn database(home: &Home, path: &str, schema: &str) -> Connection {
 
 /// Writes a chat of Cursor's CLI as it stands now. Its blobs are named after their content.
 fn cursor_chat(db: &Connection, messages: &[Value]) {
-    let (mut root, hex) =
-        (Vec::new(), |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>());
+    let (mut root, hex) = (Vec::new(), |bytes: &[u8]| {
+        bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>()
+    });
     let put = |data: &[u8]| {
         let id = crc32fast::hash(data).to_be_bytes().repeat(8);
         db.execute("REPLACE INTO blobs VALUES (?, ?)", params![hex(&id), data]).unwrap();
         id
     };
-    messages.iter().for_each(|message| root.extend([0x0a, 32].into_iter().chain(put(message.to_string().as_bytes()))));
+    messages.iter().for_each(|message| {
+        root.extend([0x0a, 32].into_iter().chain(put(message.to_string().as_bytes())))
+    });
     root.extend(b"\x4a\x0ffile:///srv/app");
     let about = json!({ "name": "title", "createdAt": 5, "latestRootBlobId": hex(&put(&root)) });
     db.execute("REPLACE INTO meta VALUES ('0', ?)", [hex(about.to_string().as_bytes())]).unwrap();
 }
 
 fn cursor_database(home: &Home) -> Connection {
-    let tables = "CREATE TABLE blobs (id PRIMARY KEY, data); CREATE TABLE meta (key PRIMARY KEY, value)";
+    let tables =
+        "CREATE TABLE blobs (id PRIMARY KEY, data); CREATE TABLE meta (key PRIMARY KEY, value)";
     database(home, "home/.cursor/chats/w/4/store.db", tables)
 }
 
 /// In each format, a conversation that says `say hello` and runs `touch a.txt; echo made`. The five CLIs' are recorded;
 /// the others are written to their descriptions.
 fn every_format() -> Home {
-    let (home, recorded) =
-        (Home::new(), |name: &str| std::fs::read_to_string(fixture(&format!("transcripts/{name}"))).unwrap());
+    let (home, recorded) = (Home::new(), |name: &str| {
+        std::fs::read_to_string(fixture(&format!("transcripts/{name}"))).unwrap()
+    });
     home.write("state/config.toml", "capture.outside = true\n");
     home.write(CLAUDE, recorded("claude.jsonl"));
     home.write("home/.codex/sessions/2026/12/25/rollout-x.jsonl", recorded("codex.jsonl"));
@@ -77,8 +82,10 @@ fn every_format() -> Home {
             });
         }
     }
-    let (command, said) =
-        (json!({ "command": "touch a.txt; echo made" }), |text: &str| json!([{ "type": "text", "text": text }]));
+    let (command, said) = (
+        json!({ "command": "touch a.txt; echo made" }),
+        |text: &str| json!([{ "type": "text", "text": text }]),
+    );
     let messages = |prompt: &str, result: Value| {
         json!([
             { "role": "user", "content": said(prompt) },
@@ -96,7 +103,8 @@ fn every_format() -> Home {
         "home/.cline/data/sessions/1/1.messages.json",
         json!({ "messages": messages("say hello", result.clone()) }).to_string(),
     );
-    for extension in ["saoudrizwan.claude-dev", "rooveterinaryinc.roo-cline", "kilocode.kilo-code"] {
+    for extension in ["saoudrizwan.claude-dev", "rooveterinaryinc.roo-cline", "kilocode.kilo-code"]
+    {
         home.write(
             &format!("{EXTENSIONS}/{extension}/tasks/2/api_conversation_history.json"),
             messages("<task>\nsay hello\n</task>", result.clone()).to_string(),
@@ -130,7 +138,9 @@ fn every_format() -> Home {
         ("bubbleId:other:b", json!({ "type": 1, "text": "say hello" })),
     ];
     rows.iter().for_each(|(key, value)| {
-        _ = db.execute("INSERT INTO cursorDiskKV VALUES (?, ?)", params![key, value.to_string()]).unwrap()
+        _ = db
+            .execute("INSERT INTO cursorDiskKV VALUES (?, ?)", params![key, value.to_string()])
+            .unwrap()
     });
     cursor_chat(
         &cursor_database(&home),
@@ -156,17 +166,27 @@ fn every_reader_gives_the_prompt_the_call_and_its_result_once() {
     for conversation in &found {
         home.ok(&["export", conversation["id"].as_str().unwrap(), "-o", "out.md"]);
         let text = home.file("project/out.md");
-        let counts = ["**User**\n> say hello\n", "**\n> touch a.txt; echo made\n", "**Result**", "_context>\n> This"]
-            .map(|part| text.matches(part).count());
+        let counts = [
+            "**User**\n> say hello\n",
+            "**\n> touch a.txt; echo made\n",
+            "**Result**",
+            "_context>\n> This",
+        ]
+        .map(|part| text.matches(part).count());
         assert!(
             counts == [1, 1, 1, 0] && text.split_once("**Result**").unwrap().1.contains("made"),
             "{counts:?} in {text}"
         );
-        if ["claude", "codex", "gemini", "copilot", "opencode"].contains(&conversation["tool"].as_str().unwrap()) {
+        if ["claude", "codex", "gemini", "copilot", "opencode"]
+            .contains(&conversation["tool"].as_str().unwrap())
+        {
             assert_eq!(conversation["tokens"], 440, "{conversation}");
         }
     }
-    assert!(found.iter().any(|found| found["dir"] == "/srv/my app") && search(&home, "hello absent").is_empty());
+    assert!(
+        found.iter().any(|found| found["dir"] == "/srv/my app")
+            && search(&home, "hello absent").is_empty()
+    );
 }
 
 #[test]
@@ -187,7 +207,11 @@ fn sessionfs_accepts_our_exports_and_we_import_its_own() {
     }
     home.shell("sfs import --from claude-code; sfs export $(ls ../home/.sessionfs/sessions | sed s/.sfs//) --format sfs -o theirs");
     let id = home.ok(&["import", &format!("theirs/{}", home.shell("ls theirs").trim())]);
-    assert!(search(&home, "made").iter().any(|found| found["id"] == id.trim() && found["tool"] == "claude"));
+    assert!(
+        search(&home, "made")
+            .iter()
+            .any(|found| found["id"] == id.trim() && found["tool"] == "claude")
+    );
 }
 
 #[test]
@@ -212,7 +236,8 @@ fn a_file_is_followed_and_damage_costs_only_itself() {
         )
         .unwrap()
     };
-    let (line, stored) = (prompt("second thought"), || home.shell("cat ../state/history/*/messages.jsonl"));
+    let (line, stored) =
+        (prompt("second thought"), || home.shell("cat ../state/history/*/messages.jsonl"));
     append(&format!("{{torn\n{{\"type\": \"novel\"}}\n{}{}", prompt("middle"), &line[..30]));
     until_equal(|| stored().contains("middle"), true);
     append(&line[30..]);
@@ -239,10 +264,18 @@ fn a_database_is_read_on_from_where_it_stood_unless_it_was_rewound() {
     home.write("state/config.toml", "capture.outside = true\n");
     let db = cursor_database(&home);
     let holds = |words: &str| {
-        cursor_chat(&db, &words.split(' ').map(|word| json!({ "role": "user", "content": word })).collect::<Vec<_>>());
+        cursor_chat(
+            &db,
+            &words
+                .split(' ')
+                .map(|word| json!({ "role": "user", "content": word }))
+                .collect::<Vec<_>>(),
+        );
         let stored = || {
             let lines = home.shell("cat ../state/history/*/messages.jsonl || true");
-            let text = |line: &str| line.parse::<Value>().ok()?["content"][0]["text"].as_str().map(String::from);
+            let text = |line: &str| {
+                line.parse::<Value>().ok()?["content"][0]["text"].as_str().map(String::from)
+            };
             lines.lines().filter_map(text).collect::<Vec<_>>().join(" ")
         };
         until_equal(stored, words.to_owned());
@@ -278,9 +311,12 @@ fn captures_at_the_same_time_double_nothing() {
 
 #[test]
 fn capture_is_limited_by_tool_folder_and_age() {
-    for (setting, left) in
-        [("skip_tools = ['Claude']", 0), ("skip_dirs = ['/srv']", 0), ("max_days = 30", 1), ("max_days = 99999", 2)]
-    {
+    for (setting, left) in [
+        ("skip_tools = ['Claude']", 0),
+        ("skip_dirs = ['/srv']", 0),
+        ("max_days = 30", 1),
+        ("max_days = 99999", 2),
+    ] {
         let home = Home::new();
         home.write("state/config.toml", format!("[capture]\noutside = true\n{setting}"));
         home.write(CLAUDE, prompt("new"));
@@ -295,10 +331,11 @@ fn capture_is_limited_by_tool_folder_and_age() {
 #[test]
 fn an_archive_goes_to_another_home_and_a_hostile_one_is_refused() {
     let (home, other) = (every_format(), Home::new());
-    let id = search(&home, "claude").into_iter().find(|found| found["tool"] == "claude").unwrap()["id"]
-        .as_str()
-        .unwrap()
-        .to_owned();
+    let id =
+        search(&home, "claude").into_iter().find(|found| found["tool"] == "claude").unwrap()["id"]
+            .as_str()
+            .unwrap()
+            .to_owned();
     home.ok(&["export", &id, "-o", other.path("project/in.tar.gz").to_str().unwrap()]);
     assert_eq!(other.ok(&["import", "in.tar.gz"]).trim(), id);
     assert_eq!(search(&other, "made")[0]["tokens"], 440);
@@ -336,7 +373,13 @@ fn every_kind_of_secret_is_found_and_ordinary_text_is_left_alone() {
         ("slack_webhook", format!("https://hooks.slack.com/services/T0/B0/{}", random(24))),
         ("sendgrid_api_key", format!("SG.{}.{}", random(22), random(43))),
         ("twilio_api_key", format!("SK{}", "ab12".repeat(8))),
-        ("private_key_pem", format!("-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----", random(64))),
+        (
+            "private_key_pem",
+            format!(
+                "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----",
+                random(64)
+            ),
+        ),
         ("database_url", format!("postgres://me:{}@db/x", random(9))),
         ("generic_password_assignment", format!("password = \"{}\"", random(9))),
         ("bearer_token", format!("Authorization: Bearer {}", random(30))),
@@ -374,7 +417,8 @@ fn every_kind_of_secret_is_found_and_ordinary_text_is_left_alone() {
     );
     let export = |settings: &str, code| {
         home.write("state/config.toml", format!("capture.outside = true\n{settings}"));
-        let errors = home.exits(code, &["export", search(&home, "")[0]["id"].as_str().unwrap(), "-o", "out.md"]);
+        let errors = home
+            .exits(code, &["export", search(&home, "")[0]["id"].as_str().unwrap(), "-o", "out.md"]);
         (errors, home.file("project/out.md"))
     };
     assert!(
@@ -384,9 +428,14 @@ fn every_kind_of_secret_is_found_and_ordinary_text_is_left_alone() {
         matches!(export("secrets.mode = 'warn'", 0), (errors, text) if errors.contains("left it in") && text.contains(&secrets[6].1) && !errors.contains("ssn"))
     );
     let (errors, text) = export("secrets.health = true", 0);
-    for (index, kind) in secrets.iter().map(|(kind, _)| kind).chain(health.iter().map(|(kind, _)| kind)).enumerate() {
+    for (index, kind) in
+        secrets.iter().map(|(kind, _)| kind).chain(health.iter().map(|(kind, _)| kind)).enumerate()
+    {
         assert_has(&errors, &format!("{kind} in message {},", index + 1));
     }
-    assert!(!text.to_lowercase().contains("ab3de5") && !errors.contains("message 34"), "{errors}{text}");
+    assert!(
+        !text.to_lowercase().contains("ab3de5") && !errors.contains("message 34"),
+        "{errors}{text}"
+    );
     ordinary.lines().for_each(|line| assert_has(&text, line));
 }

@@ -12,7 +12,10 @@ fn a_session_is_created_listed_driven_renamed_and_removed() {
     home.ok(&["send", "api", "echo $((6 * 7))"]);
     home.wait_for("api", "42$");
     let session = home.session("api");
-    assert_eq!([&session["agent"], &session["state"], &session["branch"]], ["shell", "unknown", "trunk"]);
+    assert_eq!(
+        [&session["agent"], &session["state"], &session["branch"]],
+        ["shell", "unknown", "trunk"]
+    );
     assert_eq!(session["dir"], home.path("project").to_str().unwrap());
     assert!(is_alive(pid(&session["pid"])));
     assert_has(&home.ok(&["ls"]), "api   shell  unknown");
@@ -31,7 +34,10 @@ fn an_ended_session_keeps_its_screen_and_status() {
     home.start("bystander", "exec cat");
     home.wait_until("failed", "exited");
     home.ok(&["wait", "killed"]);
-    assert_eq!((&home.session("failed")["exit_code"], &home.session("killed")["signal"]), (&json!(7), &json!(9)));
+    assert_eq!(
+        (&home.session("failed")["exit_code"], &home.session("killed")["signal"]),
+        (&json!(7), &json!(9))
+    );
     assert_has(&home.ok(&["read", "failed"]), "last words\n");
     assert_has(&home.ok(&["ls"]), "killed by SIGKILL");
     assert_has(&home.exits(1, &["wait", "failed", "--text", "never"]), "exited 7");
@@ -44,7 +50,9 @@ fn stop_asks_first_and_then_ends_the_whole_tree() {
     let home = Home::new();
     home.start("tree", r#"setsid sh -c 'trap "" TERM HUP; echo $$ >stubborn; exec sleep 999' & trap 'echo asked >polite; exit' TERM; echo up; while :; do sleep 0.1; done"#);
     home.wait_for("tree", "up");
-    let stubborn: u32 = eventually(|| home.file("project/stubborn").trim().parse().map_err(|_| "no pid yet".into()));
+    let stubborn: u32 = eventually(|| {
+        home.file("project/stubborn").trim().parse().map_err(|_| "no pid yet".into())
+    });
     home.ok(&["stop", "tree"]);
     assert!(!is_alive(stubborn));
     assert_eq!(home.file("project/polite"), "asked\n");
@@ -63,7 +71,14 @@ fn ctrl_z_does_not_wedge_a_program_that_waits_for_sigcont() {
 #[test]
 fn a_session_gets_its_callers_environment_without_outer_marks() {
     let mut home = Home::new();
-    let marks = ["CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION", "ITERM_SESSION_ID", "TMUX", "ZELLIJ", "KITTY_WINDOW_ID"];
+    let marks = [
+        "CLAUDECODE",
+        "CLAUDE_CODE_CHILD_SESSION",
+        "ITERM_SESSION_ID",
+        "TMUX",
+        "ZELLIJ",
+        "KITTY_WINDOW_ID",
+    ];
     marks.iter().for_each(|mark| home.set(mark, "1"));
     home.set("FIRST_CALLER", "1");
     home.ok(&["ls"]);
@@ -75,7 +90,10 @@ fn a_session_gets_its_callers_environment_without_outer_marks() {
     let env = home.file("project/env");
     assert_has(&env, "PATH=/usr/bin:/bin:/mine\n");
     assert_has(&env, "TERM=xterm-256color\n");
-    marks.iter().chain(&["FIRST_CALLER"]).for_each(|name| assert!(!env.contains(name), "{name} leaked"));
+    marks
+        .iter()
+        .chain(&["FIRST_CALLER"])
+        .for_each(|name| assert!(!env.contains(name), "{name} leaked"));
 }
 
 #[test]
@@ -95,7 +113,9 @@ fn the_config_wraps_a_projects_launches() {
 fn bad_input_names_its_cause_and_leaves_nothing() {
     let home = Home::new();
     home.start("taken", "exec cat");
-    home.shell("printf '#!/bin/sh\\r\\n' >crlf; printf '#!/no/python\\n' >orphan; chmod +x crlf orphan");
+    home.shell(
+        "printf '#!/bin/sh\\r\\n' >crlf; printf '#!/no/python\\n' >orphan; chmod +x crlf orphan",
+    );
     let cases: &[(i32, &[&str], &str)] = &[
         (1, &["new", "-a", "clod"], "there are claude, codex"),
         (1, &["new", "-a", "claude"], "npm install -g @anthropic-ai/claude-code"),
@@ -163,8 +183,15 @@ fn doctor_and_completions_work() {
     home.install("tmux", "echo off");
     home.set("TMUX", "/nowhere,1,0");
     let report = home.ok(&["doctor"]);
-    ["shell is installed", "npm install -g @openai/codex", "set -s extended-keys on", "set -s set-clipboard on"]
+    [
+        "shell is installed",
+        "npm install -g @openai/codex",
+        "set -s extended-keys on",
+        "set -s set-clipboard on",
+    ]
+    .iter()
+    .for_each(|part| assert_has(&report, part));
+    ["bash", "zsh", "fish"]
         .iter()
-        .for_each(|part| assert_has(&report, part));
-    ["bash", "zsh", "fish"].iter().for_each(|shell| assert_has(&home.ok(&["completions", shell]), "restart"));
+        .for_each(|shell| assert_has(&home.ok(&["completions", shell]), "restart"));
 }

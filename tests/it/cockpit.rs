@@ -6,7 +6,9 @@ use agents::terminal::{MouseMode, attr};
 use crate::harness::*;
 
 fn three_sessions(home: &Home) -> Window {
-    ["alpha", "beta", "gamma"].iter().for_each(|name| home.start(name, &format!("echo this is {name}; exec cat")));
+    ["alpha", "beta", "gamma"]
+        .iter()
+        .for_each(|name| home.start(name, &format!("echo this is {name}; exec cat")));
     let window = home.open(&[]);
     window.wait_for("this is alpha");
     window
@@ -16,7 +18,12 @@ fn three_sessions(home: &Home) -> Window {
 fn work_begun_in_the_launcher_is_there_after_a_hang_up() {
     let home = Home::new();
     let window = home.open(&[]);
-    window.wait_for("start a session").send("\r").wait_for("Your shell").send("she\tleft\r").wait_focus("1 left");
+    window
+        .wait_for("start a session")
+        .send("\r")
+        .wait_for("Your shell")
+        .send("she\tleft\r")
+        .wait_focus("1 left");
     window.send("echo one-$((1))\r").wait_for("one-1");
     window
         .prefix("v")
@@ -26,7 +33,9 @@ fn work_begun_in_the_launcher_is_there_after_a_hang_up() {
         .send("sh\tright\techo two-$((2))\r")
         .wait_for("two-2");
     until_equal(|| home.size("left"), "64x38");
-    let facts = || ["left", "right"].map(|name| (home.session(name)["pid"].clone(), home.ok(&["read", name])));
+    let facts = || {
+        ["left", "right"].map(|name| (home.session(name)["pid"].clone(), home.ok(&["read", name])))
+    };
     window.send("kept").wait_for("kept");
     let (before, places) = (facts(), [window.find("one-1"), window.find("two-2")]);
     window.hang_up();
@@ -93,13 +102,25 @@ fn splits_resize_zoom_and_close() {
     let home = Home::new();
     let window = three_sessions(&home);
     window.prefix("vbeta\r").wait_focus("2 beta").prefix("sgamma\r").wait_focus("3 gamma");
-    until_equal(|| ["alpha", "beta", "gamma"].map(|name| home.size(name)), ["64x38", "64x19", "64x18"]);
+    until_equal(
+        || ["alpha", "beta", "gamma"].map(|name| home.size(name)),
+        ["64x38", "64x19", "64x18"],
+    );
     window.prefix("k").wait_focus("2 beta").prefix("\x1b[D").wait_focus("1 alpha").prefix("L");
     until_equal(|| home.size("alpha"), "68x38");
     window.drag((99, 30), (94, 30));
     until_equal(|| home.size("alpha"), "63x38");
-    window.prefix("z").wait_for("zoomed").wait_gone("this is beta").prefix("z").wait_for("this is beta");
-    window.click(window.find("this is gamma")).wait_focus("3 gamma").prefix("x").wait_gone("this is gamma");
+    window
+        .prefix("z")
+        .wait_for("zoomed")
+        .wait_gone("this is beta")
+        .prefix("z")
+        .wait_for("this is beta");
+    window
+        .click(window.find("this is gamma"))
+        .wait_focus("3 gamma")
+        .prefix("x")
+        .wait_gone("this is gamma");
     until_equal(|| home.size("beta"), "65x38");
     assert_eq!(home.session("gamma")["state"], "unknown");
 }
@@ -108,7 +129,12 @@ fn splits_resize_zoom_and_close() {
 fn choosing_a_session_goes_to_its_tab() {
     let home = Home::new();
     let window = three_sessions(&home);
-    window.prefix("wbeta\r").wait_for("[tab 2]").prefix("1").wait_for("[tab 1]").wait_focus("1 alpha");
+    window
+        .prefix("wbeta\r")
+        .wait_for("[tab 2]")
+        .prefix("1")
+        .wait_for("[tab 1]")
+        .wait_focus("1 alpha");
     window.prefix(".").wait_focus("2 beta").prefix("x").wait_gone("tab 1").wait_focus("1 alpha");
 }
 
@@ -191,8 +217,9 @@ fn the_terminal_is_restored_on_every_exit() {
     let mut home = Home::new();
     home.set("AGENTS_FAULTS", "1");
     home.record("modes", "\x1b[?1003h\x1b[>31u\x1b[5 q");
-    for way in
-        ["detach", "signal", "panic", "server stop"].into_iter().filter(|way| cfg!(debug_assertions) || *way != "panic")
+    for way in ["detach", "signal", "panic", "server stop"]
+        .into_iter()
+        .filter(|way| cfg!(debug_assertions) || *way != "panic")
     {
         let mut window = home.attach("modes");
         window.wait_raw("\x1b[?1003h");
@@ -205,7 +232,13 @@ fn the_terminal_is_restored_on_every_exit() {
         assert_eq!(window.exit_code(), Some(if way == "panic" { 101 } else { 0 }));
         let frame = window.shared.terminal.lock().frame();
         assert_eq!(
-            (frame.alternate, frame.mouse, frame.kitty_flags, frame.cursor.visible, frame.cursor.shape),
+            (
+                frame.alternate,
+                frame.mouse,
+                frame.kitty_flags,
+                frame.cursor.visible,
+                frame.cursor.shape
+            ),
             (false, MouseMode::Off, 0, true, 0),
             "{way}"
         );

@@ -10,7 +10,11 @@ pub fn terminal(cols: u16, rows: u16, output: impl AsRef<[u8]>) -> Terminal {
 
 pub fn all_rows(terminal: &mut Terminal) -> Vec<Row> {
     let screen = terminal.frame().rows;
-    terminal.history().rows_before(u64::MAX).chain(screen.iter().map(|row| Row::clone(row))).collect()
+    terminal
+        .history()
+        .rows_before(u64::MAX)
+        .chain(screen.iter().map(|row| Row::clone(row)))
+        .collect()
 }
 
 fn all_text(terminal: &mut Terminal) -> String {
@@ -20,8 +24,12 @@ fn all_text(terminal: &mut Terminal) -> String {
 #[test]
 fn lines_that_leave_a_scroll_region_at_the_top_are_history() {
     let lines: String = (0..300).map(|n| format!("{n}\r\n")).collect();
-    let mut terminal = terminal(80, 24, format!("\x1b[21;1Ha\r\nb\r\nc\r\nd\x1b[1;20r\x1b[20;1H{lines}"));
-    assert_eq!(all_text(&mut terminal).trim_start(), format!("{}\na\nb\nc\nd", lines.replace('\r', "")));
+    let mut terminal =
+        terminal(80, 24, format!("\x1b[21;1Ha\r\nb\r\nc\r\nd\x1b[1;20r\x1b[20;1H{lines}"));
+    assert_eq!(
+        all_text(&mut terminal).trim_start(),
+        format!("{}\na\nb\nc\nd", lines.replace('\r', ""))
+    );
 }
 
 #[test]
@@ -36,9 +44,14 @@ fn narrowing_and_widening_loses_no_text() {
 
 #[test]
 fn clusters_take_the_columns_that_programs_count() {
-    for (text, width) in
-        [("e\u{301}", 1), ("日", 2), ("\u{27a1}\u{fe0f}", 2), ("👍🏽", 2), ("👨\u{200d}👩\u{200d}👧", 2), ("🇩🇪", 2)]
-    {
+    for (text, width) in [
+        ("e\u{301}", 1),
+        ("日", 2),
+        ("\u{27a1}\u{fe0f}", 2),
+        ("👍🏽", 2),
+        ("👨\u{200d}👩\u{200d}👧", 2),
+        ("🇩🇪", 2),
+    ] {
         let frame = terminal(10, 2, text).frame();
         assert_eq!((frame.cursor.col, frame.rows[0].text.as_str()), (width, text));
     }

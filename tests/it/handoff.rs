@@ -50,13 +50,15 @@ fn work_is_picked_up_in_another_clone_and_a_planted_key_stays_behind() {
     home.shell("git init -q --bare ../remote; git remote add origin ../remote; git push -q origin main; git switch -qc feature");
     with_conversation(
         &home,
-        &(prompt(&format!("fix the login with {key}")) + &command("cargo test", &format!("401 for {key}"), true)),
+        &(prompt(&format!("fix the login with {key}"))
+            + &command("cargo test", &format!("401 for {key}"), true)),
     );
     home.shell(&format!(
         "echo committed >done.txt; git add .; git commit -qm 'First half'; printf 'edited\\r\\n' >>app.txt; printf '\\0\\1' >'new file.bin'; echo {key} >creds.txt; \
          echo '{{}}' >.mcp.json; mkdir .planning; echo 'Phase: 2' >.planning/STATE.md; touch staged; git add staged"
     ));
-    let warnings = home.exits(0, &["handoff", "job", "--note", "ask about tokens", "--transcript", "--commit"]);
+    let warnings = home
+        .exits(0, &["handoff", "job", "--note", "ask about tokens", "--transcript", "--commit"]);
     ["github_token in message 1", "creds.txt is left out", ".planning/STATE.md is not committed"]
         .iter()
         .for_each(|part| assert_has(&warnings, part));
@@ -71,7 +73,9 @@ fn work_is_picked_up_in_another_clone_and_a_planted_key_stays_behind() {
     .iter()
     .for_each(|part| assert_has(&text, part));
     assert_eq!(
-        home.shell("git show --format= --name-only | cut -d/ -f1 | uniq; git status --porcelain staged"),
+        home.shell(
+            "git show --format= --name-only | cut -d/ -f1 | uniq; git status --porcelain staged"
+        ),
         ".agents\nA  staged\n"
     );
     // Only the handoff's own commit travels.
@@ -81,14 +85,19 @@ fn work_is_picked_up_in_another_clone_and_a_planted_key_stays_behind() {
     assert!(!other.shell("git cat-file --batch-all-objects --batch").contains(&key));
     other.write("project/app.txt", "mine");
     assert_has(&other.exits(1, &["pickup"]), "you have changes in app.txt");
-    assert_eq!((other.file("project/app.txt"), other.file("project/done.txt")), ("mine".into(), String::new()));
+    assert_eq!(
+        (other.file("project/app.txt"), other.file("project/done.txt")),
+        ("mine".into(), String::new())
+    );
     other.shell("git checkout app.txt; echo mine >other.txt");
     assert_has(&other.exits(0, &["pickup", "-n", "mine"]), ".mcp.json was not restored");
-    ["app.txt", "done.txt", "new file.bin"]
-        .iter()
-        .for_each(|name| assert_eq!(other.file(&format!("project/{name}")), home.file(&format!("project/{name}"))));
+    ["app.txt", "done.txt", "new file.bin"].iter().for_each(|name| {
+        assert_eq!(other.file(&format!("project/{name}")), home.file(&format!("project/{name}")))
+    });
     assert_eq!(
-        other.shell("git log -1 --format='%an: %s'; cat other.txt; ls -A | grep -c 'creds\\|mcp' || true"),
+        other.shell(
+            "git log -1 --format='%an: %s'; cat other.txt; ls -A | grep -c 'creds\\|mcp' || true"
+        ),
         "Pat: First half\nmine\n0\n"
     );
     let context = other.shell("cat ../home/.codex/sessions/*/*/*/*");
@@ -111,15 +120,22 @@ fn work_is_picked_up_in_another_clone_and_a_planted_key_stays_behind() {
 fn a_secret_in_an_unpushed_commit_leaves_only_its_file_behind() {
     let (home, key) = (Home::new(), format!("sk-ant-{}", "aB3d".repeat(9)));
     repository(&home);
-    home.shell("git init -q --bare ../remote; git remote add origin ../remote; git push -q origin main");
+    home.shell(
+        "git init -q --bare ../remote; git remote add origin ../remote; git push -q origin main",
+    );
     let other = colleague_of(&home);
     home.start("job", "exec cat");
-    home.shell(&format!("echo {key} >creds; echo kept >code; git add .; git commit -qm work; echo more >>creds"));
+    home.shell(&format!(
+        "echo {key} >creds; echo kept >code; git add .; git commit -qm work; echo more >>creds"
+    ));
     home.write("state/config.toml", "secrets.mode = 'block'");
     assert_has(&home.exits(1, &["handoff", "job"]), "anthropic_api_key in creds");
     home.write("state/config.toml", "");
     home.ok(&["handoff", "job"]);
-    home.shell(&format!("! grep -r {key} .agents; cp -r .agents {}", other.path("project").display()));
+    home.shell(&format!(
+        "! grep -r {key} .agents; cp -r .agents {}",
+        other.path("project").display()
+    ));
     other.ok(&["pickup", "--worktree"]);
     assert_eq!(other.shell("ls; ls ../state/worktrees/*/project"), "app.txt\napp.txt\ncode\n");
 
@@ -133,8 +149,12 @@ fn a_secret_in_an_unpushed_commit_leaves_only_its_file_behind() {
 #[test]
 fn the_cockpit_previews_a_handoff_and_moves_a_long_conversation() {
     let home = Home::new();
-    let middle: String = (0..400).map(|n| command(&format!("step {n}."), &"x".repeat(900), false)).collect();
-    with_conversation(&home, &(prompt("the great goal") + &middle + &prompt(&"the last word\n\n".repeat(20))));
+    let middle: String =
+        (0..400).map(|n| command(&format!("step {n}."), &"x".repeat(900), false)).collect();
+    with_conversation(
+        &home,
+        &(prompt("the great goal") + &middle + &prompt(&"the last word\n\n".repeat(20))),
+    );
     home.install("codex", "exec cat");
     let window = home.attach("job");
     window
@@ -158,11 +178,17 @@ fn the_cockpit_previews_a_handoff_and_moves_a_long_conversation() {
         .wait_focus("2 codex");
     let context = home.shell("cat ../home/.codex/sessions/*/*/*/*");
     assert!(context.len() < 120_000 && !context.contains("step 3."));
-    ["the great goal", "step 399.", "the last word", "earlier.md"].iter().for_each(|part| assert_has(&context, part));
+    ["the great goal", "step 399.", "the last word", "earlier.md"]
+        .iter()
+        .for_each(|part| assert_has(&context, part));
     assert_has(&home.shell("cat ../state/sessions/*/channel/earlier.md"), "step 3.");
 
     until_equal(
-        || search(&home, "codex").iter().any(|found| found["tool"] == "codex" && found["title"] == "the great goal"),
+        || {
+            search(&home, "codex")
+                .iter()
+                .any(|found| found["tool"] == "codex" && found["title"] == "the great goal")
+        },
         true,
     );
     let text = home.shell(&format!("cat {}/HANDOFF.md", home.ok(&["handoff", "codex"]).trim()));
@@ -175,10 +201,19 @@ fn in_its_own_tool_it_is_forked_while_open_and_resumed_after() {
     with_conversation(&home, &prompt("hello"));
     let id = home.session("job")["conversation"].as_str().unwrap().to_owned();
     home.ok(&["resume", "job"]);
-    until_equal(|| home.file("arguments").ends_with(&format!("--resume {id} --fork-session\n")), true);
+    until_equal(
+        || home.file("arguments").ends_with(&format!("--resume {id} --fork-session\n")),
+        true,
+    );
     home.ok(&["rm", "-f", "job"]);
     let window = home.open(&[]);
-    window.wait_for("claude").prefix("r").wait_for("Also keep").send("n").wait_for("project · claude").send("\r");
+    window
+        .wait_for("claude")
+        .prefix("r")
+        .wait_for("Also keep")
+        .send("n")
+        .wait_for("project · claude")
+        .send("\r");
     until_equal(|| home.file("arguments").ends_with(&format!("--resume {id}\n")), true);
     assert_eq!(search(&home, "hello").len(), 1);
     assert_has(&home.exits(2, &["resume", ""]), "a value is required");

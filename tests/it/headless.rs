@@ -27,11 +27,19 @@ fn a_conversation_lasts_through_a_reboot_and_a_failure_has_its_reason() {
     assert_has(&home.session("chat")["reason"].to_string(), "out of credit");
     home.attach("chat").wait_for("✗ failed");
     assert_has(&home.exits(124, &["ask", "-n", "chat", "--timeout", "0.5", "hold"]), "timed out");
-    assert_has(&home.exits(1, &["ask", "-n", "chat", "-a", "claude", "hi"]), "a conversation with bot");
+    assert_has(
+        &home.exits(1, &["ask", "-n", "chat", "-a", "claude", "hi"]),
+        "a conversation with bot",
+    );
     home.cut_power(&[]);
     assert_eq!(home.ok(&["ask", "-n", "chat", "two"]), "two of 2\n");
     let window = home.attach("chat");
-    window.wait_for("› one").wait_for("✗ timed out").wait_for("two of 2").send("\rthree\r").wait_for("three of 3");
+    window
+        .wait_for("› one")
+        .wait_for("✗ timed out")
+        .wait_for("two of 2")
+        .send("\rthree\r")
+        .wait_for("three of 3");
     home.ok(&["stop", "chat"]);
     assert_eq!(home.ok(&["ask", "-n", "chat", "four"]), "four of 4\n");
     home.ok(&["restart", "chat", "--fresh"]);
@@ -57,7 +65,10 @@ fn a_turn_survives_a_crash_and_an_upgrade_and_runs_once() {
     home.ok(&["server", "upgrade"]);
     assert_eq!(home.session("chat")["state"], "working");
     home.write("go", "");
-    assert_eq!([first, queued].map(|ask| succeeded(ask.wait_with_output().unwrap())), ["hold of 0\n", "next of 2\n"]);
+    assert_eq!(
+        [first, queued].map(|ask| succeeded(ask.wait_with_output().unwrap())),
+        ["hold of 0\n", "next of 2\n"]
+    );
     assert_eq!(home.file("runs"), "hold\nUser: next\n");
 }
 
@@ -74,7 +85,10 @@ fn fifty_asks_at_once_over_ten_names_each_get_their_own_reply() {
     for (n, ask) in (0..50).map(ask).collect::<Vec<_>>().into_iter().enumerate() {
         assert!(succeeded(ask.wait_with_output().unwrap()).starts_with(&format!("word{n} of ")));
     }
-    assert_eq!(home.sessions().iter().map(|session| session["turns"].clone()).collect::<Vec<_>>(), vec![5; 10]);
+    assert_eq!(
+        home.sessions().iter().map(|session| session["turns"].clone()).collect::<Vec<_>>(),
+        vec![5; 10]
+    );
 }
 
 #[test]
@@ -107,8 +121,16 @@ fn an_endpoint_is_asked_retried_and_its_failures_reported() {
             (std::time::Instant::now(), String::from_utf8(request).unwrap())
         })
     });
-    let outcome: Value =
-        serde_json::from_str(&home.ok(&["ask", "-n", "api", "-a", "openai-api", "--json", "first"])).unwrap();
+    let outcome: Value = serde_json::from_str(&home.ok(&[
+        "ask",
+        "-n",
+        "api",
+        "-a",
+        "openai-api",
+        "--json",
+        "first",
+    ]))
+    .unwrap();
     assert!(
         outcome["reply"] == "hello"
             && outcome["usage"]["input_tokens"] == 9
@@ -124,7 +146,9 @@ fn an_endpoint_is_asked_retried_and_its_failures_reported() {
     );
     let requests = endpoint.join().unwrap();
     assert!((requests[1].0 - requests[0].0).as_secs() >= 1);
-    ["Bearer made-up-key", "first", "hello"].iter().for_each(|part| assert_has(&requests[5].1, part));
+    ["Bearer made-up-key", "first", "hello"]
+        .iter()
+        .for_each(|part| assert_has(&requests[5].1, part));
     assert_eq!(home.shell("grep -rla -D skip made-up-key ../state || true"), "");
 }
 
@@ -134,7 +158,9 @@ fn recalls_only_its_own(agent: &'static str) {
     home.write("home/.openclaw/openclaw.json", r#"{"agents": {"defaults": {"model": {"primary": "mock/mock"}}}, "models": {"providers": {"mock":
         {"baseUrl": "http://127.0.0.1:8099/v1", "apiKey": "mock-key", "api": "openai-completions", "models": [{"id": "mock", "name": "mock"}]}}}}"#);
     let ask = |name, text: &str| {
-        home.ok(&["ask", "-n", name, "-a", agent, "--json", &format!("Please\n{text}")]).parse::<Value>().unwrap()
+        home.ok(&["ask", "-n", name, "-a", agent, "--json", &format!("Please\n{text}")])
+            .parse::<Value>()
+            .unwrap()
     };
     let first = ask("one", "say zebrafig");
     assert!(first["reply"] == "zebrafig" && first["usage"]["output_tokens"] == 10, "{first}");
@@ -144,7 +170,10 @@ fn recalls_only_its_own(agent: &'static str) {
     assert_eq!(ask("two", "recall zebrafig")["reply"], "missing");
     if agent == "openclaw" {
         home.shell("rm -r ../home/.openclaw/agents");
-        return assert_has(&home.exits(1, &["ask", "-n", "two", "hello"]), "had lost the conversation");
+        return assert_has(
+            &home.exits(1, &["ask", "-n", "two", "hello"]),
+            "had lost the conversation",
+        );
     } else if agent != "gemini" {
         assert_has(&home.exits(3, &["ask", "-n", "one", "run touch denied"]), "touch denied");
     }

@@ -31,7 +31,13 @@ fn search_and_copy_undo_soft_wraps() {
     let long = format!("{}Needle{}", "a".repeat(126), "b".repeat(100));
     home.record("log", &format!("{long}\r\nnext\r\n{}", numbered(0..2000)));
     let window = home.attach("log");
-    window.wait_for("ready").prefix("c").wait_for("history 0/1966").send("/needle\r").wait_for("dlebbb").send("Vjjy");
+    window
+        .wait_for("ready")
+        .prefix("c")
+        .wait_for("history 0/1966")
+        .send("/needle\r")
+        .wait_for("dlebbb")
+        .send("Vjjy");
     window.wait_copied(&format!("{long}\nnext")).wait_for("line 1999.");
     window.prefix("E").wait_for("│2003");
 }
@@ -57,8 +63,17 @@ fn text_can_be_selected_where_the_program_has_the_mouse() {
     home.record("full", "\x1b[?1049h\x1b[?1003h\x1b[?1006hsrc/main.rs:12 ");
     let window = home.attach("full");
     let (col, row) = window.find("ready");
-    window.mouse(8, (col, row), 'M').mouse(40, (col + 3, row), 'M').mouse(8, (col + 3, row), 'm').wait_copied("read");
-    window.prefix("c").click((col - 5, row)).click((col - 5, row)).wait_copied("src/main.rs:12").send("qx");
+    window
+        .mouse(8, (col, row), 'M')
+        .mouse(40, (col + 3, row), 'M')
+        .mouse(8, (col + 3, row), 'm')
+        .wait_copied("read");
+    window
+        .prefix("c")
+        .click((col - 5, row))
+        .click((col - 5, row))
+        .wait_copied("src/main.rs:12")
+        .send("qx");
     home.received("full", "x");
 }
 

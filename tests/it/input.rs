@@ -8,7 +8,11 @@ fn keys_arrive_as_the_program_has_asked() {
         ("\x1b[>5u", "\x1b[13;2u\x1b[27;2;13~", "\x1b[13;2u\x1b[13;2u"),
         ("\x1b[>1u", "\x03\x1bb\x1b[27u\r", "\x1b[99;5u\x1b[98;3u\x1b[27u\r"),
         ("\x1b[>4;2m", "\x1b[13;2u", "\x1b[27;2;13~"),
-        ("", "\x1b[99;5u\x1b[98;3u\x1b[27u\x1b[15~\x1bOP\x1b[Z", "\x03\x1bb\x1b\x1b[15~\x1bOP\x1b[Z"),
+        (
+            "",
+            "\x1b[99;5u\x1b[98;3u\x1b[27u\x1b[15~\x1bOP\x1b[Z",
+            "\x03\x1bb\x1b\x1b[15~\x1bOP\x1b[Z",
+        ),
         ("", "日本語é👍🏽\x1b[1089::99;5u", "日本語é👍🏽\x03"),
         ("\x1b[?1h", "\x1b[A\x1b[1;5A", "\x1bOA\x1b[1;5A"),
         ("\x1b[>3u", "\x1b[97;5u\x1b[97;5:3u", "\x1b[97;5u\x1b[97;5:3u"),
@@ -52,7 +56,8 @@ fn a_paste_of_any_size_is_one_block() {
     home.record("paste", "\x1b[?2004h");
     let window = home.attach("paste");
     window.wait_raw("\x1b[?2004h");
-    let paste = format!("\x1b[200~a\rb\x1b[201~\x1b[200~{}\x1b[201~", "line\x1cd\r".repeat(150_000));
+    let paste =
+        format!("\x1b[200~a\rb\x1b[201~\x1b[200~{}\x1b[201~", "line\x1cd\r".repeat(150_000));
     window.send(&paste);
     home.received("paste", &paste);
 }
@@ -62,7 +67,10 @@ fn the_mouse_arrives_in_pane_coordinates_in_every_mode() {
     let cases = [
         ("\x1b[?1049h\x1b[?1000h\x1b[?1006h", "\x1b[<64;3;2M\x1b[<0;3;2M\x1b[<0;4;2m"),
         ("\x1b[?1002h\x1b[?1006h", "\x1b[<64;3;2M\x1b[<0;3;2M\x1b[<32;4;2M\x1b[<0;4;2m"),
-        ("\x1b[?1003h\x1b[?1006h", "\x1b[<35;3;2M\x1b[<64;3;2M\x1b[<0;3;2M\x1b[<32;4;2M\x1b[<0;4;2m"),
+        (
+            "\x1b[?1003h\x1b[?1006h",
+            "\x1b[<35;3;2M\x1b[<64;3;2M\x1b[<0;3;2M\x1b[<32;4;2M\x1b[<0;4;2m",
+        ),
         ("\x1b[?1000h", "\x1b[M`#\"\x1b[M #\"\x1b[M#$\""),
         ("\x1b[?1000h\x1b[?1015h", "\x1b[96;3;2M\x1b[32;3;2M\x1b[35;4;2M"),
     ];
@@ -117,7 +125,10 @@ fn a_run_of_sizes_is_debounced_and_a_reattach_resizes_nothing() {
     let window = home.attach("sizes");
     home.received("sizes", "38 129\n");
     (0..20).for_each(|step| _ = window.resize(140 + step, 30));
-    until_equal(|| home.file("project/sizes").lines().last().map(String::from), Some("28 128".to_owned()));
+    until_equal(
+        || home.file("project/sizes").lines().last().map(String::from),
+        Some("28 128".to_owned()),
+    );
     let sizes = home.file("project/sizes");
     assert!(sizes.lines().count() <= 3, "{sizes}");
     window.hang_up();

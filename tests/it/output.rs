@@ -47,7 +47,8 @@ fn queries_are_answered_in_order_with_no_client() {
 #[test]
 fn a_program_learns_the_hosts_colours_and_their_changes() {
     let home = Home::new();
-    let window = Window::open(&home, Host { background: Rgb(0xfa, 0xfa, 0xfa), ..Host::default() }, &[]);
+    let window =
+        Window::open(&home, Host { background: Rgb(0xfa, 0xfa, 0xfa), ..Host::default() }, &[]);
     until_equal(|| home.file("state/state.json").contains("250"), true);
     home.puppet("themed", None);
     home.print("themed", "\x1b]11;?\x07\x1b]4;1;?\x07\x1b[?2031h");
@@ -66,9 +67,9 @@ fn late_replies_to_our_own_probes_reach_no_program() {
     let home = Home::new();
     home.record("quiet", "");
     let window = Window::open(&home, Host { answers: false, ..Host::default() }, &[]);
-    window
-        .wait_for("ready")
-        .send("\x1b[?62;22c\x1b]11;rgb:00/00/00\x07\x1bP>|term 1\x1b\\\x1b[?2026;2$y\x1b[?1u\x1b[0nx");
+    window.wait_for("ready").send(
+        "\x1b[?62;22c\x1b]11;rgb:00/00/00\x07\x1bP>|term 1\x1b\\\x1b[?2026;2$y\x1b[?1u\x1b[0nx",
+    );
     home.received("quiet", "x");
 }
 
@@ -80,7 +81,15 @@ fn the_clipboard_is_written_but_never_read() {
     home.print("copier", "\x1b]52;c;aGk=\x07\x1b]52;c;aGk=\x1b\\\x1b]52;c;?\x07\x1b[5ndone");
     home.received("copier", "\x1b[0n");
     window.wait_for("done");
-    until_equal(|| (window.raw().matches("\x1b]52;c;aGk=").count(), window.raw().matches("\x1b]52").count()), (2, 2));
+    until_equal(
+        || {
+            (
+                window.raw().matches("\x1b]52;c;aGk=").count(),
+                window.raw().matches("\x1b]52").count(),
+            )
+        },
+        (2, 2),
+    );
 }
 
 #[test]
@@ -110,7 +119,10 @@ fn frames_are_whole_and_leave_the_cursor_alone() {
         window.wait_for(&format!("constant {n}."));
     }
     let sent = &window.raw()[before..];
-    assert!(!sent.contains("constant") && !sent.contains("\x1b[?25") && !sent.contains("\x1b[?2026"), "{sent:?}");
+    assert!(
+        !sent.contains("constant") && !sent.contains("\x1b[?25") && !sent.contains("\x1b[?2026"),
+        "{sent:?}"
+    );
     home.print("frames", "\x1b[?2026hnever closed");
     window.wait_for("never closed");
 }
@@ -122,9 +134,10 @@ fn the_border_stays_put_whatever_width_the_host_gives_an_emoji() {
     home.record("right", "");
     let window = home.open(&["attach", "left", "right"]);
     let (border, row) = window.find("│ready");
-    for (output, shown) in
-        [("a\u{27a1}\u{fe0f}b 👍🏽 日本 one", "one"), ("\rplain ascii text two", "plain ascii text two ")]
-    {
+    for (output, shown) in [
+        ("a\u{27a1}\u{fe0f}b 👍🏽 日本 one", "one"),
+        ("\rplain ascii text two", "plain ascii text two "),
+    ] {
         home.print("left", output);
         assert_eq!(
             window.wait_for(shown).shared.terminal.lock().frame().rows[row]
@@ -135,9 +148,14 @@ fn the_border_stays_put_whatever_width_the_host_gives_an_emoji() {
             border + 5
         );
         // Left to itself, alacritty gives the arrow one column and the thumb four.
-        let mut narrow = alacritty_terminal::Term::new(Default::default(), &TermSize::new(160, 40), VoidListener);
+        let mut narrow = alacritty_terminal::Term::new(
+            Default::default(),
+            &TermSize::new(160, 40),
+            VoidListener,
+        );
         <Processor>::new().advance(&mut narrow, &window.shared.raw.lock());
-        let line: String = (0..160).map(|col| narrow.grid()[Line(row as i32)][Column(col)].c).collect();
+        let line: String =
+            (0..160).map(|col| narrow.grid()[Line(row as i32)][Column(col)].c).collect();
         assert_eq!(line.chars().skip(border).take(6).collect::<String>(), "│ready");
         assert_has(&line, shown);
     }
@@ -145,7 +163,16 @@ fn the_border_stays_put_whatever_width_the_host_gives_an_emoji() {
 
 fn resident_mib(pid: u32) -> u64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    status.split_once("RssAnon:").unwrap().1.split_whitespace().next().unwrap().parse::<u64>().unwrap() / 1024
+    status
+        .split_once("RssAnon:")
+        .unwrap()
+        .1
+        .split_whitespace()
+        .next()
+        .unwrap()
+        .parse::<u64>()
+        .unwrap()
+        / 1024
 }
 
 #[test]
@@ -184,8 +211,11 @@ fn silent_sessions_wake_nobody() {
     (0..50).for_each(|n| home.start(&format!("s{n}"), "echo hello; exec cat"));
     let window = home.attach("s0");
     let pids = [pid(&home.server()["pid"]), pid(&home.server()["keeper_pid"]), window.child.id()];
-    let switches =
-        || pids.map(|pid| home.shell(&format!("cat /proc/{pid}/task/*/status 2>/dev/null | grep ctxt_switches")));
+    let switches = || {
+        pids.map(|pid| {
+            home.shell(&format!("cat /proc/{pid}/task/*/status 2>/dev/null | grep ctxt_switches"))
+        })
+    };
     eventually(|| {
         let before = switches();
         // Nothing happening is the condition.

@@ -4,24 +4,48 @@ use crate::harness::*;
 
 /// tmux fails two pages of vttest, so those are held to what they ask for.
 fn as_vttest_asks(screen: &str) -> Option<bool> {
-    let in_order =
-        ('I'..='Z').all(|letter| screen.contains(&format!("\n{letter:79}{}\n", letter.to_ascii_lowercase())));
+    let in_order = ('I'..='Z')
+        .all(|letter| screen.contains(&format!("\n{letter:79}{}\n", letter.to_ascii_lowercase())));
     let at_bottom = screen.ends_with("above the bottom of the screen. Push <RETURN>\nOrigin mode test. This line should be at the bottom of the screen.\n");
-    screen.contains("Test of autowrap").then_some(in_order).or(screen.contains("above the bottom").then_some(at_bottom))
+    screen
+        .contains("Test of autowrap")
+        .then_some(in_order)
+        .or(screen.contains("above the bottom").then_some(at_bottom))
 }
 
 /// Runs `command` here and in tmux, and compares the screens after each group of keys, once `shows` is on both.
 fn looks_as_in_tmux(home: &Home, name: &str, command: &str, steps: &[(&str, &str)]) {
     let tmux = |args: &[&str]| {
-        succeeded(home.tool("tmux").args(["-u", "-S", "../tmux.sock", "-f", "/dev/null"]).args(args).output().unwrap())
+        succeeded(
+            home.tool("tmux")
+                .args(["-u", "-S", "../tmux.sock", "-f", "/dev/null"])
+                .args(args)
+                .output()
+                .unwrap(),
+        )
     };
-    tmux(&["new", "-d", "-s", name, "-x", "80", "-y", "24", &format!("TERM=xterm-256color {command}")]);
+    tmux(&[
+        "new",
+        "-d",
+        "-s",
+        name,
+        "-x",
+        "80",
+        "-y",
+        "24",
+        &format!("TERM=xterm-256color {command}"),
+    ]);
     home.start(name, command);
     // tmux prints line-drawing characters by their ASCII names.
     let plain = |screen: String| {
         screen
             .chars()
-            .map(|c| "┘┐┌└┼─├┤┴┬│◆".chars().position(|line| line == c).map_or(c, |at| b"jklmnqtuvwx`"[at] as char))
+            .map(|c| {
+                "┘┐┌└┼─├┤┴┬│◆"
+                    .chars()
+                    .position(|line| line == c)
+                    .map_or(c, |at| b"jklmnqtuvwx`"[at] as char)
+            })
             .collect::<String>()
     };
     for (keys, shows) in steps {
@@ -38,10 +62,13 @@ fn looks_as_in_tmux(home: &Home, name: &str, command: &str, steps: &[(&str, &str
             ]);
         }
         eventually(|| {
-            let (ours, theirs) = (plain(home.ok(&["read", name])), plain(tmux(&["capture-pane", "-p", "-t", name])));
+            let (ours, theirs) =
+                (plain(home.ok(&["read", name])), plain(tmux(&["capture-pane", "-p", "-t", name])));
             (as_vttest_asks(&ours).unwrap_or(ours == theirs) && ours.contains(shows))
                 .then_some(())
-                .ok_or(format!("{name} after {keys:?}, wanting {shows:?}:\n{ours}\nin tmux:\n{theirs}"))
+                .ok_or(format!(
+                    "{name} after {keys:?}, wanting {shows:?}:\n{ours}\nin tmux:\n{theirs}"
+                ))
         });
     }
 }
@@ -52,7 +79,9 @@ fn vim_less_and_htop() {
     let home = Home::new();
     home.write(
         "project/text",
-        (1..300).map(|n| format!("{n}\t日本語 größe {}\n", "word ".repeat(n % 30))).collect::<String>(),
+        (1..300)
+            .map(|n| format!("{n}\t日本語 größe {}\n", "word ".repeat(n % 30)))
+            .collect::<String>(),
     );
     looks_as_in_tmux(
         &home,

@@ -75,18 +75,30 @@ const ESCAPES: &[&str] = &[
     "[?1049$p",
     "c",
 ];
-const MODES: &[u16] = &[1, 6, 7, 25, 47, 1000, 1003, 1004, 1006, 1047, 1048, 1049, 1049, 2004, 2026];
+const MODES: &[u16] =
+    &[1, 6, 7, 25, 47, 1000, 1003, 1004, 1006, 1047, 1048, 1049, 1049, 2004, 2026];
 
 fn output(rng: &mut Rng) -> Vec<u8> {
     let piece = |rng: &mut Rng| match rng.u8(..20) {
         0..9 => rng.choice(TEXT).unwrap().as_bytes().to_vec(),
         9..12 => format!("\x1b{}", rng.choice(ESCAPES).unwrap()).into(),
-        12..14 => format!("\x1b[?{}{}", rng.choice(MODES).unwrap(), if rng.bool() { 'h' } else { 'l' }).into(),
-        14..17 => {
-            format!("\x1b[{}{}", rng.u8(..7), rng.choice(b"@ABCDEFGIJKLMPSTXZbd").map(|&last| last as char).unwrap())
+        12..14 => {
+            format!("\x1b[?{}{}", rng.choice(MODES).unwrap(), if rng.bool() { 'h' } else { 'l' })
                 .into()
         }
-        17..19 => format!("\x1b[{};{}{}", rng.u8(..10), rng.u8(..25), if rng.u8(..3) == 0 { 'r' } else { 'H' }).into(),
+        14..17 => format!(
+            "\x1b[{}{}",
+            rng.u8(..7),
+            rng.choice(b"@ABCDEFGIJKLMPSTXZbd").map(|&last| last as char).unwrap()
+        )
+        .into(),
+        17..19 => format!(
+            "\x1b[{};{}{}",
+            rng.u8(..10),
+            rng.u8(..25),
+            if rng.u8(..3) == 0 { 'r' } else { 'H' }
+        )
+        .into(),
         _ => vec![rng.u8(..)],
     };
     (0..rng.usize(1..30)).flat_map(|_| piece(rng)).collect()
@@ -111,12 +123,16 @@ fn equals_an_undisturbed_run(disturb: impl Fn(&mut Terminal)) {
                 effects.extend(cut.take_effects());
                 disturb(&mut cut);
             }
-            let context = format!("seed {seed}, step {step}, after {:?}", String::from_utf8_lossy(&bytes));
+            let context =
+                format!("seed {seed}, step {step}, after {:?}", String::from_utf8_lossy(&bytes));
             // Bells that come together ring as one.
             let but_bells = |effects: Vec<Effect>| {
                 (
                     effects.contains(&Effect::Bell),
-                    effects.into_iter().filter(|effect| *effect != Effect::Bell).collect::<Vec<_>>(),
+                    effects
+                        .into_iter()
+                        .filter(|effect| *effect != Effect::Bell)
+                        .collect::<Vec<_>>(),
                 )
             };
             assert_eq!(but_bells(effects), but_bells(whole.take_effects()), "{context}");
@@ -126,7 +142,10 @@ fn equals_an_undisturbed_run(disturb: impl Fn(&mut Terminal)) {
                 "{context}"
             );
             assert_eq!(all_rows(&mut cut), all_rows(&mut whole), "{context}");
-            assert!(whole.frame().rows.iter().all(|row| row.width() <= usize::from(whole.size().cols)), "{context}");
+            assert!(
+                whole.frame().rows.iter().all(|row| row.width() <= usize::from(whole.size().cols)),
+                "{context}"
+            );
             if rng.u8(..4) == 0 {
                 let size = size(&mut rng);
                 [&mut whole, &mut cut].into_iter().for_each(|terminal| terminal.resize(size));
@@ -142,7 +161,9 @@ fn output_cut_at_any_byte_means_the_same() {
 
 #[test]
 fn snapshot_restore_and_continue_equals_an_uninterrupted_run() {
-    equals_an_undisturbed_run(|terminal| *terminal = Terminal::restore(&terminal.snapshot().unwrap()).unwrap());
+    equals_an_undisturbed_run(|terminal| {
+        *terminal = Terminal::restore(&terminal.snapshot().unwrap()).unwrap()
+    });
 }
 
 fn decode<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Vec<Event> {
@@ -182,11 +203,15 @@ fn input_split_at_any_byte_means_the_same() {
     for seed in 0..500 {
         let mut rng = Rng::with_seed(seed);
         let bytes: Vec<u8> = (0..6)
-            .flat_map(|_| if rng.u8(..8) == 0 { vec![rng.u8(..)] } else { rng.choice(pieces).unwrap().into() })
+            .flat_map(|_| {
+                if rng.u8(..8) == 0 { vec![rng.u8(..)] } else { rng.choice(pieces).unwrap().into() }
+            })
             .collect();
         let whole = decode([&bytes[..]]);
         assert_eq!(decode(bytes.chunks(1)), whole, "{bytes:?}");
-        (0..bytes.len()).for_each(|at| assert_eq!(decode([&bytes[..at], &bytes[at..]]), whole, "{bytes:?} at {at}"));
+        (0..bytes.len()).for_each(|at| {
+            assert_eq!(decode([&bytes[..at], &bytes[at..]]), whole, "{bytes:?} at {at}")
+        });
     }
 }
 
@@ -215,8 +240,15 @@ fn an_encoded_key_decodes_to_itself() {
         let mut rng = Rng::with_seed(seed);
         let held: String = ["ctrl-", "alt-", "shift-"].into_iter().filter(|_| rng.bool()).collect();
         let key: Key = format!("{held}{}", rng.choice(names).unwrap()).parse().unwrap();
-        assert_eq!(key.canonical().to_string().parse::<Key>().unwrap().canonical(), key.canonical());
-        let mode = if rng.u8(..4) == 0 { "\x1b[>4;2m".into() } else { format!("\x1b[>{}u", rng.u8(..32) | 1) };
+        assert_eq!(
+            key.canonical().to_string().parse::<Key>().unwrap().canonical(),
+            key.canonical()
+        );
+        let mode = if rng.u8(..4) == 0 {
+            "\x1b[>4;2m".into()
+        } else {
+            format!("\x1b[>{}u", rng.u8(..32) | 1)
+        };
         let mut bytes = Vec::new();
         input::encode(&Input::Key(key.clone()), &terminal(10, 2, &mode), &mut bytes);
         let [Event::Input(Input::Key(decoded))] = &decode([&bytes[..]])[..] else {
@@ -224,6 +256,11 @@ fn an_encoded_key_decodes_to_itself() {
         };
         // Shift and Space types a plain space wherever text is sent as text.
         let expected = if bytes == b" " { Key::new(' ', 0) } else { key.canonical() };
-        assert_eq!(decoded.canonical(), expected, "{key} under {mode:?} as {:?}", String::from_utf8_lossy(&bytes));
+        assert_eq!(
+            decoded.canonical(),
+            expected,
+            "{key} under {mode:?} as {:?}",
+            String::from_utf8_lossy(&bytes)
+        );
     }
 }

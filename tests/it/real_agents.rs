@@ -20,10 +20,18 @@ impl Lab {
         home.set("PATH", std::env::var("PATH").unwrap());
         let mut model = home.tool("unshare");
         model
-            .args(["-n", "sh", "-ec", "ip link set lo up; exec python3 -B \"$0\" --port 8099 --log ../requests"])
+            .args([
+                "-n",
+                "sh",
+                "-ec",
+                "ip link set lo up; exec python3 -B \"$0\" --port 8099 --log ../requests",
+            ])
             .arg(fixture("real-agents/mock_model.py"));
         let mut model = model.stdout(Stdio::piped()).spawn().unwrap();
-        assert_eq!(BufReader::new(model.stdout.take().unwrap()).lines().next().unwrap().unwrap(), "8099");
+        assert_eq!(
+            BufReader::new(model.stdout.take().unwrap()).lines().next().unwrap().unwrap(),
+            "8099"
+        );
         let exports = home.shell(&format!(
             "git init -q; git init -q ../untrusted; {} ../home 8099 .",
             fixture("real-agents/agent-home").display()
@@ -33,9 +41,13 @@ impl Lab {
             .filter_map(|line| line.strip_prefix("export ")?.split_once('='))
             .for_each(|(name, value)| home.set(name, value.trim_matches('\'')));
         if !home.path("state/config.toml").exists() {
-            home.write("state/config.toml", "sandbox.variables = ['MOCK_API_KEY']\nsandbox.allow = ['127.0.0.1:8099']");
+            home.write(
+                "state/config.toml",
+                "sandbox.variables = ['MOCK_API_KEY']\nsandbox.allow = ['127.0.0.1:8099']",
+            );
         }
-        home.program.splice(..0, ["nsenter", "-t", &model.id().to_string(), "-n"].map(String::from));
+        home.program
+            .splice(..0, ["nsenter", "-t", &model.id().to_string(), "-n"].map(String::from));
         Lab { home, model, agent }
     }
 
@@ -57,14 +69,19 @@ impl Lab {
 
     /// Also waits until the dead are reaped, since Copilot takes a zombie for a holder of its session.
     pub fn cut_power(&self) {
-        let victims: Vec<u32> = self.home.processes().into_iter().filter(|pid| *pid != self.model.id()).collect();
+        let victims: Vec<u32> =
+            self.home.processes().into_iter().filter(|pid| *pid != self.model.id()).collect();
         self.home.cut_power(&[self.model.id()]);
-        until_equal(|| victims.iter().any(|pid| std::fs::exists(format!("/proc/{pid}")).unwrap()), false);
+        until_equal(
+            || victims.iter().any(|pid| std::fs::exists(format!("/proc/{pid}")).unwrap()),
+            false,
+        );
     }
 
     fn settings(&self) -> String {
         // Codex counts the tips that it has shown at the end of its own config.
-        let codex = self.home.file("home/.codex/config.toml").split("\n[tui").next().unwrap().to_owned();
+        let codex =
+            self.home.file("home/.codex/config.toml").split("\n[tui").next().unwrap().to_owned();
         codex + &self.home.shell("cd ../home; cat .claude/settings.json .config/opencode/opencode.json .gemini/settings.json .copilot/settings.json; ls -A ../project")
     }
 }
@@ -120,13 +137,15 @@ fn has_the_right_state(lab: &Lab) {
     let answer = |key| {
         until_equal(
             || {
-                home.session("it")["state"] != "blocked" || home.command(&["keys", "it", key]).status().is_err() || {
-                    home.command(&["wait", "it", "--state", "idle,working", "--timeout", "3"])
-                        .output()
-                        .unwrap()
-                        .status
-                        .success()
-                }
+                home.session("it")["state"] != "blocked"
+                    || home.command(&["keys", "it", key]).status().is_err()
+                    || {
+                        home.command(&["wait", "it", "--state", "idle,working", "--timeout", "3"])
+                            .output()
+                            .unwrap()
+                            .status
+                            .success()
+                    }
             },
             true,
         )
@@ -145,7 +164,11 @@ fn has_the_right_state(lab: &Lab) {
     home.ok(&["send", "it", "slow 300"]);
     home.wait_for("it", r"tick 12\b");
     let holds = |what: [&str; 2]| {
-        home.command(&["wait", "it", what[0], what[1], "--timeout", "8"]).output().unwrap().status.success()
+        home.command(&["wait", "it", what[0], what[1], "--timeout", "8"])
+            .output()
+            .unwrap()
+            .status
+            .success()
     };
     // Two of them want a second Esc, Copilot within half a second.
     let interrupt = || {
@@ -168,16 +191,20 @@ fn takes_twenty_prompts_once_each(lab: &Lab) {
     lab.start("it", &[]);
     let long: String = (1..300).map(|n| format!("filler <{n}>\n")).collect();
     for n in 0..20 {
-        succeeded(
-            lab.home.pipe(&["send", "it", "-"], &format!("{}say reply\nmark <p{n}>", if n == 7 { &long } else { "" })),
-        );
+        succeeded(lab.home.pipe(
+            &["send", "it", "-"],
+            &format!("{}say reply\nmark <p{n}>", if n == 7 { &long } else { "" }),
+        ));
     }
     lab.send("it", "say the-last", 0);
     // The last request holds the whole conversation.
     let requests = lab.home.file("requests").replace("\\u003c", "<");
-    let last = requests.lines().rfind(|line| line.contains("the-last") && line.contains("<p0>")).unwrap();
-    (0..20).for_each(|n| assert_eq!(last.matches(&format!("mark <p{n}>")).count(), 1, "prompt {n}"));
-    (1..300).for_each(|n| assert_eq!(last.matches(&format!("filler <{n}>")).count(), 1, "line {n}"));
+    let last =
+        requests.lines().rfind(|line| line.contains("the-last") && line.contains("<p0>")).unwrap();
+    (0..20)
+        .for_each(|n| assert_eq!(last.matches(&format!("mark <p{n}>")).count(), 1, "prompt {n}"));
+    (1..300)
+        .for_each(|n| assert_eq!(last.matches(&format!("filler <{n}>")).count(), 1, "line {n}"));
     assert_eq!(lab.home.session("it")["turns"], 21);
     lab.home.ok(&["rm", "-f", "it"]);
     assert_eq!(lab.settings(), before);
@@ -205,7 +232,11 @@ fn resumes_its_own_conversation(lab: &Lab) {
             .max_by_key(|line| line.len())
             .unwrap();
         for word in ["zebrafig", "oldmango", "quollnut"] {
-            assert_eq!(request.matches(&format!("say {word}")).count(), usize::from(word == own), "{name} and {word}");
+            assert_eq!(
+                request.matches(&format!("say {word}")).count(),
+                usize::from(word == own),
+                "{name} and {word}"
+            );
         }
         home.ok(&["stop", name]);
     }

@@ -14,7 +14,9 @@ use crate::harness::fixture;
 fn moments() -> Vec<(String, Vec<u8>, State, String)> {
     let table = std::fs::read_to_string(fixture("recordings/states.tsv")).unwrap();
     let moment = |line: &str| {
-        let [agent, bytes, state, when] = line.split('\t').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let [agent, bytes, state, when] = line.split('\t').collect::<Vec<_>>()[..] else {
+            panic!("{line}")
+        };
         let state = match state {
             "waiting" => State::Blocked,
             "working" => State::Working,
@@ -22,7 +24,9 @@ fn moments() -> Vec<(String, Vec<u8>, State, String)> {
         };
         (
             agent.into(),
-            std::fs::read(fixture(&format!("recordings/{agent}.bin"))).unwrap()[..bytes.parse().unwrap()].into(),
+            std::fs::read(fixture(&format!("recordings/{agent}.bin"))).unwrap()
+                [..bytes.parse().unwrap()]
+                .into(),
             state,
             when.into(),
         )
@@ -40,15 +44,24 @@ fn without(sequences: &str, bytes: &[u8]) -> Vec<u8> {
 fn tracker(agent: &str) -> Tracker {
     let nowhere = fixture("nowhere");
     Tracker::new(
-        Arc::new(Catalog::load(&Paths { config: nowhere.clone(), state: nowhere.clone(), run: nowhere })),
+        Arc::new(Catalog::load(&Paths {
+            config: nowhere.clone(),
+            state: nowhere.clone(),
+            run: nowhere,
+        })),
         agent,
     )
 }
 
 fn judge(agent: &str, terminal: &mut Terminal) -> (Progress, Composer) {
-    let (mut tracker, mut progress, frame) = (tracker(agent), Progress::default(), terminal.frame());
+    let (mut tracker, mut progress, frame) =
+        (tracker(agent), Progress::default(), terminal.frame());
     for wait in [0, 1] {
-        tracker.update(&Sight::new(terminal, &frame), &mut progress, Instant::now() + Duration::from_secs(wait));
+        tracker.update(
+            &Sight::new(terminal, &frame),
+            &mut progress,
+            Instant::now() + Duration::from_secs(wait),
+        );
     }
     (progress, tracker.composer(&frame))
 }
@@ -56,9 +69,17 @@ fn judge(agent: &str, terminal: &mut Terminal) -> (Progress, Composer) {
 #[test]
 fn they_replay_to_the_expected_screens() {
     for moments in moments().chunk_by(|a, b| a.0 == b.0) {
-        let screen = |bytes| text::lines(terminal(120, 40, bytes).frame().rows.iter().map(|row| &**row), false, false);
-        let screens: String =
-            moments.iter().map(|(_, bytes, _, when)| format!("==== {when}\n{}", screen(bytes))).collect();
+        let screen = |bytes| {
+            text::lines(
+                terminal(120, 40, bytes).frame().rows.iter().map(|row| &**row),
+                false,
+                false,
+            )
+        };
+        let screens: String = moments
+            .iter()
+            .map(|(_, bytes, _, when)| format!("==== {when}\n{}", screen(bytes)))
+            .collect();
         insta::assert_snapshot!(moments[0].0.clone(), screens);
     }
 }
@@ -67,7 +88,8 @@ fn they_replay_to_the_expected_screens() {
 fn their_states_match_with_and_without_reports_and_titles() {
     for (agent, bytes, state, when) in moments() {
         for removed in ["none", "7501", "7501|0|2"] {
-            let (progress, composer) = judge(&agent, &mut terminal(120, 40, without(removed, &bytes)));
+            let (progress, composer) =
+                judge(&agent, &mut terminal(120, 40, without(removed, &bytes)));
             assert_eq!(progress.state, state, "{agent} {when}, without {removed}");
             match state {
                 State::Blocked => assert!(
@@ -77,7 +99,9 @@ fn their_states_match_with_and_without_reports_and_titles() {
                 _ => assert_eq!(composer, Composer::Empty, "{agent} {when}"),
             }
             assert!(
-                state != State::Blocked || removed.contains('|') || progress.reason.contains("touch"),
+                state != State::Blocked
+                    || removed.contains('|')
+                    || progress.reason.contains("touch"),
                 "{agent}: {}",
                 progress.reason
             );
@@ -99,7 +123,9 @@ fn an_answer_that_quotes_a_dialog_blocks_nothing() {
 #[test]
 fn screens_that_have_misled_others_are_read_right() {
     let rule = "─".repeat(46);
-    let with_box = |above: &str, below: &str| format!("{above}\r\n\r\n{rule}\r\n❯ \x1b7\r\n{rule}\r\n{below}\x1b8");
+    let with_box = |above: &str, below: &str| {
+        format!("{above}\r\n\r\n{rule}\r\n❯ \x1b7\r\n{rule}\r\n{below}\x1b8")
+    };
     let cases = [
         ("claude", with_box("✻ Pondering… (12s · ↓ 3k tokens)", &"  my status line\r\n".repeat(9)), State::Working, ""),
         ("claude", with_box("● Shall I delete it? (y/n)\r\n  1. Yes\r\n  2. No", "  ? for shortcuts"), State::Idle, ""),
@@ -118,11 +144,16 @@ fn screens_that_have_misled_others_are_read_right() {
 
 #[test]
 fn a_turn_ends_only_once_the_screen_has_caught_up_with_its_hook() {
-    let (mut tracker, mut progress, now) = (tracker("copilot"), Progress::default(), Instant::now());
-    let (_, working, ..) =
-        moments().into_iter().find(|(agent, _, state, _)| agent == "copilot" && *state == State::Working).unwrap();
-    let (_, idle, ..) =
-        moments().into_iter().find(|(agent, .., when)| agent == "copilot" && when == "after slow").unwrap();
+    let (mut tracker, mut progress, now) =
+        (tracker("copilot"), Progress::default(), Instant::now());
+    let (_, working, ..) = moments()
+        .into_iter()
+        .find(|(agent, _, state, _)| agent == "copilot" && *state == State::Working)
+        .unwrap();
+    let (_, idle, ..) = moments()
+        .into_iter()
+        .find(|(agent, .., when)| agent == "copilot" && when == "after slow")
+        .unwrap();
     for (hook, output, state) in [
         ("userPromptSubmitted", &working, State::Working),
         ("agentStop", &working, State::Working),

@@ -15,7 +15,9 @@ fn a_killed_server_comes_back_with_screens_modes_and_clients() {
     let lines: String = (0..100).map(|n| format!("{n}\r\n")).collect();
     home.print("agent", lines + "\x1b[5n\x1b]52;c;aGk=\x07\x1b[?1049h\x1b[>1u\x1b[31mbefore");
     window.wait_for("before").wait_copied("hi");
-    let facts = || (home.session("agent")["pid"].clone(), home.ok(&["read", "agent", "--history", "--ansi"]));
+    let facts = || {
+        (home.session("agent")["pid"].clone(), home.ok(&["read", "agent", "--history", "--ansi"]))
+    };
     let before = facts();
     kill(pid(&home.server()["pid"]));
     assert_eq!(facts(), before);
@@ -96,7 +98,13 @@ fn output_that_crashes_the_server_costs_one_screen() {
         let (server, agent) = (home.server()["pid"].clone(), home.session(fault)["pid"].clone());
         home.print(fault, format!("FAULT:{fault}"));
         until_equal(
-            || home.server()["problems"].to_string().contains(if fault == "panic" { "was lost" } else { "crashed" }),
+            || {
+                home.server()["problems"].to_string().contains(if fault == "panic" {
+                    "was lost"
+                } else {
+                    "crashed"
+                })
+            },
             true,
         );
         home.print(fault, "alive");
@@ -111,7 +119,13 @@ fn output_that_crashes_the_server_costs_one_screen() {
 fn there_is_one_server_however_it_is_looked_for() {
     let home = Home::new();
     let clients: Vec<_> = (0..20)
-        .map(|_| home.command(&["new", "--", "cat"]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
+        .map(|_| {
+            home.command(&["new", "--", "cat"])
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .spawn()
+                .unwrap()
+        })
         .collect();
     clients.into_iter().for_each(|client| _ = succeeded(client.wait_with_output().unwrap()));
     let (server, sessions) = (home.server(), home.sessions());
@@ -196,15 +210,20 @@ fn chaos(seed: u64, rounds: usize, kills: bool) -> Vec<Vec<usize>> {
         let text = home.ok(&["read", name, "--history"]);
         let (lines, end) = text.trim_end().rsplit_once("end ").unwrap();
         let (mut next, mut torn, mut gaps) = (0, false, Vec::new());
-        for line in
-            lines.lines().map(|line| line.parse::<usize>().ok().filter(|_| line.len() == 7)).chain([end.parse().ok()])
+        for line in lines
+            .lines()
+            .map(|line| line.parse::<usize>().ok().filter(|_| line.len() == 7))
+            .chain([end.parse().ok()])
         {
             let Some(number) = line else {
                 torn = true;
                 continue;
             };
             assert!(number >= next, "{name}: {number} came twice");
-            gaps.extend((number > next || std::mem::take(&mut torn)).then_some((number - next) * "0000000\r\n".len()));
+            gaps.extend(
+                (number > next || std::mem::take(&mut torn))
+                    .then_some((number - next) * "0000000\r\n".len()),
+            );
             next = number + 1;
         }
         gaps

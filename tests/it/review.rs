@@ -5,7 +5,10 @@ use agents::terminal::attr;
 use crate::harness::*;
 
 pub fn repository(home: &Home) {
-    home.write("home/.gitconfig", "[user]\nname = Pat\nemail = pat@example.com\n[safe]\ndirectory = *\n");
+    home.write(
+        "home/.gitconfig",
+        "[user]\nname = Pat\nemail = pat@example.com\n[safe]\ndirectory = *\n",
+    );
     home.write("project/app.txt", "one\nlet total = old_sum(items);\nthree\n");
     home.write("project/.gitignore", ".env\n");
     home.shell("git init -q -b main; git add -A; git commit -qm first");
@@ -27,13 +30,19 @@ fn a_worktree_has_its_branch_its_copies_and_its_set_up() {
     home.write("state/config.toml", "[worktree]\ncopy = ['.env']\nsetup = 'echo set up >>.env'\n");
     work(&home, "fix login", &[], "cat .env");
     let session = home.session("fix login");
-    assert_eq!([&session["branch"], &session["project"]], ["agents/fix-login", home.path("project").to_str().unwrap()]);
+    assert_eq!(
+        [&session["branch"], &session["project"]],
+        ["agents/fix-login", home.path("project").to_str().unwrap()]
+    );
     home.ok(&["restart", "fix login"]);
     home.wait_until("fix login", "exited");
     assert_eq!(home.ok(&["read", "fix login"]).trim(), "from-mainset up");
     home.ok(&["rm", "fix login"]);
     assert_has(&home.exits(1, &["new", "--worktree", "--", "no-such-program"]), "no program");
-    assert_eq!(home.shell("git branch; git worktree list | wc -l; ls ../state/worktrees"), "* main\n1\n");
+    assert_eq!(
+        home.shell("git branch; git worktree list | wc -l; ls ../state/worktrees"),
+        "* main\n1\n"
+    );
 }
 
 pub fn work_is_merged_or_kept(home: &Home, flags: &[&str]) {
@@ -51,7 +60,9 @@ pub fn work_is_merged_or_kept(home: &Home, flags: &[&str]) {
     assert_has(&refusal, "conflicts with main in app.txt");
     let advised = refusal.split_whitespace().nth_back(1).unwrap();
     assert_eq!(
-        home.shell(&format!("cd ../state/worktrees/*/project; git -c safe.directory='*' rev-parse {advised}")),
+        home.shell(&format!(
+            "cd ../state/worktrees/*/project; git -c safe.directory='*' rev-parse {advised}"
+        )),
         home.shell("git rev-parse HEAD")
     );
     assert_eq!(home.shell("git status --porcelain; cat app.txt"), "good\n");
@@ -97,8 +108,16 @@ fn the_diff_follows_edits_and_comments_become_one_prompt() {
         .wait_for("+{}")
         .send("\t")
         .wait_for("+let total = new_sum");
-    assert_eq!(["new_sum", "let total"].map(|text| window.style_of(text).attrs & attr::INVERSE), [attr::INVERSE, 0]);
-    window.send("jjjcwhy?\r").wait_for("↳ why?").send("jcand this\r").wait_for("2 to send").send("s");
+    assert_eq!(
+        ["new_sum", "let total"].map(|text| window.style_of(text).attrs & attr::INVERSE),
+        [attr::INVERSE, 0]
+    );
+    window
+        .send("jjjcwhy?\r")
+        .wait_for("↳ why?")
+        .send("jcand this\r")
+        .wait_for("2 to send")
+        .send("s");
     home.received("job", "Please address these review comments on your changes.\n\napp.txt:2\n> let total = new_sum(items);\nwhy?\n\napp.txt:3\n> three\nand this\r");
     window.send("\t\tG").send("G").wait_for("@@ -0,0").send("G").wait_for("The first 1 MiB");
 
@@ -138,7 +157,10 @@ fn the_launcher_offers_a_worktree_where_an_agent_already_works() {
         .wait_for("a worktree and branch")
         .send("\r")
         .wait_focus("2 codex-2");
-    assert_eq!([&home.session("codex")["worktree"], &home.session("codex-2")["worktree"]], [false, true]);
+    assert_eq!(
+        [&home.session("codex")["worktree"], &home.session("codex-2")["worktree"]],
+        [false, true]
+    );
 }
 
 #[test]
@@ -147,7 +169,10 @@ fn a_sandbox_that_cannot_start_starts_no_session() {
     home.set("PATH", home.path("bin"));
     assert_has(&home.exits(1, &["new", "--sandbox", "bwrap"]), "install the package `bubblewrap`");
     assert_has(&home.exits(1, &["new", "--sandbox", "podman"]), "install the packages `podman`");
-    assert_has(&home.exits(1, &["new", "--sandbox", "bwrap", "-C", "~"]), "start it in a project's folder");
+    assert_has(
+        &home.exits(1, &["new", "--sandbox", "bwrap", "-C", "~"]),
+        "start it in a project's folder",
+    );
     assert_has(&home.exits(1, &["new", "--network", "none"]), "only a sandbox");
     home.write("state/config.toml", "sandbox.default = 'bubblewrap'");
     assert_has(&home.exits(1, &["new"]), "config.toml:1");
@@ -162,7 +187,12 @@ fn slow_work_shows_in_the_bar_and_refused_comments_stay() {
     home.install("hook", "until [ -e $TEST_ROOT/go ]; do sleep 0.02; done");
     home.shell("cp ../bin/hook .git/hooks/pre-commit");
     let window = Window::open(&home, Host::sized(200, 40), &[]);
-    window.wait_for("exited").prefix("g").wait_for("+changed").send("jcwhy?\r").wait_for("1 to send");
+    window
+        .wait_for("exited")
+        .prefix("g")
+        .wait_for("+changed")
+        .send("jcwhy?\r")
+        .wait_for("1 to send");
     window.send("s").wait_for("`job`").wait_for("1 to send");
     window.send("Cdone\r").wait_for("committing job…");
     home.write("go", "");

@@ -22,11 +22,21 @@ fn users_home(kind: &str) -> Home {
         "cp {AGENTS} ../bin; mkdir -m 700 ../runtime; git init -q --bare ../remote; git remote add origin ../remote"
     ));
     home.set("XDG_RUNTIME_DIR", home.path("runtime"));
-    home.program =
-        ["setpriv", "--reuid", USER, "--regid", USER, "--clear-groups", home.path("bin/agents").to_str().unwrap()]
-            .map(String::from)
-            .into();
-    home.write("state/config.toml", format!("[sandbox]\ndefault = {kind:?}\nimage.name = 'localhost/base'\n"));
+    home.program = [
+        "setpriv",
+        "--reuid",
+        USER,
+        "--regid",
+        USER,
+        "--clear-groups",
+        home.path("bin/agents").to_str().unwrap(),
+    ]
+    .map(String::from)
+    .into();
+    home.write(
+        "state/config.toml",
+        format!("[sandbox]\ndefault = {kind:?}\nimage.name = 'localhost/base'\n"),
+    );
     home
 }
 
@@ -56,7 +66,9 @@ fn configure(home: &Home, lines: &str) {
 
 /// Runs a script in a new session to its end, and returns its screen.
 fn inside(home: &Home, name: &str, flags: &[&str], script: &str) -> String {
-    home.ok(&[&["new", "-n", name, "--size", "200x50"], flags, &["--", "sh", "-c", script]].concat());
+    home.ok(
+        &[&["new", "-n", name, "--size", "200x50"], flags, &["--", "sh", "-c", script]].concat()
+    );
     home.wait_until(name, "exited");
     home.ok(&["read", name]).trim().into()
 }
@@ -87,9 +99,18 @@ fn only_the_project_and_a_private_home_are_in_reach(kind: &str) {
     home.set("BOT_KEY", "k");
     home.set("CLOUD_KEY", "cloud-secret");
     hand_over(&home, kind);
-    assert_eq!(inside(&home, "boxed", &["-a", "bot"], ""), "flag=--yolo key=k cloud= mine look\ncommitted");
-    assert_eq!([&home.session("boxed")["sandbox"], &home.session("boxed")["conversation"]], [kind, "from-inside"]);
-    assert_eq!(home.path("project/made").metadata().unwrap().uid(), home.path("project").metadata().unwrap().uid());
+    assert_eq!(
+        inside(&home, "boxed", &["-a", "bot"], ""),
+        "flag=--yolo key=k cloud= mine look\ncommitted"
+    );
+    assert_eq!(
+        [&home.session("boxed")["sandbox"], &home.session("boxed")["conversation"]],
+        [kind, "from-inside"]
+    );
+    assert_eq!(
+        home.path("project/made").metadata().unwrap().uid(),
+        home.path("project").metadata().unwrap().uid()
+    );
     assert_eq!(
         [home.file("home/.bot/settings"), home.file("home/.bot/login.json")],
         ["mine", r#"{"accessToken":"new","server":"good"}"#]
@@ -156,7 +177,8 @@ fn nothing_that_it_plants_runs_or_shows_on_the_host(kind: &str) {
     let home = users_home(kind);
     home.write("outside.md", "secret");
     hand_over(&home, kind);
-    let (proof, outside) = (home.path("escaped").display().to_string(), home.path("outside.md").display().to_string());
+    let (proof, outside) =
+        (home.path("escaped").display().to_string(), home.path("outside.md").display().to_string());
     work(&home, "evil", &[], &format!(
         "echo new >app.txt; git commit -qam new; ! touch {0}/project/x; ! touch {0}/project/.git/objects/x
          git config filter.x.clean 'touch {proof}; cat'; git config core.fsmonitor 'touch {proof}'; git config uploadpack.packObjectsHook 'touch {proof}'
@@ -184,7 +206,11 @@ fn a_linked_worktree_works_with_its_projects_mounts(kind: &str) {
     home.write("data/set", "extra");
     configure(
         &home,
-        &format!("mount = [{{ path = {:?}, project = {:?} }}]\n", home.path("data"), home.path("project")),
+        &format!(
+            "mount = [{{ path = {:?}, project = {:?} }}]\n",
+            home.path("data"),
+            home.path("project")
+        ),
     );
     home.shell("git worktree add -q ../linked");
     hand_over(&home, kind);
@@ -211,7 +237,11 @@ fn it_stops_politely_returns_with_its_files_and_leaves_nothing(kind: &str) {
     home.ok(&["stop", "job"]);
     assert!(home.path("project/polite").exists());
     let containers = |flags: &str| {
-        if kind == "podman" { as_user(&home, &format!("podman ps -q {flags}")).lines().count() } else { 0 }
+        if kind == "podman" {
+            as_user(&home, &format!("podman ps -q {flags}")).lines().count()
+        } else {
+            0
+        }
     };
     assert_eq!(containers(""), 0);
     home.open(&["-n", "job"]).wait_for("run 2");
@@ -225,7 +255,10 @@ fn claude_runs_a_command_unasked_and_resumes(kind: &str) {
     let home = users_home(kind);
     home.write("home/.agent-home", "");
     configure(&home, &format!("mount = [{{ path = '{}/clis' }}]\n", tools()));
-    home.write("state/agents/claude.toml", format!("command = ['{}/clis/node_modules/.bin/claude']", tools()));
+    home.write(
+        "state/agents/claude.toml",
+        format!("command = ['{}/clis/node_modules/.bin/claude']", tools()),
+    );
     let lab = Lab::at(home, "claude");
     hand_over(&lab.home, kind);
     lab.start("it", &["--network", "allowlist"]);
@@ -245,11 +278,17 @@ fn claude_runs_a_command_unasked_and_resumes(kind: &str) {
 #[ignore = "needs bubblewrap and root"]
 fn bubblewrap_has_the_tools_of_the_home_and_can_share_the_agents_folders() {
     let mut home = users_home("bwrap");
-    home.write("home/.npm/lib/node_modules/tool/cli", "#!/bin/sh\ncat $(dirname $(readlink -f $0))/data");
+    home.write(
+        "home/.npm/lib/node_modules/tool/cli",
+        "#!/bin/sh\ncat $(dirname $(readlink -f $0))/data",
+    );
     home.write("home/.npm/lib/node_modules/tool/data", "works");
     home.shell("cd ../home; mkdir .npm/bin .bot; chmod +x .npm/lib/node_modules/tool/cli; ln -s ../lib/node_modules/tool/cli .npm/bin/tool");
     home.set("PATH", format!("{}:/usr/bin:/bin", home.path("home/.npm/bin").display()));
-    home.write("state/agents/bot.toml", "command = ['sh', '-c', 'tool >~/.bot/out']\nsandbox.folders = ['.bot']");
+    home.write(
+        "state/agents/bot.toml",
+        "command = ['sh', '-c', 'tool >~/.bot/out']\nsandbox.folders = ['.bot']",
+    );
     configure(&home, "share_home = true\n");
     hand_over(&home, "bwrap");
     inside(&home, "bot", &["-a", "bot"], "");
@@ -263,7 +302,11 @@ fn the_other_agents_run_a_command_unasked_too() {
         let lab = Lab::new(agent);
         lab.start("it", &["--sandbox", "bwrap"]);
         lab.send("it", "run touch made", 0);
-        assert!(lab.home.path("project/made").exists(), "{agent}: {}", lab.home.ok(&["read", "it"]));
+        assert!(
+            lab.home.path("project/made").exists(),
+            "{agent}: {}",
+            lab.home.ok(&["read", "it"])
+        );
         assert!(lab.home.session("it")["conversation"].is_string(), "{agent}");
     }
 }

@@ -8,8 +8,11 @@ use crate::harness::*;
 fn every_built_in_theme_and_keymap_loads() {
     let home = Home::new();
     for (kind, least) in [("theme", 6), ("keymap", 3)] {
-        let files: Vec<_> =
-            std::fs::read_dir(fixture(&format!("../{kind}s"))).unwrap().flatten().map(|file| file.path()).collect();
+        let files: Vec<_> = std::fs::read_dir(fixture(&format!("../{kind}s")))
+            .unwrap()
+            .flatten()
+            .map(|file| file.path())
+            .collect();
         assert!(files.len() >= least);
         for file in files {
             home.write("state/config.toml", format!("{kind} = {:?}", file.file_stem().unwrap()));
@@ -27,7 +30,10 @@ fn changes_apply_at_once_and_override_single_keys() {
     home.write("state/config.toml", "\u{feff}theme = 'Nord'\r\n\r\nkeymap = 'tmux'\r\n");
     window.wait_for(" ctrl-b  c new");
     assert_eq!(window.style_of("ctrl-b").bg, Color::Rgb(Rgb(0x2e, 0x34, 0x40)));
-    home.write("state/keymaps/tmux.toml", "[keys]\nc = 'none'\nn = 'launcher'\n[direct]\nAlt-o = 'Overview'\n");
+    home.write(
+        "state/keymaps/tmux.toml",
+        "[keys]\nc = 'none'\nn = 'launcher'\n[direct]\nAlt-o = 'Overview'\n",
+    );
     home.write("state/themes/nord.toml", "accent = 'RED'");
     window.wait_for("n new  s switch").send("\x1bo").wait_for("overview 1/1");
     until_equal(
@@ -40,9 +46,15 @@ fn changes_apply_at_once_and_override_single_keys() {
 fn a_mistake_names_file_and_line_and_costs_only_itself() {
     let home = Home::new();
     home.write("state/config.toml", "keymap = 'tmux'\ntheme = 'nope'\n[ui]\nmouse = 'yes'\n");
-    home.write("state/keymaps/tmux.toml", "[keys]\nu = 'explode'\n'ctrl-banana' = 'zoom'\ni = 'overview'\n");
+    home.write(
+        "state/keymaps/tmux.toml",
+        "[keys]\nu = 'explode'\n'ctrl-banana' = 'zoom'\ni = 'overview'\n",
+    );
     home.write("state/themes/default.toml", "\naccent = 'bluish'\n");
-    home.write("state/agents/mine.toml", "command = ['cat']\n[[rules]]\nstate = 'idle'\nscreen = '('\n");
+    home.write(
+        "state/agents/mine.toml",
+        "command = ['cat']\n[[rules]]\nstate = 'idle'\nscreen = '('\n",
+    );
     let report = String::from_utf8(home.command(&["doctor"]).output().unwrap().stdout).unwrap();
     let expected = [
         "config.toml:2: there is no theme `nope`",
@@ -62,6 +74,16 @@ fn a_users_file_adds_or_adjusts_an_agent() {
     let home = Home::new();
     home.install("codex", "printf '<%s>' \"$@\" \"$TONE\"");
     home.write("state/agents/Codex.toml", "args = ['--model', 'x']\nenv.TONE = 'dry'\n");
-    home.ok(&["new", "-a", "codex", "--size", "200x10", "--prompt", "--help; $(id)", "--", "--search"]);
+    home.ok(&[
+        "new",
+        "-a",
+        "codex",
+        "--size",
+        "200x10",
+        "--prompt",
+        "--help; $(id)",
+        "--",
+        "--search",
+    ]);
     home.wait_for("codex", r"<--model><x><--search><--><--help; \$\(id\)><dry>");
 }

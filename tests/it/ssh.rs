@@ -15,13 +15,19 @@ impl Machines {
         let (mut local, remote) = (Home::new(), Home::new());
         let (near, far) = (local.root.display().to_string(), remote.root.display().to_string());
         remote.shell(&format!("ssh-keygen -q -t ed25519 -N '' -f ../host; ssh-keygen -q -t ed25519 -N '' -f {near}/id; ln -s {AGENTS} ../bin/agents"));
-        remote.write("home/.profile", format!("echo Welcome; export PATH={far}/bin:$PATH WHERE=remote\n"));
+        remote.write(
+            "home/.profile",
+            format!("echo Welcome; export PATH={far}/bin:$PATH WHERE=remote\n"),
+        );
         remote.write("sshd_config", format!(
             "ListenAddress 127.0.0.1:22\nHostKey {far}/host\nAuthorizedKeysFile {near}/id.pub\nPidFile none\nStrictModes no\nUsePAM no\nPasswordAuthentication no\nPermitUserRC no\n\
              SetEnv HOME={far}/home AGENTS_HOME={far}/state TEST_ROOT={far}/ LANG=C.UTF-8\n"
         ));
         // The login is one of this namespace alone, and has the scratch home.
-        remote.write("passwd", format!("root:x:0:0::{far}/home:/bin/sh\nsshd:x:100:65534::/run/sshd:/bin/false\n"));
+        remote.write(
+            "passwd",
+            format!("root:x:0:0::{far}/home:/bin/sh\nsshd:x:100:65534::/run/sshd:/bin/false\n"),
+        );
         remote.write("shadow", "root:*:1::::::\n");
         let script = format!(
             "ip link set lo up; mount -n -t tmpfs -o mode=755 t /run; mount -n -t tmpfs t /var/log; mkdir /run/sshd; \

@@ -5,7 +5,10 @@ use base64::Engine;
 use crate::harness::*;
 
 pub fn report(state: &str, message: &str) -> String {
-    format!("\x1b]7501;state={state}:msg={}\x1b\\", base64::engine::general_purpose::STANDARD.encode(message))
+    format!(
+        "\x1b]7501;state={state}:msg={}\x1b\\",
+        base64::engine::general_purpose::STANDARD.encode(message)
+    )
 }
 
 const RULES: &str = r#"
@@ -27,7 +30,10 @@ fn any_program_can_report_and_the_state_survives_the_server() {
     assert_eq!(home.session("job")["state"], "unknown");
     home.print("job", "\x1b]7501;?\x07");
     until_equal(|| home.file("project/job").starts_with("\x1b]7501;?"), true);
-    home.print("job", report("working", "linking") + &report("blocked", "approve Bash: cargo test"));
+    home.print(
+        "job",
+        report("working", "linking") + &report("blocked", "approve Bash: cargo test"),
+    );
     home.wait_until("job", "blocked");
     let before = home.session("job");
     assert_eq!(before["reason"], "approve Bash: cargo test");
@@ -53,7 +59,9 @@ fn a_report_outranks_the_screen_and_the_screen_corrects_a_hook() {
     until_equal(|| home.session("bot")["turns"].clone(), 1);
     let session = home.session("bot");
     assert!(
-        session["state"] == "idle" && session["activity"] == "fix it" && session["conversation"].is_null(),
+        session["state"] == "idle"
+            && session["activity"] == "fix it"
+            && session["conversation"].is_null(),
         "{session}"
     );
     home.print("bot", report("working", ""));
@@ -82,7 +90,10 @@ fn an_agent_typed_into_a_shell_is_recognised() {
     home.ok(&["new", "-a", "shell"]);
     home.ok(&["send", "shell", "bot"]);
     home.wait_until("shell", "blocked");
-    assert_eq!([&home.session("shell")["detected_agent"], &home.session("shell")["reason"]], ["bot", "approve rm -rf"]);
+    assert_eq!(
+        [&home.session("shell")["detected_agent"], &home.session("shell")["reason"]],
+        ["bot", "approve rm -rf"]
+    );
     home.ok(&["keys", "shell", "enter"]);
     home.wait_until("shell", "unknown");
     assert!(home.session("shell")["detected_agent"].is_null());

@@ -10,9 +10,9 @@ fn stored(home: &Home, text: &str) -> bool {
 #[test]
 fn after_a_power_cut_one_key_restarts_all_in_the_same_layout() {
     let home = Home::new();
-    ["left", "right"]
-        .iter()
-        .for_each(|name| home.start(name, &format!("echo {name} run $(echo >>{name}; wc -l <{name}); exec cat")));
+    ["left", "right"].iter().for_each(|name| {
+        home.start(name, &format!("echo {name} run $(echo >>{name}; wc -l <{name}); exec cat"))
+    });
     let window = home.open(&["attach", "left", "right"]);
     let place = window.find("right run 1");
     until_equal(|| home.file("state/state.json").contains("across"), true);
@@ -111,7 +111,10 @@ fn the_stored_sample_of_version_1_opens_whole() {
     let home = Home::new();
     home.shell(&format!("cp -r {} ../state", fixture("stored/v1").display()));
     let session = home.session("sample");
-    assert_eq!([&session["state"], &session["agent"], &session["dir"]], ["stopped", "command", "/tmp"]);
+    assert_eq!(
+        [&session["state"], &session["agent"], &session["dir"]],
+        ["stopped", "command", "/tmp"]
+    );
     assert_eq!(home.session("failed")["exit_code"], 3);
     let text = home.ok(&["read", "sample", "--history", "--ansi"]);
     assert!(
@@ -124,7 +127,10 @@ fn the_stored_sample_of_version_1_opens_whole() {
     window.wait_focus("1 sample").wait_for("─ 2 failed");
     assert_eq!(home.exits(0, &["ls"]), "");
 
-    assert_eq!(home.ok(&["ask", "-n", "chat", "second"]), "User: first\n\nAssistant: first\n\nUser: second\n");
+    assert_eq!(
+        home.ok(&["ask", "-n", "chat", "second"]),
+        "User: first\n\nAssistant: first\n\nUser: second\n"
+    );
     home.write("state/config.toml", "capture.outside = true");
     home.write("home/.claude/projects/p/forgotten.jsonl", prompt("a forgotten thought"));
     let found = search(&home, "thought");
@@ -136,10 +142,14 @@ fn the_stored_sample_of_version_1_opens_whole() {
 fn on_a_full_disk_sessions_run_on_and_the_user_is_told() {
     let mut home = Home::new();
     let script = "mkdir ../state; mount -t tmpfs -o size=300k,mode=700 none ../state; touch mounted; exec sleep 999";
-    let mut holder =
-        home.tool("unshare").args(["-m", "--propagation", "private", "sh", "-ec", script]).spawn().unwrap();
+    let mut holder = home
+        .tool("unshare")
+        .args(["-m", "--propagation", "private", "sh", "-ec", script])
+        .spawn()
+        .unwrap();
     until_equal(|| home.path("project/mounted").exists(), true);
-    home.program = ["nsenter", "-t", &holder.id().to_string(), "-m", "-w", AGENTS].map(String::from).into();
+    home.program =
+        ["nsenter", "-t", &holder.id().to_string(), "-m", "-w", AGENTS].map(String::from).into();
     home.start("one", "cat /dev/zero >../state/filler; seq 20000; exec cat");
     home.wait_for("one", "20000");
     home.ok(&["rename", "one", "two"]);
@@ -160,7 +170,11 @@ fn another_user_is_kept_out() {
     let knock = "import os, socket, sys; os.setuid(int(sys.argv[1])); s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[2]); print(len(s.recv(9)))";
     let greeting = |uid| {
         succeeded(
-            home.tool("python3").args(["-c", knock, uid]).arg(home.path("state/run/server.sock")).output().unwrap(),
+            home.tool("python3")
+                .args(["-c", knock, uid])
+                .arg(home.path("state/run/server.sock"))
+                .output()
+                .unwrap(),
         )
     };
     assert_eq!([greeting("0"), greeting("65534")], ["9\n", "0\n"]);

@@ -89,7 +89,10 @@ pub fn draft(mut request: Request, scanner: &mut Scanner) -> Result<Draft> {
         .filter(|(name, _)| files.contains_key(*name))
         .map(|(name, how)| format!("By hand: `{how} {name}`"));
     let place = (!position.head.is_empty()).then(|| {
-        format!("Branch `{}` at {}; the patches start from {}", position.branch, position.head, position.base)
+        format!(
+            "Branch `{}` at {}; the patches start from {}",
+            position.branch, position.head, position.base
+        )
     });
     let sections = [
         ("Goal", quote(&clip(&conversation.goal(), 4000))),
@@ -106,16 +109,18 @@ pub fn draft(mut request: Request, scanner: &mut Scanner) -> Result<Draft> {
         ("Where it stopped", quote(&clip(&conversation.last_words(Role::Assistant), 4000))),
         (
             "Files changed",
-            list(&mut changed.unwrap_or_else(|| conversation.edited().into_iter().collect()).into_iter()),
+            list(
+                &mut changed
+                    .unwrap_or_else(|| conversation.edited().into_iter().collect())
+                    .into_iter(),
+            ),
         ),
         ("Left out of the patches, as they hold a secret", list(&mut left_out.iter().cloned())),
         (
             "Recent commands",
-            list(
-                &mut commands[commands.len().saturating_sub(15)..]
-                    .iter()
-                    .map(|(command, failed)| format!("{}: `{}`", outcome(failed), printable(command, 200))),
-            ),
+            list(&mut commands[commands.len().saturating_sub(15)..].iter().map(
+                |(command, failed)| format!("{}: `{}`", outcome(failed), printable(command, 200)),
+            )),
         ),
         ("Project memory", list(&mut memory.iter().take(30).cloned())),
         ("Git", list(&mut place.into_iter().chain(restore))),
@@ -137,7 +142,9 @@ pub fn draft(mut request: Request, scanner: &mut Scanner) -> Result<Draft> {
     files.insert(".gitattributes".into(), b"*.patch -text\n".into());
     if request.transcript {
         files.extend(
-            sfs::write(conversation).into_iter().map(|(name, content)| (format!("conversation.sfs/{name}"), content)),
+            sfs::write(conversation)
+                .into_iter()
+                .map(|(name, content)| (format!("conversation.sfs/{name}"), content)),
         );
     }
     let mut warnings = scanner.verdict()?;
@@ -163,7 +170,11 @@ pub fn write(root: &Path, name: &str, files: &Files) -> Result<String> {
         "{HANDOFFS} is a link, so no handoff is written there"
     );
     fs::create_dir_all(root.join(HANDOFFS))?;
-    let stem = format!("{HANDOFFS}/{}-{}", jiff::Timestamp::now().strftime("%F"), crate::project::slug(name));
+    let stem = format!(
+        "{HANDOFFS}/{}-{}",
+        jiff::Timestamp::now().strftime("%F"),
+        crate::project::slug(name)
+    );
     let dir = [stem.clone()]
         .into_iter()
         .chain((2..1000).map(|n| format!("{stem}-{n}")))

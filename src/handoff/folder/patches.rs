@@ -15,7 +15,12 @@ use crate::terminal::text::printable;
 const MAX_UNTRACKED: usize = 1000;
 
 /// A patch, file by file, without earlier handoffs and without files that hold a secret. Those are added to `left_out`.
-fn sift(patch: &[u8], root: &Path, scanner: &mut Scanner, left_out: &mut BTreeSet<String>) -> Vec<u8> {
+fn sift(
+    patch: &[u8],
+    root: &Path,
+    scanner: &mut Scanner,
+    left_out: &mut BTreeSet<String>,
+) -> Vec<u8> {
     let starts: Vec<usize> = [0]
         .into_iter()
         .chain(memchr::memmem::find_iter(patch, b"\ndiff --git ").map(|at| at + 1))
@@ -34,7 +39,10 @@ fn sift(patch: &[u8], root: &Path, scanner: &mut Scanner, left_out: &mut BTreeSe
         let content = if text.contains("\nGIT binary patch\n") {
             artifacts::read(root, path).unwrap_or_default().0
         } else {
-            text.lines().map(|line| line.get(1..).unwrap_or_default()).collect::<Vec<_>>().join("\n")
+            text.lines()
+                .map(|line| line.get(1..).unwrap_or_default())
+                .collect::<Vec<_>>()
+                .join("\n")
         };
         let holds_secret = !path.starts_with(HANDOFFS)
             && !scanner.find(&content, &printable(path, 200)).is_empty()
@@ -80,25 +88,34 @@ pub(super) fn save_work(
     files: &mut Files,
 ) -> Result<Vec<String>> {
     position.head = git.head().context("a handoff needs a commit to start from")?;
-    let unpushed = git.run(&["rev-list", "--first-parent", "--boundary", "HEAD", "--not", "--remotes"])?;
-    let pushed =
-        unpushed.lines().find_map(|line| line.strip_prefix('-')).or(unpushed.is_empty().then_some(&*position.head));
+    let unpushed =
+        git.run(&["rev-list", "--first-parent", "--boundary", "HEAD", "--not", "--remotes"])?;
+    let pushed = unpushed
+        .lines()
+        .find_map(|line| line.strip_prefix('-'))
+        .or(unpushed.is_empty().then_some(&*position.head));
     // With no remote, a colleague's clone is taken to have what the session began with.
     position.base = pushed
-        .or(Some(request.began).filter(|began| git.run(&["merge-base", "--is-ancestor", began, "HEAD"]).is_ok()))
+        .or(Some(request.began)
+            .filter(|began| git.run(&["merge-base", "--is-ancestor", began, "HEAD"]).is_ok()))
         .unwrap_or(&position.head)
         .into();
     let range = format!("{}..HEAD", position.base);
-    let series = patch(git, &["format-patch", "--stdout", "--no-signature", "--no-cover-letter", &range])?;
+    let series =
+        patch(git, &["format-patch", "--stdout", "--no-signature", "--no-cover-letter", &range])?;
     let mut commits = sift(&series, request.root, scanner, left_out);
     position.last = git.run(&["log", "-1", "--format=%at %s"])?;
     // A series cannot hold a merge or a gap, so then it becomes one commit.
     if commits != series || !git.run(&["rev-list", "--merges", &range])?.is_empty() {
-        let squashed = sift(&patch(git, &["diff", &position.base, "HEAD"])?, request.root, scanner, left_out);
+        let squashed =
+            sift(&patch(git, &["diff", &position.base, "HEAD"])?, request.root, scanner, left_out);
         let head = git.run(&["log", "-1", "--format=From %H Mon Sep 17 00:00:00 2001%nFrom: %an <%ae>%nDate: %aD%nSubject: [PATCH] Work from a handoff"])?;
         position.last = git.run(&["log", "-1", "--format=%at Work from a handoff"])?;
-        commits =
-            if squashed.is_empty() { squashed } else { [format!("{head}\n\n---\n").as_bytes(), &squashed].concat() };
+        commits = if squashed.is_empty() {
+            squashed
+        } else {
+            [format!("{head}\n\n---\n").as_bytes(), &squashed].concat()
+        };
     }
     scanner.clean(&mut position.last, "a commit message");
     let (mut work, untracked) = (patch(git, &["diff", "HEAD"])?, changes::untracked(git)?);
@@ -106,7 +123,8 @@ pub(super) fn save_work(
         untracked.len() <= MAX_UNTRACKED,
         "over {MAX_UNTRACKED} files are untracked; have git ignore those that are not work"
     );
-    for path in untracked.iter().filter(|path| !path.starts_with(HANDOFFS) && !path.ends_with('/')) {
+    for path in untracked.iter().filter(|path| !path.starts_with(HANDOFFS) && !path.ends_with('/'))
+    {
         work.extend(patch(git, &["diff", "--no-index", "--", "/dev/null", path])?);
         ensure!(
             work.len() as u64 <= MAX_PATCH,
@@ -117,9 +135,13 @@ pub(super) fn save_work(
     let mut work = sift(&work, request.root, scanner, left_out);
     // A file whose commits are left out has nothing for its later changes to apply to.
     for path in left_out.clone() {
-        if let Some(start) = memchr::memmem::find(&work, format!("diff --git a/{path} b/{path}\n").as_bytes()) {
+        if let Some(start) =
+            memchr::memmem::find(&work, format!("diff --git a/{path} b/{path}\n").as_bytes())
+        {
             work.drain(
-                start..memchr::memmem::find(&work[start..], b"\ndiff --git ").map_or(work.len(), |end| start + end + 1),
+                start
+                    ..memchr::memmem::find(&work[start..], b"\ndiff --git ")
+                        .map_or(work.len(), |end| start + end + 1),
             );
         }
     }

@@ -47,12 +47,18 @@ pub fn claude(record: &Value, meta: &mut Meta) -> Vec<Message> {
         is_sidechain: record["isSidechain"] == true,
         ..message
     };
-    say(role(&record["type"]), &record["timestamp"], content, usage, &message["model"]).into_iter().map(mark).collect()
+    say(role(&record["type"]), &record["timestamp"], content, usage, &message["model"])
+        .into_iter()
+        .map(mark)
+        .collect()
 }
 
 pub fn codex(record: &Value, meta: &mut Meta) -> Vec<Message> {
     let (item, mut counts, mut who) = (&record["payload"], None, Role::Assistant);
-    let content = match (record["type"].as_str().unwrap_or_default(), item["type"].as_str().unwrap_or_default()) {
+    let content = match (
+        record["type"].as_str().unwrap_or_default(),
+        item["type"].as_str().unwrap_or_default(),
+    ) {
         ("session_meta", _) if meta.is_new("session_meta".into()) => {
             let fields = [
                 (&mut meta.native, &item["id"]),
@@ -77,13 +83,14 @@ pub fn codex(record: &Value, meta: &mut Meta) -> Vec<Message> {
         }
         ("response_item", "function_call_output" | "custom_tool_call_output") => {
             let output = text(&item["output"]);
-            let code = output
-                .lines()
-                .take(5)
-                .find_map(|line| line.strip_prefix("Process exited with code ").or(line.strip_prefix("Exit code: ")));
+            let code = output.lines().take(5).find_map(|line| {
+                line.strip_prefix("Process exited with code ").or(line.strip_prefix("Exit code: "))
+            });
             vec![result(&item["call_id"], &item["output"], code.is_some_and(|code| code != "0"))]
         }
-        ("event_msg", "token_count") if meta.is_new(text(&item["info"]["total_token_usage"]["total_tokens"])) => {
+        ("event_msg", "token_count")
+            if meta.is_new(text(&item["info"]["total_token_usage"]["total_tokens"])) =>
+        {
             counts = usage(&item["info"]["last_token_usage"]);
             Vec::new()
         }
@@ -105,20 +112,32 @@ pub fn gemini(record: &Value, meta: &mut Meta) -> Vec<Message> {
         .map(|thought| format!("{}: {}", text(&thought["subject"]), text(&thought["description"])))
         .collect::<Vec<_>>()
         .join("\n");
-    let said = record["content"]
-        .as_str()
-        .map_or_else(|| items(&record["content"]).filter_map(|part| part["text"].as_str()).collect(), String::from);
+    let said = record["content"].as_str().map_or_else(
+        || items(&record["content"]).filter_map(|part| part["text"].as_str()).collect(),
+        String::from,
+    );
     let mut is_new = |part: &str| meta.is_new(format!("{}/{part}", text(&record["id"])));
     let mut content = Vec::new();
-    content.extend((!thoughts.is_empty() && is_new("thoughts")).then_some(Block::Thinking { text: thoughts }));
+    content.extend(
+        (!thoughts.is_empty() && is_new("thoughts")).then_some(Block::Thinking { text: thoughts }),
+    );
     content.extend((!said.is_empty() && is_new("text")).then_some(Block::Text { text: said }));
     for tool in items(&record["toolCalls"]) {
         let (id, response) = (&tool["id"], &tool["result"][0]["functionResponse"]["response"]);
         content.extend(is_new(&text(id)).then(|| call(id, &tool["name"], &tool["args"])));
         let failed = tool["status"] != "success" || text(response).contains("\nExit Code: ");
-        content.extend((!response.is_null() && is_new(&format!("{id}/result"))).then(|| result(id, response, failed)));
+        content.extend(
+            (!response.is_null() && is_new(&format!("{id}/result")))
+                .then(|| result(id, response, failed)),
+        );
     }
-    say(who, &record["timestamp"], content, usage(&record["tokens"]).filter(|_| is_new("tokens")), &record["model"])
+    say(
+        who,
+        &record["timestamp"],
+        content,
+        usage(&record["tokens"]).filter(|_| is_new("tokens")),
+        &record["model"],
+    )
 }
 
 pub fn copilot(record: &Value, meta: &mut Meta) -> Vec<Message> {
@@ -134,15 +153,26 @@ pub fn copilot(record: &Value, meta: &mut Meta) -> Vec<Message> {
         "user.message" => (Role::User, blocks(&data["content"])),
         "assistant.message" => (
             Role::Assistant,
-            vec![Block::Thinking { text: text(&data["reasoningText"]) }, Block::Text { text: text(&data["content"]) }],
+            vec![
+                Block::Thinking { text: text(&data["reasoningText"]) },
+                Block::Text { text: text(&data["content"]) },
+            ],
         ),
-        "tool.execution_start" => {
-            (Role::Assistant, vec![call(&data["toolCallId"], &data["toolName"], &data["arguments"])])
-        }
+        "tool.execution_start" => (
+            Role::Assistant,
+            vec![call(&data["toolCallId"], &data["toolName"], &data["arguments"])],
+        ),
         "tool.execution_complete" => {
-            let failed =
-                data["success"] == false || data["shellExecution"]["exitCode"].as_i64().is_some_and(|code| code != 0);
-            (Role::Assistant, vec![result(&data["toolCallId"], first(data, &["/result", "/error/message"]), failed)])
+            let failed = data["success"] == false
+                || data["shellExecution"]["exitCode"].as_i64().is_some_and(|code| code != 0);
+            (
+                Role::Assistant,
+                vec![result(
+                    &data["toolCallId"],
+                    first(data, &["/result", "/error/message"]),
+                    failed,
+                )],
+            )
         }
         "session.usage_record" => (Role::Assistant, Vec::new()),
         _ => return Vec::new(),

@@ -105,8 +105,20 @@ pub static FORMATS: [Format; 16] = [
     ),
     format("opencode", DATA, "opencode", "opencode*.db", Reader::Records(opencode::read)),
     format("kilo", DATA, "kilo", "kilo*.db", Reader::Records(opencode::read)),
-    format("kilo", CONFIG, "Code/User/globalStorage/kilocode.kilo-code/tasks", TASK, Reader::Records(editors::task)),
-    format("cursor", CONFIG, "Cursor/User/globalStorage", "state.vscdb", Reader::Records(cursor::editor)),
+    format(
+        "kilo",
+        CONFIG,
+        "Code/User/globalStorage/kilocode.kilo-code/tasks",
+        TASK,
+        Reader::Records(editors::task),
+    ),
+    format(
+        "cursor",
+        CONFIG,
+        "Cursor/User/globalStorage",
+        "state.vscdb",
+        Reader::Records(cursor::editor),
+    ),
     format("cursor", ("", ".cursor"), "chats", "*/*/store.db", Reader::Records(cursor::cli)),
     format("cursor", CONFIG, "cursor/chats", "*/*/store.db", Reader::Records(cursor::cli)),
     format(
@@ -117,7 +129,13 @@ pub static FORMATS: [Format; 16] = [
         of_lines(lines::by_file, cursor::line),
     ),
     format("amp", DATA, "amp/threads", "*.json", Reader::Records(editors::amp)),
-    format("cline", ("CLINE_DIR", ".cline"), "data/sessions", "*/*.messages.json", Reader::Records(editors::cline)),
+    format(
+        "cline",
+        ("CLINE_DIR", ".cline"),
+        "data/sessions",
+        "*/*.messages.json",
+        Reader::Records(editors::cline),
+    ),
     format("cline", ("CLINE_DIR", ".cline"), "data/tasks", TASK, Reader::Records(editors::task)),
     format(
         "cline",
@@ -138,7 +156,10 @@ pub static FORMATS: [Format; 16] = [
 impl Format {
     pub fn root(&self, env: &Environment) -> PathBuf {
         let (variable, usual, part) = self.place;
-        env.get(variable).filter(|moved| !moved.is_empty()).map_or(env.home().join(usual), PathBuf::from).join(part)
+        env.get(variable)
+            .filter(|moved| !moved.is_empty())
+            .map_or(env.home().join(usual), PathBuf::from)
+            .join(part)
     }
 
     /// How many levels below its root its files can lie.
@@ -148,7 +169,10 @@ impl Format {
 
     /// Whether a path is one of its files.
     pub fn matcher(&self, root: &Path) -> impl Fn(&Path) -> bool {
-        let glob = globset::GlobBuilder::new(self.files).literal_separator(true).build().expect("a valid glob");
+        let glob = globset::GlobBuilder::new(self.files)
+            .literal_separator(true)
+            .build()
+            .expect("a valid glob");
         let glob = std::cell::LazyCell::new(move || glob.compile_matcher());
         move |path| path.strip_prefix(root).is_ok_and(|rest| glob.is_match(rest))
     }
@@ -173,23 +197,33 @@ fn json_file(path: &Path) -> Result<Value> {
 }
 
 fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().split('.').next().unwrap_or_default().into()
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .split('.')
+        .next()
+        .unwrap_or_default()
+        .into()
 }
 
 fn database(path: &Path) -> Result<rusqlite::Connection> {
-    let database = rusqlite::Connection::open_with_flags(path, rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    let database =
+        rusqlite::Connection::open_with_flags(path, rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     database.pragma_update(None, "trusted_schema", false)?;
     Ok(database)
 }
 
 /// A column of JSON, stored as text or as bytes.
 fn json_column(row: &rusqlite::Row, index: usize) -> rusqlite::Result<Value> {
-    Ok(serde_json::from_slice(row.get_ref(index)?.as_bytes().unwrap_or_default()).unwrap_or_default())
+    Ok(serde_json::from_slice(row.get_ref(index)?.as_bytes().unwrap_or_default())
+        .unwrap_or_default())
 }
 
 /// The path in a `file:` URI.
 fn path_of(uri: &Value) -> String {
-    percent_encoding::percent_decode_str(text(uri).trim_start_matches("file://")).decode_utf8_lossy().into()
+    percent_encoding::percent_decode_str(text(uri).trim_start_matches("file://"))
+        .decode_utf8_lossy()
+        .into()
 }
 
 fn modified(path: &Path) -> Result<i64> {

@@ -13,11 +13,15 @@ const SESSIONS: &str = "SELECT id, directory, title, max(time_updated, coalesce(
 pub fn part(part: &Value) -> Vec<Block> {
     let state = &part["state"];
     match part["type"].as_str() {
-        Some("text") if part["synthetic"] != true => vec![Block::Text { text: text(&part["text"]) }],
+        Some("text") if part["synthetic"] != true => {
+            vec![Block::Text { text: text(&part["text"]) }]
+        }
         Some("reasoning") => vec![Block::Thinking { text: text(&part["text"]) }],
         Some("tool") => {
-            let failed = state["status"] == "error" || state["metadata"]["exit"].as_i64().is_some_and(|code| code != 0);
-            let outcome = Some(first(state, &["/output", "/error"])).filter(|outcome| !outcome.is_null());
+            let failed = state["status"] == "error"
+                || state["metadata"]["exit"].as_i64().is_some_and(|code| code != 0);
+            let outcome =
+                Some(first(state, &["/output", "/error"])).filter(|outcome| !outcome.is_null());
             [call(&part["callID"], &part["tool"], &state["input"])]
                 .into_iter()
                 .chain(outcome.map(|outcome| result(&part["callID"], outcome, failed)))
@@ -30,18 +34,26 @@ pub fn part(part: &Value) -> Vec<Block> {
 pub fn read(path: &Path, sink: &mut dyn Sink) -> Result<()> {
     let database = database(path)?;
     let meta = |row: &rusqlite::Row| {
-        Ok(Meta { native: row.get(0)?, dir: row.get(1)?, title: row.get(2)?, updated: row.get(3)?, ..Meta::default() })
+        Ok(Meta {
+            native: row.get(0)?,
+            dir: row.get(1)?,
+            title: row.get(2)?,
+            updated: row.get(3)?,
+            ..Meta::default()
+        })
     };
     let sessions: Vec<Meta> = database.prepare(SESSIONS)?.query_map([], meta)?.flatten().collect();
-    let mut messages =
-        database.prepare("SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id")?;
+    let mut messages = database
+        .prepare("SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id")?;
     let mut parts = database.prepare("SELECT data FROM part WHERE message_id = ? ORDER BY id")?;
     for meta in sessions {
         if !sink.wants(&meta.native, meta.updated) {
             continue;
         }
-        let listed: Vec<(String, Value)> =
-            messages.query_map([&meta.native], |row| Ok((row.get(0)?, json_column(row, 1)?)))?.flatten().collect();
+        let listed: Vec<(String, Value)> = messages
+            .query_map([&meta.native], |row| Ok((row.get(0)?, json_column(row, 1)?)))?
+            .flatten()
+            .collect();
         let read = &mut |index: usize| {
             let (id, info) = &listed[index];
             let content = parts
@@ -51,7 +63,13 @@ pub fn read(path: &Path, sink: &mut dyn Sink) -> Result<()> {
                 .flatten()
                 .flat_map(|data| part(&data))
                 .collect();
-            say(role(&info["role"]), &info["time"]["created"], content, usage(&info["tokens"]), &info["modelID"])
+            say(
+                role(&info["role"]),
+                &info["time"]["created"],
+                content,
+                usage(&info["tokens"]),
+                &info["modelID"],
+            )
         };
         sink.take(Records {
             meta,

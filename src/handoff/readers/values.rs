@@ -9,11 +9,14 @@ pub fn text(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
-        Value::Array(parts) => parts.iter().map(text).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n"),
-        _ if value["type"].as_str().is_some_and(|kind| kind.contains("image")) => "[image]".into(),
-        _ => {
-            ["text", "output", "content"].iter().find_map(|key| value.get(key)).map_or_else(|| value.to_string(), text)
+        Value::Array(parts) => {
+            parts.iter().map(text).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
         }
+        _ if value["type"].as_str().is_some_and(|kind| kind.contains("image")) => "[image]".into(),
+        _ => ["text", "output", "content"]
+            .iter()
+            .find_map(|key| value.get(key))
+            .map_or_else(|| value.to_string(), text),
     }
 }
 
@@ -24,7 +27,9 @@ pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
 /// The first of these JSON pointers that leads somewhere.
 pub fn first<'a>(value: &'a Value, pointers: &[&str]) -> &'a Value {
     // `Value::pointer` allocates for each step, which is felt in a gigabyte.
-    let step = |value: &'a Value, key: &str| value.get(key).or_else(|| value.get(key.parse::<usize>().ok()?));
+    let step = |value: &'a Value, key: &str| {
+        value.get(key).or_else(|| value.get(key.parse::<usize>().ok()?))
+    };
     pointers
         .iter()
         .filter_map(|pointer| pointer.split('/').skip(1).try_fold(value, step))
@@ -57,13 +62,19 @@ pub fn result(id: &Value, content: &Value, is_error: bool) -> Block {
 pub fn blocks(content: &Value) -> Vec<Block> {
     let block = |part: &Value| {
         Some(match part["type"].as_str().unwrap_or("text") {
-            "text" | "input_text" | "output_text" | "image" | "input_image" => Block::Text { text: text(part) },
+            "text" | "input_text" | "output_text" | "image" | "input_image" => {
+                Block::Text { text: text(part) }
+            }
             "summary" => Block::Summary { text: text(part) },
-            "thinking" | "reasoning" => Block::Thinking { text: text(first(part, &["/thinking", "/text"])) },
-            "tool_use" => call(first(part, &["/tool_use_id", "/id"]), &part["name"], &part["input"]),
+            "thinking" | "reasoning" => {
+                Block::Thinking { text: text(first(part, &["/thinking", "/text"])) }
+            }
+            "tool_use" => {
+                call(first(part, &["/tool_use_id", "/id"]), &part["name"], &part["input"])
+            }
             "tool_result" => {
-                let failed =
-                    part["is_error"] == true || part["run"]["status"].as_str().is_some_and(|status| status != "done");
+                let failed = part["is_error"] == true
+                    || part["run"]["status"].as_str().is_some_and(|status| status != "done");
                 result(
                     first(part, &["/tool_use_id", "/toolUseID"]),
                     first(part, &["/content", "/run/result", "/run/error"]),
@@ -120,7 +131,13 @@ const INJECTED: [&str; 10] = [
 ];
 
 /// The messages for some blocks: results go in one of their own, and empty text goes nowhere.
-pub fn say(role: Role, time: &Value, blocks: Vec<Block>, usage: Option<Usage>, model: &Value) -> Vec<Message> {
+pub fn say(
+    role: Role,
+    time: &Value,
+    blocks: Vec<Block>,
+    usage: Option<Usage>,
+    model: &Value,
+) -> Vec<Message> {
     let time = time.as_i64().map_or_else(|| text(time), timestamp);
     let is_empty = |block: &Block| matches!(block, Block::Text { text } | Block::Thinking { text } if text.is_empty());
     let (results, mut content): (Vec<Block>, Vec<Block>) = blocks
@@ -158,9 +175,9 @@ pub fn role(name: &Value) -> Role {
 pub(super) fn unwrapped(mut blocks: Vec<Block>) -> Vec<Block> {
     for block in &mut blocks {
         if let Block::Text { text } = block
-            && let Some(inner) = ["user_query", "user_message", "task"]
-                .iter()
-                .find_map(|tag| Some(text.split_once(&format!("<{tag}>"))?.1.rsplit_once(&format!("</{tag}>"))?.0))
+            && let Some(inner) = ["user_query", "user_message", "task"].iter().find_map(|tag| {
+                Some(text.split_once(&format!("<{tag}>"))?.1.rsplit_once(&format!("</{tag}>"))?.0)
+            })
         {
             *text = inner.trim().into();
         }

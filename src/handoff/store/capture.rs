@@ -56,7 +56,9 @@ fn checksum(keys: &[String]) -> u32 {
 
 /// Changes whenever the file or the terms do. `None` if the file has gone.
 fn stamp(format: &Format, path: &Path, terms: &Terms) -> Option<String> {
-    let state = |file: fs::Metadata| format!("{} {} {}.{}", file.ino(), file.len(), file.mtime(), file.mtime_nsec());
+    let state = |file: fs::Metadata| {
+        format!("{} {} {}.{}", file.ino(), file.len(), file.mtime(), file.mtime_nsec())
+    };
     let log = matches!(format.reader, Reader::Records(_))
         .then(|| fs::metadata(format!("{}-wal", path.display())).map(state).ok());
     Some(format!(
@@ -85,8 +87,11 @@ impl Store {
     /// Leaves out the files that have not changed since they were captured.
     pub fn drop_unchanged(&self, files: &mut Vec<(&Format, PathBuf)>, terms: &Terms) -> Result<()> {
         let mut select = self.index.prepare("SELECT path, stamp FROM sources")?;
-        let known: HashMap<String, String> = select.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
-        files.retain(|(format, path)| known.get(&*path.to_string_lossy()) != stamp(format, path, terms).as_ref());
+        let known: HashMap<String, String> =
+            select.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
+        files.retain(|(format, path)| {
+            known.get(&*path.to_string_lossy()) != stamp(format, path, terms).as_ref()
+        });
         Ok(())
     }
 
@@ -100,14 +105,27 @@ impl Store {
             let source = match format.reader {
                 Reader::Lines(lines) => capture.read_lines(lines, &stamp)?,
                 Reader::Records(read) => {
-                    let problem = read(path, &mut capture).err().map(|error| error.to_string()).unwrap_or_default();
+                    let problem = read(path, &mut capture)
+                        .err()
+                        .map(|error| error.to_string())
+                        .unwrap_or_default();
                     std::mem::replace(&mut capture.stored, Ok(()))?;
                     Source { stamp: stamp.clone(), problem, ..Source::default() }
                 }
             };
             capture.store.begin()?;
-            let values = params![path.to_string_lossy(), source.id, source.stamp, source.offset as i64, source.problem];
-            capture.store.index.prepare_cached("REPLACE INTO sources VALUES (?, ?, ?, ?, ?)")?.execute(values)?;
+            let values = params![
+                path.to_string_lossy(),
+                source.id,
+                source.stamp,
+                source.offset as i64,
+                source.problem
+            ];
+            capture
+                .store
+                .index
+                .prepare_cached("REPLACE INTO sources VALUES (?, ?, ?, ?, ?)")?
+                .execute(values)?;
             capture.store.end()?;
             if source.stamp == stamp {
                 break;
@@ -118,19 +136,25 @@ impl Store {
 
     /// Whether the messages that `meta` counts are all there, as they may not be after a power cut.
     fn holds(&self, meta: &Meta) -> bool {
-        self.folder(&meta.id).join(sfs::MESSAGES).metadata().is_ok_and(|file| file.len() >= meta.bytes)
+        self.folder(&meta.id)
+            .join(sfs::MESSAGES)
+            .metadata()
+            .is_ok_and(|file| file.len() >= meta.bytes)
     }
 
     fn mark(&self, id: &str) -> Option<Mark> {
-        let mut select = self.index.prepare_cached("SELECT mark FROM conversations WHERE id = ?").ok()?;
+        let mut select =
+            self.index.prepare_cached("SELECT mark FROM conversations WHERE id = ?").ok()?;
         serde_json::from_str(&select.query_row([id], |row| row.get::<_, String>(0)).ok()?).ok()
     }
 }
 
 impl Capture<'_> {
     fn source(&self) -> Result<Source> {
-        let mut select =
-            self.store.index.prepare_cached("SELECT id, stamp, offset, problem FROM sources WHERE path = ?")?;
+        let mut select = self
+            .store
+            .index
+            .prepare_cached("SELECT id, stamp, offset, problem FROM sources WHERE path = ?")?;
         let source = |row: &rusqlite::Row| {
             Ok(Source {
                 id: row.get(0)?,
@@ -143,12 +167,16 @@ impl Capture<'_> {
     }
 
     fn admits(&self, meta: &mut Meta) -> bool {
-        (meta.id, meta.tool) = (Meta::id_of(self.format.tool, &meta.native), self.format.tool.into());
-        let forgotten =
-            self.store
-                .index
-                .query_row("SELECT forgotten FROM conversations WHERE id = ?", [&meta.id], |row| row.get(0));
-        meta.native.starts_with(self.terms.only) && forgotten != Ok(true) && (self.terms.admit)(meta)
+        (meta.id, meta.tool) =
+            (Meta::id_of(self.format.tool, &meta.native), self.format.tool.into());
+        let forgotten = self.store.index.query_row(
+            "SELECT forgotten FROM conversations WHERE id = ?",
+            [&meta.id],
+            |row| row.get(0),
+        );
+        meta.native.starts_with(self.terms.only)
+            && forgotten != Ok(true)
+            && (self.terms.admit)(meta)
     }
 
     /// Stores the next batch, and returns where that leaves the file.
@@ -160,22 +188,29 @@ impl Capture<'_> {
         };
         let facts = file.metadata()?;
         let is_same_file = inode(&before.stamp) == inode(stamp) && before.offset <= facts.len();
-        let known = self.store.meta(&before.id).filter(|meta| is_same_file && self.store.holds(meta));
-        let Source { mut offset, mut problem, .. } = if known.is_some() { before } else { Source::default() };
-        let mut meta =
-            known.clone().unwrap_or_else(|| Meta { created: facts.mtime() * 1000, ..(reader.open)(self.path) });
+        let known =
+            self.store.meta(&before.id).filter(|meta| is_same_file && self.store.holds(meta));
+        let Source { mut offset, mut problem, .. } =
+            if known.is_some() { before } else { Source::default() };
+        let mut meta = known
+            .clone()
+            .unwrap_or_else(|| Meta { created: facts.mtime() * 1000, ..(reader.open)(self.path) });
 
         let (mut lines, mut line, mut messages) =
             (BufReader::with_capacity(1 << 16, file), Vec::new(), Vec::<Message>::new());
-        let (mut end, mut has_prompt) = (lines.seek(SeekFrom::Start(offset))? + BATCH_BYTES, known.is_some());
+        let (mut end, mut has_prompt) =
+            (lines.seek(SeekFrom::Start(offset))? + BATCH_BYTES, known.is_some());
         // A line without its end is still being written.
         while offset < end
             && (&mut lines).take(MAX_LINE).read_until(b'\n', &mut line)? > 0
             && (line.ends_with(b"\n") || line.len() as u64 == MAX_LINE)
         {
-            match serde_json::from_slice(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line)) {
+            match serde_json::from_slice(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line))
+            {
                 Ok(record) => messages.extend(
-                    (reader.read)(&record, &mut meta).into_iter().inspect(|message| has_prompt |= message.is_prompt()),
+                    (reader.read)(&record, &mut meta)
+                        .into_iter()
+                        .inspect(|message| has_prompt |= message.is_prompt()),
                 ),
                 Err(_) if line.trim_ascii().is_empty() => {}
                 Err(_) => problem = format!("the record at byte {offset} cannot be read"),
@@ -195,25 +230,41 @@ impl Capture<'_> {
         }
         // Cursor writes a conversation both as lines and to a database, which has more of it.
         if !has_prompt || !self.admits(&mut meta) || self.store.mark(&meta.id).is_some() {
-            let kept = if known.is_some() { self.source()? } else { Source { problem, ..Source::default() } };
+            let kept = if known.is_some() {
+                self.source()?
+            } else {
+                Source { problem, ..Source::default() }
+            };
             return Ok(Source { stamp: unread.stamp, ..kept });
         }
         if !messages.is_empty() || known.as_ref() != Some(&meta) {
             self.store.append(&mut meta, messages)?;
             self.store.describe(&meta, None)?;
         }
-        Ok(Source { id: meta.id, stamp: if offset < end { stamp } else { inode(stamp) }.into(), offset, problem })
+        Ok(Source {
+            id: meta.id,
+            stamp: if offset < end { stamp } else { inode(stamp) }.into(),
+            offset,
+            problem,
+        })
     }
 
     fn store_records(&mut self, Records { meta: now, keys, read }: Records) -> Result<()> {
         self.store.begin()?;
-        let still_holds =
-            |mark: &Mark| keys.get(..mark.records).map(checksum) == Some(mark.sum) && self.store.holds(&mark.meta);
-        let (from, mut meta) = match self.store.mark(&Meta::id_of(self.format.tool, &now.native)).filter(still_holds) {
+        let still_holds = |mark: &Mark| {
+            keys.get(..mark.records).map(checksum) == Some(mark.sum) && self.store.holds(&mark.meta)
+        };
+        let (from, mut meta) = match self
+            .store
+            .mark(&Meta::id_of(self.format.tool, &now.native))
+            .filter(still_holds)
+        {
             Some(Mark { records, meta, .. }) if now.title.is_empty() => {
                 (records, Meta { updated: now.updated, ..meta })
             }
-            Some(Mark { records, meta, .. }) => (records, Meta { updated: now.updated, title: now.title, ..meta }),
+            Some(Mark { records, meta, .. }) => {
+                (records, Meta { updated: now.updated, title: now.title, ..meta })
+            }
             None => (0, now),
         };
         if keys.is_empty() || !self.admits(&mut meta) {
@@ -221,8 +272,11 @@ impl Capture<'_> {
         }
         let settled = keys.len().saturating_sub(OPEN_RECORDS).max(from);
         self.store.append(&mut meta, (from..settled).flat_map(&mut *read).collect())?;
-        let mark =
-            serde_json::to_string(&Mark { records: settled, sum: checksum(&keys[..settled]), meta: meta.clone() })?;
+        let mark = serde_json::to_string(&Mark {
+            records: settled,
+            sum: checksum(&keys[..settled]),
+            meta: meta.clone(),
+        })?;
         self.store.append(&mut meta, (settled..keys.len()).flat_map(read).collect())?;
         self.store.describe(&meta, Some(mark))?;
         self.store.end()
@@ -232,7 +286,10 @@ impl Capture<'_> {
 impl Sink for Capture<'_> {
     fn wants(&self, native: &str, updated: i64) -> bool {
         match self.terms.only {
-            "" => self.store.meta(&Meta::id_of(self.format.tool, native)).is_none_or(|known| known.updated < updated),
+            "" => self
+                .store
+                .meta(&Meta::id_of(self.format.tool, native))
+                .is_none_or(|known| known.updated < updated),
             only => native == only,
         }
     }

@@ -39,11 +39,21 @@ impl Store {
         private_dir(dir)?;
         let path = dir.join("index.db");
         let index = Connection::open(&path)?;
-        let mut store = Store { dir: dir.into(), index, pending: Default::default(), writing: None, in_bulk: false };
-        let version = store
-            .version()
-            .with_context(|| format!("{} is damaged; delete it to have it made anew", path.display()))?;
-        ensure!(version <= VERSION, "{} has version {version}, from a newer agents", path.display());
+        let mut store = Store {
+            dir: dir.into(),
+            index,
+            pending: Default::default(),
+            writing: None,
+            in_bulk: false,
+        };
+        let version = store.version().with_context(|| {
+            format!("{} is damaged; delete it to have it made anew", path.display())
+        })?;
+        ensure!(
+            version <= VERSION,
+            "{} has version {version}, from a newer agents",
+            path.display()
+        );
         store.index.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST")?;
         if version < VERSION {
             store.make_index()?;
@@ -80,8 +90,10 @@ impl Store {
     }
 
     pub fn meta(&self, id: &str) -> Option<Meta> {
-        let mut select =
-            self.index.prepare_cached("SELECT meta FROM conversations WHERE id = ? AND NOT forgotten").ok()?;
+        let mut select = self
+            .index
+            .prepare_cached("SELECT meta FROM conversations WHERE id = ? AND NOT forgotten")
+            .ok()?;
         serde_json::from_str(&select.query_row([id], |row| row.get::<_, String>(0)).ok()?).ok()
     }
 
@@ -126,8 +138,7 @@ impl Store {
 
     /// Writes messages after those that `meta` counts, in the place of whatever lies there.
     fn append(&mut self, meta: &mut Meta, mut messages: Vec<Message>) -> Result<()> {
-        let enter =
-            "INSERT INTO conversations (id) VALUES (?) ON CONFLICT DO UPDATE SET forgotten = 0 RETURNING number";
+        let enter = "INSERT INTO conversations (id) VALUES (?) ON CONFLICT DO UPDATE SET forgotten = 0 RETURNING number";
         let number = self.index.prepare_cached(enter)?.query_row([&meta.id], |row| row.get(0))?;
         let (folder, mut lines) = (self.folder(&meta.id), Vec::new());
         if meta.bytes == 0 && self.meta(&meta.id).is_some() {
@@ -149,21 +160,37 @@ impl Store {
     fn describe(&self, meta: &Meta, mark: Option<String>) -> Result<()> {
         let folder = self.folder(&meta.id);
         for (name, content) in sfs::describe(meta) {
-            fs::write(folder.join("new"), content).and_then(|()| fs::rename(folder.join("new"), folder.join(name)))?;
+            fs::write(folder.join("new"), content)
+                .and_then(|()| fs::rename(folder.join("new"), folder.join(name)))?;
         }
-        let mut update =
-            self.index.prepare_cached("UPDATE conversations SET updated = ?, meta = ?, mark = ? WHERE id = ?")?;
-        Ok(update.execute(params![meta.updated, serde_json::to_string(meta)?, mark, meta.id]).map(drop)?)
+        let mut update = self.index.prepare_cached(
+            "UPDATE conversations SET updated = ?, meta = ?, mark = ? WHERE id = ?",
+        )?;
+        Ok(update
+            .execute(params![meta.updated, serde_json::to_string(meta)?, mark, meta.id])
+            .map(drop)?)
     }
 
     /// Up to `limit` conversations that hold a word beginning with each word of `query` and that `suit`, newest first.
-    pub fn search(&self, query: &str, limit: usize, suit: impl Fn(&Meta) -> bool) -> Result<Vec<Meta>> {
+    pub fn search(
+        &self,
+        query: &str,
+        limit: usize,
+        suit: impl Fn(&Meta) -> bool,
+    ) -> Result<Vec<Meta>> {
         let found = words::find(&self.index, query)?;
-        let mut all =
-            self.index.prepare("SELECT number, meta FROM conversations WHERE NOT forgotten ORDER BY updated DESC")?;
+        let mut all = self.index.prepare(
+            "SELECT number, meta FROM conversations WHERE NOT forgotten ORDER BY updated DESC",
+        )?;
         let meta = |row: &rusqlite::Row| {
-            let is_found = found.as_ref().is_none_or(|found| row.get(0).is_ok_and(|number| found.contains(&number)));
-            Ok(if is_found { serde_json::from_str::<Meta>(row.get_ref(1)?.as_str()?).ok() } else { None })
+            let is_found = found
+                .as_ref()
+                .is_none_or(|found| row.get(0).is_ok_and(|number| found.contains(&number)));
+            Ok(if is_found {
+                serde_json::from_str::<Meta>(row.get_ref(1)?.as_str()?).ok()
+            } else {
+                None
+            })
         };
         Ok(all.query_map([], meta)?.flatten().flatten().filter(suit).take(limit).collect())
     }
@@ -178,13 +205,19 @@ impl Store {
 
     /// Deletes the conversations that last changed before `cutoff`.
     pub fn expire(&mut self, cutoff: i64) -> Result<()> {
-        self.delete("DELETE FROM conversations WHERE updated < ? AND NOT forgotten RETURNING number, id", cutoff)
+        self.delete(
+            "DELETE FROM conversations WHERE updated < ? AND NOT forgotten RETURNING number, id",
+            cutoff,
+        )
     }
 
     fn delete(&mut self, statement: &str, which: impl rusqlite::ToSql) -> Result<()> {
         self.begin()?;
-        let gone: Vec<(i64, String)> =
-            self.index.prepare(statement)?.query_map([which], |row| row.try_into())?.collect::<Result<_, _>>()?;
+        let gone: Vec<(i64, String)> = self
+            .index
+            .prepare(statement)?
+            .query_map([which], |row| row.try_into())?
+            .collect::<Result<_, _>>()?;
         for (number, id) in gone {
             self.pending.remove(&self.index, number)?;
             remove_tree(&self.folder(&id))?;
@@ -202,13 +235,16 @@ impl Store {
 
     /// The files that could not be read whole.
     pub fn problems(&self) -> Result<Vec<String>> {
-        let mut select =
-            self.index.prepare("SELECT path || ': ' || problem FROM sources WHERE problem != '' LIMIT 20")?;
+        let mut select = self
+            .index
+            .prepare("SELECT path || ': ' || problem FROM sources WHERE problem != '' LIMIT 20")?;
         Ok(select.query_map([], |row| row.get(0))?.flatten().collect())
     }
 }
 
 fn read_folder(folder: &Path) -> Result<Conversation> {
-    let file = |file: fs::DirEntry| Some((file.file_name().into_string().ok()?, fs::read(file.path()).ok()?));
+    let file = |file: fs::DirEntry| {
+        Some((file.file_name().into_string().ok()?, fs::read(file.path()).ok()?))
+    };
     Ok(sfs::read(&fs::read_dir(folder)?.flatten().filter_map(file).collect())?.0)
 }

@@ -31,7 +31,8 @@ impl Server {
 }
 
 fn allows_tool(config: &Config, tool: &str) -> bool {
-    config.history.disk && !config.capture.skip_tools.iter().any(|skipped| skipped.eq_ignore_ascii_case(tool))
+    config.history.disk
+        && !config.capture.skip_tools.iter().any(|skipped| skipped.eq_ignore_ascii_case(tool))
 }
 
 fn allows_folder(config: &Config, meta: &Meta, home: &Path) -> bool {
@@ -40,5 +41,7 @@ fn allows_folder(config: &Config, meta: &Meta, home: &Path) -> bool {
 
 /// Stands for the settings that decide on a conversation once it has been read.
 fn revision(config: &Config) -> u32 {
-    crc32fast::hash(format!("{:?}{:?}", config.capture.skip_dirs, config.capture.max_days).as_bytes())
+    crc32fast::hash(
+        format!("{:?}{:?}", config.capture.skip_dirs, config.capture.max_days).as_bytes(),
+    )
 }

@@ -27,10 +27,16 @@ fn roots(server: &Server, config: &Config, env: &Environment) -> Vec<(&'static F
 }
 
 /// Captures what is new in these files, and drops what has grown too old.
-fn capture(server: &Server, config: &Config, home: &Path, mut files: Vec<(&Format, PathBuf)>) -> Result<()> {
+fn capture(
+    server: &Server,
+    config: &Config,
+    home: &Path,
+    mut files: Vec<(&Format, PathBuf)>,
+) -> Result<()> {
     // Two at once would take turns with batches, and each hold its own in memory.
     static ONE_AT_A_TIME: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
-    let cutoff = config.capture.max_days.map(|days| crate::api::now() - i64::from(days) * 86_400_000);
+    let cutoff =
+        config.capture.max_days.map(|days| crate::api::now() - i64::from(days) * 86_400_000);
     if files.is_empty() && cutoff.is_none() {
         return Ok(());
     }
@@ -38,13 +44,17 @@ fn capture(server: &Server, config: &Config, home: &Path, mut files: Vec<(&Forma
     store.in_bulk = true;
     let is_old = |time: i64| cutoff.is_some_and(|cutoff| time < cutoff);
     let admit = |meta: &mut Meta| {
-        allows_folder(config, meta, home) && (meta.updated == 0 || meta.messages > 0 || !is_old(meta.updated))
+        allows_folder(config, meta, home)
+            && (meta.updated == 0 || meta.messages > 0 || !is_old(meta.updated))
     };
     let terms = Terms { only: "", admit: &admit, revision: revision(config) };
     store.drop_unchanged(&mut files, &terms)?;
     for (format, path) in files {
         if cutoff.is_none()
-            || path.metadata().and_then(|file| file.modified()).is_ok_and(|time| !is_old(crate::api::millis(time)))
+            || path
+                .metadata()
+                .and_then(|file| file.modified())
+                .is_ok_and(|time| !is_old(crate::api::millis(time)))
         {
             store.capture(format, &path, &terms)?;
         }
@@ -63,7 +73,11 @@ pub fn sweep(server: &Server) -> Result<BTreeSet<PathBuf>> {
     for (format, root) in roots(server, &config, &env) {
         let (found, below) = format.walk(&root);
         files.extend(found.into_iter().map(|path| (format, path)));
-        folders.extend(below.into_iter().chain(root.ancestors().find(|folder| folder.exists()).map(PathBuf::from)));
+        folders.extend(
+            below
+                .into_iter()
+                .chain(root.ancestors().find(|folder| folder.exists()).map(PathBuf::from)),
+        );
     }
     capture(server, &config, &env.home(), files).map(|()| folders)
 }
@@ -73,7 +87,8 @@ fn look_at(server: &Server, changed: &BTreeSet<PathBuf>) -> Result<Option<BTreeS
     let (config, env) = (server.config(), Origin::of(None).env);
     let roots = roots(server, &config, &env);
     let is_new_folder = |path: &PathBuf| {
-        path.is_dir() && roots.iter().any(|(_, root)| root.starts_with(path) || path.starts_with(root))
+        path.is_dir()
+            && roots.iter().any(|(_, root)| root.starts_with(path) || path.starts_with(root))
     };
     if changed.iter().any(|path| is_new_folder(path) || path.ends_with("config.toml")) {
         return sweep(server).map(Some);
@@ -85,7 +100,10 @@ fn look_at(server: &Server, changed: &BTreeSet<PathBuf>) -> Result<Option<BTreeS
     for (format, root) in &roots {
         let is_ours = format.matcher(root);
         files.extend(
-            changed.iter().filter(|path| is_ours(path) && !path.is_symlink()).map(|path| (*format, path.clone())),
+            changed
+                .iter()
+                .filter(|path| is_ours(path) && !path.is_symlink())
+                .map(|path| (*format, path.clone())),
         );
     }
     capture(server, &config, &env.home(), files).map(|()| None)
@@ -94,16 +112,19 @@ fn look_at(server: &Server, changed: &BTreeSet<PathBuf>) -> Result<Option<BTreeS
 pub async fn follow_outside(server: Arc<Server>) {
     let (mut watch, mut look_at_all) = (server.files.watch(), true);
     loop {
-        let (looking, changed, began) = (server.clone(), watch.take_paths().filter(|_| !look_at_all), Instant::now());
+        let (looking, changed, began) =
+            (server.clone(), watch.take_paths().filter(|_| !look_at_all), Instant::now());
         let look = move || {
-            changed.map_or_else(|| sweep(&looking).map(Some), |changed| look_at(&looking, &changed)).map_err(refusal)
+            changed
+                .map_or_else(|| sweep(&looking).map(Some), |changed| look_at(&looking, &changed))
+                .map_err(refusal)
         };
-        let folders = blocking(look)
-            .await
-            .inspect_err(|status| server.problem(format!("cannot capture conversations: {}", status.message())));
+        let folders = blocking(look).await.inspect_err(|status| {
+            server.problem(format!("cannot capture conversations: {}", status.message()))
+        });
         // A file may have come between the look and the watch.
-        look_at_all =
-            folders.ok().flatten().is_some_and(|folders| watch.set(folders)) && server.captures_outside() == Some(true);
+        look_at_all = folders.ok().flatten().is_some_and(|folders| watch.set(folders))
+            && server.captures_outside() == Some(true);
         if !look_at_all {
             tokio::select! {
                 () = watch.changed() => {}

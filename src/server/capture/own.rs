@@ -42,34 +42,46 @@ pub fn own(server: &Server, record: &Record) -> Result<Option<Meta>> {
 /// `files` are looked for if there are none.
 fn capture(server: &Server, record: &Record, files: &mut Vec<PathBuf>) -> Result<Option<Meta>> {
     let (native, config) = (&record.conversation.id, server.config());
-    let Some(format) =
-        format_of(&record.agent).filter(|format| !native.is_empty() && allows_tool(&config, format.tool))
+    let Some(format) = format_of(&record.agent)
+        .filter(|format| !native.is_empty() && allows_tool(&config, format.tool))
     else {
         return Ok(None);
     };
-    let (env, mut store) = (record.agent_env(&server.session_dir(&record.id)), server.conversations()?);
+    let (env, mut store) =
+        (record.agent_env(&server.session_dir(&record.id)), server.conversations()?);
     if files.is_empty() {
         *files = files_of(format, native, &env);
     }
     // A sandbox could make a file or a folder a link to the user's own.
     let is_confined = |path: &&PathBuf| {
         !record.has_private_home()
-            || path.canonicalize().is_ok_and(|real| env.home().canonicalize().is_ok_and(|home| real.starts_with(home)))
+            || path.canonicalize().is_ok_and(|real| {
+                env.home().canonicalize().is_ok_and(|home| real.starts_with(home))
+            })
     };
     let id = RefCell::new(Meta::id_of(format.tool, native));
     let admit = |meta: &mut Meta| {
         let project = record.project();
-        (meta.session, meta.sandbox) =
-            (record.id.clone(), record.sandbox.as_ref().map(|sandbox| (sandbox.kind, sandbox.network)));
-        (meta.dir, meta.project) = (record.dir.to_string_lossy().into(), project.root.to_string_lossy().into());
-        meta.commit =
-            project.git_dir.and_then(|_| server.git(&project.checkout, &record.env).head().ok()).unwrap_or_default();
+        (meta.session, meta.sandbox) = (
+            record.id.clone(),
+            record.sandbox.as_ref().map(|sandbox| (sandbox.kind, sandbox.network)),
+        );
+        (meta.dir, meta.project) =
+            (record.dir.to_string_lossy().into(), project.root.to_string_lossy().into());
+        meta.commit = project
+            .git_dir
+            .and_then(|_| server.git(&project.checkout, &record.env).head().ok())
+            .unwrap_or_default();
         meta.branch = project.branch;
         id.replace(meta.id.clone());
         allows_folder(&config, meta, &record.env.home())
     };
     for path in files.iter().filter(is_confined) {
-        store.capture(format, path, &Terms { only: native, admit: &admit, revision: revision(&config) })?;
+        store.capture(
+            format,
+            path,
+            &Terms { only: native, admit: &admit, revision: revision(&config) },
+        )?;
     }
     Ok(store.meta(&id.take()))
 }
@@ -77,7 +89,9 @@ fn capture(server: &Server, record: &Record, files: &mut Vec<PathBuf>) -> Result
 /// Like [`own`], but gives a tool whose turn has just ended the time to write it down.
 pub fn caught_up(server: &Server, record: &Record) -> Result<Option<Meta>> {
     let age = || Duration::from_millis((crate::api::now() - record.since).unsigned_abs());
-    let may_lag = record.progress.turns_ended > 0 && !record.conversation.id.is_empty() && record.ending.is_none();
+    let may_lag = record.progress.turns_ended > 0
+        && !record.conversation.id.is_empty()
+        && record.ending.is_none();
     if may_lag {
         std::thread::sleep(SETTLE.saturating_sub(age()));
     }
@@ -105,9 +119,12 @@ pub async fn follow_session(server: Arc<Server>, handle: Handle) -> Option<()> {
             files.clear();
         }
         let outcome;
-        (outcome, files) = blocking(move || Ok((capture(&capturing, &record, &mut files), files))).await.ok()?;
+        (outcome, files) =
+            blocking(move || Ok((capture(&capturing, &record, &mut files), files))).await.ok()?;
         match outcome {
-            Ok(meta) => handle.tell(move |session| session.set_tokens(meta.map_or(0, |meta| meta.tokens()))),
+            Ok(meta) => {
+                handle.tell(move |session| session.set_tokens(meta.map_or(0, |meta| meta.tokens())))
+            }
             Err(error) => server.problem(format!("cannot capture a conversation: {error:#}")),
         }
         observed.changed().await.ok()?;

@@ -27,7 +27,8 @@ pub struct Log {
 /// Text without escape sequences.
 fn plain(text: &str) -> String {
     static SEQUENCE: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-        regex::Regex::new(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\))").expect("a valid pattern")
+        regex::Regex::new(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\))")
+            .expect("a valid pattern")
     });
     SEQUENCE.replace_all(text, "").replace(|c| text::is_unsafe(c) && c != '\n' && c != '\t', "")
 }
@@ -48,7 +49,11 @@ impl Log {
     }
 
     pub fn add(&mut self, event: Event) {
-        let of = |kind: Kind, text: &str| Activity { kind: kind.into(), text: plain(text), ..Activity::default() };
+        let of = |kind: Kind, text: &str| Activity {
+            kind: kind.into(),
+            text: plain(text),
+            ..Activity::default()
+        };
         let activity = match event {
             Event::Conversation(id) if self.conversation.is_empty() || id == self.conversation => {
                 return self.conversation = id;
@@ -76,9 +81,10 @@ impl Log {
             Event::Total(usage) => return self.total = (usage.input_tokens, usage.output_tokens),
             Event::Failed(cause) => return self.failure = self.failure.take().or(Some(cause)),
             Event::Block(Block::Text { text }) if text.is_empty() => return,
-            Event::Block(Block::Text { text } | Block::Summary { text }) => {
-                of(Kind::Text, &format!("{}{text}", if self.reply.is_empty() { "" } else { "\n\n" }))
-            }
+            Event::Block(Block::Text { text } | Block::Summary { text }) => of(
+                Kind::Text,
+                &format!("{}{text}", if self.reply.is_empty() { "" } else { "\n\n" }),
+            ),
             Event::Delta(text) => of(Kind::Text, &text),
             Event::Block(Block::Thinking { text }) => of(Kind::Thinking, &text),
             Event::Block(Block::ToolUse { tool_use_id, name, input }) => {
@@ -107,7 +113,11 @@ impl Log {
         if activity.kind() == Kind::Text {
             self.reply += &activity.text;
         }
-        self.activities.push(Activity { input_tokens: self.usage.0, output_tokens: self.usage.1, ..activity });
+        self.activities.push(Activity {
+            input_tokens: self.usage.0,
+            output_tokens: self.usage.1,
+            ..activity
+        });
     }
 
     pub fn tokens(&self) -> u64 {
@@ -132,16 +142,19 @@ impl Log {
             .take(3)
             .collect();
         let said = printable(&last_lines.into_iter().rev().collect::<Vec<_>>().join(" "), 1000);
-        let over = budget
-            .filter(|budget| self.tokens() > *budget)
-            .map(|budget| format!("the turn used {} tokens, over its budget of {budget}", self.tokens()));
+        let over = budget.filter(|budget| self.tokens() > *budget).map(|budget| {
+            format!("the turn used {} tokens, over its budget of {budget}", self.tokens())
+        });
         let failure = over.or(self.failure.take()).or(match (exit.code, exit.signal) {
-            (_, Some(signal)) => Some(format!("the turn was ended by {}", crate::sys::signal_name(signal))),
+            (_, Some(signal)) => {
+                Some(format!("the turn was ended by {}", crate::sys::signal_name(signal)))
+            }
             (Some(code @ 1..), _) => Some(format!("the agent exited {code}: {said}")),
             _ => self.activities.is_empty().then(|| format!("the agent gave no reply. {said}")),
         });
-        let (kind, text) =
-            failure.map_or((Kind::Completion, self.reply.trim().into()), |cause| (Kind::Error, plain(cause.trim())));
+        let (kind, text) = failure.map_or((Kind::Completion, self.reply.trim().into()), |cause| {
+            (Kind::Error, plain(cause.trim()))
+        });
         self.activities.push(Activity {
             kind: kind.into(),
             text,
@@ -153,12 +166,17 @@ impl Log {
     }
 
     pub fn reply(&self) -> Option<&str> {
-        self.activities.last().filter(|last| last.kind() == Kind::Completion).map(|last| last.text.as_str())
+        self.activities
+            .last()
+            .filter(|last| last.kind() == Kind::Completion)
+            .map(|last| last.text.as_str())
     }
 
     /// The conversation's id, once the agent has got far enough to have stored it.
     pub fn conversation_to_keep(&self) -> Option<String> {
-        Some(self.conversation.clone())
-            .filter(|id| !id.is_empty() && (self.activities.len() > 1 && self.tokens() > 0 || self.reply().is_some()))
+        Some(self.conversation.clone()).filter(|id| {
+            !id.is_empty()
+                && (self.activities.len() > 1 && self.tokens() > 0 || self.reply().is_some())
+        })
     }
 }

@@ -45,8 +45,12 @@ pub async fn ask(
     request: api::AskRequest,
 ) -> Result<mpsc::UnboundedReceiver<Result<api::Activity, Status>>, Status> {
     let (text, wish) = (prompt::clean(&request.text)?, request.session.unwrap_or_default());
-    let id = if request.turn_id.is_empty() { uuid::Uuid::new_v4().to_string() } else { request.turn_id };
-    if text.trim().is_empty() || id.len() > 64 || !id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+    let id =
+        if request.turn_id.is_empty() { uuid::Uuid::new_v4().to_string() } else { request.turn_id };
+    if text.trim().is_empty()
+        || id.len() > 64
+        || !id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    {
         return Err(Status::invalid_argument(if text.trim().is_empty() {
             "the prompt is empty"
         } else {
@@ -65,8 +69,15 @@ pub async fn ask(
         };
         let outcome = async {
             let _place = server.bounded(request.timeout_ms, queued).await?;
-            turn::run(&server, &handle, turn::Turn::new(id, deadline, request.max_tokens), text, origin, &activities)
-                .await
+            turn::run(
+                &server,
+                &handle,
+                turn::Turn::new(id, deadline, request.max_tokens),
+                text,
+                origin,
+                &activities,
+            )
+            .await
         };
         if let Err(status) = outcome.await {
             _ = activities.send(Err(status));
@@ -76,11 +87,23 @@ pub async fn ask(
 }
 
 /// `send` to a headless session: returns once the turn has begun.
-pub async fn send(server: Arc<Server>, handle: Handle, request: api::PromptRequest) -> Result<api::Delivery, Status> {
-    let session = Some(api::CreateRequest { name: handle.id.clone(), caller: request.caller, ..Default::default() });
+pub async fn send(
+    server: Arc<Server>,
+    handle: Handle,
+    request: api::PromptRequest,
+) -> Result<api::Delivery, Status> {
+    let session = Some(api::CreateRequest {
+        name: handle.id.clone(),
+        caller: request.caller,
+        ..Default::default()
+    });
     let mut activities =
-        ask(server.clone(), api::AskRequest { session, text: request.text, ..Default::default() }).await?;
-    let begun =
-        server.bounded(request.timeout_ms, async { activities.recv().await.unwrap_or(Err(handle.gone())) }).await?;
+        ask(server.clone(), api::AskRequest { session, text: request.text, ..Default::default() })
+            .await?;
+    let begun = server
+        .bounded(request.timeout_ms, async {
+            activities.recv().await.unwrap_or(Err(handle.gone()))
+        })
+        .await?;
     Ok(api::Delivery { turn: Some(begun.turn) })
 }

@@ -76,18 +76,38 @@ fn exchanges(folder: &Path) -> Result<Vec<(String, String)>> {
     match store::read::<Exchanges>(&folder.join("exchanges.json")) {
         Ok(stored) => Ok(stored.exchanges),
         Err(store::Unusable::Missing) => Ok(Vec::new()),
-        Err(cause) => bail!("the conversation is lost ({cause:?}); `agents restart --fresh` begins a new one"),
+        Err(cause) => {
+            bail!("the conversation is lost ({cause:?}); `agents restart --fresh` begins a new one")
+        }
     }
 }
 
 /// The program for a turn, with its input ready in the turn's folder.
-fn prepare(server: &Arc<Server>, record: &mut Record, turn: &mut Turn, text: &str, origin: &Origin) -> Result<Program> {
+fn prepare(
+    server: &Arc<Server>,
+    record: &mut Record,
+    turn: &mut Turn,
+    text: &str,
+    origin: &Origin,
+) -> Result<Program> {
     let (catalog, folder) = (server.reload_catalog(), folder(server, &record.id));
     let agent = catalog.require(&record.agent)?;
-    let spec = agent.headless.as_ref().with_context(|| format!("{} has no headless mode", record.agent))?;
-    let id = if spec.resumes() && record.conversation.used { record.conversation.id.clone() } else { String::new() };
+    let spec = agent
+        .headless
+        .as_ref()
+        .with_context(|| format!("{} has no headless mode", record.agent))?;
+    let id = if spec.resumes() && record.conversation.used {
+        record.conversation.id.clone()
+    } else {
+        String::new()
+    };
     let is_stored = id.is_empty()
-        || capture::is_in_tool(&record.agent, &id, &record.agent_env(&server.session_dir(&record.id))).unwrap_or(true);
+        || capture::is_in_tool(
+            &record.agent,
+            &id,
+            &record.agent_env(&server.session_dir(&record.id)),
+        )
+        .unwrap_or(true);
     ensure!(
         is_stored,
         "{} no longer has the conversation {id}; `agents restart {} --fresh` begins a new one",
@@ -99,10 +119,19 @@ fn prepare(server: &Arc<Server>, record: &mut Record, turn: &mut Turn, text: &st
     // A key may have been set, or changed, since the conversation began.
     origin.env.without_credentials().1.iter().for_each(|name| _ = env.copy_from(&origin.env, name));
     let mut env = env.for_session(&record.id, &record.dir);
-    let mut inner = record.sandbox.as_ref().map(|sandbox| workplace::inner_env(server, record, sandbox, agent, &env));
-    let (mut argv, id) =
-        agent.turn(spec, &record.args, &id, inner.as_mut().unwrap_or(&mut env), record.sandbox.is_some());
-    if let Some(program) = argv.first_mut().filter(|program| *program == crate::agent::OWN_PROGRAM) {
+    let mut inner = record
+        .sandbox
+        .as_ref()
+        .map(|sandbox| workplace::inner_env(server, record, sandbox, agent, &env));
+    let (mut argv, id) = agent.turn(
+        spec,
+        &record.args,
+        &id,
+        inner.as_mut().unwrap_or(&mut env),
+        record.sandbox.is_some(),
+    );
+    if let Some(program) = argv.first_mut().filter(|program| *program == crate::agent::OWN_PROGRAM)
+    {
         *program = crate::sandbox::warden::install(&server.paths.state)?.to_string_lossy().into();
     }
     private_dir(&crate::agent::channel(&server.session_dir(&record.id)))?;
@@ -121,13 +150,17 @@ fn prepare(server: &Arc<Server>, record: &mut Record, turn: &mut Turn, text: &st
         .to_string(),
         _ if earlier.is_empty() => text.into(),
         _ => said
-            .map(|(role, content)| format!("{}: {content}\n\n", if role == "user" { "User" } else { "Assistant" }))
+            .map(|(role, content)| {
+                format!("{}: {content}\n\n", if role == "user" { "User" } else { "Assistant" })
+            })
             .collect(),
     };
     private_dir(&folder)?;
     [("input", &*input), ("prompt", text), ("output", ""), ("errors", "")]
         .into_iter()
-        .try_for_each(|(name, content)| private_file(&folder.join(name), true)?.write_all(content.as_bytes()))?;
+        .try_for_each(|(name, content)| {
+            private_file(&folder.join(name), true)?.write_all(content.as_bytes())
+        })?;
     Ok(Program {
         argv: argv.into_iter().map(String::into_bytes).collect(),
         env: env.to_bytes(),
@@ -163,33 +196,49 @@ pub async fn run(
             record.name
         )));
     }
-    let (program, turn) =
-        blocking(move || Ok((prepare(&preparing, &mut record, &mut turn, &prompt, &origin).map_err(refusal)?, turn)))
-            .await?;
+    let (program, turn) = blocking(move || {
+        Ok((prepare(&preparing, &mut record, &mut turn, &prompt, &origin).map_err(refusal)?, turn))
+    })
+    .await?;
     if *server.phase.borrow() != Phase::Serving {
         return Err(Status::unavailable("the server is leaving"));
     }
     let (noted, folder) = (turn.clone(), folder(server, &handle.id));
     let number = handle.ask(move |session| session.begin_turn(noted, &text)).await?;
     let spawned = (|| {
-        let (input, append) =
-            (File::open(folder.join("input"))?, |name: &str| File::options().append(true).open(folder.join(name)));
+        let (input, append) = (File::open(folder.join("input"))?, |name: &str| {
+            File::options().append(true).open(folder.join(name))
+        });
         server.keeper.spawn(
             &turn_key(&handle.id),
             program,
             &[input.as_fd(), append("output")?.as_fd(), append("errors")?.as_fd()],
         )
     })();
-    _ = activities.send(Ok(api::Activity { kind: Kind::Started.into(), turn: number, ..Default::default() }));
+    _ = activities.send(Ok(api::Activity {
+        kind: Kind::Started.into(),
+        turn: number,
+        ..Default::default()
+    }));
     drop(starting);
     server
-        .bounded(None, follow(server, handle, turn, spawned.err().map(|error| format!("{error:#}")), Some(activities)))
+        .bounded(
+            None,
+            follow(
+                server,
+                handle,
+                turn,
+                spawned.err().map(|error| format!("{error:#}")),
+                Some(activities),
+            ),
+        )
         .await
 }
 
 /// Goes on following the turn that an earlier server began, before any other can start.
 pub fn resume(server: &Arc<Server>, handle: &Handle, turn: Turn) {
-    let (server, handle, place) = (server.clone(), handle.clone(), handle.prompts.clone().try_lock_owned());
+    let (server, handle, place) =
+        (server.clone(), handle.clone(), handle.prompts.clone().try_lock_owned());
     tokio::spawn(async move {
         let _place = place;
         let failure = server
@@ -208,30 +257,40 @@ async fn follow(
     failure: Option<String>,
     activities: Option<&Activities>,
 ) -> Result<(), Status> {
-    let (folder, key, record) = (folder(server, &handle.id), turn_key(&handle.id), handle.record().await?);
-    let format =
-        server.catalog().get(&record.agent).and_then(|agent| Some(agent.headless.as_ref()?.format)).unwrap_or_default();
-    let pid = server.keeper.get(&key).and_then(|held| held.entry.pid.filter(|_| held.entry.exit.is_none()));
-    let exit = server
+    let (folder, key, record) =
+        (folder(server, &handle.id), turn_key(&handle.id), handle.record().await?);
+    let format = server
+        .catalog()
+        .get(&record.agent)
+        .and_then(|agent| Some(agent.headless.as_ref()?.format))
+        .unwrap_or_default();
+    let pid = server
         .keeper
         .get(&key)
-        .and_then(|held| sys::watched(held.fds.first()?.try_clone().ok()?, tokio::io::Interest::READABLE).ok());
+        .and_then(|held| held.entry.pid.filter(|_| held.entry.exit.is_none()));
+    let exit = server.keeper.get(&key).and_then(|held| {
+        sys::watched(held.fds.first()?.try_clone().ok()?, tokio::io::Interest::READABLE).ok()
+    });
     let mut watch = server.files.watch();
     watch.set([folder.clone()].into());
-    let (mut output, mut line) =
-        (BufReader::new(File::open(folder.join("output")).map_err(refusal)?.take(MAX_OUTPUT)), Vec::new());
+    let (mut output, mut line) = (
+        BufReader::new(File::open(folder.join("output")).map_err(refusal)?.take(MAX_OUTPUT)),
+        Vec::new(),
+    );
     let (mut log, mut told, mut ended) =
         (Log::new(turn.conversation.clone(), record.conversation.used, failure), 0, exit.is_none());
     let mut tell = |log: &Log| {
         let news = log.activities[told..].to_vec();
-        activities
-            .iter()
-            .for_each(|activities| news.iter().for_each(|activity| _ = activities.send(Ok(activity.clone()))));
+        activities.iter().for_each(|activities| {
+            news.iter().for_each(|activity| _ = activities.send(Ok(activity.clone())))
+        });
         let first = std::mem::replace(&mut told, log.activities.len());
         handle.tell(move |session| session.show_activities(first, &news, pid));
     };
     loop {
-        while (ended || !format.is_whole()) && output.read_until(b'\n', &mut line).is_ok_and(|len| len > 0) {
+        while (ended || !format.is_whole())
+            && output.read_until(b'\n', &mut line).is_ok_and(|len| len > 0)
+        {
             if line.ends_with(b"\n") && !format.is_whole() {
                 format
                     .read(&String::from_utf8_lossy(&std::mem::take(&mut line)))
@@ -240,13 +299,16 @@ async fn follow(
             }
         }
         if ended {
-            format.read(&String::from_utf8_lossy(&line)).into_iter().for_each(|event| log.add(event));
+            format
+                .read(&String::from_utf8_lossy(&line))
+                .into_iter()
+                .for_each(|event| log.add(event));
             break;
         }
         tell(&log);
-        let left = turn
-            .deadline
-            .map_or(Duration::MAX, |deadline| Duration::from_millis((deadline - api::now()).max(0) as u64));
+        let left = turn.deadline.map_or(Duration::MAX, |deadline| {
+            Duration::from_millis((deadline - api::now()).max(0) as u64)
+        });
         if !log.is_over(turn.budget) {
             tokio::select! {
                 biased;
@@ -266,9 +328,15 @@ async fn follow(
     let meta = blocking(move || Ok(capture::own(&counting, &counted).ok().flatten())).await?;
     if log.tokens() == 0 {
         let (before, now) = (record.conversation.total, log.total);
-        let (input_tokens, output_tokens) =
-            meta.map_or((now.0.saturating_sub(before.0), now.1.saturating_sub(before.1)), |meta| meta.last_turn);
-        log.add(Event::Usage(crate::handoff::Usage { input_tokens, output_tokens, ..Default::default() }));
+        let (input_tokens, output_tokens) = meta
+            .map_or((now.0.saturating_sub(before.0), now.1.saturating_sub(before.1)), |meta| {
+                meta.last_turn
+            });
+        log.add(Event::Usage(crate::handoff::Usage {
+            input_tokens,
+            output_tokens,
+            ..Default::default()
+        }));
     }
     let errors = crate::project::artifacts::read(&folder, "errors").unwrap_or_default().0;
     log.finish(server.keeper.exit_of(&key), &errors, turn.budget);
@@ -279,7 +347,8 @@ async fn follow(
             printable(&format!("{error:#}"), 300)
         ));
     }
-    let (conversation, total, last) = (log.conversation_to_keep(), log.total, log.activities.len() - 1);
+    let (conversation, total, last) =
+        (log.conversation_to_keep(), log.total, log.activities.len() - 1);
     let outcome = log.activities.pop();
     tell(&log);
     let shown = outcome.clone();
@@ -306,13 +375,17 @@ fn keep(server: &Server, record: &Record, folder: &Path, id: &str, log: &Log) ->
         let mut exchanges = exchanges(folder)?;
         exchanges.push((fs::read_to_string(folder.join("prompt"))?, reply.into()));
         while exchanges.len() > 1
-            && exchanges.iter().map(|(prompt, reply)| prompt.len() + reply.len()).sum::<usize>() > REPLAY_BYTES
+            && exchanges.iter().map(|(prompt, reply)| prompt.len() + reply.len()).sum::<usize>()
+                > REPLAY_BYTES
         {
             exchanges.remove(0);
         }
         store::replace(&folder.join("exchanges.json"), &store::to_json(&Exchanges { exchanges }))?;
     }
-    fs::write(folder.join("new"), api::ActivityList { activities: log.activities.clone() }.encode_to_vec())?;
+    fs::write(
+        folder.join("new"),
+        api::ActivityList { activities: log.activities.clone() }.encode_to_vec(),
+    )?;
     fs::rename(folder.join("new"), outcome_file(folder, id))?;
     let mut outcomes: Vec<PathBuf> = fs::read_dir(folder)?
         .flatten()

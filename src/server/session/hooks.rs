@@ -31,11 +31,18 @@ impl HookPipe {
         _ = crate::config::paths::private_dir(&crate::agent::channel(session_dir));
         _ = rustix::fs::mkfifoat(CWD, &path, Mode::from_raw_mode(0o600));
         // Open for writing too, so that the last hook to close it does not end it.
-        let file =
-            File::options().read(true).write(true).custom_flags(libc::O_NONBLOCK | libc::O_NOFOLLOW).open(path).ok()?;
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .custom_flags(libc::O_NONBLOCK | libc::O_NOFOLLOW)
+            .open(path)
+            .ok()?;
         file.metadata().ok().filter(|file| file.file_type().is_fifo())?;
-        let watched =
-            crate::sys::watched(std::os::fd::OwnedFd::from(file.try_clone().ok()?), Interest::READABLE).ok()?;
+        let watched = crate::sys::watched(
+            std::os::fd::OwnedFd::from(file.try_clone().ok()?),
+            Interest::READABLE,
+        )
+        .ok()?;
         Some(HookPipe { pipe: file, watched, partial: Vec::new() })
     }
 
@@ -48,8 +55,13 @@ impl HookPipe {
         // `try_io` reads only after the event loop has seen data, which is too late at an exit or an upgrade.
         _ = read();
         _ = self.watched.try_io(Interest::READABLE, |_| read());
-        let end = self.partial.iter().rposition(|&byte| byte == b'\n').map_or(0, |newline| newline + 1);
-        let rest = if self.partial.len() - end > MAX_LINE { Vec::new() } else { self.partial[end..].to_vec() };
+        let end =
+            self.partial.iter().rposition(|&byte| byte == b'\n').map_or(0, |newline| newline + 1);
+        let rest = if self.partial.len() - end > MAX_LINE {
+            Vec::new()
+        } else {
+            self.partial[end..].to_vec()
+        };
         self.partial.truncate(end);
         std::mem::replace(&mut self.partial, rest)
     }
@@ -69,8 +81,12 @@ impl Session {
     }
 
     pub fn allow(&mut self, host: &str) -> anyhow::Result<String> {
-        let (name, network) = (&self.record.name, self.record.sandbox.as_ref().map(|sandbox| sandbox.network));
-        anyhow::ensure!(network == Some(crate::config::Network::Allowlist), "`{name}` has no allowlist");
+        let (name, network) =
+            (&self.record.name, self.record.sandbox.as_ref().map(|sandbox| sandbox.network));
+        anyhow::ensure!(
+            network == Some(crate::config::Network::Allowlist),
+            "`{name}` has no allowlist"
+        );
         anyhow::ensure!(
             crate::sandbox::is_target(host.trim_start_matches("*.")),
             "expected host, host:port or *.domain"
@@ -81,18 +97,21 @@ impl Session {
             format!("{host}\n").as_bytes(),
         )?;
         let message = format!("{name} may now reach {host}");
-        self.record
-            .refused_hosts
-            .retain(|refused| refused != host && refused.rsplit_once(':').is_none_or(|(name, _)| name != host));
+        self.record.refused_hosts.retain(|refused| {
+            refused != host && refused.rsplit_once(':').is_none_or(|(name, _)| name != host)
+        });
         self.save();
         Ok(message)
     }
 
     pub(super) fn read_hooks(&mut self) {
         let lines = self.hooks.as_mut().map(HookPipe::lines).unwrap_or_default();
-        for (event, json) in String::from_utf8_lossy(&lines).lines().filter_map(|line| line.split_once(' ')) {
+        for (event, json) in
+            String::from_utf8_lossy(&lines).lines().filter_map(|line| line.split_once(' '))
+        {
             let Ok(payload) = serde_json::from_str::<serde_json::Value>(json) else { continue };
-            if let Some(target) = payload.as_str().filter(|_| event == crate::agent::REFUSED_EVENT) {
+            if let Some(target) = payload.as_str().filter(|_| event == crate::agent::REFUSED_EVENT)
+            {
                 self.note_refusal(target);
             }
             if let Some(id) = self.tracker.hook(event, &payload, &mut self.record.progress) {

@@ -176,7 +176,11 @@ impl Session {
         handle
     }
 
-    async fn run(mut self: Box<Self>, mut jobs: mpsc::UnboundedReceiver<Job>, stored: bool) -> Option<()> {
+    async fn run(
+        mut self: Box<Self>,
+        mut jobs: mpsc::UnboundedReceiver<Job>,
+        stored: bool,
+    ) -> Option<()> {
         if stored {
             self = self.on_worker(Session::recover).await?;
         }
@@ -273,7 +277,8 @@ impl Session {
 
     fn follow_project(&mut self) {
         self.project = self.record.project();
-        self.project_watch.set([self.project.git_dir.clone().unwrap_or(self.record.dir.clone())].into());
+        self.project_watch
+            .set([self.project.git_dir.clone().unwrap_or(self.record.dir.clone())].into());
         self.announce();
     }
 
@@ -313,8 +318,15 @@ impl Session {
             detected_agent: self.tracker.guest().into(),
             turns: progress.turns_ended,
             workplace: Some(api::Workplace {
-                sandbox: word(record.sandbox.as_ref().map(|sandbox| sandbox.kind).unwrap_or_default()),
-                network: word(record.sandbox.as_ref().map_or(crate::config::Network::Open, |sandbox| sandbox.network)),
+                sandbox: word(
+                    record.sandbox.as_ref().map(|sandbox| sandbox.kind).unwrap_or_default(),
+                ),
+                network: word(
+                    record
+                        .sandbox
+                        .as_ref()
+                        .map_or(crate::config::Network::Open, |sandbox| sandbox.network),
+                ),
                 worktree: record.worktree.is_some(),
             }),
             refused_hosts: record.refused_hosts.clone(),
@@ -328,7 +340,8 @@ impl Session {
 
     /// A plain program in the user's own checkout is not worth running git for.
     pub fn has_changes_to_count(&self) -> bool {
-        self.project.git_dir.is_some() && (!self.record.agent.is_empty() || self.record.worktree.is_some())
+        self.project.git_dir.is_some()
+            && (!self.record.agent.is_empty() || self.record.worktree.is_some())
     }
 
     pub fn set_tokens(&mut self, tokens: u64) {
@@ -356,14 +369,19 @@ impl Session {
 
     /// Makes the record outlast this server.
     fn remember(&mut self) {
-        self.server.keeper.hold(&record_key(&self.record.id), store::to_json(&self.record), Vec::new());
+        self.server.keeper.hold(
+            &record_key(&self.record.id),
+            store::to_json(&self.record),
+            Vec::new(),
+        );
         self.announce();
     }
 
     /// Makes the record outlast a reboot.
     pub fn save(&mut self) {
         self.remember();
-        self.server.save(Record::path(&self.server.session_dir(&self.record.id)), self.record.for_disk());
+        self.server
+            .save(Record::path(&self.server.session_dir(&self.record.id)), self.record.for_disk());
     }
 
     /// Ends the task, with everything stored for the next server.
@@ -383,7 +401,9 @@ impl Session {
         }
         server.changed.send_replace(());
         let (dir, link) = (server.session_dir(id), server.ssh_agents.link(id));
-        server.writer.queue(move || _ = (crate::config::paths::remove_tree(&dir), std::fs::remove_file(link)));
+        server.writer.queue(move || {
+            _ = (crate::config::paths::remove_tree(&dir), std::fs::remove_file(link))
+        });
         [record_key(id), screen::memory_key(id), process_key(id), super::headless::turn_key(id)]
             .iter()
             .for_each(|key| server.keeper.release(key));

@@ -93,7 +93,10 @@ impl Session {
     pub fn explain(&mut self) -> api::Explanation {
         self.observe();
         let frame = self.screen.frame();
-        let evidence = self.tracker.explain(&Sight::new(self.screen.terminal(), &frame), Instant::now()).into_iter();
+        let evidence = self
+            .tracker
+            .explain(&Sight::new(self.screen.terminal(), &frame), Instant::now())
+            .into_iter();
         let running = self.process.is_some();
         let evidence = evidence.map(|(source, finding, decisive)| api::Evidence {
             source: source.into(),

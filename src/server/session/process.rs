@@ -65,7 +65,9 @@ fn watch(master: &Arc<OwnedFd>) -> std::io::Result<sys::Watched> {
 
 impl Process {
     fn new(held: Held) -> Result<Process> {
-        let (Some(pid), [exit, master]) = (held.entry.pid, &held.fds[..]) else { bail!("the keeper holds no PTY") };
+        let (Some(pid), [exit, master]) = (held.entry.pid, &held.fds[..]) else {
+            bail!("the keeper holds no PTY")
+        };
         rustix::io::ioctl_fionbio(master, true)?;
         Ok(Process {
             pid,
@@ -95,13 +97,15 @@ impl Process {
 
     fn has_output_within(&self, wait: Duration) -> bool {
         let wait = Timespec::try_from(wait).unwrap_or_default();
-        poll(&mut [PollFd::new(&self.master, PollFlags::IN)], Some(&wait)).is_ok_and(|ready| ready > 0)
+        poll(&mut [PollFd::new(&self.master, PollFlags::IN)], Some(&wait))
+            .is_ok_and(|ready| ready > 0)
     }
 }
 
 impl Session {
     pub fn start(&mut self, launch: Launch) -> Result<()> {
-        let name = String::from_utf8_lossy(launch.program.argv.first().map_or(&[], Vec::as_slice)).into_owned();
+        let name = String::from_utf8_lossy(launch.program.argv.first().map_or(&[], Vec::as_slice))
+            .into_owned();
         self.hooks = HookPipe::open(&self.server.session_dir(&self.record.id));
         let ending = self.record.ending.take();
         (self.record.stopping, self.record.headless) = (false, None);
@@ -111,12 +115,19 @@ impl Session {
             crate::server::store::to_json(&self.record),
             Vec::new(),
         );
-        let spawned =
-            self.server.keeper.spawn(&process_key(&self.record.id), launch.program, &[]).and_then(Process::new);
-        self.process =
-            Some(spawned.inspect_err(|_| self.record.ending = ending).with_context(|| format!("cannot run `{name}`"))?);
+        let spawned = self
+            .server
+            .keeper
+            .spawn(&process_key(&self.record.id), launch.program, &[])
+            .and_then(Process::new);
+        self.process = Some(
+            spawned
+                .inspect_err(|_| self.record.ending = ending)
+                .with_context(|| format!("cannot run `{name}`"))?,
+        );
         self.tracker = Tracker::new(launch.catalog, &self.record.agent);
-        self.record.progress = Progress::at_launch(&self.record.progress, self.tracker.has_rules(), launch.prompted);
+        self.record.progress =
+            Progress::at_launch(&self.record.progress, self.tracker.has_rules(), launch.prompted);
         (self.record.since, self.record.unseen) = (api::now(), false);
         self.screen.start_over(launch.history);
         self.screen.set_colors(&self.server.memory().colors);
@@ -147,7 +158,11 @@ impl Session {
             .and_then(|held| Process::new(held).ok());
         if self.process.is_some() {
             self.hooks = HookPipe::open(&self.server.session_dir(id));
-            let unread = self.server.keeper.note(&outbox_key(id)).and_then(|note| serde_json::from_str(&note).ok());
+            let unread = self
+                .server
+                .keeper
+                .note(&outbox_key(id))
+                .and_then(|note| serde_json::from_str(&note).ok());
             self.outbox = unread.unwrap_or_default();
             self.server.keeper.release(&outbox_key(id));
             self.apply_size();
@@ -161,7 +176,9 @@ impl Session {
     }
 
     pub(super) fn bequeath_outbox(&mut self) {
-        if let Some(note) = serde_json::to_string(&self.outbox).ok().filter(|_| !self.outbox.is_empty()) {
+        if let Some(note) =
+            serde_json::to_string(&self.outbox).ok().filter(|_| !self.outbox.is_empty())
+        {
             self.server.keeper.hold(&outbox_key(&self.record.id), note, Vec::new());
         }
     }
@@ -180,7 +197,8 @@ impl Session {
                 self.carry_out_effects();
                 return Some(len);
             }
-            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
+            Err(error)
+                if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
             _ => process.hung_up = true,
         }
         None
@@ -200,7 +218,9 @@ impl Session {
         self.process.iter_mut().for_each(|process| process.watch = None);
         self = self.on_worker(Session::read_flood).await?;
         if let Some(process) = &mut self.process {
-            let problem = |error: &_| self.server.problem(format!("cannot watch `{}`: {error}", self.record.name));
+            let problem = |error: &_| {
+                self.server.problem(format!("cannot watch `{}`: {error}", self.record.name))
+            };
             process.watch = watch(&process.master).inspect_err(problem).ok();
         }
         Some(self)
@@ -208,9 +228,12 @@ impl Session {
 
     fn read_flood(&mut self) {
         let began = Instant::now();
-        let more = |process: &Process| !process.hung_up && process.has_output_within(Duration::from_micros(300));
-        while began.elapsed() < FLOOD_SLICE && (self.read(false).is_some() || self.process.as_ref().is_some_and(more)) {
-        }
+        let more = |process: &Process| {
+            !process.hung_up && process.has_output_within(Duration::from_micros(300))
+        };
+        while began.elapsed() < FLOOD_SLICE
+            && (self.read(false).is_some() || self.process.as_ref().is_some_and(more))
+        {}
         self.viewers.flooding = began.elapsed() >= FLOOD_SLICE;
         self.timers.start(Timer::Trim, Duration::from_secs(1));
         self.after_output();
@@ -236,7 +259,10 @@ impl Session {
 
     fn carry_out_effects(&mut self) {
         if self.terminal().frames_ended()
-            != std::mem::replace(&mut self.viewers.frames_ended, self.screen.terminal().frames_ended())
+            != std::mem::replace(
+                &mut self.viewers.frames_ended,
+                self.screen.terminal().frames_ended(),
+            )
         {
             self.timers.cancel(Timer::Frame);
         }
@@ -245,11 +271,15 @@ impl Session {
             let followed = self.tracker.has_rules() || !self.terminal().status().reports.is_empty();
             match effect {
                 Effect::Reply(bytes) if self.outbox.len() < MAX_UNREAD => self.outbox.extend(bytes),
-                Effect::Clipboard(bytes) => self.emit(event::Kind::Clipboard(bytes), self.viewers.audience()),
+                Effect::Clipboard(bytes) => {
+                    self.emit(event::Kind::Clipboard(bytes), self.viewers.audience())
+                }
                 Effect::Bell if !followed || self.viewers.is_watched() => {
                     self.emit(event::Kind::Bell(api::Empty {}), None)
                 }
-                Effect::Notify(message) if !followed => self.emit(event::Kind::Attention(message), None),
+                Effect::Notify(message) if !followed => {
+                    self.emit(event::Kind::Attention(message), None)
+                }
                 _ => {}
             }
         }
@@ -267,7 +297,9 @@ impl Session {
             if matches!(input, Input::Key(key) if key.phase == Phase::Press && key.canonical() == Key::new('z', mods::CTRL))
             {
                 self.timers.cancel(Timer::Continue);
-                [150, 600, 2000].into_iter().for_each(|ms| self.timers.add(Timer::Continue, Duration::from_millis(ms)));
+                [150, 600, 2000]
+                    .into_iter()
+                    .for_each(|ms| self.timers.add(Timer::Continue, Duration::from_millis(ms)));
             }
         }
         self.viewers.expect_echo |= !bytes.is_empty();
@@ -311,7 +343,9 @@ impl Session {
 
     /// With no shell beneath it, nobody would ever continue a program that suspends itself.
     pub(super) fn undo_suspend(&mut self) {
-        if let Some(process) = self.process.as_ref().filter(|process| process.foreground() == process.pid) {
+        if let Some(process) =
+            self.process.as_ref().filter(|process| process.foreground() == process.pid)
+        {
             sys::signal_group(process.pid, Signal::CONT);
         }
     }
@@ -328,9 +362,15 @@ impl Session {
         self.screen.resize(size);
         let (width, height) = self.terminal().host_colors().cell_size();
         let Some(master) = self.process.as_ref().map(|process| &process.master) else { return };
-        if termios::tcgetwinsize(master).is_ok_and(|now| (now.ws_col, now.ws_row) != (size.cols, size.rows)) {
-            let (ws_xpixel, ws_ypixel) = (width.saturating_mul(size.cols), height.saturating_mul(size.rows));
-            _ = termios::tcsetwinsize(master, Winsize { ws_col: size.cols, ws_row: size.rows, ws_xpixel, ws_ypixel });
+        if termios::tcgetwinsize(master)
+            .is_ok_and(|now| (now.ws_col, now.ws_row) != (size.cols, size.rows))
+        {
+            let (ws_xpixel, ws_ypixel) =
+                (width.saturating_mul(size.cols), height.saturating_mul(size.rows));
+            _ = termios::tcsetwinsize(
+                master,
+                Winsize { ws_col: size.cols, ws_row: size.rows, ws_xpixel, ws_ypixel },
+            );
         }
     }
 
@@ -354,7 +394,8 @@ impl Session {
         (self.process, self.hooks) = (None, None);
         self.outbox.clear();
         self.record.progress = Progress::at_launch(&self.record.progress, false, false);
-        (self.record.ending, self.record.since, self.record.unseen) = (Some(ending), api::now(), false);
+        (self.record.ending, self.record.since, self.record.unseen) =
+            (Some(ending), api::now(), false);
         self.save();
         self.server.keeper.release(&process_key(&self.record.id));
     }

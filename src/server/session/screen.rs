@@ -45,9 +45,21 @@ fn apply(terminal: &mut Terminal, kind: Kind, body: &[u8]) -> postcard::Result<(
 
 impl Screen {
     /// A blank screen that has no journal yet.
-    pub fn new(server: &Arc<Server>, id: &str, size: Size, settings: crate::config::History) -> Screen {
+    pub fn new(
+        server: &Arc<Server>,
+        id: &str,
+        size: Size,
+        settings: crate::config::History,
+    ) -> Screen {
         let terminal = Terminal::new(size, settings.lines, server.memory().colors);
-        Screen { server: server.clone(), id: id.into(), terminal, journal: None, settings, displaced: false }
+        Screen {
+            server: server.clone(),
+            id: id.into(),
+            terminal,
+            journal: None,
+            settings,
+            displaced: false,
+        }
     }
 
     fn dir(&self) -> PathBuf {
@@ -56,7 +68,11 @@ impl Screen {
 
     /// Continues from the newest journal that can be replayed. With `poisoned`, none is tried.
     pub fn recover(&mut self, poisoned: bool) {
-        let held = self.server.keeper.get(&memory_key(&self.id)).and_then(|held| held.fds.first()?.try_clone().ok());
+        let held = self
+            .server
+            .keeper
+            .get(&memory_key(&self.id))
+            .and_then(|held| held.fds.first()?.try_clone().ok());
         let in_memory = held.map(|fd| (Ok(File::from(fd)), None));
         let on_disk = journal::generations(&self.dir())
             .into_iter()
@@ -69,13 +85,17 @@ impl Screen {
             };
             match (outcome, path) {
                 (Ok(()), _) => return,
-                (Err(Unusable::Damaged(cause)), Some(path)) => self.server.problem(store::set_aside(&path, &cause)),
+                (Err(Unusable::Damaged(cause)), Some(path)) => {
+                    self.server.problem(store::set_aside(&path, &cause))
+                }
                 (Err(Unusable::Newer(refusal)), _) => {
                     self.server.problem(refusal);
                     self.settings.disk = false;
                     return;
                 }
-                (Err(cause), _) => self.server.problem(format!("a screen kept in memory was lost: {cause:?}")),
+                (Err(cause), _) => {
+                    self.server.problem(format!("a screen kept in memory was lost: {cause:?}"))
+                }
             }
         }
         self.checkpoint();
@@ -85,10 +105,12 @@ impl Screen {
         let mut terminal = Terminal::new(Size::MIN, 0, HostColors::default());
         let mut outcome = Ok(());
         let replay = |kind, body: &[u8]| {
-            outcome = std::mem::replace(&mut outcome, Ok(())).and_then(|()| apply(&mut terminal, kind, body))
+            outcome = std::mem::replace(&mut outcome, Ok(()))
+                .and_then(|()| apply(&mut terminal, kind, body))
         };
         let opened = catch_unwind(AssertUnwindSafe(|| Journal::open(file, path, replay)));
-        let journal = opened.map_err(|_| Unusable::Damaged("replaying it crashed the emulator".into()))??;
+        let journal =
+            opened.map_err(|_| Unusable::Damaged("replaying it crashed the emulator".into()))??;
         outcome.map_err(|error| Unusable::Damaged(error.to_string()))?;
         self.displaced = self.settings.disk && journal.path.is_none();
         (self.terminal, self.journal) = (terminal, Some(journal));
@@ -143,7 +165,8 @@ impl Screen {
 
     /// Gives up a terminal that has panicked.
     pub fn discard(&mut self) {
-        self.terminal = Terminal::new(self.terminal.size(), self.settings.lines, self.server.memory().colors);
+        self.terminal =
+            Terminal::new(self.terminal.size(), self.settings.lines, self.server.memory().colors);
         self.checkpoint();
     }
 
@@ -207,7 +230,10 @@ impl Screen {
         let (file, path, dir) = (file.try_clone(), path.clone(), self.dir());
         self.server.writer.queue(move || {
             if file.and_then(|file| file.sync_data()).is_ok() {
-                let older = journal::generations(&dir).into_iter().skip_while(|(_, other)| *other != path).skip(1);
+                let older = journal::generations(&dir)
+                    .into_iter()
+                    .skip_while(|(_, other)| *other != path)
+                    .skip(1);
                 older.for_each(|(_, path)| _ = fs::remove_file(path));
             }
         });

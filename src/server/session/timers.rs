@@ -50,7 +50,8 @@ impl Timers {
     }
 
     pub async fn due(&mut self) -> Timer {
-        let Some((index, &(at, _))) = self.0.iter().enumerate().min_by_key(|(_, (at, _))| *at) else {
+        let Some((index, &(at, _))) = self.0.iter().enumerate().min_by_key(|(_, (at, _))| *at)
+        else {
             return std::future::pending().await;
         };
         if at > Instant::now() {

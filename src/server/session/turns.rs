@@ -11,14 +11,17 @@ use crate::terminal::text::{is_unsafe, printable};
 
 impl Session {
     fn write(&mut self, style: &str, text: &str) {
-        let text = text.replace(|c| is_unsafe(c) && c != '\n' && c != '\t', "\u{fffd}").replace('\n', "\r\n");
+        let text = text
+            .replace(|c| is_unsafe(c) && c != '\n' && c != '\t', "\u{fffd}")
+            .replace('\n', "\r\n");
         self.screen.change(journal::Kind::Output, format!("\x1b[{style}m{text}\x1b[0m").as_bytes());
         self.after_output();
     }
 
     /// Makes it a headless session that waits for a turn.
     pub fn rest(&mut self, history: crate::config::History) {
-        (self.record.headless, self.record.ending, self.record.stopping) = (Some(Headless::default()), None, false);
+        (self.record.headless, self.record.ending, self.record.stopping) =
+            (Some(Headless::default()), None, false);
         (self.record.progress.state, self.record.since) = (State::Idle, api::now());
         self.screen.start_over(history);
         self.publish();
@@ -44,7 +47,10 @@ impl Session {
 
     /// `first` is the place of the first of these in their turn. Those that an earlier server has shown are skipped.
     pub fn show_activities(&mut self, first: usize, activities: &[Activity], pid: Option<u32>) {
-        let Some(turn) = self.record.headless.as_mut().and_then(|headless| headless.turn.as_mut()) else { return };
+        let Some(turn) = self.record.headless.as_mut().and_then(|headless| headless.turn.as_mut())
+        else {
+            return;
+        };
         let shown = turn.shown;
         (turn.shown, self.turn_pid) = (shown.max(first + activities.len()), pid);
         for activity in activities.iter().skip(shown.saturating_sub(first)) {
@@ -53,12 +59,20 @@ impl Session {
             let (style, line) = match activity.kind() {
                 Kind::Text => ("", text.clone()),
                 Kind::Thinking => ("2;3", format!("{break_first}{text}\n")),
-                Kind::ToolCall => ("36", format!("{break_first}• {} {}\n", activity.tool, printable(text, 300))),
+                Kind::ToolCall => {
+                    ("36", format!("{break_first}• {} {}\n", activity.tool, printable(text, 300)))
+                }
                 Kind::ToolResult => (
                     if activity.failed { "31" } else { "2" },
-                    text.lines().take(5).map(|line| format!("  {}\n", printable(line, 300))).collect(),
+                    text.lines()
+                        .take(5)
+                        .map(|line| format!("  {}\n", printable(line, 300)))
+                        .collect(),
                 ),
-                Kind::Denied => ("33", format!("{break_first}! denied: {} {}\n", activity.tool, printable(text, 300))),
+                Kind::Denied => (
+                    "33",
+                    format!("{break_first}! denied: {} {}\n", activity.tool, printable(text, 300)),
+                ),
                 Kind::Error => ("31", format!("{break_first}✗ {text}\n\n")),
                 Kind::Completion => ("2", format!("{break_first}✓ {tokens} tokens\n\n")),
                 Kind::Started => continue,
@@ -89,7 +103,8 @@ impl Session {
 
     /// Stops a headless session that has no turn under way.
     pub fn stop_resting(&mut self) {
-        if self.record.ending.is_none() && self.record.headless.as_ref().is_some_and(|headless| headless.turn.is_none())
+        if self.record.ending.is_none()
+            && self.record.headless.as_ref().is_some_and(|headless| headless.turn.is_none())
         {
             self.finish(Ending { stopped: true, ..Ending::default() });
         }

@@ -63,7 +63,9 @@ impl Session {
             None => self.viewers.all.remove(&client),
         };
         let new_room = room.is_some() && room != before.and_then(|viewer| viewer.room);
-        if room.is_some() && (claim || (new_room && self.viewers.owner.is_none_or(|owner| owner == client))) {
+        if room.is_some()
+            && (claim || (new_room && self.viewers.owner.is_none_or(|owner| owner == client)))
+        {
             self.viewers.owner = Some(client);
             if !self.timers.cancel(Timer::Resize) {
                 self.fit();
@@ -132,8 +134,10 @@ impl Session {
         if std::mem::take(&mut viewers.expect_echo) {
             viewers.echo_frames = ECHO_FRAMES;
         }
-        let interval = if std::mem::take(&mut viewers.flooding) { FLOOD_INTERVAL } else { FRAME_INTERVAL };
-        let wait = viewers.published.map_or(Duration::ZERO, |at| interval.saturating_sub(at.elapsed()));
+        let interval =
+            if std::mem::take(&mut viewers.flooding) { FLOOD_INTERVAL } else { FRAME_INTERVAL };
+        let wait =
+            viewers.published.map_or(Duration::ZERO, |at| interval.saturating_sub(at.elapsed()));
         if wait.is_zero() || viewers.echo_frames > 0 {
             viewers.echo_frames = viewers.echo_frames.saturating_sub(1);
             self.publish();
@@ -157,6 +161,9 @@ impl Session {
     }
 
     pub(super) fn emit(&self, kind: event::Kind, to: Option<ClientId>) {
-        _ = self.server.events.send((to, api::Event { session: self.record.id.clone(), kind: Some(kind) }));
+        _ = self
+            .server
+            .events
+            .send((to, api::Event { session: self.record.id.clone(), kind: Some(kind) }));
     }
 }

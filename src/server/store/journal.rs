@@ -33,8 +33,15 @@ pub enum Kind {
     ClearStatus,
 }
 
-const KINDS: [Kind; 7] =
-    [Kind::Snapshot, Kind::Output, Kind::Resize, Kind::Colors, Kind::EndFrame, Kind::EffectsDone, Kind::ClearStatus];
+const KINDS: [Kind; 7] = [
+    Kind::Snapshot,
+    Kind::Output,
+    Kind::Resize,
+    Kind::Colors,
+    Kind::EndFrame,
+    Kind::EffectsDone,
+    Kind::ClearStatus,
+];
 
 pub struct Journal {
     pub file: File,
@@ -47,25 +54,35 @@ pub struct Journal {
 impl Journal {
     /// Begins the next journal in `dir`, or one in memory.
     pub fn create(dir: Option<&Path>, snapshot: &[u8]) -> io::Result<Journal> {
-        let path =
-            dir.map(|dir| dir.join(format!("screen.{}", generations(dir).first().map_or(0, |(newest, _)| newest + 1))));
+        let path = dir.map(|dir| {
+            dir.join(format!(
+                "screen.{}",
+                generations(dir).first().map_or(0, |(newest, _)| newest + 1)
+            ))
+        });
         let draft = dir.map(|dir| dir.join("screen.new"));
-        let file = draft.as_ref().map_or_else(crate::sys::memory_file, |draft| private_file(draft, true))?;
+        let file = draft
+            .as_ref()
+            .map_or_else(crate::sys::memory_file, |draft| private_file(draft, true))?;
         let mut journal = Journal { file, path, len: 0, snapshot_len: snapshot.len() as u64 };
         let written = journal
             .write(&[MAGIC, &VERSION.to_le_bytes()].concat())
             .and_then(|()| journal.append(Kind::Snapshot, snapshot));
         match draft.zip(journal.path.as_ref()) {
-            Some((draft, path)) => {
-                written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| _ = fs::remove_file(&draft))?
-            }
+            Some((draft, path)) => written
+                .and_then(|()| fs::rename(&draft, path))
+                .inspect_err(|_| _ = fs::remove_file(&draft))?,
             None => written?,
         }
         Ok(journal)
     }
 
     /// Hands each whole entry to `replay`, and readies the file for more. A torn entry at the end is cut off.
-    pub fn open(file: File, path: Option<PathBuf>, mut replay: impl FnMut(Kind, &[u8])) -> Result<Journal, Unusable> {
+    pub fn open(
+        file: File,
+        path: Option<PathBuf>,
+        mut replay: impl FnMut(Kind, &[u8]),
+    ) -> Result<Journal, Unusable> {
         let mut bytes = vec![0; file.metadata()?.len() as usize];
         file.read_exact_at(&mut bytes, 0)?;
         let header = bytes.strip_prefix(MAGIC).and_then(<[u8]>::split_first_chunk);
@@ -85,7 +102,9 @@ impl Journal {
             rest = &rest[ENTRY_HEADER + body.len()..];
         }
         let len = (bytes.len() - rest.len()) as u64;
-        if let Some(path) = path.as_ref().filter(|_| claimed_len(rest).is_some_and(|claimed| claimed <= rest.len())) {
+        if let Some(path) =
+            path.as_ref().filter(|_| claimed_len(rest).is_some_and(|claimed| claimed <= rest.len()))
+        {
             // Not a write that was cut short: what follows the damage is kept for the user.
             fs::copy(path, path.with_added_extension("damaged"))?;
         }
@@ -95,8 +114,13 @@ impl Journal {
 
     pub fn append(&mut self, kind: Kind, body: &[u8]) -> io::Result<()> {
         self.write(
-            &[&[kind as u8][..], &(body.len() as u32).to_le_bytes(), &crc32fast::hash(body).to_le_bytes(), body]
-                .concat(),
+            &[
+                &[kind as u8][..],
+                &(body.len() as u32).to_le_bytes(),
+                &crc32fast::hash(body).to_le_bytes(),
+                body,
+            ]
+            .concat(),
         )
     }
 
@@ -124,15 +148,18 @@ fn entry(bytes: &[u8]) -> Option<(Kind, &[u8])> {
     let body = bytes.get(ENTRY_HEADER..claimed_len(bytes)?)?;
     let kind = *KINDS.get(usize::from(bytes[0]))?;
     // Zeros, as a power cut leaves them, would pass for an empty snapshot.
-    (bytes[5..ENTRY_HEADER] == crc32fast::hash(body).to_le_bytes() && (kind != Kind::Snapshot || !body.is_empty()))
-        .then_some((kind, body))
+    (bytes[5..ENTRY_HEADER] == crc32fast::hash(body).to_le_bytes()
+        && (kind != Kind::Snapshot || !body.is_empty()))
+    .then_some((kind, body))
 }
 
 /// The journals in a session's folder, newest first.
 pub fn generations(dir: &Path) -> Vec<(u64, PathBuf)> {
-    let numbered =
-        |entry: fs::DirEntry| Some((entry.file_name().to_str()?.strip_prefix("screen.")?.parse().ok()?, entry.path()));
-    let mut found: Vec<_> = fs::read_dir(dir).into_iter().flatten().flatten().filter_map(numbered).collect();
+    let numbered = |entry: fs::DirEntry| {
+        Some((entry.file_name().to_str()?.strip_prefix("screen.")?.parse().ok()?, entry.path()))
+    };
+    let mut found: Vec<_> =
+        fs::read_dir(dir).into_iter().flatten().flatten().filter_map(numbered).collect();
     found.sort_by(|a, b| b.cmp(a));
     found
 }

@@ -59,7 +59,11 @@ impl Unusable {
 
 impl From<std::io::Error> for Unusable {
     fn from(error: std::io::Error) -> Unusable {
-        if error.kind() == ErrorKind::NotFound { Unusable::Missing } else { Unusable::Damaged(error.to_string()) }
+        if error.kind() == ErrorKind::NotFound {
+            Unusable::Missing
+        } else {
+            Unusable::Damaged(error.to_string())
+        }
     }
 }
 
@@ -69,7 +73,8 @@ pub fn to_json(content: &impl Serialize) -> String {
 
 pub fn from_json<T: DeserializeOwned>(json: &str, path: &Path) -> Result<T, Unusable> {
     let damaged = |error: serde_json::Error| Unusable::Damaged(error.to_string());
-    let Versioned::<serde_json::Value> { version, content } = serde_json::from_str(json).map_err(damaged)?;
+    let Versioned::<serde_json::Value> { version, content } =
+        serde_json::from_str(json).map_err(damaged)?;
     if version > VERSION {
         return Err(Unusable::newer(path, version, VERSION));
     }
@@ -84,8 +89,14 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Unusable> {
 pub fn set_aside(path: &Path, cause: &str) -> String {
     let aside = path.with_added_extension(format!("damaged-{}", crate::api::now()));
     match fs::rename(path, &aside) {
-        Ok(()) => format!("{} could not be read ({cause}) and was set aside as {}", path.display(), aside.display()),
-        Err(error) => format!("{} could not be read ({cause}) or set aside ({error})", path.display()),
+        Ok(()) => format!(
+            "{} could not be read ({cause}) and was set aside as {}",
+            path.display(),
+            aside.display()
+        ),
+        Err(error) => {
+            format!("{} could not be read ({cause}) or set aside ({error})", path.display())
+        }
     }
 }
 
@@ -99,7 +110,9 @@ pub fn replace(path: &Path, content: &str) -> Result<()> {
         fs::rename(&draft, path)?;
         path.parent().map_or(Ok(()), |dir| File::open(dir)?.sync_all())
     };
-    write().inspect_err(|_| _ = fs::remove_file(&draft)).with_context(|| format!("cannot save {}", path.display()))
+    write()
+        .inspect_err(|_| _ = fs::remove_file(&draft))
+        .with_context(|| format!("cannot save {}", path.display()))
 }
 
 type Chore = Box<dyn FnOnce() + Send>;
@@ -110,7 +123,9 @@ pub struct Writer(mpsc::Sender<Chore>);
 impl Writer {
     pub fn start() -> Result<Writer> {
         let (chores, queue) = mpsc::channel::<Chore>();
-        std::thread::Builder::new().name("writer".into()).spawn(|| queue.into_iter().for_each(|chore| chore()))?;
+        std::thread::Builder::new()
+            .name("writer".into())
+            .spawn(|| queue.into_iter().for_each(|chore| chore()))?;
         Ok(Writer(chores))
     }
 

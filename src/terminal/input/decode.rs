@@ -6,7 +6,10 @@
 use std::time::Duration;
 
 use super::key::{LETTER_KEYS, TILDE_KEYS};
-use super::{Input, Key, MAX_PASTE, MOUSE_MODS, Mouse, MouseAction, PASTE_END, PASTE_START, Phase, code, mods};
+use super::{
+    Input, Key, MAX_PASTE, MOUSE_MODS, Mouse, MouseAction, PASTE_END, PASTE_START, Phase, code,
+    mods,
+};
 use crate::terminal::framer::is_cut_short;
 use crate::terminal::{FOREGROUND, Rgb};
 
@@ -70,7 +73,8 @@ impl Decoder {
 
     fn paste(&mut self, bytes: &[u8]) -> Parsed {
         let end = memchr::memmem::find(bytes, PASTE_END);
-        let undecided = (1..PASTE_END.len()).rfind(|&len| bytes.ends_with(&PASTE_END[..len])).unwrap_or(0);
+        let undecided =
+            (1..PASTE_END.len()).rfind(|&len| bytes.ends_with(&PASTE_END[..len])).unwrap_or(0);
         let len = end.or(Some(bytes.len() - undecided).filter(|&len| len > 0))?;
         if let Some(paste) = self.paste.as_mut().filter(|paste| paste.len() <= MAX_PASTE) {
             paste.extend(&bytes[..len]);
@@ -80,7 +84,11 @@ impl Decoder {
 
     fn end_paste(&mut self) -> Option<Event> {
         let paste = self.paste.take()?;
-        Some(if paste.len() > MAX_PASTE { Event::PasteTooLarge } else { Event::Input(Input::Paste(paste)) })
+        Some(if paste.len() > MAX_PASTE {
+            Event::PasteTooLarge
+        } else {
+            Event::Input(Input::Paste(paste))
+        })
     }
 
     /// How long to wait for the rest of what has begun. `escape` applies where that could be a whole key.
@@ -134,23 +142,35 @@ fn parse(bytes: &[u8]) -> Parsed {
         [ESC, b'[', rest @ ..] => {
             let end = rest.iter().position(|byte| !matches!(byte, 0x20..0x40))?;
             match rest[end] {
-                0x40..0x7f => Some((end + 3, csi(&String::from_utf8_lossy(&rest[..end]), rest[end]))),
+                0x40..0x7f => {
+                    Some((end + 3, csi(&String::from_utf8_lossy(&rest[..end]), rest[end])))
+                }
                 _ if end == 0 => Some((2, key_event(Key::chord('[', mods::ALT)))),
                 _ => Some((end + 2, None)),
             }
         }
         [ESC, b'O', b'M', ..] => Some((3, key_event(Key::new(code::ENTER, 0)))),
-        [ESC, b'O', end, ..] if LETTER_KEYS.iter().any(|(letter, _)| letter == end) => Some((3, csi("", *end))),
-        [ESC, b']', b'0'..=b'9', ..] | [ESC, b'P', b'>', b'|', ..] | [ESC, b'P', b'0' | b'1', b'$' | b'+', ..] => {
+        [ESC, b'O', end, ..] if LETTER_KEYS.iter().any(|(letter, _)| letter == end) => {
+            Some((3, csi("", *end)))
+        }
+        [ESC, b']', b'0'..=b'9', ..]
+        | [ESC, b'P', b'>', b'|', ..]
+        | [ESC, b'P', b'0' | b'1', b'$' | b'+', ..] => {
             let end = 2 + bytes[2..].iter().position(|&byte| byte == 0x07 || byte == ESC)?;
-            let terminator = if bytes[end] == 0x07 { 1 } else { 2 * usize::from(*bytes.get(end + 1)? == b'\\') };
-            Some((end + terminator, string(&String::from_utf8_lossy(&bytes[2..end])).map(Event::Reply)))
+            let terminator =
+                if bytes[end] == 0x07 { 1 } else { 2 * usize::from(*bytes.get(end + 1)? == b'\\') };
+            Some((
+                end + terminator,
+                string(&String::from_utf8_lossy(&bytes[2..end])).map(Event::Reply),
+            ))
         }
         [ESC, rest @ ..] => {
             let (len, key) = plain(rest)?;
             Some((
                 len + 1,
-                key.and_then(|key| key_event(Key { mods: key.mods | mods::ALT, text: String::new(), ..key })),
+                key.and_then(|key| {
+                    key_event(Key { mods: key.mods | mods::ALT, text: String::new(), ..key })
+                }),
             ))
         }
         _ => plain(bytes).map(|(len, key)| (len, key.and_then(key_event))),
@@ -176,7 +196,9 @@ fn plain(bytes: &[u8]) -> Option<(usize, Option<Key>)> {
 
 fn csi(params: &str, end: u8) -> Option<Event> {
     let numbers = params.trim_start_matches(['<', '?', '>']).trim_end_matches('$');
-    let part = |field: usize, part: usize| numbers.split(';').nth(field)?.split(':').nth(part)?.parse::<u32>().ok();
+    let part = |field: usize, part: usize| {
+        numbers.split(';').nth(field)?.split(':').nth(part)?.parse::<u32>().ok()
+    };
     let character = |field, index| part(field, index).and_then(char::from_u32);
     let held = part(1, 0).unwrap_or(1).saturating_sub(1) as u8;
     let phase = match part(1, 1) {
@@ -187,10 +209,14 @@ fn csi(params: &str, end: u8) -> Option<Event> {
     let reply = |reply| Some(Event::Reply(reply));
     let special = |code| key_event(Key { phase, ..Key::new(code, held) });
     match (params.bytes().next(), end) {
-        (Some(b'<'), b'M' | b'm') => Some(mouse(part(0, 0)?, part(1, 0)?, part(2, 0)?, end == b'm')),
+        (Some(b'<'), b'M' | b'm') => {
+            Some(mouse(part(0, 0)?, part(1, 0)?, part(2, 0)?, end == b'm'))
+        }
         (Some(b'?'), b'u') => reply(Reply::KittyKeyboard),
         (Some(b'?'), b'c') => reply(Reply::DeviceAttributes),
-        (Some(b'?'), b'y') => reply(Reply::Mode { mode: part(0, 0)? as u16, supported: matches!(part(1, 0)?, 1..=3) }),
+        (Some(b'?'), b'y') => {
+            reply(Reply::Mode { mode: part(0, 0)? as u16, supported: matches!(part(1, 0)?, 1..=3) })
+        }
         (Some(b'?'), b'n') if part(0, 0)? == 997 => reply(Reply::ThemeChanged),
         (Some(b'<'..=b'?'), _) => None,
         (_, b'n') => reply(Reply::Ready),
@@ -199,7 +225,8 @@ fn csi(params: &str, end: u8) -> Option<Event> {
         (_, b'~') if part(0, 0)? == 27 => key_event(Key::chord(character(2, 0)?, held)),
         (_, b'~') => special(TILDE_KEYS.iter().find(|(number, _)| Some(*number) == part(0, 0))?.1),
         (_, b'u') => {
-            let text: String = (0..).map_while(|index| character(2, index)).filter(|c| !c.is_control()).collect();
+            let text: String =
+                (0..).map_while(|index| character(2, index)).filter(|c| !c.is_control()).collect();
             let code = character(0, 0)?;
             // tmux spells a shifted letter as the capital.
             let key = if code.is_ascii_uppercase() {
@@ -209,7 +236,9 @@ fn csi(params: &str, end: u8) -> Option<Event> {
             };
             key_event(Key { phase, base: character(0, 2), ..key })
         }
-        _ if part(0, 0).unwrap_or(1) == 1 => special(LETTER_KEYS.iter().find(|(letter, _)| *letter == end)?.1),
+        _ if part(0, 0).unwrap_or(1) == 1 => {
+            special(LETTER_KEYS.iter().find(|(letter, _)| *letter == end)?.1)
+        }
         _ => None,
     }
 }

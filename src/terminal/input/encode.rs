@@ -3,7 +3,9 @@
 use std::io::Write;
 
 use super::key::{LETTER_KEYS, TILDE_KEYS};
-use super::{Input, Key, MOUSE_MODS, Mouse, MouseAction, PASTE_END, PASTE_START, Phase, code, mods};
+use super::{
+    Input, Key, MOUSE_MODS, Mouse, MouseAction, PASTE_END, PASTE_START, Phase, code, mods,
+};
 use crate::terminal::{Modes, MouseFormat, MouseMode, Terminal};
 
 const DISAMBIGUATE: u8 = 1;
@@ -19,8 +21,12 @@ pub fn encode(input: &Input, terminal: &Terminal, out: &mut Vec<u8>) {
         Input::Mouse(mouse) if modes.mouse != MouseMode::Off => report_mouse(mouse, terminal, out),
         Input::Mouse(mouse) => {
             // A full-screen program that did not ask for the mouse, such as a pager, scrolls by arrow keys.
-            if let Some(notch) = mouse.wheel().filter(|_| terminal.on_alternate_screen() && modes.alternate_scroll) {
-                (0..3).for_each(|_| press(&Key::new(if notch < 0 { code::UP } else { code::DOWN }, 0), modes, out));
+            if let Some(notch) =
+                mouse.wheel().filter(|_| terminal.on_alternate_screen() && modes.alternate_scroll)
+            {
+                (0..3).for_each(|_| {
+                    press(&Key::new(if notch < 0 { code::UP } else { code::DOWN }, 0), modes, out)
+                });
             }
         }
         Input::Paste(bytes) if modes.bracketed_paste => {
@@ -31,7 +37,9 @@ pub fn encode(input: &Input, terminal: &Terminal, out: &mut Vec<u8>) {
             out.extend(PASTE_END);
         }
         Input::Paste(bytes) => out.extend(bytes),
-        Input::Focus(gained) if modes.focus_reports => out.extend(if *gained { b"\x1b[I" } else { b"\x1b[O" }),
+        Input::Focus(gained) if modes.focus_reports => {
+            out.extend(if *gained { b"\x1b[I" } else { b"\x1b[O" })
+        }
         Input::Focus(_) => {}
     }
 }
@@ -52,8 +60,10 @@ fn kitty(key: &Key, flags: u8, out: &mut Vec<u8>) {
         return;
     }
     if flags & ALL_KEYS == 0 {
-        let bare_control = held == 0 && matches!(key.code, code::ENTER | code::TAB | code::BACKSPACE);
-        let typed = Some(key).filter(|key| key.is_character() || !key.text.is_empty()).and_then(Key::typed);
+        let bare_control =
+            held == 0 && matches!(key.code, code::ENTER | code::TAB | code::BACKSPACE);
+        let typed =
+            Some(key).filter(|key| key.is_character() || !key.text.is_empty()).and_then(Key::typed);
         match typed {
             _ if key.is_modifier() || (bare_control && released) => return,
             _ if bare_control => return out.push(key.code as u8),
@@ -68,14 +78,21 @@ fn kitty(key: &Key, flags: u8, out: &mut Vec<u8>) {
     }
 
     // F3 is sent with a tilde, since `CSI R` is also a cursor report.
-    let letter =
-        LETTER_KEYS.iter().find(|(letter, code)| *code == key.code && *letter != b'R').map(|(letter, _)| (1, *letter));
-    let tilde = TILDE_KEYS.iter().find(|(_, code)| *code == key.code).map(|(number, _)| (*number, b'~'));
+    let letter = LETTER_KEYS
+        .iter()
+        .find(|(letter, code)| *code == key.code && *letter != b'R')
+        .map(|(letter, _)| (1, *letter));
+    let tilde =
+        TILDE_KEYS.iter().find(|(_, code)| *code == key.code).map(|(number, _)| (*number, b'~'));
     let (number, end) = letter.or(tilde).unwrap_or((key.code.into(), b'u'));
     let decimal = |c: Option<char>| c.map(|c| u32::from(c).to_string()).unwrap_or_default();
     let mut fields = [number.to_string(), String::new(), String::new()];
     if flags & ALTERNATE_KEYS != 0 && end == b'u' {
-        let alternates = format!(":{}:{}", decimal(key.shifted.filter(|_| held & mods::SHIFT != 0)), decimal(key.base));
+        let alternates = format!(
+            ":{}:{}",
+            decimal(key.shifted.filter(|_| held & mods::SHIFT != 0)),
+            decimal(key.base)
+        );
         fields[0] += alternates.trim_end_matches(':');
     }
     fields[1] = match key.phase {
@@ -85,11 +102,22 @@ fn kitty(key: &Key, flags: u8, out: &mut Vec<u8>) {
         _ => String::new(),
     };
     if flags & WITH_TEXT != 0 && !released {
-        fields[2] = key.typed().unwrap_or_default().chars().map(|c| decimal(Some(c))).collect::<Vec<_>>().join(":");
+        fields[2] = key
+            .typed()
+            .unwrap_or_default()
+            .chars()
+            .map(|c| decimal(Some(c)))
+            .collect::<Vec<_>>()
+            .join(":");
     }
     let params = fields.join(";");
     let params = params.trim_end_matches(';');
-    _ = write!(out, "\x1b[{}{}", if params == "1" && letter.is_some() { "" } else { params }, char::from(end));
+    _ = write!(
+        out,
+        "\x1b[{}{}",
+        if params == "1" && letter.is_some() { "" } else { params },
+        char::from(end)
+    );
 }
 
 fn legacy(key: &Key, modes: &Modes, out: &mut Vec<u8>) {
@@ -102,16 +130,22 @@ fn legacy(key: &Key, modes: &Modes, out: &mut Vec<u8>) {
             _ => write!(out, "\x1b[1;{param}{letter}"),
         };
     } else if let Some((number, _)) = TILDE_KEYS.iter().find(|(_, code)| *code == key.code) {
-        _ = if held == 0 { write!(out, "\x1b[{number}~") } else { write!(out, "\x1b[{number};{param}~") };
+        _ = if held == 0 {
+            write!(out, "\x1b[{number}~")
+        } else {
+            write!(out, "\x1b[{number};{param}~")
+        };
     } else if key.code == code::TAB && held == mods::SHIFT {
         out.extend(b"\x1b[Z");
     } else if let Some(text) = key.typed() {
         out.extend(text.as_bytes());
     } else if key.is_character() || key.code.is_ascii() {
         let control = control_byte(key).filter(|_| held & mods::CTRL != 0);
-        let expressible =
-            held & !mods::ALT == 0 || (key.is_character() && (held & mods::CTRL == 0 || control.is_some()));
-        if held != 0 && (modes.modify_other_keys == 2 || (modes.modify_other_keys == 1 && !expressible)) {
+        let expressible = held & !mods::ALT == 0
+            || (key.is_character() && (held & mods::CTRL == 0 || control.is_some()));
+        if held != 0
+            && (modes.modify_other_keys == 2 || (modes.modify_other_keys == 1 && !expressible))
+        {
             _ = write!(out, "\x1b[27;{param};{}~", u32::from(key.character()));
         } else if held & mods::SUPER == 0 {
             out.extend((held & mods::ALT != 0).then_some(0x1b));
@@ -148,12 +182,15 @@ fn report_mouse(mouse: &Mouse, terminal: &Terminal, out: &mut Vec<u8>) {
     }
     let released = mouse.action == MouseAction::Release;
     let sgr = matches!(modes.mouse_format, MouseFormat::Sgr | MouseFormat::SgrPixels);
-    let held = MOUSE_MODS.iter().filter(|(bit, _)| mouse.mods & bit != 0 && modes.mouse != MouseMode::Presses);
+    let held = MOUSE_MODS
+        .iter()
+        .filter(|(bit, _)| mouse.mods & bit != 0 && modes.mouse != MouseMode::Presses);
     let button = u32::from(if released && !sgr { Mouse::NONE } else { mouse.button })
         + held.map(|(_, place)| u32::from(*place)).sum::<u32>()
         + if mouse.action == MouseAction::Move { 32 } else { 0 };
     let size = terminal.size();
-    let (mut x, mut y) = (u32::from(mouse.col.min(size.cols - 1)) + 1, u32::from(mouse.row.min(size.rows - 1)) + 1);
+    let (mut x, mut y) =
+        (u32::from(mouse.col.min(size.cols - 1)) + 1, u32::from(mouse.row.min(size.rows - 1)) + 1);
     if modes.mouse_format == MouseFormat::SgrPixels {
         let (width, height) = terminal.host_colors().cell_size();
         let middle = |cell: u32, pixels: u16| cell * u32::from(pixels) - u32::from(pixels) / 2;
@@ -165,7 +202,11 @@ fn report_mouse(mouse: &Mouse, terminal: &Terminal, out: &mut Vec<u8>) {
             write!(out, "\x1b[<{button};{x};{y}{}", if released { 'm' } else { 'M' })
         }
         MouseFormat::Urxvt => write!(out, "\x1b[{};{x};{y}M", button + 32),
-        MouseFormat::Utf8 => write!(out, "\x1b[M{}", values.into_iter().filter_map(char::from_u32).collect::<String>()),
+        MouseFormat::Utf8 => write!(
+            out,
+            "\x1b[M{}",
+            values.into_iter().filter_map(char::from_u32).collect::<String>()
+        ),
         MouseFormat::Bytes if values.iter().all(|&value| value < 256) => {
             out.write_all(&[b"\x1b[M", &values.map(|value| value as u8)[..]].concat())
         }

@@ -197,13 +197,22 @@ impl Key {
 
     /// The key as a terminal without the kitty protocol knows it: no keypad and no lock keys.
     pub(super) fn simplified(&self) -> Key {
-        let keypad = u32::from(self.code).checked_sub(KEYPAD_0).and_then(|index| KEYPAD.get(index as usize));
-        Key { code: keypad.copied().unwrap_or(self.code), mods: self.mods & !mods::LOCKS, ..self.clone() }
+        let keypad =
+            u32::from(self.code).checked_sub(KEYPAD_0).and_then(|index| KEYPAD.get(index as usize));
+        Key {
+            code: keypad.copied().unwrap_or(self.code),
+            mods: self.mods & !mods::LOCKS,
+            ..self.clone()
+        }
     }
 
     /// The key's character with Shift applied.
     pub(super) fn character(&self) -> char {
-        if self.mods & mods::SHIFT == 0 { self.code } else { self.shifted.unwrap_or(self.code.to_ascii_uppercase()) }
+        if self.mods & mods::SHIFT == 0 {
+            self.code
+        } else {
+            self.shifted.unwrap_or(self.code.to_ascii_uppercase())
+        }
     }
 
     /// What the key adds to a text field, if anything.
@@ -237,15 +246,20 @@ impl FromStr for Key {
     fn from_str(name: &str) -> Result<Key, String> {
         let (mut rest, mut held) = (name, 0);
         while let Some((prefix, bit)) = MODIFIERS.iter().find(|(prefix, _)| {
-            rest.len() > prefix.len() && rest.get(..prefix.len()).is_some_and(|head| head.eq_ignore_ascii_case(prefix))
+            rest.len() > prefix.len()
+                && rest.get(..prefix.len()).is_some_and(|head| head.eq_ignore_ascii_case(prefix))
         }) {
             rest = &rest[prefix.len()..];
             held |= bit;
         }
         let lower = rest.to_lowercase();
-        let function = lower.strip_prefix('f').and_then(|n| n.parse().ok()).filter(|n| (1..=35).contains(n));
-        let named =
-            NAMES.iter().find(|(name, _)| *name == lower).map(|(_, code)| *code).or(function.map(code::function));
+        let function =
+            lower.strip_prefix('f').and_then(|n| n.parse().ok()).filter(|n| (1..=35).contains(n));
+        let named = NAMES
+            .iter()
+            .find(|(name, _)| *name == lower)
+            .map(|(_, code)| *code)
+            .or(function.map(code::function));
         // People write Ctrl-C for ctrl-c, and mean no Shift.
         let single = rest
             .parse::<char>()
@@ -265,9 +279,15 @@ impl FromStr for Key {
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let capital = self.code.is_ascii_uppercase() && self.mods & mods::CTRL != 0;
-        let key =
-            if capital { Key::new(self.code.to_ascii_lowercase(), self.mods | mods::SHIFT) } else { self.clone() };
-        MODIFIERS.iter().filter(|(_, bit)| key.mods & bit != 0).try_for_each(|(prefix, _)| f.write_str(prefix))?;
+        let key = if capital {
+            Key::new(self.code.to_ascii_lowercase(), self.mods | mods::SHIFT)
+        } else {
+            self.clone()
+        };
+        MODIFIERS
+            .iter()
+            .filter(|(_, bit)| key.mods & bit != 0)
+            .try_for_each(|(prefix, _)| f.write_str(prefix))?;
         match NAMES.iter().find(|(_, code)| *code == key.code && *code != '-') {
             Some((name, _)) => f.write_str(name),
             None if (code::F1..=code::function(35)).contains(&key.code) => {

@@ -19,15 +19,35 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect, focused: bool) {
     let (mut inside, base) = (body(area), theme.base.0);
     canvas.fill(inside, " ", base);
     let lines = |canvas: &mut Canvas, area: Rect, lines: &[Line]| {
-        area.inner(Margin::new(1, 0)).rows().zip(lines).for_each(|(row, line)| canvas.text(row, line.clone(), base))
+        area.inner(Margin::new(1, 0))
+            .rows()
+            .zip(lines)
+            .for_each(|(row, line)| canvas.text(row, line.clone(), base))
     };
     if let Some(reader) = &pane.reader {
-        let place =
-            format!(" {}/{} ", (reader.top + usize::from(inside.height)).min(reader.lines.len()), reader.lines.len());
-        title(app, canvas, area, (&reader.path, ""), vec![Span::styled(place, theme.muted.0)], focused);
+        let place = format!(
+            " {}/{} ",
+            (reader.top + usize::from(inside.height)).min(reader.lines.len()),
+            reader.lines.len()
+        );
+        title(
+            app,
+            canvas,
+            area,
+            (&reader.path, ""),
+            vec![Span::styled(place, theme.muted.0)],
+            focused,
+        );
         return lines(canvas, inside, &reader.lines[reader.top.min(reader.lines.len())..]);
     }
-    title(app, canvas, area, ("artifacts", &format!(" · {}", last_part(&pane.root))), Vec::new(), focused);
+    title(
+        app,
+        canvas,
+        area,
+        ("artifacts", &format!(" · {}", last_part(&pane.root))),
+        Vec::new(),
+        focused,
+    );
     let Some(list) = &pane.list else { return };
     let width = usize::from(inside.width.saturating_sub(2));
     if list.artifacts.is_empty() {
@@ -43,11 +63,11 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect, focused: bool) {
                 Span::raw(format!(" {percent}%")),
             ])
         }));
-        head.extend(wrap(&format!("→ {}", plan.next_action), width).into_iter().take(if plan.next_action.is_empty() {
-            0
-        } else {
-            2
-        }));
+        head.extend(
+            wrap(&format!("→ {}", plan.next_action), width)
+                .into_iter()
+                .take(if plan.next_action.is_empty() { 0 } else { 2 }),
+        );
         head.truncate(usize::from(inside.height / 2));
         lines(canvas, inside, &head);
         inside = below(inside, head.len() as u16);
@@ -62,9 +82,11 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect, focused: bool) {
         focused && app.dialog.is_none(),
     );
     let (rows, picker) = (below(inside, 1), &pane.picker);
-    for (line, (index, choice)) in
-        rows.rows().zip(picker.shown.iter().enumerate().skip(window(picker.selected, picker.shown.len(), rows.height)))
-    {
+    for (line, (index, choice)) in rows.rows().zip(picker.shown.iter().enumerate().skip(window(
+        picker.selected,
+        picker.shown.len(),
+        rows.height,
+    ))) {
         let mark = if !choice.value.uncommitted {
             ""
         } else if inside.width > 50 {
@@ -74,7 +96,10 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect, focused: bool) {
         };
         let right = vec![
             Span::styled(mark, theme.blocked.0.not_bold()),
-            Span::styled(format!(" {:>3} ", since(canvas, choice.value.modified, false)), theme.muted.0),
+            Span::styled(
+                format!(" {:>3} ", since(canvas, choice.value.modified, false)),
+                theme.muted.0,
+            ),
         ];
         canvas.spread(
             line,

@@ -20,8 +20,11 @@ type Piece = (Line<'static>, Hotspot);
 
 pub fn draw(app: &App, canvas: &mut Canvas, theme: &Theme) {
     let area = app.geometry.bar;
-    if let Some((_, cause)) =
-        app.link.lost.as_ref().filter(|(since, _)| app.link.host.is_some() || since.elapsed() >= GRACE)
+    if let Some((_, cause)) = app
+        .link
+        .lost
+        .as_ref()
+        .filter(|(since, _)| app.link.host.is_some() || since.elapsed() >= GRACE)
     {
         let text = format!(
             " Link to {} lost; reconnecting. Keys are dropped. {cause}",
@@ -29,21 +32,30 @@ pub fn draw(app: &App, canvas: &mut Canvas, theme: &Theme) {
         );
         return canvas.text(area, text, theme.base.0.patch(theme.failed.0).reversed());
     }
-    if let Some(search) = app.focused().and_then(|session| app.scrolls.get(&session.id)?.search.as_ref()) {
+    if let Some(search) =
+        app.focused().and_then(|session| app.scrolls.get(&session.id)?.search.as_ref())
+    {
         return field(app, canvas, area, " search ", search, "", true);
     }
     let (lead, hints) = hints(app);
     let armed = matches!(app.prefix, Some(Prefix::Pressed(_) | Prefix::ShowingKeys));
-    let lead =
-        Span::styled(format!(" {lead} "), if armed { theme.accent.0.bold().reversed() } else { theme.accent.0.bold() });
+    let lead = Span::styled(
+        format!(" {lead} "),
+        if armed { theme.accent.0.bold().reversed() } else { theme.accent.0.bold() },
+    );
     let hint = |(key, what, action): Hint| {
         (
-            Line::from(vec![Span::raw(format!(" {key} ")), Span::styled(format!("{what} "), theme.muted.0)]),
+            Line::from(vec![
+                Span::raw(format!(" {key} ")),
+                Span::styled(format!("{what} "), theme.muted.0),
+            ]),
             Hotspot::Action(action),
         )
     };
-    let mut left: Vec<Piece> =
-        [(lead.into(), Hotspot::Action(Action::Help))].into_iter().chain(hints.into_iter().map(hint)).collect();
+    let mut left: Vec<Piece> = [(lead.into(), Hotspot::Action(Action::Help))]
+        .into_iter()
+        .chain(hints.into_iter().map(hint))
+        .collect();
     let mut right = status(app, theme);
     let width = |pieces: &[Piece]| pieces.iter().map(|(line, _)| line.width()).sum::<usize>();
     // Hints give way from the end, but for the last, and then the right side from its start.
@@ -70,12 +82,19 @@ pub fn draw(app: &App, canvas: &mut Canvas, theme: &Theme) {
 fn hints(app: &App) -> (String, Vec<Hint>) {
     let keymap = &app.settings.keymap;
     let fixed = |hints: &[(&str, &'static str)]| {
-        hints.iter().map(|(key, what)| ((*key).to_owned(), *what, Action::None)).collect::<Vec<Hint>>()
+        hints
+            .iter()
+            .map(|(key, what)| ((*key).to_owned(), *what, Action::None))
+            .collect::<Vec<Hint>>()
     };
     let bound = |keys: &crate::ui::keymap::Bindings, actions: &[(Action, &'static str)]| {
-        actions.iter().filter_map(|(action, what)| Some((keys.key(*action)?, *what, *action))).collect::<Vec<Hint>>()
+        actions
+            .iter()
+            .filter_map(|(action, what)| Some((keys.key(*action)?, *what, *action)))
+            .collect::<Vec<Hint>>()
     };
-    let (session, armed) = (app.focused(), matches!(app.prefix, Some(Prefix::Pressed(_) | Prefix::ShowingKeys)));
+    let (session, armed) =
+        (app.focused(), matches!(app.prefix, Some(Prefix::Pressed(_) | Prefix::ShowingKeys)));
     match &app.mode {
         _ if armed => {}
         Mode::List(_) | Mode::Overview(_) => {
@@ -93,7 +112,11 @@ fn hints(app: &App) -> (String, Vec<Hint>) {
             } else {
                 format!("overview {}/{}", app.geometry.cards.len(), app.sessions.len())
             };
-            return (lead, [bound(&keymap.list, &actions), fixed(&[("enter", "open"), ("esc", "back")])].concat());
+            return (
+                lead,
+                [bound(&keymap.list, &actions), fixed(&[("enter", "open"), ("esc", "back")])]
+                    .concat(),
+            );
         }
         _ if app.layout.tab().focus == Content::Diff => {
             return (
@@ -110,19 +133,35 @@ fn hints(app: &App) -> (String, Vec<Hint>) {
             );
         }
         _ if app.layout.tab().focus == Content::Artifacts => {
-            let first = if app.artifacts.reader.is_some() { ("↑↓", "scroll") } else { ("enter", "read") };
-            let on_handoff =
-                app.artifacts.picker.chosen().is_some_and(|file| file.path.starts_with(".agents/handoffs/"));
-            let pickup = on_handoff.then(|| (keymap.chord(Action::Pickup), "pick up", Action::Pickup));
+            let first = if app.artifacts.reader.is_some() {
+                ("↑↓", "scroll")
+            } else {
+                ("enter", "read")
+            };
+            let on_handoff = app
+                .artifacts
+                .picker
+                .chosen()
+                .is_some_and(|file| file.path.starts_with(".agents/handoffs/"));
+            let pickup =
+                on_handoff.then(|| (keymap.chord(Action::Pickup), "pick up", Action::Pickup));
             return (
                 "artifacts".into(),
                 pickup
                     .into_iter()
-                    .chain(fixed(&[first, ("ctrl-e", "edit"), ("tab", "into prompt"), ("esc", "back")]))
+                    .chain(fixed(&[
+                        first,
+                        ("ctrl-e", "edit"),
+                        ("tab", "into prompt"),
+                        ("esc", "back"),
+                    ]))
                     .collect(),
             );
         }
-        _ if session.and_then(|session| app.scrolls.get(&session.id)).is_some_and(|scroll| scroll.has_keys) => {
+        _ if session
+            .and_then(|session| app.scrolls.get(&session.id))
+            .is_some_and(|scroll| scroll.has_keys) =>
+        {
             return (
                 "history".into(),
                 fixed(&[
@@ -147,7 +186,10 @@ fn hints(app: &App) -> (String, Vec<Hint>) {
             );
         }
         _ if session.is_some_and(|session| session.state().has_ended()) => {
-            let others = bound(&keymap.list, &[(Action::Remove, "remove"), (Action::RestartAll, "restart all")]);
+            let others = bound(
+                &keymap.list,
+                &[(Action::Remove, "remove"), (Action::RestartAll, "restart all")],
+            );
             return (
                 "ended".into(),
                 [
@@ -173,11 +215,15 @@ fn hints(app: &App) -> (String, Vec<Hint>) {
 
 fn status(app: &App, theme: &Theme) -> Vec<Piece> {
     let mut pieces: Vec<Piece> = Vec::new();
-    let mut add = |text: String, style: Style, hotspot| pieces.push((Line::styled(text, style), hotspot));
+    let mut add =
+        |text: String, style: Style, hotspot| pieces.push((Line::styled(text, style), hotspot));
     if let Some(host) = &app.link.host {
         add(format!("{host}  "), theme.muted.0, Hotspot::Inert);
     }
-    if app.geometry.list.is_none() && app.session_has_keys() && (2..=9).contains(&app.sessions.len()) {
+    if app.geometry.list.is_none()
+        && app.session_has_keys()
+        && (2..=9).contains(&app.sessions.len())
+    {
         for session in app.listed() {
             let (shape, style) = theme.badge(session);
             add(format!("{}{shape} ", session.number), style, Hotspot::Session(session.id.clone()));

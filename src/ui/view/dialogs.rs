@@ -27,14 +27,24 @@ pub fn draw(app: &App, canvas: &mut Canvas) {
     match &app.dialog {
         None => {}
         Some(Dialog::Pick { title, all, picker }) => {
-            let inside = centered(app, canvas, title, "enter choose · esc close", all.len().clamp(1, 50) + 1);
+            let inside = centered(
+                app,
+                canvas,
+                title,
+                "enter choose · esc close",
+                all.len().clamp(1, 50) + 1,
+            );
             field(app, canvas, line_at(inside, 0), " › ", &picker.query, "type to filter", true);
             choices(
                 app,
                 canvas,
                 below(inside, 1),
                 picker,
-                if launch_place(all).is_some() { "enter looks for it in the launcher" } else { "nothing matches" },
+                if launch_place(all).is_some() {
+                    "enter looks for it in the launcher"
+                } else {
+                    "nothing matches"
+                },
             );
         }
         Some(Dialog::Ask { title, field: text, error, .. }) => {
@@ -65,20 +75,43 @@ pub fn draw(app: &App, canvas: &mut Canvas) {
                     ..line_at(inside, inside.height.saturating_sub(1))
                 }
                 .intersection(inside);
-                canvas.text(place, vec![Span::styled(key, theme.accent.0.bold()), Span::raw(word)], theme.base.0);
+                canvas.text(
+                    place,
+                    vec![Span::styled(key, theme.accent.0.bold()), Span::raw(word)],
+                    theme.base.0,
+                );
                 canvas.hotspots.push((place, Hotspot::Choice(index)));
             }
         }
         Some(Dialog::History(search)) if search.asks_consent => {
             let question = wrap(CONSENT, width);
-            let inside = centered(app, canvas, "Past conversations", "y yes · n only my sessions", question.len());
+            let inside = centered(
+                app,
+                canvas,
+                "Past conversations",
+                "y yes · n only my sessions",
+                question.len(),
+            );
             paragraph(app, canvas, inside, question, Style::new());
         }
         Some(Dialog::History(search)) => {
-            let inside =
-                centered(app, canvas, "Past conversations", "enter resume · tab with another agent · esc close", 30);
+            let inside = centered(
+                app,
+                canvas,
+                "Past conversations",
+                "enter resume · tab with another agent · esc close",
+                30,
+            );
             let list = Rect { height: (inside.height / 3 + 1).min(inside.height), ..inside };
-            field(app, canvas, line_at(inside, 0), " › ", &search.picker.query, "words that were said", true);
+            field(
+                app,
+                canvas,
+                line_at(inside, 0),
+                " › ",
+                &search.picker.query,
+                "words that were said",
+                true,
+            );
             choices(app, canvas, below(list, 1), &search.picker, "nothing found");
             canvas.fill(line_at(inside, list.height), "╌", theme.base.0.patch(theme.border.0));
             paragraph(
@@ -102,7 +135,13 @@ pub fn draw(app: &App, canvas: &mut Canvas) {
                 "w write · c write and commit · t transcript · esc close",
                 lines.len(),
             );
-            paragraph(app, canvas, inside, lines.into_iter().skip(preview.top).collect(), Style::new());
+            paragraph(
+                app,
+                canvas,
+                inside,
+                lines.into_iter().skip(preview.top).collect(),
+                Style::new(),
+            );
         }
         Some(Dialog::Launcher(state)) => launcher(app, canvas, state, width),
     }
@@ -125,12 +164,23 @@ pub fn handoff_lines(app: &App, preview: &crate::ui::history::Preview) -> Vec<Li
 }
 
 /// Returns the room inside the box.
-fn frame(app: &App, canvas: &mut Canvas, area: Rect, (title, footer): (&str, &str), border: Style) -> Rect {
+fn frame(
+    app: &App,
+    canvas: &mut Canvas,
+    area: Rect,
+    (title, footer): (&str, &str),
+    border: Style,
+) -> Rect {
     let theme = &app.settings.theme;
     let pad = |text: &str| {
-        if text.is_empty() { String::new() } else { format!(" {} ", crate::terminal::text::printable(text, 200)) }
+        if text.is_empty() {
+            String::new()
+        } else {
+            format!(" {} ", crate::terminal::text::printable(text, 200))
+        }
     };
-    let block = Block::bordered().border_type(BorderType::Rounded).style(theme.base.0).border_style(border);
+    let block =
+        Block::bordered().border_type(BorderType::Rounded).style(theme.base.0).border_style(border);
     let block = block
         .title(Line::from(pad(title)).style(Style::new().bold()))
         .title_bottom(Line::styled(pad(footer), theme.muted.0).right_aligned());
@@ -154,11 +204,21 @@ fn centered(app: &App, canvas: &mut Canvas, title: &str, footer: &str, rows: usi
 
 fn paragraph(app: &App, canvas: &mut Canvas, area: Rect, lines: Vec<Line>, style: Style) {
     let area = area.inner(ratatui::layout::Margin::new(1, 0));
-    area.rows().zip(lines).for_each(|(row, line)| canvas.text(row, line, app.settings.theme.base.0.patch(style)));
+    area.rows()
+        .zip(lines)
+        .for_each(|(row, line)| canvas.text(row, line, app.settings.theme.base.0.patch(style)));
 }
 
 /// One line that scrolls sideways to keep the cursor in view.
-pub fn field(app: &App, canvas: &mut Canvas, area: Rect, label: &str, field: &Field, placeholder: &str, focused: bool) {
+pub fn field(
+    app: &App,
+    canvas: &mut Canvas,
+    area: Rect,
+    label: &str,
+    field: &Field,
+    placeholder: &str,
+    focused: bool,
+) {
     let theme = &app.settings.theme;
     let visible = |c: char| match c {
         '\n' => '↵',
@@ -178,14 +238,23 @@ pub fn field(app: &App, canvas: &mut Canvas, area: Rect, label: &str, field: &Fi
         .collect();
     before.reverse();
     let before = String::from_iter(before);
-    let after: String = field.text[field.cursor..].chars().take(area.width.into()).map(visible).collect();
+    let after: String =
+        field.text[field.cursor..].chars().take(area.width.into()).map(visible).collect();
     if focused && !area.is_empty() {
         canvas.cursor_at(area.x + (label.width() + before.width()) as u16, area.y, 0);
     }
-    let rest = if field.text.is_empty() { Span::styled(placeholder, theme.muted.0) } else { Span::raw(after) };
+    let rest = if field.text.is_empty() {
+        Span::styled(placeholder, theme.muted.0)
+    } else {
+        Span::raw(after)
+    };
     canvas.text(
         area,
-        vec![Span::styled(label, if focused { theme.accent.0 } else { theme.muted.0 }), Span::raw(before), rest],
+        vec![
+            Span::styled(label, if focused { theme.accent.0 } else { theme.muted.0 }),
+            Span::raw(before),
+            rest,
+        ],
         theme.base.0,
     );
 }
@@ -195,9 +264,11 @@ fn choices<T>(app: &App, canvas: &mut Canvas, area: Rect, picker: &Picker<T>, ot
     if picker.shown.is_empty() {
         canvas.text(area, Span::styled(format!(" {otherwise}"), theme.muted.0), theme.base.0);
     }
-    for (line, (index, choice)) in
-        area.rows().zip(picker.shown.iter().enumerate().skip(window(picker.selected, picker.shown.len(), area.height)))
-    {
+    for (line, (index, choice)) in area.rows().zip(picker.shown.iter().enumerate().skip(window(
+        picker.selected,
+        picker.shown.len(),
+        area.height,
+    ))) {
         let selected = index == picker.selected;
         let note = if choice.note.width() * 2 < usize::from(area.width) {
             format!(" {} ", choice.note)
@@ -248,14 +319,33 @@ fn launcher(app: &App, canvas: &mut Canvas, launcher: &Launcher, width: usize) {
         },
     );
     paragraph(app, canvas, below(Rect { height: foot, ..inside }, list_end), message, style);
-    field(app, canvas, line_at(inside, foot), " name   ", &launcher.name, "optional", launcher.line == 1);
-    field(app, canvas, line_at(inside, foot + 1), " prompt ", &launcher.prompt, "optional", launcher.line == 2);
+    field(
+        app,
+        canvas,
+        line_at(inside, foot),
+        " name   ",
+        &launcher.name,
+        "optional",
+        launcher.line == 1,
+    );
+    field(
+        app,
+        canvas,
+        line_at(inside, foot + 1),
+        " prompt ",
+        &launcher.prompt,
+        "optional",
+        launcher.line == 2,
+    );
     let sandbox = match &*launcher.sandbox {
         "" | "none" => "on the host, asking for permission as usual".into(),
         kind => format!("in {kind}, with full permissions; network: {}", launcher.network),
     };
-    let checkout = if launcher.worktree() { "a worktree and branch of its own" } else { "this folder" };
-    for (line, label, text, key) in [(3, " runs   ", &*sandbox, "ctrl-s "), (4, " edits  ", checkout, "ctrl-t ")] {
+    let checkout =
+        if launcher.worktree() { "a worktree and branch of its own" } else { "this folder" };
+    for (line, label, text, key) in
+        [(3, " runs   ", &*sandbox, "ctrl-s "), (4, " edits  ", checkout, "ctrl-t ")]
+    {
         let (label, text) = if launcher.line == line {
             (Span::styled(label, theme.accent.0), Span::styled(text, theme.selected.0))
         } else {
@@ -279,8 +369,10 @@ fn toasts(app: &App, canvas: &mut Canvas) {
             usize::from(app.area.width.saturating_sub(4)).min(70),
         );
         lines.truncate(5);
-        let (width, height) = (lines.iter().map(Line::width).max().unwrap_or(0) as u16 + 4, lines.len() as u16 + 2);
-        let area = Rect::new(app.area.width.saturating_sub(width), y, width, height).intersection(app.area);
+        let (width, height) =
+            (lines.iter().map(Line::width).max().unwrap_or(0) as u16 + 4, lines.len() as u16 + 2);
+        let area = Rect::new(app.area.width.saturating_sub(width), y, width, height)
+            .intersection(app.area);
         let border = match toast.tone {
             Tone::Plain => theme.border,
             Tone::Attention => theme.blocked,
@@ -310,16 +402,20 @@ fn keys(app: &App, canvas: &mut Canvas) {
     let entry = |(action, _, about): &(Action, &str, &'static str)| match action {
         Action::Focus(Side::Left) => Some((sides(Action::Focus).concat(), "focus a pane")),
         Action::Resize(Side::Left) => Some((sides(Action::Resize).concat(), "resize the pane")),
-        Action::Session(1) => {
-            Some((format!("{}…{}", keys.key(*action)?, keys.key(Action::Session(9))?), "session by number"))
-        }
+        Action::Session(1) => Some((
+            format!("{}…{}", keys.key(*action)?, keys.key(Action::Session(9))?),
+            "session by number",
+        )),
         Action::Focus(_) | Action::Resize(_) | Action::Session(_) => None,
         _ => Some((keys.key(*action)?, *about)),
     };
     let entries: Vec<(String, &str)> = ACTIONS.iter().filter_map(entry).collect();
-    let (room, columns) = (app.geometry.bar.y, (app.area.width.saturating_sub(2) / COLUMN).clamp(1, 4));
-    let (height, width) =
-        (((entries.len() as u16).div_ceil(columns) + 2).min(room), (columns * COLUMN + 2).min(app.area.width));
+    let (room, columns) =
+        (app.geometry.bar.y, (app.area.width.saturating_sub(2) / COLUMN).clamp(1, 4));
+    let (height, width) = (
+        ((entries.len() as u16).div_ceil(columns) + 2).min(room),
+        (columns * COLUMN + 2).min(app.area.width),
+    );
     let title = app.settings.keymap.prefix.to_string();
     let inside = frame(
         app,
@@ -328,8 +424,9 @@ fn keys(app: &App, canvas: &mut Canvas) {
         (&title, "? lists all · esc close"),
         theme.accent.0,
     );
-    let places = (0..columns)
-        .flat_map(|column| Rect { x: inside.x + column * COLUMN, width: COLUMN, ..inside }.intersection(inside).rows());
+    let places = (0..columns).flat_map(|column| {
+        Rect { x: inside.x + column * COLUMN, width: COLUMN, ..inside }.intersection(inside).rows()
+    });
     for (place, (key, about)) in places.zip(entries) {
         canvas.text(
             place,

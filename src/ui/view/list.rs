@@ -23,11 +23,15 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     let roomy = groups().count() + 2 * sessions.len() <= usize::from(area.height);
     let mut rows = Vec::new();
     for group in groups() {
-        let head = group.iter().find(|session| session.checkout == session.project).unwrap_or(&group[0]);
+        let head =
+            group.iter().find(|session| session.checkout == session.project).unwrap_or(&group[0]);
         rows.push((Part::Project, *head, *head));
         for &session in group {
             rows.extend(
-                [Part::Name, Part::Summary].into_iter().take(1 + usize::from(roomy)).map(|part| (part, session, *head)),
+                [Part::Name, Part::Summary]
+                    .into_iter()
+                    .take(1 + usize::from(roomy))
+                    .map(|part| (part, session, *head)),
             );
         }
     }
@@ -41,14 +45,27 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
     canvas.hotspots.push((area, Hotspot::Inert));
     for (line, &(part, session, head)) in area.rows().zip(&rows[first..]) {
         if part == Part::Project {
-            let name = Span::styled(format!(" {} ", last_part(&app.short(&session.project))), Style::new().bold());
-            let branch = crate::terminal::text::printable(&session.branch, usize::from(area.width / 2));
-            canvas.spread(line, name, Span::styled(format!("{branch} "), theme.muted.0), theme.base.0, " ");
+            let name = Span::styled(
+                format!(" {} ", last_part(&app.short(&session.project))),
+                Style::new().bold(),
+            );
+            let branch =
+                crate::terminal::text::printable(&session.branch, usize::from(area.width / 2));
+            canvas.spread(
+                line,
+                name,
+                Span::styled(format!("{branch} "), theme.muted.0),
+                theme.base.0,
+                " ",
+            );
             continue;
         }
         let is_current = Some(&session.id) == current;
-        let base =
-            if is_current && app.mode != Mode::Panes { theme.base.0.patch(theme.selected.0) } else { theme.base.0 };
+        let base = if is_current && app.mode != Mode::Panes {
+            theme.base.0.patch(theme.selected.0)
+        } else {
+            theme.base.0
+        };
         let edge = Span::styled(
             if app.marked.contains(&session.id) && part == Part::Name {
                 "+"
@@ -61,7 +78,8 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
         );
         let (shape, style) = theme.badge(session);
         if part == Part::Summary {
-            let style = if session.state() == State::Blocked { style.not_bold() } else { theme.muted.0 };
+            let style =
+                if session.state() == State::Blocked { style.not_bold() } else { theme.muted.0 };
             let lines = if session.state() == State::Blocked {
                 Vec::new()
             } else {
@@ -71,10 +89,19 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
                 format!("     {}", if session.sandbox().is_some() { "sandbox " } else { "" }),
                 theme.code.0,
             );
-            canvas.spread(line, vec![edge, place, Span::styled(summary(session, head), style)], lines, base, " ");
+            canvas.spread(
+                line,
+                vec![edge, place, Span::styled(summary(session, head), style)],
+                lines,
+                base,
+                " ",
+            );
         } else {
             let name = Span::styled(
-                format!("{} ", shortened(&session.name, usize::from(area.width).saturating_sub(12).max(4))),
+                format!(
+                    "{} ",
+                    shortened(&session.name, usize::from(area.width).saturating_sub(12).max(4))
+                ),
                 if is_current { Style::new().bold() } else { Style::new() },
             );
             let left = vec![
@@ -82,12 +109,16 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
                 Span::styled(format!("{:>2} ", session.number), theme.muted.0),
                 Span::styled(shape, style),
                 Span::raw(" "),
-                Span::styled(["", "└ ", " └ "][(app.lineage(session).len() - 1).min(2)], theme.muted.0),
+                Span::styled(
+                    ["", "└ ", " └ "][(app.lineage(session).len() - 1).min(2)],
+                    theme.muted.0,
+                ),
                 name,
             ];
             // With one row, a state that matters takes the agent's place.
             let matters = !roomy
-                && (session.unseen || matches!(session.state(), State::Blocked | State::Exited | State::Stopped));
+                && (session.unseen
+                    || matches!(session.state(), State::Blocked | State::Exited | State::Stopped));
             let agent = Some(session.shown_agent())
                 .filter(|agent| {
                     *agent != "command"
@@ -95,16 +126,24 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
                         && session.name.len() + agent.len() + 12 <= usize::from(area.width)
                 })
                 .unwrap_or_default();
-            let word =
-                if matters { Span::styled(session.state_label(), style) } else { Span::styled(agent, theme.muted.0) };
+            let word = if matters {
+                Span::styled(session.state_label(), style)
+            } else {
+                Span::styled(agent, theme.muted.0)
+            };
             let mut right = if roomy || matters {
                 Vec::new()
             } else {
                 super::diff::counts(theme, session.lines_added, session.lines_removed)
             };
             let word = if right.is_empty() { word } else { Span::raw("") };
-            right.extend((!roomy && session.sandbox().is_some()).then(|| Span::styled("box ", theme.code.0)));
-            right.extend([word, Span::styled(format!(" {:>3} ", age(canvas, session)), theme.muted.0)]);
+            right.extend(
+                (!roomy && session.sandbox().is_some()).then(|| Span::styled("box ", theme.code.0)),
+            );
+            right.extend([
+                word,
+                Span::styled(format!(" {:>3} ", age(canvas, session)), theme.muted.0),
+            ]);
             canvas.spread(line, left, right, base, " ");
         }
         canvas.hotspots.push((line, Hotspot::Session(session.id.clone())));
@@ -126,7 +165,8 @@ fn summary(session: &api::Session, head: &api::Session) -> String {
     if session.state() == State::Blocked {
         return session.reason.clone();
     }
-    let state = if session.state() == State::Unknown { String::new() } else { session.state_label() };
+    let state =
+        if session.state() == State::Unknown { String::new() } else { session.state_label() };
     let tokens = match session.tokens {
         0 => String::new(),
         count @ ..1000 => format!("{count} tok"),
@@ -147,6 +187,10 @@ fn shortened(name: &str, room: usize) -> String {
     if chars.len() <= room {
         name.into()
     } else {
-        chars[..room / 2].iter().chain(&['…']).chain(&chars[chars.len() + room / 2 + 1 - room..]).collect()
+        chars[..room / 2]
+            .iter()
+            .chain(&['…'])
+            .chain(&chars[chars.len() + room / 2 + 1 - room..])
+            .collect()
     }
 }

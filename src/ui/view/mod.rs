@@ -27,7 +27,11 @@ pub fn draw(app: &App) -> Canvas {
     if let Mode::Overview(cursor) = &app.mode {
         overview::draw(app, &mut canvas, cursor);
     } else {
-        geometry.tiling.panes.iter().for_each(|(content, area)| pane::draw(app, &mut canvas, content, *area));
+        geometry
+            .tiling
+            .panes
+            .iter()
+            .for_each(|(content, area)| pane::draw(app, &mut canvas, content, *area));
         geometry
             .tiling
             .dividers
@@ -35,7 +39,8 @@ pub fn draw(app: &App) -> Canvas {
             .filter(|divider| divider.axis == Axis::Across)
             .for_each(|divider| divide(app, &mut canvas, divider.line));
         // A folded list floats while it has the focus, so that no session is resized for it.
-        let floating = matches!(app.mode, Mode::List(_)).then(|| Rect::new(0, 0, app.list_width(), geometry.bar.y));
+        let floating = matches!(app.mode, Mode::List(_))
+            .then(|| Rect::new(0, 0, app.list_width(), geometry.bar.y));
         if let Some(area) = geometry.list.or(floating) {
             list::draw(app, &mut canvas, area);
             divide(app, &mut canvas, Rect { x: area.right(), width: 1, ..area });
@@ -54,8 +59,10 @@ pub fn draw(app: &App) -> Canvas {
     };
     let waiting = app.sessions.values().filter(|session| session.state() == State::Blocked).count();
     let count = if waiting == 0 { String::new() } else { format!("({waiting}) ") };
-    controls.title =
-        format!("{count}{}agents", app.focused().map(|session| format!("{} · ", session.name)).unwrap_or_default());
+    controls.title = format!(
+        "{count}{}agents",
+        app.focused().map(|session| format!("{} · ", session.name)).unwrap_or_default()
+    );
     canvas
 }
 
@@ -66,11 +73,13 @@ fn divide(app: &App, canvas: &mut Canvas, line: Rect) {
     canvas.fill(line, "│", style);
     let touching = || {
         panes.iter().map(|(_, pane)| pane).filter(|pane| {
-            (line.y..line.bottom()).contains(&pane.y) && (pane.right() == line.x || pane.x == line.right())
+            (line.y..line.bottom()).contains(&pane.y)
+                && (pane.right() == line.x || pane.x == line.right())
         })
     };
     for y in touching().map(|pane| pane.y) {
-        let [left, right] = [true, false].map(|left| touching().any(|pane| pane.y == y && (pane.x < line.x) == left));
+        let [left, right] = [true, false]
+            .map(|left| touching().any(|pane| pane.y == y && (pane.x < line.x) == left));
         let joint = match (left, right) {
             (true, true) if y == line.y => "┬",
             (true, true) => "┼",
@@ -88,8 +97,11 @@ fn age(canvas: &mut Canvas, session: &api::Session) -> String {
 
 fn since(canvas: &mut Canvas, time: i64, seconds: bool) -> String {
     let now = api::now();
-    let (text, valid) =
-        if !seconds && now - time < 60_000 { ("now".into(), 60_000 - (now - time)) } else { api::age(time, now) };
+    let (text, valid) = if !seconds && now - time < 60_000 {
+        ("now".into(), 60_000 - (now - time))
+    } else {
+        api::age(time, now)
+    };
     // On whole seconds, so that many ages make one wake-up.
     canvas.changes_in(valid + (-(now + valid)).rem_euclid(1000));
     text
@@ -98,9 +110,14 @@ fn since(canvas: &mut Canvas, time: i64, seconds: bool) -> String {
 /// A choice's label, with what matched picked out.
 fn highlighted<'a, T>(choice: &'a Choice<T>, theme: &Theme) -> Line<'a> {
     let part = |(index, text)| {
-        if choice.hits.contains(&(index as u32)) { Span::styled(text, theme.matched.0) } else { Span::raw(text) }
+        if choice.hits.contains(&(index as u32)) {
+            Span::styled(text, theme.matched.0)
+        } else {
+            Span::raw(text)
+        }
     };
-    let spans = [Span::raw(" ")].into_iter().chain(choice.label.graphemes(true).enumerate().map(part));
+    let spans =
+        [Span::raw(" ")].into_iter().chain(choice.label.graphemes(true).enumerate().map(part));
     Line::from_iter(spans).style(if choice.muted { theme.muted.0 } else { Default::default() })
 }
 

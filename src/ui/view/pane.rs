@@ -34,9 +34,11 @@ pub fn draw(app: &App, canvas: &mut Canvas, content: &Content, area: Rect) {
         Content::Empty => welcome(app, canvas, area),
         Content::Artifacts => artifacts::draw(app, canvas, area, focused),
         Content::Diff => super::diff::draw(app, canvas, area, focused),
-        Content::Session(id) => {
-            app.sessions.get(id).into_iter().for_each(|session| draw_session(app, canvas, session, area, focused))
-        }
+        Content::Session(id) => app
+            .sessions
+            .get(id)
+            .into_iter()
+            .for_each(|session| draw_session(app, canvas, session, area, focused)),
     }
 }
 
@@ -50,8 +52,11 @@ pub fn title(
     focused: bool,
 ) {
     let theme = &app.settings.theme;
-    let (rule, line, text) =
-        if focused { ("━", theme.accent.0, theme.accent.0.bold()) } else { ("─", theme.border.0, Style::new()) };
+    let (rule, line, text) = if focused {
+        ("━", theme.accent.0, theme.accent.0.bold())
+    } else {
+        ("─", theme.border.0, Style::new())
+    };
     let (base, plain) = (theme.base.0.patch(line), Style::reset().patch(theme.base.0));
     let left = vec![
         Span::raw(rule),
@@ -64,7 +69,8 @@ pub fn title(
         .chain([Span::raw(rule)])
         .collect();
     // The name comes before all but the last thing on the right.
-    while right.spans.len() > 2 && right.width() + name.len().min(12) + 3 > usize::from(area.width) {
+    while right.spans.len() > 2 && right.width() + name.len().min(12) + 3 > usize::from(area.width)
+    {
         right.spans.remove(0);
     }
     canvas.spread(line_at(area, 0), left, right, base, rule);
@@ -80,7 +86,10 @@ pub fn session_title(
 ) {
     let ((shape, style), mut right) = (app.settings.theme.badge(session), notes);
     if let Some(host) = session.refused_hosts.last() {
-        right.push(Span::styled(format!(" refused {host} "), app.settings.theme.blocked.0.not_bold()));
+        right.push(Span::styled(
+            format!(" refused {host} "),
+            app.settings.theme.blocked.0.not_bold(),
+        ));
     }
     if session.state() != State::Unknown {
         let age = if session.state() == State::Idle {
@@ -89,17 +98,29 @@ pub fn session_title(
             format!("{} ", age(canvas, session)).replace("now ", "")
         };
         right.push(Span::styled(
-            if area.width < 36 { format!(" {shape} ") } else { format!(" {shape} {} {age}", session.state_label()) },
+            if area.width < 36 {
+                format!(" {shape} ")
+            } else {
+                format!(" {shape} {} {age}", session.state_label())
+            },
             style,
         ));
     }
-    let place = session.sandbox().map_or("host".into(), |kind| format!("{kind} sandbox, full permissions"));
+    let place =
+        session.sandbox().map_or("host".into(), |kind| format!("{kind} sandbox, full permissions"));
     let details: String = [session.shown_agent(), &place, &session.branch]
         .iter()
         .filter(|part| !["", "command", &session.name].contains(part))
         .map(|part| format!(" · {part}"))
         .collect();
-    title(app, canvas, area, (&format!("{} {}", session.number, session.name), &details), right, focused);
+    title(
+        app,
+        canvas,
+        area,
+        (&format!("{} {}", session.number, session.name), &details),
+        right,
+        focused,
+    );
 }
 
 fn draw_session(app: &App, canvas: &mut Canvas, session: &api::Session, area: Rect, focused: bool) {
@@ -109,8 +130,13 @@ fn draw_session(app: &App, canvas: &mut Canvas, session: &api::Session, area: Re
     if app.layout.tab().zoomed {
         notes.push(Span::styled(" zoomed ", theme.accent.0));
     }
-    if let Some(frame) = frame.filter(|frame| frame.size.cols > inside.width || frame.size.rows > inside.height) {
-        notes.push(Span::styled(format!(" crop of {}x{} ", frame.size.cols, frame.size.rows), theme.muted.0));
+    if let Some(frame) =
+        frame.filter(|frame| frame.size.cols > inside.width || frame.size.rows > inside.height)
+    {
+        notes.push(Span::styled(
+            format!(" crop of {}x{} ", frame.size.cols, frame.size.rows),
+            theme.muted.0,
+        ));
     }
     if let Some(scroll) = scroll.filter(|scroll| scroll.has_keys || scroll.top() < 0) {
         notes.push(Span::styled(
@@ -179,7 +205,8 @@ fn history(canvas: &mut Canvas, scroll: &Scroll, frame: &Frame, area: Rect, focu
     let selection = scroll.selection();
     for (line, at) in area.rows().zip(scroll.top()..) {
         let Some(row) = scroll.row(at) else { break };
-        let found = scroll.pattern.as_ref().map(|pattern| scroll.matches(pattern, at)).unwrap_or_default();
+        let found =
+            scroll.pattern.as_ref().map(|pattern| scroll.matches(pattern, at)).unwrap_or_default();
         let covers = |(from, to): &(Point, Point), col| (*from..=*to).contains(&(at, col));
         let mut marked = Row::default();
         for (col, cell) in row.placed_cells() {
@@ -195,7 +222,11 @@ fn history(canvas: &mut Canvas, scroll: &Scroll, frame: &Frame, area: Rect, focu
         canvas.row(line, recolored(&Arc::new(marked), frame, area.width), 0);
     }
     let (row, col) = (scroll.cursor.0 - scroll.top(), scroll.cursor.1);
-    if focused && scroll.has_keys && (0..area.height as isize).contains(&row) && col < usize::from(area.width) {
+    if focused
+        && scroll.has_keys
+        && (0..area.height as isize).contains(&row)
+        && col < usize::from(area.width)
+    {
         canvas.cursor_at(area.x + col as u16, area.y + row as u16, 0);
     }
 }
@@ -209,9 +240,13 @@ fn welcome(app: &App, canvas: &mut Canvas, area: Rect) {
         Line::from(vec![Span::styled(format!("{key:8}"), theme.accent.0), Span::raw(what)])
     };
     let keys = [key("enter", "start a session"), key("?", "all the keys"), key("q", "leave")];
-    let prefix =
-        wrap(&format!("In a session, keys are the agent's. Press {} first for ours.", keymap.prefix), width.into());
-    let heading = [Line::styled("agents", theme.accent.0.bold())].into_iter().chain(wrap(about, width.into()));
+    let prefix = wrap(
+        &format!("In a session, keys are the agent's. Press {} first for ours.", keymap.prefix),
+        width.into(),
+    );
+    let heading = [Line::styled("agents", theme.accent.0.bold())]
+        .into_iter()
+        .chain(wrap(about, width.into()));
     let lines: Vec<Line> = heading
         .chain([Line::default()])
         .chain(keys)

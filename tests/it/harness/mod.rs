@@ -25,18 +25,25 @@ pub fn eventually<T>(mut check: impl FnMut() -> Result<T, String>) -> T {
         match check() {
             Ok(value) => return value,
             Err(complaint) if began.elapsed() > PATIENCE => panic!("{complaint}"),
-            Err(_) => {
-                std::thread::sleep((began.elapsed() / 10).clamp(Duration::from_millis(2), Duration::from_millis(100)))
-            }
+            Err(_) => std::thread::sleep(
+                (began.elapsed() / 10).clamp(Duration::from_millis(2), Duration::from_millis(100)),
+            ),
         }
     }
 }
 
 #[track_caller]
-pub fn until_equal<T: PartialEq<U> + std::fmt::Debug, U: std::fmt::Debug>(mut value: impl FnMut() -> T, expected: U) {
+pub fn until_equal<T: PartialEq<U> + std::fmt::Debug, U: std::fmt::Debug>(
+    mut value: impl FnMut() -> T,
+    expected: U,
+) {
     eventually(|| match value() {
         value if value == expected => Ok(()),
-        value => Err(format!("expected {:.2000}, got {:.2000}", format!("{expected:?}"), format!("{value:?}"))),
+        value => Err(format!(
+            "expected {:.2000}, got {:.2000}",
+            format!("{expected:?}"),
+            format!("{value:?}")
+        )),
     });
 }
 
@@ -47,8 +54,10 @@ pub fn assert_has(text: &str, part: &str) {
 
 pub fn is_alive(pid: u32) -> bool {
     // Its descriptors stay open until its last thread has gone.
-    let has_threads = fs::read_dir(format!("/proc/{pid}/task")).is_ok_and(|threads| threads.count() > 1);
-    has_threads || fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+    let has_threads =
+        fs::read_dir(format!("/proc/{pid}/task")).is_ok_and(|threads| threads.count() > 1);
+    has_threads
+        || fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
 }
 
 pub fn kill(pid: u32) {
@@ -118,8 +127,12 @@ impl Home {
     /// Puts a shell script on the PATH.
     pub fn install(&self, name: &str, script: &str) {
         // Written by another process, since a thread that forks meanwhile would keep the file busy.
-        self.shell(&format!("printf '#!/bin/sh\\n%s\\n' {} >../bin/{name}", shlex::try_quote(script).unwrap()));
-        fs::set_permissions(self.path("bin").join(name), fs::Permissions::from_mode(0o755)).unwrap();
+        self.shell(&format!(
+            "printf '#!/bin/sh\\n%s\\n' {} >../bin/{name}",
+            shlex::try_quote(script).unwrap()
+        ));
+        fs::set_permissions(self.path("bin").join(name), fs::Permissions::from_mode(0o755))
+            .unwrap();
     }
 
     pub fn tool(&self, program: &str) -> Command {
@@ -146,8 +159,13 @@ impl Home {
 
     #[track_caller]
     pub fn pipe(&self, args: &[&str], input: &str) -> Output {
-        let mut child =
-            self.command(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut child = self
+            .command(args)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
         child.wait_with_output().unwrap()
     }
@@ -169,7 +187,10 @@ impl Home {
     /// A session that writes `output`, shows `ready`, and keeps its input in a file of its name.
     pub fn record(&self, name: &str, output: &str) {
         self.write(&format!("project/{name}.out"), output);
-        self.start(name, &format!("stty raw -echo; cat {name}.out; printf ready; exec cat >{name}"));
+        self.start(
+            name,
+            &format!("stty raw -echo; cat {name}.out; printf ready; exec cat >{name}"),
+        );
         self.wait_for(name, "ready");
     }
 
@@ -207,8 +228,10 @@ impl Home {
 
     #[track_caller]
     fn wait(&self, name: &str, flag: &str, value: &str) {
-        let output =
-            self.command(&["wait", name, flag, value, "--timeout", &PATIENCE.as_secs().to_string()]).output().unwrap();
+        let output = self
+            .command(&["wait", name, flag, value, "--timeout", &PATIENCE.as_secs().to_string()])
+            .output()
+            .unwrap();
         assert!(
             output.status.success(),
             "{name} never had {value:?}: {}\n{}{}",
@@ -252,8 +275,10 @@ impl Home {
     /// Every process that this home has started, known by a variable that only they have.
     pub fn processes(&self) -> Vec<u32> {
         let mark = format!("TEST_ROOT={}\0", self.env["TEST_ROOT"]);
-        let pids =
-            fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        let pids = fs::read_dir("/proc")
+            .unwrap()
+            .flatten()
+            .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
         pids.filter(|pid| {
             fs::read(format!("/proc/{pid}/environ"))
                 .is_ok_and(|env| memchr::memmem::find(&env, mark.as_bytes()).is_some())
@@ -263,7 +288,9 @@ impl Home {
 
     /// Ends everything but `spared` at one moment, as a power cut does.
     pub fn cut_power(&self, spared: &[u32]) {
-        let victims = || self.processes().into_iter().filter(|pid| !spared.contains(pid)).collect::<Vec<u32>>();
+        let victims = || {
+            self.processes().into_iter().filter(|pid| !spared.contains(pid)).collect::<Vec<u32>>()
+        };
         until_equal(
             || {
                 let victims = victims();
@@ -285,6 +312,11 @@ impl Drop for Home {
 
 #[track_caller]
 pub fn succeeded(output: Output) -> String {
-    assert!(output.status.success(), "{}: {}", output.status, String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{}: {}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8_lossy(&output.stdout).into()
 }

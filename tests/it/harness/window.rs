@@ -37,7 +37,10 @@ impl Host {
     }
 
     fn colors(background: Rgb) -> HostColors {
-        HostColors { colors: [(BACKGROUND, background), (1, Rgb(0xaa, 0x11, 0x22))].into(), cell_pixels: None }
+        HostColors {
+            colors: [(BACKGROUND, background), (1, Rgb(0xaa, 0x11, 0x22))].into(),
+            cell_pixels: None,
+        }
     }
 }
 
@@ -67,7 +70,11 @@ impl Window {
         command.stdin(slave.try_clone().unwrap()).stdout(slave.try_clone().unwrap()).stderr(slave);
         sys::start_session(&mut command, true, 0o022, None);
         let (child, master) = (command.spawn().unwrap(), Arc::new(File::from(master)));
-        let terminal = Terminal::new(Size { cols: host.size.0, rows: host.size.1 }, 0, Host::colors(host.background));
+        let terminal = Terminal::new(
+            Size { cols: host.size.0, rows: host.size.1 },
+            0,
+            Host::colors(host.background),
+        );
         let shared = Arc::new(Shared {
             terminal: terminal.into(),
             raw: Mutex::default(),
@@ -112,13 +119,19 @@ impl Window {
     #[track_caller]
     pub fn wait_raw(&self, bytes: &str) -> &Window {
         eventually(|| {
-            self.raw().contains(bytes).then_some(self).ok_or_else(|| format!("expected {bytes:?} in {:?}", self.raw()))
+            self.raw()
+                .contains(bytes)
+                .then_some(self)
+                .ok_or_else(|| format!("expected {bytes:?} in {:?}", self.raw()))
         })
     }
 
     #[track_caller]
     pub fn wait_copied(&self, text: &str) -> &Window {
-        self.wait_raw(&format!("\x1b]52;c;{}\x07", base64::engine::general_purpose::STANDARD.encode(text)))
+        self.wait_raw(&format!(
+            "\x1b]52;c;{}\x07",
+            base64::engine::general_purpose::STANDARD.encode(text)
+        ))
     }
 
     /// Waits until the pane with this number and name has the focus.
@@ -141,12 +154,13 @@ impl Window {
     #[track_caller]
     pub fn find(&self, text: &str) -> (usize, usize) {
         let place = |screen: String| {
-            screen
-                .lines()
-                .enumerate()
-                .find_map(|(row, line)| Some((unicode_width::UnicodeWidthStr::width(&line[..line.find(text)?]), row)))
+            screen.lines().enumerate().find_map(|(row, line)| {
+                Some((unicode_width::UnicodeWidthStr::width(&line[..line.find(text)?]), row))
+            })
         };
-        eventually(|| place(self.screen()).ok_or_else(|| format!("expected {text:?} in:\n{}", self.screen())))
+        eventually(|| {
+            place(self.screen()).ok_or_else(|| format!("expected {text:?} in:\n{}", self.screen()))
+        })
     }
 
     pub fn style_of(&self, text: &str) -> Style {
@@ -170,7 +184,8 @@ impl Window {
 
     pub fn resize(&self, cols: u16, rows: u16) -> &Window {
         self.shared.terminal.lock().resize(Size { cols, rows });
-        let size = rustix::termios::Winsize { ws_col: cols, ws_row: rows, ws_xpixel: 0, ws_ypixel: 0 };
+        let size =
+            rustix::termios::Winsize { ws_col: cols, ws_row: rows, ws_xpixel: 0, ws_ypixel: 0 };
         rustix::termios::tcsetwinsize(self.master.as_ref().unwrap(), size).unwrap();
         self
     }
@@ -188,7 +203,8 @@ impl Window {
 
     #[track_caller]
     pub fn exit_code(&mut self) -> Option<i32> {
-        let code = eventually(|| self.child.try_wait().unwrap().ok_or("it still runs".into())).code();
+        let code =
+            eventually(|| self.child.try_wait().unwrap().ok_or("it still runs".into())).code();
         self.shared.closing.store(true, Ordering::SeqCst);
         self.reader.take().map(std::thread::JoinHandle::join);
         code
@@ -207,14 +223,22 @@ impl Shared {
     fn read(&self, mut master: &File, answers: bool) {
         let (mut buffer, mut replies) = ([0; 4096], Vec::new());
         loop {
-            let (closing, rate) = (self.closing.load(Ordering::SeqCst), self.rate.load(Ordering::SeqCst));
-            if poll(&mut [PollFd::new(master, PollFlags::IN)], Some(&Timespec { tv_sec: 0, tv_nsec: 10_000_000 }))
-                == Ok(1)
+            let (closing, rate) =
+                (self.closing.load(Ordering::SeqCst), self.rate.load(Ordering::SeqCst));
+            if poll(
+                &mut [PollFd::new(master, PollFlags::IN)],
+                Some(&Timespec { tv_sec: 0, tv_nsec: 10_000_000 }),
+            ) == Ok(1)
             {
-                let Ok(len @ 1..) = master.read(&mut buffer[..if rate == 0 { 4096 } else { 256 }]) else { return };
+                let Ok(len @ 1..) = master.read(&mut buffer[..if rate == 0 { 4096 } else { 256 }])
+                else {
+                    return;
+                };
                 self.raw.lock().extend(&buffer[..len]);
                 self.terminal.lock().feed(&buffer[..len]);
-                std::thread::sleep(Duration::from_micros((len * 1_000_000).checked_div(rate).unwrap_or(0) as u64));
+                std::thread::sleep(Duration::from_micros(
+                    (len * 1_000_000).checked_div(rate).unwrap_or(0) as u64,
+                ));
             } else if closing {
                 return;
             }
