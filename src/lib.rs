@@ -2,15 +2,17 @@
 
 pub mod agent;
 pub mod api;
+pub mod base;
 pub mod cli;
 pub mod config;
-pub mod handoff;
+pub mod conversation;
+pub mod engine;
 pub mod keeper;
 pub mod mcp;
-pub mod project;
+pub mod platform;
+pub mod repo;
 pub mod sandbox;
-pub mod server;
-pub mod sys;
+pub mod team;
 pub mod terminal;
 pub mod ui;
 

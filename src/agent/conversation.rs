@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Environment, Pattern};
-use crate::config::paths::expand_home;
+use super::Pattern;
+use crate::base::Environment;
+use crate::base::files::expand_home;
 
 const UUID_LEN: usize = 36;
 
@@ -117,8 +118,8 @@ impl super::Agent {
             ("text", json(text)),
             (
                 "title",
-                json(&crate::terminal::text::printable(
-                    &crate::handoff::brief::title_of(text),
+                json(&crate::base::text::printable(
+                    &crate::conversation::brief::title_of(text),
                     200,
                 )),
             ),
@@ -137,7 +138,7 @@ impl super::Agent {
                 .into_owned()
         };
         let path = if seed.path.is_empty() {
-            super::channel(session_dir).join("seed.jsonl")
+            crate::sandbox::channel(session_dir).join("seed.jsonl")
         } else {
             spec.folder(env).join(fill(&seed.path))
         };

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Agent, Environment};
-use crate::handoff::readers::{self, first, items, text};
-use crate::handoff::{Block, Usage};
+use super::Agent;
+use crate::base::Environment;
+use crate::conversation::readers::{self, first, items, text};
+use crate::conversation::{Block, Usage};
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -105,10 +106,10 @@ impl Format {
         let (mut events, kind) = (Vec::new(), record["type"].as_str().unwrap_or_default());
         let say = |value: &Value| Event::Block(Block::Text { text: text(value) });
         let counted = |counts: &Value| readers::usage(counts).map(Event::Usage);
-        let of_messages = |messages: Vec<crate::handoff::Message>| {
+        let of_messages = |messages: Vec<crate::conversation::Message>| {
             messages
                 .into_iter()
-                .filter(|message| message.role != crate::handoff::Role::User)
+                .filter(|message| message.role != crate::conversation::Role::User)
                 .flat_map(|message| message.content)
                 .map(Event::Block)
         };

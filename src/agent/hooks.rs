@@ -1,30 +1,20 @@
 //! Hooks for one launch: the files that add them, kept in the session's folder, and the meaning of their events.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path};
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Environment, State};
-use crate::terminal::text::printable;
+use super::State;
+use crate::base::Environment;
+use crate::base::text::printable;
+use crate::sandbox::channel;
 
 const PIPE_VARIABLE: &str = "AGENTS_HOOKS";
 /// Holds the values that the hooks' variables had before, for a session that is started from inside this one.
 const OUTER_VARIABLE: &str = "AGENTS_HOOKS_REPLACED";
-
-/// The event by which a sandbox tells of a host that it has refused.
-pub const REFUSED_EVENT: &str = "sandbox.refused";
-
-/// The part of a session's folder that its program may see.
-pub fn channel(session_dir: &Path) -> PathBuf {
-    session_dir.join("channel")
-}
-
-pub fn hook_pipe(session_dir: &Path) -> PathBuf {
-    channel(session_dir).join("hooks")
-}
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Agent, Conversation, Environment};
-use crate::terminal::text::printable;
+use super::{Agent, Conversation};
+use crate::base::Environment;
+use crate::base::text::printable;
 
 /// Stands for this program in an agent's command.
 pub const OWN_PROGRAM: &str = "{agents}";

@@ -1,10 +1,10 @@
 //! Agents as data: how each is launched and resumed, and how its state is read.
 
 mod conversation;
-mod environment;
 pub mod headless;
 mod hooks;
 mod launch;
+mod marks;
 pub mod openai;
 mod rules;
 mod tracker;
@@ -15,12 +15,12 @@ use anyhow::{Context, Result};
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 
+use crate::base::Environment;
+use crate::base::text::printable;
 use crate::config::{Library, Paths, Problems};
-use crate::terminal::text::printable;
 pub use conversation::Conversation;
-pub use environment::Environment;
-pub use hooks::{REFUSED_EVENT, channel, hook_pipe};
 pub use launch::{Beginning, Invocation, OWN_PROGRAM, check_interpreter};
+pub use marks::without_marks;
 use rules::Pattern;
 pub use rules::{Composer, Sight, State};
 pub use tracker::{Progress, Tracker};

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::headless::Event;
-use crate::handoff::Block;
-use crate::handoff::readers::{first, text, usage};
+use crate::conversation::Block;
+use crate::conversation::readers::{first, text, usage};
 
 const ATTEMPTS: u32 = 4;
 /// A longer `Retry-After` fails the turn.

@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
-use crate::terminal::text::{self, printable};
+use crate::base::text::printable;
+use crate::terminal::text;
 use crate::terminal::{Frame, Status, Terminal, attr};
 
 /// Stands for the cursor in the text that an input box is matched against.

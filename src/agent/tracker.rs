@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::hooks::text_at;
-use super::{Agent, Catalog, Composer, Conversation, Environment, Sight, State};
+use super::{Agent, Catalog, Composer, Conversation, Sight, State};
+use crate::base::Environment;
 use crate::terminal::{Frame, Report, ReportState};
 
 /// A hook outranks the screen for this long. After that the screen corrects it, since hooks miss Esc and approvals.
@@ -316,8 +317,7 @@ impl Tracker {
             .find(|text| !text.is_empty());
         // With nothing new to say, an agent keeps the line that it had, which may be from before a restart of the server.
         if doing.is_some() || !self.has_rules() {
-            progress.activity =
-                crate::terminal::text::printable(doing.unwrap_or_default().trim(), 200);
+            progress.activity = crate::base::text::printable(doing.unwrap_or_default().trim(), 200);
         }
         progress.reason = if !blocked {
             String::new()

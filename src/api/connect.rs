@@ -12,9 +12,10 @@ use tonic::transport::{Channel, Endpoint};
 
 use super::agents_client::AgentsClient;
 use super::{Caller, ssh};
+use crate::base::files;
+use crate::base::files::{private_dir, private_file};
 use crate::config::Paths;
-use crate::config::paths::{private_dir, private_file};
-use crate::sys;
+use crate::platform;
 
 pub type Client = AgentsClient<Channel>;
 
@@ -93,7 +94,7 @@ pub(super) async fn socket(paths: &Paths, start: bool) -> Result<Option<UnixStre
             Ok(stream) => {
                 private_dir(&paths.run)?;
                 ensure!(
-                    stream.peer_cred()?.uid() == sys::uid(),
+                    stream.peer_cred()?.uid() == files::uid(),
                     "another user is listening on {}",
                     paths.socket().display()
                 );
@@ -118,7 +119,7 @@ pub(super) async fn socket(paths: &Paths, start: bool) -> Result<Option<UnixStre
                 // A server is starting, or has lost its socket and binds it again on this signal. Other processes
                 // ignore it, so a stale pid does no harm.
                 if let Ok(pid) = std::fs::read_to_string(paths.lock())?.trim().parse() {
-                    sys::signal(pid, sys::Signal::URG);
+                    platform::signal(pid, platform::Signal::URG);
                 }
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }
@@ -141,8 +142,8 @@ fn take_lock(paths: &Paths) -> Result<Option<File>> {
 
 async fn start_keeper(paths: &Paths, lock: File) -> Result<()> {
     private_dir(&paths.run)?;
-    let image = sys::own_image()?;
-    let mut command = tokio::process::Command::from(sys::command_from(&image));
+    let image = platform::own_image()?;
+    let mut command = tokio::process::Command::from(platform::command_from(&image));
     command.args(["keeper", "fresh"]).stdin(lock).stdout(Stdio::null()).stderr(Stdio::piped());
     // Stopping a session ends whatever carries its mark, and the server is not part of one.
     command.env_remove(crate::SESSION_VARIABLE);

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::input::Kind;
 use crate::api;
+use crate::base::text::is_unsafe;
 use crate::terminal::input::{Input, Key, Mouse, MouseAction, Phase};
-use crate::terminal::text::is_unsafe;
 use crate::terminal::{
     Color, Cursor, Frame, HostColors, MouseMode, Overrides, Row, Size, Span, Style,
 };

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Activity, Conversation, ServerInfo, Session, SessionEvent};
+use crate::base::clock;
 
 fn or_null(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.is_empty())
@@ -62,7 +63,7 @@ impl SessionEvent {
     pub fn to_json(&self) -> Value {
         let session = self.session.as_ref();
         json!({
-            "event": kind(self.kind().as_str_name()), "time": if self.time == 0 { super::now() } else { self.time },
+            "event": kind(self.kind().as_str_name()), "time": if self.time == 0 { clock::now() } else { self.time },
             "name": session.map(|session| &session.name), "old_state": self.old_state.map(|_| self.old_state().name()),
             "state": session.map(|session| session.state().name()), "session": session.map(Session::to_json),
             "missed": (self.missed > 0).then_some(self.missed),

@@ -66,7 +66,7 @@ impl Session {
             (State::Idle, ..) if self.unseen => "done".into(),
             (State::Exited, Some(code), _) => format!("exited {code}"),
             (State::Exited, _, Some(signal)) => {
-                format!("killed by {}", crate::sys::signal_name(signal))
+                format!("killed by {}", crate::platform::signal_name(signal))
             }
             (state, ..) => state.name().into(),
         }
@@ -117,8 +117,8 @@ impl Caller {
             dir: std::env::current_dir()
                 .map(|dir| dir.to_string_lossy().into())
                 .unwrap_or_default(),
-            umask: Some(crate::sys::umask()),
-            file_limit: crate::sys::file_limit(),
+            umask: Some(crate::platform::umask()),
+            file_limit: crate::platform::file_limit(),
         }
     }
 
@@ -133,15 +133,6 @@ impl From<&str> for SessionRef {
     fn from(session: &str) -> SessionRef {
         SessionRef { session: session.into() }
     }
-}
-
-/// A time as the API gives it: milliseconds since 1970.
-pub fn millis(time: std::time::SystemTime) -> i64 {
-    time.duration_since(std::time::UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as i64)
-}
-
-pub fn now() -> i64 {
-    millis(std::time::SystemTime::now())
 }
 
 /// How long ago, in the largest unit that fits, and the milliseconds until that text changes.

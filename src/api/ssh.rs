@@ -10,8 +10,8 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWrite
 use tokio::process::Command;
 
 use super::{Caller, connect};
+use crate::base::text::printable;
 use crate::config::Paths;
-use crate::terminal::text::printable;
 
 /// Begins the bridge's first line. What the login scripts print before it is skipped.
 const GREETING: &str = "agents-bridge-1 ";

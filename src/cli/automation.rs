@@ -13,6 +13,7 @@ use super::output;
 use super::sessions::{Link, left, prompt_text};
 use crate::api::activity::Kind;
 use crate::api::{self, Activity, SessionEvent};
+use crate::base::clock;
 
 pub async fn ask(mut link: Link, ask: Ask) -> Result<ExitCode> {
     let session = api::CreateRequest {
@@ -86,7 +87,7 @@ pub async fn ask(mut link: Link, ask: Ask) -> Result<ExitCode> {
 pub async fn events(link: Link, session: String) -> Result<ExitCode> {
     // A reader such as `head` may leave long before the next line would tell.
     let reader_gone = async {
-        let output = crate::sys::watched(
+        let output = crate::platform::watched(
             std::io::stdout().as_fd().try_clone_to_owned().ok()?,
             Interest::ERROR,
         )
@@ -119,7 +120,7 @@ async fn print_events(mut link: Link, session: String) -> Result<ExitCode> {
             output::line(
                 SessionEvent {
                     kind: api::session_event::Kind::Missed.into(),
-                    time: api::now(),
+                    time: clock::now(),
                     ..Default::default()
                 }
                 .to_json(),

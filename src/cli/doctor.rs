@@ -7,7 +7,8 @@ use anyhow::Result;
 
 use super::output;
 use crate::api::{self, Target};
-use crate::{sys, ui};
+use crate::base::files;
+use crate::{platform, ui};
 
 #[derive(Default)]
 struct Findings(Vec<(Grade, String)>);
@@ -142,10 +143,12 @@ fn logout(keeper: u32, findings: &mut Findings) {
             "KillUserProcesses",
         ],
     );
-    let lingers =
-        answer("loginctl", &["show-user", &sys::uid().to_string(), "--property=Linger", "--value"])
-            .is_some_and(|linger| linger == "yes");
-    let group = sys::control_group(keeper);
+    let lingers = answer(
+        "loginctl",
+        &["show-user", &files::uid().to_string(), "--property=Linger", "--value"],
+    )
+    .is_some_and(|linger| linger == "yes");
+    let group = platform::control_group(keeper);
     let in_login = Path::new(group.trim())
         .file_name()
         .is_some_and(|scope| scope.to_string_lossy().starts_with("session-"));

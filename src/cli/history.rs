@@ -11,8 +11,9 @@ use super::args::History;
 use super::output;
 use super::sessions::announce;
 use crate::api::{self, Connection};
-use crate::config::paths::{abbreviate_home, private_file};
-use crate::terminal::text::printable;
+use crate::base::clock;
+use crate::base::files::{abbreviate_home, private_file};
+use crate::base::text::printable;
 
 type Files = BTreeMap<String, Vec<u8>>;
 
@@ -48,7 +49,7 @@ pub async fn run(Connection { mut client, caller }: Connection, command: History
                 [
                     found.id.clone(),
                     found.tool.clone(),
-                    api::age(found.updated, api::now()).0,
+                    api::age(found.updated, clock::now()).0,
                     abbreviate_home(&found.dir, home.as_ref()),
                     printable(&found.title, 70),
                 ]

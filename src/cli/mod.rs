@@ -67,8 +67,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Some(Command::OpenaiTurn { model }) => crate::agent::openai::run(model)?,
         Some(Command::Keeper { start }) => keeper::run(start)?,
         Some(Command::Sandbox { side }) if side == "warden" => return sandbox::warden::run(),
-        Some(Command::Server(args::Server::Run)) => crate::server::run(target.paths)?,
-        Some(Command::Server(args::Server::Check)) => crate::server::check(&target.paths)?,
+        Some(Command::Server(args::Server::Run)) => crate::engine::run(target.paths)?,
+        Some(Command::Server(args::Server::Check)) => crate::engine::check(&target.paths)?,
         command => {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             let start =

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::terminal::text::printable;
+use crate::base::text::printable;
 
 pub fn print(text: &str) -> io::Result<()> {
     let mut out = io::stdout().lock();

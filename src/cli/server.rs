@@ -77,7 +77,7 @@ async fn upgrade(
     let program = match (program, &target.host) {
         (program, Some(_)) => program.unwrap_or_default(),
         (Some(program), None) => std::path::absolute(program)?,
-        (None, None) => crate::sys::installed_path()?,
+        (None, None) => crate::platform::installed_path()?,
     };
     client
         .upgrade_server(api::UpgradeRequest { program: program.to_string_lossy().into() })

@@ -10,7 +10,8 @@ use tonic::{Response, Status};
 use super::args::Command;
 use super::output;
 use crate::api::{self, Client, Connection, State, Target, integrate_request::Step};
-use crate::config::paths::abbreviate_home;
+use crate::base::clock;
+use crate::base::files::abbreviate_home;
 use crate::terminal::input::Input;
 use crate::terminal::{Row, text};
 
@@ -220,11 +221,11 @@ async fn list(link: &mut Link, json: bool) -> Result<()> {
             } else {
                 session.state().name().into()
             },
-            api::age(session.state_since, api::now()).0,
+            api::age(session.state_since, clock::now()).0,
             session.sandbox().unwrap_or("host").into(),
             session.branch.clone(),
             abbreviate_home(&session.dir, home.as_ref()),
-            text::printable(session.summary(), 60),
+            crate::base::text::printable(session.summary(), 60),
         ]
     };
     let header =

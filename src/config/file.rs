@@ -8,7 +8,7 @@ use include_dir::Dir;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
-use crate::terminal::text::printable;
+use crate::base::text::printable;
 
 /// Mistakes found in the user's files, each as `file:line: what was expected`.
 pub type Problems = Vec<String>;

@@ -6,6 +6,7 @@ mod workplace;
 
 use serde::Deserialize;
 
+pub use crate::base::secrets::{Secrets, SecretsMode};
 pub use file::{Library, Problems, read_file};
 pub use paths::Paths;
 pub use workplace::{Image, Network, Sandbox, SandboxKind, Worktree};
@@ -79,23 +80,6 @@ pub struct Capture {
     pub skip_tools: Vec<String>,
     pub skip_dirs: Vec<String>,
     pub max_days: Option<u32>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Secrets {
-    pub mode: SecretsMode,
-    /// Look for health data too.
-    pub health: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum SecretsMode {
-    #[default]
-    Redact,
-    Block,
-    Warn,
 }
 
 /// A command to put before every launch in a folder.

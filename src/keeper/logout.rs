@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::Result;
 
-use crate::sys;
+use crate::platform;
 
 /// Where a systemd user manager runs, runs the keeper in a scope of its own and returns true once it has ended.
 ///
@@ -37,11 +37,11 @@ pub fn run_in_own_scope() -> Result<bool> {
         return Ok(false);
     }
     let mut keeper = in_scope()
-        .arg(sys::installed_path()?)
+        .arg(platform::installed_path()?)
         .args(["keeper", "scoped"])
-        .stdin(sys::take_stdin()?)
+        .stdin(platform::take_stdin()?)
         .spawn()?;
-    sys::close_stderr();
+    platform::close_stderr();
     keeper.wait()?;
     Ok(true)
 }

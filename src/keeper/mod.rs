@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 
-use crate::sys;
+use crate::platform;
 use protocol::{Entry, Exit, Io, Program, Reply, Request};
 
 /// The key of the lock that makes this the only keeper of its state folder.
@@ -50,21 +50,21 @@ struct Keeper {
 
 pub fn run(start: Start) -> Result<()> {
     if start != Start::Scoped {
-        sys::daemonize()?;
+        platform::daemonize()?;
     }
-    sys::become_service(c"agents-keeper");
+    platform::become_service(c"agents-keeper");
     if start == Start::Fresh && logout::run_in_own_scope()? {
         return Ok(());
     }
     let mut keeper = Keeper {
         entries: BTreeMap::new(),
         children: HashMap::new(),
-        image: sys::own_image()?,
+        image: platform::own_image()?,
         candidate: None,
         ready: false,
         done: false,
     };
-    let given = sys::take_stdin()?;
+    let given = platform::take_stdin()?;
     if start == Start::Adopt {
         keeper.serve(&given.into(), &mut None);
     } else {
@@ -96,7 +96,7 @@ impl Keeper {
     fn run_server(&mut self) -> Result<bool> {
         let mut candidate = self.candidate.take();
         let (link, theirs) = UnixStream::pair()?;
-        let mut server = sys::command_from(candidate.as_ref().unwrap_or(&self.image))
+        let mut server = platform::command_from(candidate.as_ref().unwrap_or(&self.image))
             .args(["server", "run"])
             .stdin(OwnedFd::from(theirs))
             .spawn()?;
@@ -116,7 +116,7 @@ impl Keeper {
                     self.image = image;
                 }
                 _ = link.set_read_timeout(None);
-                sys::close_stderr();
+                platform::close_stderr();
             }
             let answer = request.map_err(Into::into).and_then(|request| self.answer(request, fds));
             let (reply, fds) =
@@ -155,9 +155,9 @@ impl Keeper {
             }
             Request::Signal { key, signal } => {
                 let child = self.children.get(&key).context("no such child")?;
-                sys::signal_group(
+                platform::signal_group(
                     child.id(),
-                    sys::Signal::from_named_raw(signal).context("no such signal")?,
+                    platform::Signal::from_named_raw(signal).context("no such signal")?,
                 );
             }
             Request::Replace => self.candidate = fds.pop().map(File::from),
@@ -194,16 +194,16 @@ fn spawn(program: Program, files: Vec<OwnedFd>) -> Result<(Child, Vec<OwnedFd>)>
     );
     let (master, [stdin, stdout, stderr]) = match program.io {
         Io::Pty { cols, rows } => {
-            let (master, slave) = sys::open_pty(cols, rows)?;
+            let (master, slave) = platform::open_pty(cols, rows)?;
             (Some(master), [slave.try_clone()?.into(), slave.try_clone()?.into(), slave.into()])
         }
         Io::Files => {
             (None, <[OwnedFd; 3]>::try_from(files).ok().context("three descriptors are needed")?)
         }
     };
-    sys::start_session(&mut command, master.is_some(), program.umask, program.file_limit);
+    platform::start_session(&mut command, master.is_some(), program.umask, program.file_limit);
     let mut child = command.stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
-    let notice = sys::exit_notice(child.id())
+    let notice = platform::exit_notice(child.id())
         .inspect_err(|_| _ = child.kill().and_then(|()| child.wait()))?;
     Ok((child, [notice].into_iter().chain(master).collect()))
 }

@@ -26,7 +26,8 @@ pub async fn serve(target: Target) -> Result<()> {
     let sessions =
         connection.client.list_sessions(api::ListRequest::default()).await?.into_inner().sessions;
     // Codex passes its MCP servers none of its variables, so the session is also looked for among our ancestors.
-    let (named, ancestors) = (std::env::var(crate::SESSION_VARIABLE).ok(), crate::sys::ancestors());
+    let (named, ancestors) =
+        (std::env::var(crate::SESSION_VARIABLE).ok(), crate::platform::ancestors());
     let is_ours = |session: &api::Session| {
         Some(&session.id) == named.as_ref()
             || (target.host.is_none() && session.pid.is_some_and(|pid| ancestors.contains(&pid)))

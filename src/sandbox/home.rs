@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Mount, Run, private_home};
-use crate::config::paths::{private_dir, private_file};
+use crate::base::files;
+use crate::base::files::{private_dir, private_file};
 
 /// The `[sandbox]` table of an agent's file. Paths are relative to the home.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -94,7 +95,7 @@ impl Run {
     pub(super) fn return_logins(&self) {
         let seed = self.channel().join("seed");
         let read = |dir: &Path, path: &str| {
-            serde_json::from_str::<Value>(&crate::project::artifacts::read(dir, path).ok()?.0).ok()
+            serde_json::from_str::<Value>(&files::read_beneath(dir, path).ok()?.0).ok()
         };
         let give_back = |path: &str| -> Option<()> {
             let (seeded, theirs, real) = (

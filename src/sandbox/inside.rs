@@ -12,7 +12,7 @@ use rustix::process::{WaitOptions, wait};
 use signal_hook::consts::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::{CHANNEL, Job, proxy, warden};
-use crate::sys::{self, Signal};
+use crate::platform::{self, Signal};
 
 /// An image's own set-up of a home for an agent.
 const SET_UP: &str = "/usr/local/bin/agents-setup";
@@ -46,7 +46,7 @@ pub fn run() -> Result<ExitCode> {
         command.envs(&job.env).current_dir(&job.dir);
         command
     };
-    sys::set_interruptible(true);
+    platform::set_interruptible(true);
     if job.private_home && furnish(&job) && Path::new(SET_UP).exists() {
         _ = command(SET_UP)
             .arg(&job.agent)
@@ -68,7 +68,7 @@ pub fn run() -> Result<ExitCode> {
         if let Some(signal) =
             Signal::from_named_raw(signal).filter(|_| [SIGCONT, SIGHUP, SIGTERM].contains(&signal))
         {
-            sys::signal(child, signal);
+            platform::signal(child, signal);
         }
         while let Ok(Some((pid, status))) = wait(WaitOptions::NOHANG) {
             if pid.as_raw_pid() as u32 == child {

@@ -5,6 +5,7 @@
 
 mod allow;
 mod bwrap;
+mod channel;
 mod home;
 pub mod inside;
 mod mounts;
@@ -19,9 +20,10 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::base::text::printable;
 use crate::config::{self, Network, SandboxKind as Kind};
-use crate::terminal::text::printable;
 pub use allow::{allowed_file, host_of, is_target};
+pub use channel::{REFUSED_EVENT, channel, hook_pipe};
 pub use home::Needs;
 pub use mounts::{Mount, project_mounts, project_mounts_unchanged};
 
@@ -93,7 +95,7 @@ impl Run {
     }
 
     fn channel(&self) -> PathBuf {
-        crate::agent::channel(&self.session_dir)
+        crate::sandbox::channel(&self.session_dir)
     }
 
     /// Fails, with what to install or mend, if this sandbox could not start. `host` makes commands in the user's environment.

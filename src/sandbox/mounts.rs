@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Sandbox;
+use crate::base::files;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mount {
@@ -62,7 +63,7 @@ pub fn project_mounts_unchanged(root: &Path) -> Vec<Mount> {
 /// The repository of a linked worktree. An earlier sandbox may have written `.git`, so the repository must point back.
 fn linked_repository(dot_git: &Path) -> Option<PathBuf> {
     let follow = |dir: &Path, name: &str, prefix: &str| {
-        let (text, _) = crate::project::artifacts::read(dir, name).ok()?;
+        let (text, _) = files::read_beneath(dir, name).ok()?;
         dir.join(text.strip_prefix(prefix)?.trim_end()).canonicalize().ok()
     };
     let own = follow(dot_git.parent()?, ".git", "gitdir: ")?;

@@ -6,6 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::{Mount, Run, output, text};
+use crate::base::files;
 use crate::config::{Image, Network};
 
 const CONTAINERFILE: &str = include_str!("../../assets/Containerfile");
@@ -39,7 +40,7 @@ pub fn check(host: &dyn Fn(&str) -> Command, image: &Image) -> Result<()> {
     output(host("podman").arg("--version"))
         .context("Podman is not installed; install the packages `podman` and `uidmap`")?;
     ensure!(
-        crate::sys::uid() != 0,
+        files::uid() != 0,
         "a Podman sandbox is rootless, so it needs an ordinary user; as root, use bwrap"
     );
     output(host("podman").args(["unshare", "true"]))
@@ -83,10 +84,8 @@ pub fn confine(
 
 fn build(run: &Run) -> Result<()> {
     // Sessions that start together share one build.
-    let lock = crate::config::paths::private_file(
-        &run.session_dir.with_file_name("../image.lock"),
-        false,
-    )?;
+    let lock =
+        crate::base::files::private_file(&run.session_dir.with_file_name("../image.lock"), false)?;
     if lock.try_lock().is_err() {
         eprintln!("Waiting for another session to build the sandbox image.");
         lock.lock()?;

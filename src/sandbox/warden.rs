@@ -13,9 +13,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::{CHANNEL, Mount, Run, allowed_file, bwrap, mounts, podman, private_home, proxy};
-use crate::config::paths::{private_dir, private_file};
+use crate::base::files::{private_dir, private_file};
 use crate::config::{Network, SandboxKind};
-use crate::sys;
+use crate::platform;
 
 /// Holds the [`Run`], as JSON.
 pub const VARIABLE: &str = "AGENTS_SANDBOX";
@@ -26,7 +26,7 @@ const LOGIN_CHECK: Duration = Duration::from_secs(20);
 
 /// Keeps a copy of this program and its libraries, which runs in any image and stays when another is installed.
 pub fn install(state: &Path) -> Result<PathBuf> {
-    let own = sys::own_image()?.metadata()?;
+    let own = platform::own_image()?.metadata()?;
     let (all, build) = (state.join("tools"), format!("{}-{}", own.ino(), own.mtime()));
     private_dir(&all)?;
     let lock = fs::File::open(&all)?;
@@ -34,7 +34,7 @@ pub fn install(state: &Path) -> Result<PathBuf> {
     if !all.join(&build).exists() {
         fs::read_dir(&all)?.flatten().for_each(|old| _ = fs::remove_dir_all(old.path()));
         private_dir(&all.join("new"))?;
-        for (source, name) in sys::own_files()? {
+        for (source, name) in platform::own_files()? {
             fs::copy(source, all.join("new").join(name))?;
         }
         fs::rename(all.join("new"), all.join(&build))?;
@@ -45,7 +45,7 @@ pub fn install(state: &Path) -> Result<PathBuf> {
 pub fn run() -> Result<ExitCode> {
     let mut run: Run =
         serde_json::from_str(&std::env::var(VARIABLE).context("this is started by the server")?)?;
-    sys::forget_variables(&[VARIABLE, crate::SESSION_VARIABLE]);
+    platform::forget_variables(&[VARIABLE, crate::SESSION_VARIABLE]);
     let tools = std::env::current_exe()?.parent().context("the program has no folder")?.to_owned();
     let mut mounts = run.furnish().context("cannot prepare the sandbox's home")?;
     mounts.push(Mount { source: run.channel(), target: CHANNEL.into(), writable: false });
@@ -87,7 +87,7 @@ pub fn run() -> Result<ExitCode> {
         }
     });
     // Ctrl-C and `stop` are for the program inside. This process and bubblewrap wait for it.
-    sys::set_interruptible(false);
+    platform::set_interruptible(false);
     let status = command.status().context("cannot start the sandbox")?;
     run.return_logins();
     _ = fs::remove_dir_all("seed");
@@ -117,9 +117,9 @@ fn answer(run: &Run, client: &UnixStream) {
         let pipe = fs::File::options()
             .write(true)
             .custom_flags(libc::O_NONBLOCK)
-            .open(crate::agent::hook_pipe(&run.session_dir));
+            .open(crate::sandbox::hook_pipe(&run.session_dir));
         _ = pipe.and_then(|mut pipe| {
-            pipe.write_all(format!("{} {target:?}\n", crate::agent::REFUSED_EVENT).as_bytes())
+            pipe.write_all(format!("{} {target:?}\n", crate::sandbox::REFUSED_EVENT).as_bytes())
         });
     });
 }

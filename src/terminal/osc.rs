@@ -3,8 +3,8 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT as BASE64;
 
-use super::text::{is_unsafe, printable};
 use super::{CURSOR, Effect, FOREGROUND, Rgb, Style, Terminal, grid, sgr};
+use crate::base::text::{is_unsafe, printable};
 
 const MAX_TITLE: usize = 256;
 const MAX_LINK: usize = 2083;

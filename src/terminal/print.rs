@@ -9,7 +9,7 @@ use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::vte::ansi::{CharsetIndex, Handler, StandardCharset};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use super::{Effect, Terminal, text};
+use super::{Effect, Terminal};
 
 /// Further combining marks on one cell are dropped.
 const MAX_MARKS: usize = 16;
@@ -24,7 +24,7 @@ impl Terminal {
             let mut used = self.print_ascii(text.as_bytes());
             if used == 0 {
                 used = c.len_utf8();
-                if text::is_unsafe(c) {
+                if crate::base::text::is_unsafe(c) {
                     self.control(c)
                 } else {
                     self.print_char(self.charset().map(c))

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT as BASE64;
 use serde::{Deserialize, Serialize};
 
-use super::text::printable;
+use crate::base::text::printable;
 
 const MAX_REPORT_BYTES: usize = 4096;
 const MAX_RECORDS: usize = 64;

@@ -19,7 +19,7 @@ use super::panes::Geometry;
 use super::scroll::Scroll;
 use super::settings::{self, Settings};
 use crate::api::{self, Connection, Target};
-use crate::config::paths::abbreviate_home;
+use crate::base::files::abbreviate_home;
 use crate::terminal::Frame;
 
 const MAX_TOASTS: usize = 3;

@@ -202,7 +202,7 @@ impl App {
         let path = if path.starts_with('-') {
             format!("./{path}")
         } else {
-            crate::terminal::text::printable(&path, 4096)
+            crate::base::text::printable(&path, 4096)
         };
         self.choose(&session.id);
         self.send(

@@ -12,7 +12,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 use super::mouse::Hotspot;
-use crate::terminal::text::is_unsafe;
+use crate::base::text::is_unsafe;
 use crate::terminal::{Cell, Color, Cursor, MouseMode, Rgb, Row, Style, attr};
 
 /// Covers `width` columns from `x` with a row, less its first `skip` columns.

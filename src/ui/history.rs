@@ -5,6 +5,7 @@ use super::dialog::{Dialog, Pick};
 use super::fuzzy::{Choice, Picker};
 use super::panes::Place;
 use crate::api;
+use crate::base::clock;
 use crate::terminal::input::Key;
 
 const MAX_FOUND: u32 = 200;
@@ -51,7 +52,7 @@ impl App {
                         "{} · {} · {}",
                         found.dir.rsplit('/').next().unwrap_or_default(),
                         found.tool,
-                        api::age(found.updated, api::now()).0
+                        api::age(found.updated, clock::now()).0
                     )
                 };
                 if let Some(Dialog::History(search)) = &mut app.dialog

@@ -14,10 +14,10 @@ use tokio::io::Interest;
 
 use super::canvas::Canvas;
 use super::paint::Painter;
+use crate::base::text::printable;
 use crate::config::Alert;
-use crate::sys;
+use crate::platform;
 use crate::terminal::input::{Decoder, Event, Reply};
-use crate::terminal::text::printable;
 use crate::terminal::{HostColors, Size};
 
 /// Saved title, alternate screen, no autowrap, bracketed paste, focus and theme reports, and both ways to get more keys.
@@ -41,7 +41,7 @@ pub enum Output {
 }
 
 pub struct Host {
-    tty: sys::Watched,
+    tty: platform::Watched,
     painter: Painter,
     decoder: Decoder,
     /// When what the decoder holds is taken as it is.
@@ -83,7 +83,7 @@ impl Host {
             .custom_flags(libc::O_NONBLOCK)
             .open("/dev/tty")
             .context("cannot open the terminal")?;
-        let tty = sys::watched(OwnedFd::from(tty), Interest::READABLE | Interest::WRITABLE)?;
+        let tty = platform::watched(OwnedFd::from(tty), Interest::READABLE | Interest::WRITABLE)?;
         crossterm::terminal::enable_raw_mode()?;
         let report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
@@ -164,7 +164,7 @@ impl Host {
     pub fn exchange(&mut self, escape: Duration) -> Option<Vec<Event>> {
         self.flush();
         let mut buffer = [0; 4096];
-        let events = match sys::read_terminal(&self.tty, &mut buffer) {
+        let events = match platform::read_terminal(&self.tty, &mut buffer) {
             Ok(len @ 1..) => self.decoder.feed(&buffer[..len]),
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Some(Vec::new()),
             _ => return None,
@@ -222,7 +222,7 @@ impl Host {
 
     pub fn flush(&mut self) {
         while !self.unsent.is_empty() {
-            match sys::write_terminal(&self.tty, &self.unsent) {
+            match platform::write_terminal(&self.tty, &self.unsent) {
                 Ok(written) => drop(self.unsent.drain(..written)),
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
                 Err(_) => self.unsent.clear(),

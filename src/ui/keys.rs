@@ -6,6 +6,7 @@ use super::action::Action;
 use super::app::{App, Mode, Prefix};
 use super::layout::Content;
 use crate::api;
+use crate::base::clock;
 use crate::terminal::input::{Event, Input, Key, MAX_PASTE, Phase, code};
 
 const KEYS_DELAY: Duration = Duration::from_millis(500);
@@ -146,7 +147,7 @@ impl App {
             (_, Content::Session(_))
                 if self.focused().is_some_and(|session| {
                     !session.headless
-                        && (0..ENDED_GUARD_MS).contains(&(api::now() - session.state_since))
+                        && (0..ENDED_GUARD_MS).contains(&(clock::now() - session.state_since))
                 }) => {}
             (_, Content::Session(id))
                 if self.focused().is_some_and(|session| session.headless)

@@ -6,7 +6,7 @@ use super::field::Field;
 use super::fuzzy::{Choice, Picker, narrow};
 use super::panes::Place;
 use crate::api;
-use crate::config::paths::expand_home;
+use crate::base::files::expand_home;
 use crate::terminal::input::Key;
 
 const MAX_COMPLETIONS: usize = 200;

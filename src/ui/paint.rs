@@ -238,7 +238,7 @@ impl Painter {
             _ = write!(pen.out, "\x1b[{} q", new.cursor.shape);
         }
         if old.is_none_or(|old| old.title != new.title) {
-            _ = write!(pen.out, "\x1b]2;{}\x07", crate::terminal::text::printable(&new.title, 200));
+            _ = write!(pen.out, "\x1b]2;{}\x07", crate::base::text::printable(&new.title, 200));
         }
         if old.map_or(MouseMode::Off, |old| old.mouse) != new.mouse {
             pen.out += match new.mouse {

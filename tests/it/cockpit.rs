@@ -1,6 +1,6 @@
 //! The cockpit: launching, splitting, switching, leaving and coming back.
 
-use agents::sys::{self, Signal};
+use agents::platform::{self, Signal};
 use agents::terminal::{MouseMode, attr};
 
 use crate::harness::*;
@@ -225,7 +225,7 @@ fn the_terminal_is_restored_on_every_exit() {
         window.wait_raw("\x1b[?1003h");
         match way {
             "detach" => _ = window.prefix("d"),
-            "signal" => sys::signal(window.child.id(), Signal::TERM),
+            "signal" => platform::signal(window.child.id(), Signal::TERM),
             "panic" => _ = window.send("\x1b[57398u"),
             _ => _ = home.ok(&["server", "stop"]),
         }

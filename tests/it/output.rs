@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use agents::sys::{self, Signal};
+use agents::platform::{self, Signal};
 use agents::terminal::{Color, Rgb, attr};
 use alacritty_terminal::event::VoidListener;
 use alacritty_terminal::index::{Column, Line};
@@ -181,14 +181,14 @@ fn a_flood_and_a_client_that_never_reads_cost_nobody_else() {
     home.start("flood", r"read _; yes $(printf '%070d' 1) | head -c 30000000; printf '\033]0;'; head -c 60000000 /dev/zero | tr '\0' x; printf '\030the end'; exec cat");
     home.start("calm", "exec cat");
     let stuck = home.attach("flood");
-    sys::signal(stuck.child.id(), Signal::STOP);
+    platform::signal(stuck.child.id(), Signal::STOP);
     home.ok(&["keys", "flood", "enter"]);
     home.attach("calm").send("still here").wait_for("still here");
     home.wait_for("flood", "the end");
     assert!(resident_mib(pid(&home.server()["pid"])) < 40);
     let disk: u64 = home.shell("du -sm ../state/sessions | cut -f1").trim().parse().unwrap();
     assert!(disk < 30, "{disk} MiB");
-    sys::signal(stuck.child.id(), Signal::CONT);
+    platform::signal(stuck.child.id(), Signal::CONT);
     stuck.wait_for("the end");
 }
 

@@ -3,7 +3,7 @@
 use std::os::unix::net::UnixListener;
 use std::process::Stdio;
 
-use agents::sys::{self, Signal};
+use agents::platform::{self, Signal};
 
 use crate::harness::*;
 
@@ -35,7 +35,7 @@ fn an_exit_while_there_is_no_server_is_recorded() {
     home.start("job", "mkfifo go; echo up; read _ <go; echo parting; exit 9");
     home.wait_for("job", "up");
     let (server, job) = (pid(&home.server()["pid"]), pid(&home.session("job")["pid"]));
-    sys::signal(server, Signal::STOP);
+    platform::signal(server, Signal::STOP);
     home.write("project/go", "\n");
     until_equal(|| is_alive(job), false);
     kill(server);

@@ -176,7 +176,7 @@ fn frame(
         if text.is_empty() {
             String::new()
         } else {
-            format!(" {} ", crate::terminal::text::printable(text, 200))
+            format!(" {} ", crate::base::text::printable(text, 200))
         }
     };
     let block =
@@ -365,7 +365,7 @@ fn toasts(app: &App, canvas: &mut Canvas) {
     let (theme, mut y) = (&app.settings.theme, 1);
     for toast in app.toasts.iter().rev() {
         let mut lines = wrap(
-            &crate::terminal::text::printable(&toast.text, 1000),
+            &crate::base::text::printable(&toast.text, 1000),
             usize::from(app.area.width.saturating_sub(4)).min(70),
         );
         lines.truncate(5);

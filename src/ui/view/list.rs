@@ -49,8 +49,7 @@ pub fn draw(app: &App, canvas: &mut Canvas, area: Rect) {
                 format!(" {} ", last_part(&app.short(&session.project))),
                 Style::new().bold(),
             );
-            let branch =
-                crate::terminal::text::printable(&session.branch, usize::from(area.width / 2));
+            let branch = crate::base::text::printable(&session.branch, usize::from(area.width / 2));
             canvas.spread(
                 line,
                 name,

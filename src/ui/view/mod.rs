@@ -18,6 +18,7 @@ use super::fuzzy::Choice;
 use super::layout::Axis;
 use super::theme::Theme;
 use crate::api::{self, State};
+use crate::base::clock;
 use crate::terminal::MouseMode;
 pub use dialogs::{dialog_rows, handoff_lines};
 pub use pane::{crop, draw_screens};
@@ -96,7 +97,7 @@ fn age(canvas: &mut Canvas, session: &api::Session) -> String {
 }
 
 fn since(canvas: &mut Canvas, time: i64, seconds: bool) -> String {
-    let now = api::now();
+    let now = clock::now();
     let (text, valid) = if !seconds && now - time < 60_000 {
         ("now".into(), 60_000 - (now - time))
     } else {

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
-use agents::sys::{self, Signal};
+use agents::platform::{self, Signal};
 use serde_json::Value;
 pub use window::{Host, PREFIX, Window};
 
@@ -61,7 +61,7 @@ pub fn is_alive(pid: u32) -> bool {
 }
 
 pub fn kill(pid: u32) {
-    sys::signal(pid, Signal::KILL);
+    platform::signal(pid, Signal::KILL);
     until_equal(|| is_alive(pid), false);
 }
 
@@ -294,8 +294,8 @@ impl Home {
         until_equal(
             || {
                 let victims = victims();
-                victims.iter().for_each(|&pid| sys::signal(pid, Signal::STOP));
-                victims.iter().for_each(|&pid| sys::signal(pid, Signal::KILL));
+                victims.iter().for_each(|&pid| platform::signal(pid, Signal::STOP));
+                victims.iter().for_each(|&pid| platform::signal(pid, Signal::KILL));
                 victims.iter().for_each(|&pid| kill(pid));
                 victims.len()
             },

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
-use agents::sys;
+use agents::platform;
 use agents::terminal::{BACKGROUND, Effect, HostColors, Rgb, Size, Style, Terminal, text};
 use base64::Engine;
 use parking_lot::Mutex;
@@ -66,9 +66,9 @@ impl Window {
     }
 
     pub fn run(mut command: Command, host: Host) -> Window {
-        let (master, slave) = sys::open_pty(host.size.0, host.size.1).unwrap();
+        let (master, slave) = platform::open_pty(host.size.0, host.size.1).unwrap();
         command.stdin(slave.try_clone().unwrap()).stdout(slave.try_clone().unwrap()).stderr(slave);
-        sys::start_session(&mut command, true, 0o022, None);
+        platform::start_session(&mut command, true, 0o022, None);
         let (child, master) = (command.spawn().unwrap(), Arc::new(File::from(master)));
         let terminal = Terminal::new(
             Size { cols: host.size.0, rows: host.size.1 },

@@ -1,0 +1,9 @@
+//! What every other folder builds on. It knows nothing of sessions or agents.
+
+pub mod clock;
+mod environment;
+pub mod files;
+pub mod secrets;
+pub mod text;
+
+pub use environment::Environment;

@@ -1,0 +1,114 @@
+//! What has changed in a checkout since a commit, untracked files included.
+
+use anyhow::Result;
+
+use super::Git;
+use crate::base::files;
+
+/// More files are counted, but not listed.
+pub const MAX_FILES: usize = 2000;
+const MAX_PATCH: usize = 1 << 20;
+/// Git's tree with nothing in it: the base of a repository that had no commit.
+const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+/// Files and folders whose content some tool runs without being asked to.
+const RUN_LATER: &str = "\
+    .mcp.json .claude .codex .gemini .opencode opencode.json opencode.jsonc .copilot .cursor .serena .github .gitlab-ci.yml .vscode .idea \
+    .devcontainer .husky .githooks .gitattributes .gitmodules .pre-commit-config.yaml lefthook.yml .envrc mise.toml .mise.toml \
+    .npmrc .cargo build.rs package.json";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Change {
+    pub path: String,
+    pub added: u32,
+    pub removed: u32,
+    pub binary: bool,
+    pub untracked: bool,
+}
+
+impl Change {
+    pub fn runs_later(&self) -> bool {
+        self.path
+            .split('/')
+            .any(|part| RUN_LATER.split_whitespace().any(|name| name.eq_ignore_ascii_case(part)))
+    }
+}
+
+fn diff<'a>(base: &'a str, more: &[&'a str]) -> Vec<&'a str> {
+    let base = if base.is_empty() { EMPTY_TREE } else { base };
+    [
+        &[
+            "diff",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--no-color",
+            "--no-renames",
+            "--ignore-submodules=dirty",
+            base,
+        ],
+        more,
+    ]
+    .concat()
+}
+
+pub fn untracked(git: &Git) -> Result<Vec<String>> {
+    git.paths(&["ls-files", "--others", "--exclude-standard", "-z"])
+}
+
+/// Files that tools run later come first, so that no limit hides them.
+pub fn list(git: &Git, base: &str) -> Result<Vec<Change>> {
+    let tracked =
+        git.paths(&diff(base, &["--numstat", "-z", "--"]))?.into_iter().filter_map(|line| {
+            let [added, removed, path] = line.splitn(3, '\t').collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            Some(Change {
+                path: path.into(),
+                added: added.parse().unwrap_or(0),
+                removed: removed.parse().unwrap_or(0),
+                binary: added == "-",
+                untracked: false,
+            })
+        });
+    let mut changes: Vec<Change> = tracked
+        .chain(untracked(git)?.into_iter().map(|path| Change {
+            path,
+            untracked: true,
+            ..Change::default()
+        }))
+        .collect();
+    changes.sort_by_cached_key(|change| (!change.runs_later(), change.path.clone()));
+    let mut budget = 64 * MAX_PATCH;
+    for change in changes.iter_mut().take(MAX_FILES).filter(|change| change.untracked) {
+        let text = (budget > 0)
+            .then(|| files::read_beneath(&git.dir, &change.path).ok())
+            .flatten()
+            .unwrap_or_default()
+            .0;
+        budget = budget.saturating_sub(text.len());
+        change.binary = text.contains('\0');
+        change.added = if change.binary { 0 } else { text.lines().count() as u32 };
+    }
+    Ok(changes)
+}
+
+/// One file's hunks, and whether there is more than is returned.
+pub fn patch(git: &Git, base: &str, path: &str) -> Result<(String, bool)> {
+    let bytes = git.bytes(&diff(base, &["--", path]), &[], MAX_PATCH as u64)?;
+    let text = String::from_utf8_lossy(&bytes);
+    if !text.is_empty() {
+        let start = text.find("\n@@").or(text.find('\n')).map_or(0, |at| at + 1);
+        return Ok((text[start..].into(), bytes.len() > MAX_PATCH));
+    }
+    if let Ok(target) = git.dir.join(path).read_link() {
+        return Ok((format!("A link to {}", target.display()), false));
+    }
+    let (text, truncated) = files::read_beneath(&git.dir, path)?;
+    if text.contains('\0') {
+        return Ok(("A binary file".into(), false));
+    }
+    Ok((
+        format!("@@ -0,0 +1,{} @@\n", text.lines().count())
+            + &text.lines().flat_map(|line| ["+", line, "\n"]).collect::<String>(),
+        truncated,
+    ))
+}
