@@ -2,11 +2,13 @@
 
 mod connect;
 mod convert;
+mod detail;
 mod json;
 mod ssh;
 
 pub use connect::{Client, Connection, Target};
 pub use convert::apply_frame;
+pub use detail::{detail_of, with_detail};
 pub use generated::*;
 pub use ssh::bridge;
 

@@ -3,6 +3,7 @@
 pub mod clock;
 mod environment;
 pub mod files;
+pub mod ids;
 pub mod secrets;
 pub mod text;
 

@@ -219,7 +219,8 @@ async fn detached<T: Send + 'static>(
 
 /// A failure that the user can mend.
 fn refusal(error: impl Into<anyhow::Error>) -> Status {
-    Status::failed_precondition(format!("{:#}", error.into()))
+    let error: anyhow::Error = error.into();
+    error.downcast().unwrap_or_else(|error| Status::failed_precondition(format!("{error:#}")))
 }
 
 /// A setting as the config and the API spell it.

@@ -316,13 +316,16 @@ pub fn check_nothing_is_lost(server: &Server, record: &Record) -> Result<()> {
     })?;
     let count =
         |count: usize, what: &str| format!("{count} {what}{}", if count == 1 { "" } else { "s" });
-    ensure!(
-        commits + files == 0,
-        "`{}` has {} and {}; --discard deletes them",
-        record.name,
-        count(commits, "unmerged commit"),
-        count(files, "uncommitted file")
-    );
+    if commits + files > 0 {
+        let status = tonic::Status::failed_precondition(format!(
+            "`{}` has {} and {}; --discard deletes them",
+            record.name,
+            count(commits, "unmerged commit"),
+            count(files, "uncommitted file")
+        ));
+        let work = api::UnmergedWork { commits: commits as u64, files: files as u64 };
+        return Err(api::with_detail(status, api::error_detail::Kind::UnmergedWork(work)).into());
+    }
     Ok(())
 }
 

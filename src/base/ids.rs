@@ -1,0 +1,65 @@
+//! Ids and names as types, so that one kind cannot be passed for another.
+
+use std::sync::Arc;
+
+/// Defines a string type that is cheap to clone, and is stored as a plain string.
+macro_rules! string_id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(Arc<str>);
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl From<&str> for $name {
+            fn from(text: &str) -> $name {
+                $name(text.into())
+            }
+        }
+
+        impl From<String> for $name {
+            fn from(text: String) -> $name {
+                $name(text.into())
+            }
+        }
+
+        impl std::borrow::Borrow<str> for $name {
+            fn borrow(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+                self.0.fmt(formatter)
+            }
+        }
+    };
+}
+
+string_id! {
+    /// Stands for a session for as long as it is listed. Its name can change; this cannot.
+    SessionId
+}
+
+string_id! {
+    /// The name of an agent's definition, such as `claude`.
+    AgentName
+}
+
+string_id! {
+    /// A client's own id for a headless turn. Asking again with it gives the same turn.
+    TurnId
+}
+
+impl SessionId {
+    pub fn random() -> SessionId {
+        uuid::Uuid::new_v4().to_string().into()
+    }
+}
