@@ -8,7 +8,7 @@ use crate::api;
 use crate::base::text::is_unsafe;
 use crate::terminal::input::{Input, Key, Mouse, MouseAction, Phase};
 use crate::terminal::{
-    Color, Cursor, Frame, HostColors, MouseMode, Overrides, Row, Size, Span, Style,
+    Color, Cursor, Frame, MouseMode, Overrides, Row, Size, Span, Style, TerminalColors,
 };
 
 const MOUSE_MODES: [MouseMode; 5] =
@@ -110,8 +110,8 @@ fn unpack_slots(colors: BTreeMap<u32, u32>) -> Overrides {
     colors.into_iter().map(|(slot, rgb)| (narrow(slot), rgb.into())).collect()
 }
 
-impl From<&HostColors> for api::HostColors {
-    fn from(host: &HostColors) -> api::HostColors {
+impl From<&TerminalColors> for api::HostColors {
+    fn from(host: &TerminalColors) -> api::HostColors {
         api::HostColors {
             colors: pack_slots(&host.colors),
             pixels: host.cell_pixels.map(|(cols, rows)| Size { cols, rows }.into()),
@@ -119,9 +119,9 @@ impl From<&HostColors> for api::HostColors {
     }
 }
 
-impl From<api::HostColors> for HostColors {
-    fn from(host: api::HostColors) -> HostColors {
-        HostColors {
+impl From<api::HostColors> for TerminalColors {
+    fn from(host: api::HostColors) -> TerminalColors {
+        TerminalColors {
             colors: unpack_slots(host.colors),
             cell_pixels: host.pixels.map(|size| (narrow(size.cols), narrow(size.rows))),
         }
@@ -145,7 +145,7 @@ impl api::Frame {
             mouse: new.mouse as u32,
             kitty_flags: new.kitty_flags.into(),
             colors: pack_slots(&new.overrides),
-            history_end: new.history_end,
+            history_end: new.scrollback_end,
         }
     }
 }
@@ -173,7 +173,7 @@ pub fn apply_frame(frame: &mut Frame, change: api::Frame) {
         mouse: nth(&MOUSE_MODES, change.mouse),
         kitty_flags: change.kitty_flags as u8,
         overrides: unpack_slots(change.colors),
-        history_end: change.history_end,
+        scrollback_end: change.history_end,
     };
 }
 

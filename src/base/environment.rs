@@ -63,6 +63,17 @@ impl Value {
 pub struct Environment(BTreeMap<String, Value>);
 
 impl Environment {
+    /// This process's own variables.
+    pub fn current() -> Environment {
+        let mut env = Environment::default();
+        for (name, value) in std::env::vars_os() {
+            if let Some(name) = name.to_str() {
+                env.set(name, value);
+            }
+        }
+        env
+    }
+
     /// From `NAME=value` pairs.
     pub fn from_pairs(pairs: Vec<Vec<u8>>) -> Environment {
         let split = |pair: &Vec<u8>| {

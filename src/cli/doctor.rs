@@ -72,7 +72,7 @@ async fn server(target: &Target, findings: &mut Findings) -> Result<()> {
     if target.host.is_none() {
         for (what, dir) in [
             ("sessions", target.paths.sessions()),
-            ("captured conversations", target.paths.history()),
+            ("captured conversations", target.paths.conversations()),
         ] {
             let files = walkdir::WalkDir::new(&dir)
                 .into_iter()

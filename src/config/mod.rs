@@ -9,9 +9,9 @@ use serde::Deserialize;
 pub use crate::base::secrets::{Secrets, SecretsMode};
 pub use file::{Library, Problems, read_file};
 pub use paths::Paths;
-pub use workplace::{Image, Network, Sandbox, SandboxKind, Worktree};
+pub use workplace::{Image, Network, Sandbox, SandboxKind, UnknownChoice, Worktree};
 
-const MAX_HISTORY_LINES: usize = 1_000_000;
+const MAX_SCROLLBACK_LINES: usize = 1_000_000;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -19,7 +19,8 @@ pub struct Config {
     pub theme: String,
     pub keymap: String,
     pub ui: Ui,
-    pub history: History,
+    #[serde(rename = "history")]
+    pub scrollback: Scrollback,
     pub artifacts: Artifacts,
     pub notify: Notify,
     pub wrap: Vec<Wrap>,
@@ -40,8 +41,8 @@ pub struct Ui {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct History {
-    #[serde(deserialize_with = "history_lines")]
+pub struct Scrollback {
+    #[serde(deserialize_with = "scrollback_lines")]
     pub lines: usize,
     pub disk: bool,
 }
@@ -96,7 +97,7 @@ impl Default for Config {
             theme: "default".into(),
             keymap: "default".into(),
             ui: Ui::default(),
-            history: History::default(),
+            scrollback: Scrollback::default(),
             artifacts: Artifacts::default(),
             notify: Notify::default(),
             wrap: Vec::new(),
@@ -114,9 +115,9 @@ impl Default for Ui {
     }
 }
 
-impl Default for History {
-    fn default() -> History {
-        History { lines: 10_000, disk: true }
+impl Default for Scrollback {
+    fn default() -> Scrollback {
+        Scrollback { lines: 10_000, disk: true }
     }
 }
 
@@ -128,10 +129,11 @@ impl Config {
     }
 }
 
-fn history_lines<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
-    let lines = Some(usize::deserialize(deserializer)?).filter(|&lines| lines <= MAX_HISTORY_LINES);
+fn scrollback_lines<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
+    let lines =
+        Some(usize::deserialize(deserializer)?).filter(|&lines| lines <= MAX_SCROLLBACK_LINES);
     lines.ok_or_else(|| {
-        serde::de::Error::custom(format!("expected at most {MAX_HISTORY_LINES} lines"))
+        serde::de::Error::custom(format!("expected at most {MAX_SCROLLBACK_LINES} lines"))
     })
 }
 

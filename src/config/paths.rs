@@ -62,7 +62,7 @@ impl Paths {
     }
 
     /// Holds the captured conversations.
-    pub fn history(&self) -> PathBuf {
+    pub fn conversations(&self) -> PathBuf {
         self.state.join("history")
     }
 }

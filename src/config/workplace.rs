@@ -1,6 +1,13 @@
 //! The settings for sandboxes and worktrees. They come from the user's config alone, never from a project.
 
+use std::fmt;
+use std::str::FromStr;
+
 use serde::{Deserialize, Serialize};
+
+use crate::base::text::printable;
+
+const MAX_WORD_SHOWN: usize = 64;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -31,6 +38,64 @@ pub enum Network {
     #[default]
     Allowlist,
     None,
+}
+
+/// A word that names no [`SandboxKind`] or no [`Network`].
+#[derive(Debug, thiserror::Error)]
+#[error("unknown {setting} `{word}`; expected one of {choices}")]
+pub struct UnknownChoice {
+    setting: &'static str,
+    word: String,
+    choices: String,
+}
+
+/// Finds the choice that is shown as `word`, in any letter case.
+fn parse_choice<T: Copy + fmt::Display>(
+    setting: &'static str,
+    choices: &[T],
+    word: &str,
+) -> Result<T, UnknownChoice> {
+    let found = choices.iter().find(|choice| choice.to_string().eq_ignore_ascii_case(word));
+    found.copied().ok_or_else(|| {
+        let names: Vec<String> = choices.iter().map(|choice| format!("`{choice}`")).collect();
+        UnknownChoice { setting, word: printable(word, MAX_WORD_SHOWN), choices: names.join(", ") }
+    })
+}
+
+impl fmt::Display for SandboxKind {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(match self {
+            SandboxKind::None => "none",
+            SandboxKind::Podman => "podman",
+            SandboxKind::Bwrap => "bwrap",
+        })
+    }
+}
+
+impl FromStr for SandboxKind {
+    type Err = UnknownChoice;
+
+    fn from_str(word: &str) -> Result<SandboxKind, UnknownChoice> {
+        parse_choice("sandbox", &[SandboxKind::None, SandboxKind::Podman, SandboxKind::Bwrap], word)
+    }
+}
+
+impl fmt::Display for Network {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(match self {
+            Network::Open => "open",
+            Network::Allowlist => "allowlist",
+            Network::None => "none",
+        })
+    }
+}
+
+impl FromStr for Network {
+    type Err = UnknownChoice;
+
+    fn from_str(word: &str) -> Result<Network, UnknownChoice> {
+        parse_choice("network", &[Network::Open, Network::Allowlist, Network::None], word)
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -14,7 +14,7 @@ use super::{Phase, Server, ssh_agents};
 use crate::api::client_message::Kind;
 use crate::api::{self, Update};
 use crate::terminal::input::{Input, MouseAction};
-use crate::terminal::{Frame, HostColors, Size};
+use crate::terminal::{Frame, Size, TerminalColors};
 
 /// After this many bytes the client is asked to confirm, so that a slow link holds little more than two frames.
 const ACK_BYTES: usize = 2048;
@@ -30,7 +30,7 @@ struct Client {
     shown: HashMap<String, (Handle, Arc<Frame>)>,
     listed: HashMap<String, api::Session>,
     list_is_stale: bool,
-    colors: Option<HostColors>,
+    colors: Option<TerminalColors>,
     /// What is to go out besides frames and sessions.
     pending: Update,
     unconfirmed_bytes: usize,
@@ -148,7 +148,7 @@ impl Client {
             Some(Kind::Input(request)) => self.input(request),
             Some(Kind::Ack(_)) => self.unacked = self.unacked.saturating_sub(1),
             Some(Kind::Colors(colors)) => {
-                let (id, colors) = (self.id, HostColors::from(colors));
+                let (id, colors) = (self.id, TerminalColors::from(colors));
                 self.server.update_memory(|memory| memory.colors = colors.clone());
                 for handle in self.server.sessions() {
                     let colors = colors.clone();

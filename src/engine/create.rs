@@ -217,7 +217,7 @@ async fn start(
     let (launch, first_prompt, warnings) = plan
         .map(|plan| (Some(plan.launch), plan.prompt_to_send, plan.warnings))
         .unwrap_or_default();
-    let (project, history) = (record.project(), server.config().history);
+    let (project, history) = (record.project(), server.config().scrollback);
     let _naming = server.naming.lock().await;
     if *server.phase.borrow() != Phase::Serving {
         return Err(Status::unavailable("the server is leaving"));

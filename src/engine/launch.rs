@@ -152,7 +152,7 @@ pub fn plan(
         io: Io::Pty { cols: record.size.cols, rows: record.size.rows },
     };
     let prompted = !beginning.prompt.is_empty() && prompt_to_send.is_none();
-    let launch = Launch { program, catalog: catalog.clone(), history: config.history, prompted };
+    let launch = Launch { program, catalog: catalog.clone(), history: config.scrollback, prompted };
     Ok(Plan { launch, prompt_to_send, warnings })
 }
 

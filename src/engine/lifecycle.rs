@@ -102,9 +102,7 @@ pub async fn end_tree_of(
             .sandbox
             .iter()
             .try_for_each(|sandbox| {
-                crate::sandbox::release(sandbox, &record.id, false, &|program| {
-                    record.env.command(program)
-                })
+                crate::sandbox::release(sandbox, &record.id, false, &record.env)
             })
             .map_err(refusal)
     })
@@ -155,8 +153,10 @@ pub async fn restart(
     let mut record = handle.record().await?;
     if record.headless.is_some() && !request.interactive {
         end_processes(&server, &handle).await?;
-        let (history, exchanges) =
-            (server.config().history, server.session_dir(&handle.id).join("turns/exchanges.json"));
+        let (history, exchanges) = (
+            server.config().scrollback,
+            server.session_dir(&handle.id).join("turns/exchanges.json"),
+        );
         handle.tell(move |session| {
             if request.fresh {
                 (session.record.conversation, _) =

@@ -21,7 +21,7 @@ pub async fn rows(
 ) -> Result<mpsc::Receiver<Result<api::RowPage, Status>>, Status> {
     let handle = server.find(&request.session)?;
     let (frame, history) =
-        handle.ask(|session| (session.frame(), session.terminal().history().clone())).await?;
+        handle.ask(|session| (session.frame(), session.terminal().scrollback().clone())).await?;
     let (pages, receiver) = mpsc::channel(1);
     tokio::spawn(async move {
         let screen: Vec<api::Row> = frame
@@ -50,10 +50,10 @@ pub async fn rows(
 /// The screen's text, after that of the rows that have scrolled off since `since`, and the position to go on from.
 fn recent_text(session: &mut Session, since: Option<u64>) -> (String, u64) {
     let frame = session.frame();
-    let new = frame.history_end.saturating_sub(since.unwrap_or(u64::MAX)) as usize;
+    let new = frame.scrollback_end.saturating_sub(since.unwrap_or(u64::MAX)) as usize;
     let mut scrolled: Vec<Row> = session
         .terminal()
-        .history()
+        .scrollback()
         .rows_before(u64::MAX)
         .rev()
         .take(new.min(SEARCHED_ROWS))
@@ -61,7 +61,7 @@ fn recent_text(session: &mut Session, since: Option<u64>) -> (String, u64) {
     scrolled.reverse();
     (
         text::lines(scrolled.iter().chain(frame.rows.iter().map(|row| &**row)), true, false),
-        frame.history_end,
+        frame.scrollback_end,
     )
 }
 

@@ -161,7 +161,7 @@ fn recover_sessions(server: &Arc<Server>) {
     let ids: BTreeSet<String> = folders
         .chain(keys.iter().filter_map(|key| Some(key.strip_prefix(&record_key(""))?.to_owned())))
         .collect();
-    let history = server.config().history;
+    let history = server.config().scrollback;
     for id in ids {
         let path = Record::path(&server.session_dir(&id));
         let stored = store::read::<Record>(&path);

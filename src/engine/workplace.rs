@@ -29,12 +29,10 @@ pub struct Wish {
 
 impl Wish {
     pub fn of(place: Option<api::Workplace>, beside: Option<Record>) -> Result<Wish> {
-        fn parse<T: serde::de::DeserializeOwned>(word: &str) -> Result<Option<T>> {
-            Ok(if word.is_empty() {
-                None
-            } else {
-                Some(toml::Value::from(word.to_lowercase()).try_into()?)
-            })
+        fn parse<T: std::str::FromStr<Err = crate::config::UnknownChoice>>(
+            word: &str,
+        ) -> Result<Option<T>> {
+            Ok(if word.is_empty() { None } else { Some(word.parse()?) })
         }
         let place = place.unwrap_or_default();
         Ok(Wish {
@@ -283,6 +281,7 @@ pub fn enclose(
         id: record.id.clone(),
         session_dir: server.session_dir(&record.id),
         needs,
+        tools: server.catalog().iter().flat_map(|(_, agent)| agent.sandbox.tools.clone()).collect(),
         moved,
         image: config.image,
         interactive,
@@ -291,7 +290,7 @@ pub fn enclose(
             .map(PathBuf::clone)
             .into(),
     };
-    run.check(&|program| env.command(program))?;
+    run.check(env)?;
     server.update_memory(|memory| {
         memory.exposed.retain(|mounts| {
             *mounts != sandbox.mounts && mounts.first().is_some_and(|root| root.source.exists())
@@ -332,7 +331,7 @@ pub fn check_nothing_is_lost(server: &Server, record: &Record) -> Result<()> {
 /// Deletes the session's container and worktree.
 pub fn vacate(server: &Server, record: &Record) -> Result<()> {
     if let Some(sandbox) = &record.sandbox {
-        sandbox::release(sandbox, &record.id, true, &|program| record.env.command(program))?;
+        sandbox::release(sandbox, &record.id, true, &record.env)?;
     }
     record.worktree.iter().try_for_each(|worktree| {
         worktree.remove(&server.git(&worktree.main, &record.env).without_hooks())

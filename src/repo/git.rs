@@ -78,8 +78,7 @@ impl Git {
     fn command(&self, args: &[&str]) -> Result<Command> {
         let mut git = self.env.command("git");
         if let Some((mounts, image)) = &self.confined {
-            let words =
-                sandbox::confine(mounts, &self.dir, image, &|program| self.env.command(program))?;
+            let words = sandbox::confine(mounts, &self.dir, image, &self.env)?;
             git = self.env.command(&words[0]);
             if words[0] == "bwrap" {
                 git.env_clear().envs(self.env.get("PATH").map(|path| ("PATH", path)));

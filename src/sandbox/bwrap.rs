@@ -7,6 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use super::{Mount, Run, output, text};
+use crate::base::Environment;
 use crate::config::Network;
 
 const SYSTEM: [&str; 11] = [
@@ -25,7 +26,7 @@ const SYSTEM: [&str; 11] = [
 /// Where version managers and installers keep programs, under the home. Their folders with credentials are left out.
 const TOOL_HOMES: &str = "\
     .rustup .nvm .pyenv .rbenv .asdf .volta .sdkman/candidates .bun/install/global .deno/bin .local/pipx .local/share/pipx \
-    .local/share/mise .local/share/uv/tools .local/share/uv/python .local/share/fnm .local/share/pnpm .local/share/claude/versions \
+    .local/share/mise .local/share/uv/tools .local/share/uv/python .local/share/fnm .local/share/pnpm \
     .config/mise .tool-versions";
 
 fn base() -> Vec<String> {
@@ -53,10 +54,10 @@ fn bind(mount: &Mount) -> Vec<String> {
     ]
 }
 
-pub fn check(host: &dyn Fn(&str) -> Command) -> Result<()> {
-    output(host("bwrap").arg("--version"))
+pub fn check(env: &Environment) -> Result<()> {
+    output(env.command("bwrap").arg("--version"))
         .context("bubblewrap is not installed; install the package `bubblewrap`")?;
-    output(host("bwrap").args(&base()[1..]).arg("/bin/true"))
+    output(env.command("bwrap").args(&base()[1..]).arg("/bin/true"))
         .map(drop)
         .context("bubblewrap cannot start; it needs unprivileged user namespaces")
 }
@@ -75,8 +76,11 @@ pub fn confine(mounts: &[Mount], dir: &Path) -> Vec<String> {
 /// The folders on the PATH, with what their programs need beside them.
 pub fn tools(run: &Run) -> Vec<Mount> {
     let (home, path) = (run.home(), run.job.env.get("PATH").cloned().unwrap_or_default());
-    let mut found: BTreeSet<PathBuf> =
-        TOOL_HOMES.split_whitespace().map(|name| home.join(name)).collect();
+    let mut found: BTreeSet<PathBuf> = TOOL_HOMES
+        .split_whitespace()
+        .chain(run.tools.iter().map(String::as_str))
+        .map(|name| home.join(name))
+        .collect();
     let is_covered = |path: &Path| {
         SYSTEM.iter().any(|system| path.starts_with(system)) && !path.starts_with(&home)
     };

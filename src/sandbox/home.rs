@@ -29,6 +29,11 @@ pub struct Needs {
     logins: Vec<String>,
     /// What a shared home mounts instead.
     folders: Vec<String>,
+    /// Where its installer keeps its programs. Every bubblewrap sandbox sees these, read-only.
+    pub tools: Vec<String>,
+    /// For a JSON file among the preferences, the key of its table of projects by path.
+    /// The copy keeps only the entries of the sandbox's own project.
+    project_tables: std::collections::BTreeMap<String, String>,
 }
 
 impl Run {
@@ -73,7 +78,7 @@ impl Run {
                 let mut copy = private_file(&seed.join(path), true)?;
                 std::io::Write::write_all(
                     &mut copy,
-                    &self.without_other_projects(fs::read(&source)?),
+                    &self.without_other_projects(path, fs::read(&source)?),
                 )?;
                 copy.set_modified(source.metadata()?.modified()?)?;
             }
@@ -81,10 +86,11 @@ impl Run {
         Ok(mounts)
     }
 
-    /// Claude Code keeps what it knows of every project, with their MCP servers' keys, in one file of settings.
-    fn without_other_projects(&self, content: Vec<u8>) -> Vec<u8> {
+    /// An agent may keep what it knows of every project, with their MCP servers' keys, in one file of settings.
+    fn without_other_projects(&self, path: &str, content: Vec<u8>) -> Vec<u8> {
+        let Some(key) = self.needs.project_tables.get(path) else { return content };
         let Ok(mut json) = serde_json::from_slice::<Value>(&content) else { return content };
-        let Some(projects) = json.get_mut("projects").and_then(Value::as_object_mut) else {
+        let Some(projects) = json.get_mut(key).and_then(Value::as_object_mut) else {
             return content;
         };
         projects.retain(|path, _| self.job.dir.starts_with(path));

@@ -20,6 +20,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::base::Environment;
 use crate::base::text::printable;
 use crate::config::{self, Network, SandboxKind as Kind};
 pub use allow::{allowed_file, host_of, is_target};
@@ -64,6 +65,9 @@ pub struct Run {
     /// Our own folders, which are hidden if a mount happens to hold them.
     pub ours: Vec<PathBuf>,
     pub needs: Needs,
+    /// The [`Needs::tools`] of every agent, since a sandboxed shell may start any of them.
+    #[serde(default)]
+    pub tools: Vec<String>,
     /// Where the agent's folders really are, if a variable has moved them from the home.
     pub moved: BTreeMap<String, PathBuf>,
     pub image: config::Image,
@@ -98,8 +102,8 @@ impl Run {
         crate::sandbox::channel(&self.session_dir)
     }
 
-    /// Fails, with what to install or mend, if this sandbox could not start. `host` makes commands in the user's environment.
-    pub fn check(&self, host: &dyn Fn(&str) -> Command) -> Result<()> {
+    /// Fails, with what to install or mend, if this sandbox could not start.
+    pub fn check(&self, env: &Environment) -> Result<()> {
         let root = &self.sandbox.root;
         for guarded in self.ours.iter().chain([&self.home()]) {
             let guarded = guarded.canonicalize().unwrap_or(guarded.clone());
@@ -112,20 +116,15 @@ impl Run {
         }
         mounts::check(&self.sandbox)?;
         match self.sandbox.kind {
-            Kind::Podman => podman::check(host, &self.image),
-            _ => bwrap::check(host),
+            Kind::Podman => podman::check(env, &self.image),
+            _ => bwrap::check(env),
         }
     }
 }
 
 /// Ends a session's container, and with `remove` deletes it and the files that only its users own.
-pub fn release(
-    sandbox: &Sandbox,
-    id: &str,
-    remove: bool,
-    host: &dyn Fn(&str) -> Command,
-) -> Result<()> {
-    if sandbox.kind == Kind::Podman { podman::release(id, remove, host) } else { Ok(()) }
+pub fn release(sandbox: &Sandbox, id: &str, remove: bool, env: &Environment) -> Result<()> {
+    if sandbox.kind == Kind::Podman { podman::release(id, remove, env) } else { Ok(()) }
 }
 
 /// The words that run a command with no network, no home, and nothing of the user's but `mounts`.
@@ -133,13 +132,13 @@ pub fn confine(
     mounts: &[Mount],
     dir: &Path,
     image: &config::Image,
-    host: &dyn Fn(&str) -> Command,
+    env: &Environment,
 ) -> Result<Vec<String>> {
     static HAS_BWRAP: std::sync::OnceLock<()> = std::sync::OnceLock::new();
-    if HAS_BWRAP.get().is_some() || bwrap::check(host).inspect(|()| _ = HAS_BWRAP.set(())).is_ok() {
+    if HAS_BWRAP.get().is_some() || bwrap::check(env).inspect(|()| _ = HAS_BWRAP.set(())).is_ok() {
         return Ok(bwrap::confine(mounts, dir));
     }
-    podman::confine(mounts, dir, image, host).context(
+    podman::confine(mounts, dir, image, env).context(
         "a sandbox could write this repository, so git runs only in one; install bubblewrap",
     )
 }

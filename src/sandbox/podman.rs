@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::{Mount, Run, output, text};
-use crate::base::files;
+use crate::base::{Environment, files};
 use crate::config::{Image, Network};
 
 const CONTAINERFILE: &str = include_str!("../../assets/Containerfile");
@@ -32,21 +32,21 @@ fn tag(image: &Image) -> String {
     }
 }
 
-fn has_image(image: &Image, host: &dyn Fn(&str) -> Command) -> bool {
-    output(host("podman").args(["image", "exists", "--", &tag(image)])).is_ok()
+fn has_image(image: &Image, env: &Environment) -> bool {
+    output(env.command("podman").args(["image", "exists", "--", &tag(image)])).is_ok()
 }
 
-pub fn check(host: &dyn Fn(&str) -> Command, image: &Image) -> Result<()> {
-    output(host("podman").arg("--version"))
+pub fn check(env: &Environment, image: &Image) -> Result<()> {
+    output(env.command("podman").arg("--version"))
         .context("Podman is not installed; install the packages `podman` and `uidmap`")?;
     ensure!(
         files::uid() != 0,
         "a Podman sandbox is rootless, so it needs an ordinary user; as root, use bwrap"
     );
-    output(host("podman").args(["unshare", "true"]))
+    output(env.command("podman").args(["unshare", "true"]))
         .context("rootless Podman cannot start; it needs `uidmap` and your user in /etc/subuid and /etc/subgid")?;
     ensure!(
-        image.name.is_empty() || has_image(image, host),
+        image.name.is_empty() || has_image(image, env),
         "Podman has no image `{}`; pull it, or unset sandbox.image.name",
         image.name
     );
@@ -69,9 +69,9 @@ pub fn confine(
     mounts: &[Mount],
     dir: &Path,
     image: &Image,
-    host: &dyn Fn(&str) -> Command,
+    env: &Environment,
 ) -> Result<Vec<String>> {
-    ensure!(has_image(image, host), "there is no Podman image either");
+    ensure!(has_image(image, env), "there is no Podman image either");
     let words = ["podman", "run", "--rm", "-i", "--network=none", "--entrypoint=", "--env=GIT_*"]
         .into_iter()
         .chain(AS_AGENT)
@@ -90,7 +90,7 @@ fn build(run: &Run) -> Result<()> {
         eprintln!("Waiting for another session to build the sandbox image.");
         lock.lock()?;
     }
-    if has_image(&run.image, &|program| Command::new(program)) {
+    if has_image(&run.image, &Environment::current()) {
         return Ok(());
     }
     eprintln!("Building the sandbox image. This happens once, and takes a few minutes.");
@@ -132,7 +132,7 @@ pub fn command(run: &Run, mounts: &[Mount], init: &[String]) -> Result<Command> 
             image = format!("localhost/{name}");
             output(podman().args(["commit", "--quiet", &name, &image]))
                 .and_then(|_| output(podman().args(["rm", "--force", &name])))?;
-        } else if !has_image(&run.image, &|program| Command::new(program)) {
+        } else if !has_image(&run.image, &Environment::current()) {
             build(run)?;
         }
         let mut create = podman();
@@ -158,19 +158,19 @@ pub fn command(run: &Run, mounts: &[Mount], init: &[String]) -> Result<Command> 
         .context("Podman cannot create the container")?;
     } else {
         // A reboot leaves it marked as running.
-        release(&run.id, false, &|program| Command::new(program))?;
+        release(&run.id, false, &Environment::current())?;
     }
     let mut start = podman();
     start.args(["start", "--attach", "--interactive", "--detach-keys=", &name]);
     Ok(start)
 }
 
-pub fn release(id: &str, remove: bool, host: &dyn Fn(&str) -> Command) -> Result<()> {
+pub fn release(id: &str, remove: bool, env: &Environment) -> Result<()> {
     let action: &[&str] = if remove { &["rm", "--force"] } else { &["stop"] };
-    output(host("podman").args(action).args(["--ignore", "--time=0", &name(id)]))
+    output(env.command("podman").args(action).args(["--ignore", "--time=0", &name(id)]))
         .context("Podman cannot end the container")?;
     if remove {
-        _ = output(host("podman").args(["rmi", &format!("localhost/{}", name(id))]));
+        _ = output(env.command("podman").args(["rmi", &format!("localhost/{}", name(id))]));
     }
     Ok(())
 }

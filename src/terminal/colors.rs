@@ -80,13 +80,13 @@ impl From<Rgb> for u32 {
 
 /// What the user's terminal reported about its looks.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct HostColors {
+pub struct TerminalColors {
     pub colors: Overrides,
     /// Width and height of a cell.
     pub cell_pixels: Option<(u16, u16)>,
 }
 
-impl HostColors {
+impl TerminalColors {
     pub fn get(&self, slot: u16) -> Rgb {
         match self.colors.get(&slot) {
             Some(&color) => color,

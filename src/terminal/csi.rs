@@ -188,10 +188,10 @@ impl Terminal {
                 self.term.clear_screen(ClearMode::Above);
             }
             (b'J', 2) => {
-                self.save_screen_to_history();
+                self.save_screen_to_scrollback();
                 self.term.grid_mut().reset_region(..);
             }
-            (b'J', 3) => self.history.clear(),
+            (b'J', 3) => self.scrollback.clear(),
             _ => {}
         }
         if action == b'J' {
@@ -261,7 +261,7 @@ impl Terminal {
         } else {
             0
         });
-        let (width, height) = self.state.host.cell_size();
+        let (width, height) = self.state.terminal_colors.cell_size();
         let modes = &mut self.state.modes;
         let setting = |value: Option<bool>| value.map_or(0, |on| if on { 1 } else { 2 });
         let reply = match (csi.marker, csi.intermediates, csi.action, csi.param(0)) {

@@ -64,7 +64,7 @@ impl Dimensions for Size {
 }
 
 pub fn blank_term(size: Size) -> Term<VoidListener> {
-    // Alacritty's history, second screen and tab stops go unused, so it is built narrow and then given a full grid.
+    // Alacritty's scrollback, second screen and tab stops go unused, so it is built narrow and then given a full grid.
     let config = Config { scrolling_history: 0, ..Config::default() };
     let mut term = Term::new(config, &Size { cols: 1, ..size }, VoidListener);
     *term.grid_mut() = Grid::new(size.rows.into(), size.cols.into(), 0);

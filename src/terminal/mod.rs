@@ -8,13 +8,13 @@ mod colors;
 mod csi;
 mod framer;
 mod grid;
-mod history;
 pub mod input;
 mod modes;
 mod osc;
 mod print;
 mod resize;
 mod row;
+mod scrollback;
 pub mod sgr;
 mod snapshot;
 mod status;
@@ -29,12 +29,12 @@ use alacritty_terminal::vte::ansi::Processor;
 use serde::{Deserialize, Serialize};
 
 use cache::Cache;
-pub use colors::{BACKGROUND, CURSOR, FOREGROUND, HostColors, Overrides, Rgb};
+pub use colors::{BACKGROUND, CURSOR, FOREGROUND, Overrides, Rgb, TerminalColors};
 use framer::{Framer, Piece};
 use grid::Screen;
-pub use history::History;
 pub use modes::{Modes, MouseFormat, MouseMode};
 pub use row::{Cell, Color, Row, Span, Style, attr};
+pub use scrollback::Scrollback;
 pub use status::{Report, ReportState, Status};
 
 /// A synchronized frame larger than this is shown before it ends.
@@ -87,8 +87,8 @@ pub struct Frame {
     pub mouse: MouseMode,
     pub kitty_flags: u8,
     pub overrides: Overrides,
-    /// How many rows have ever scrolled off: the history position just above this frame.
-    pub history_end: u64,
+    /// How many rows have ever scrolled off: the scrollback position just above this frame.
+    pub scrollback_end: u64,
 }
 
 /// The part of the terminal that is plain data.
@@ -105,7 +105,7 @@ struct State {
     primary: Option<Screen>,
     title: String,
     title_stack: Vec<String>,
-    host: HostColors,
+    terminal_colors: TerminalColors,
     overrides: Overrides,
     status: Status,
     /// Output since a synchronized frame began.
@@ -113,7 +113,7 @@ struct State {
 }
 
 impl State {
-    fn new(size: Size, host: HostColors) -> State {
+    fn new(size: Size, terminal_colors: TerminalColors) -> State {
         State {
             size,
             modes: Modes::default(),
@@ -124,7 +124,7 @@ impl State {
             primary: None,
             title: String::new(),
             title_stack: Vec::new(),
-            host,
+            terminal_colors,
             overrides: Overrides::new(),
             status: Status::default(),
             held: None,
@@ -137,21 +137,21 @@ pub struct Terminal {
     processor: Processor,
     framer: Framer,
     state: State,
-    history: History,
+    scrollback: Scrollback,
     effects: Vec<Effect>,
     cache: Cache,
     frames_ended: u64,
 }
 
 impl Terminal {
-    pub fn new(size: Size, history_lines: usize, host: HostColors) -> Terminal {
+    pub fn new(size: Size, scrollback_lines: usize, terminal_colors: TerminalColors) -> Terminal {
         let size = size.clamped();
         Terminal {
             term: grid::blank_term(size),
             processor: Processor::new(),
             framer: Framer::default(),
-            state: State::new(size, host),
-            history: History::new(history_lines),
+            state: State::new(size, terminal_colors),
+            scrollback: Scrollback::new(scrollback_lines),
             effects: Vec::new(),
             cache: Cache::default(),
             frames_ended: 0,
@@ -233,7 +233,7 @@ impl Terminal {
             mouse: modes.mouse,
             kitty_flags: modes.kitty_flags(),
             overrides: self.state.overrides.clone(),
-            history_end: self.history.end(),
+            scrollback_end: self.scrollback.end(),
         }
     }
 
@@ -268,35 +268,38 @@ impl Terminal {
         self.state.status.clear();
     }
 
-    pub fn history(&self) -> &History {
-        &self.history
+    pub fn scrollback(&self) -> &Scrollback {
+        &self.scrollback
     }
 
-    pub fn host_colors(&self) -> &HostColors {
-        &self.state.host
+    pub fn terminal_colors(&self) -> &TerminalColors {
+        &self.state.terminal_colors
     }
 
     /// Adopts the colours of the user's terminal, and tells a program that asked to hear of a change.
-    pub fn set_host_colors(&mut self, host: HostColors) {
-        let changed = host.colors != self.state.host.colors;
-        self.state.host = host;
+    pub fn set_terminal_colors(&mut self, terminal_colors: TerminalColors) {
+        let changed = terminal_colors.colors != self.state.terminal_colors.colors;
+        self.state.terminal_colors = terminal_colors;
         if changed && self.state.modes.theme_reports {
             self.report_theme();
         }
     }
 
     fn report_theme(&mut self) {
-        self.reply(format!("\x1b[?997;{}n", if self.state.host.is_dark() { 1 } else { 2 }));
+        self.reply(format!(
+            "\x1b[?997;{}n",
+            if self.state.terminal_colors.is_dark() { 1 } else { 2 }
+        ));
     }
 
-    /// Readies the terminal for a new program. What the last one left on screen moves into the history.
+    /// Readies the terminal for a new program. What the last one left on screen moves into the scrollback.
     pub fn start_over(&mut self) {
         self.end_frame();
         if let Some(primary) = self.state.primary.take() {
-            primary.used_rows().iter().for_each(|row| self.history.push(row));
+            primary.used_rows().iter().for_each(|row| self.scrollback.push(row));
         }
         self.framer = Framer::default();
-        self.save_screen_to_history();
+        self.save_screen_to_scrollback();
         self.reset();
         self.effects.clear();
     }
@@ -304,7 +307,8 @@ impl Terminal {
     fn reset(&mut self) {
         self.clear_status();
         let status = std::mem::take(&mut self.state.status);
-        self.state = State { status, ..State::new(self.state.size, self.state.host.clone()) };
+        self.state =
+            State { status, ..State::new(self.state.size, self.state.terminal_colors.clone()) };
         self.term = grid::blank_term(self.state.size);
         self.cache.touch_all();
     }

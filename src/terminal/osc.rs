@@ -66,8 +66,12 @@ impl Terminal {
 
     fn color(&mut self, slot: u16, spec: &str, name: &str, end: &str) {
         if spec == "?" {
-            let color =
-                self.state.overrides.get(&slot).copied().unwrap_or(self.state.host.get(slot));
+            let color = self
+                .state
+                .overrides
+                .get(&slot)
+                .copied()
+                .unwrap_or(self.state.terminal_colors.get(slot));
             self.reply(format!("\x1b]{name};{}{end}", color.x11()));
         } else if let Some(color) = Rgb::parse(spec) {
             self.state.overrides.insert(slot, color);

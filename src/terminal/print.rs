@@ -237,7 +237,7 @@ impl Terminal {
         let (top, bottom) = self.state.region;
         let count = count.min(usize::from(bottom - top));
         if top == 0 {
-            self.save_to_history(count);
+            self.save_to_scrollback(count);
         }
         self.term.scroll_up(count);
         if (count, top, bottom) == (1, 0, self.state.size.rows)
@@ -249,17 +249,17 @@ impl Terminal {
         }
     }
 
-    pub(super) fn save_screen_to_history(&mut self) {
+    pub(super) fn save_screen_to_scrollback(&mut self) {
         let grid = self.term.grid();
         let last = (0..grid.screen_lines())
             .rfind(|&line| grid[Line(line as i32)][..].iter().any(|cell| cell.c != ' '));
-        self.save_to_history(last.map_or(0, |last| last + 1));
+        self.save_to_scrollback(last.map_or(0, |last| last + 1));
     }
 
-    fn save_to_history(&mut self, count: usize) {
+    fn save_to_scrollback(&mut self, count: usize) {
         if self.state.primary.is_none() {
             for line in 0..count {
-                self.history.push(self.cache.read(&self.term, line));
+                self.scrollback.push(self.cache.read(&self.term, line));
             }
         }
     }

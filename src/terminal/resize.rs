@@ -1,9 +1,9 @@
-//! Changes the terminal's size. The primary screen and the history are rewrapped as one text; the alternate screen
+//! Changes the terminal's size. The primary screen and the scrollback are rewrapped as one text; the alternate screen
 //! is cropped, since its program redraws it.
 
 use super::grid::{self, Screen};
 use super::wrap::wrap_line;
-use super::{History, Row, Size, Terminal};
+use super::{Row, Scrollback, Size, Terminal};
 
 impl Terminal {
     pub fn resize(&mut self, size: Size) {
@@ -18,7 +18,12 @@ impl Terminal {
                 showing.rows[above..].iter().map(|row| row.cropped(size.cols.into())).collect();
             showing.pen.row -= above;
         }
-        reflow(self.state.primary.as_mut().unwrap_or(&mut showing), &mut self.history, old, size);
+        reflow(
+            self.state.primary.as_mut().unwrap_or(&mut showing),
+            &mut self.scrollback,
+            old,
+            size,
+        );
         self.term = grid::blank_term(size);
         *self.term.grid_mut() = showing.to_grid(size);
         self.state.size = size;
@@ -29,22 +34,22 @@ impl Terminal {
     }
 }
 
-fn reflow(screen: &mut Screen, history: &mut History, old: Size, size: Size) {
+fn reflow(screen: &mut Screen, scrollback: &mut Scrollback, old: Size, size: Size) {
     let height = usize::from(size.rows);
     let used = screen.used_rows().len().max(screen.pen.row + 1);
     screen.rows.resize(used, Row::default());
     if size.cols != old.cols {
-        // A line that begins in the history and ends on screen is rewrapped whole.
-        take_back(screen, std::iter::from_fn(|| history.pop_if(|row| row.wrapped)));
-        history.rewrap(size.cols.into());
+        // A line that begins in the scrollback and ends on screen is rewrapped whole.
+        take_back(screen, std::iter::from_fn(|| scrollback.pop_if(|row| row.wrapped)));
+        scrollback.rewrap(size.cols.into());
         rewrap_screen(screen, size.cols.into());
     }
     if used == usize::from(old.rows) {
         let room = height.saturating_sub(screen.rows.len());
-        take_back(screen, std::iter::from_fn(|| history.pop_if(|_| true)).take(room));
+        take_back(screen, std::iter::from_fn(|| scrollback.pop_if(|_| true)).take(room));
     }
     let overflow = screen.rows.len().saturating_sub(height);
-    screen.rows.drain(..overflow).for_each(|row| history.push(&row));
+    screen.rows.drain(..overflow).for_each(|row| scrollback.push(&row));
     screen.pen.row = screen.pen.row.saturating_sub(overflow);
 }
 

@@ -56,7 +56,7 @@ pub struct Span {
 /// Widths are recorded, not derived, so that every reader lays a row out as the emulator did.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Row {
-    /// The line goes on in the next row. `History` reads this as the first byte of a stored row.
+    /// The line goes on in the next row. `Scrollback` reads this as the first byte of a stored row.
     pub wrapped: bool,
     pub text: String,
     pub spans: Vec<Span>,

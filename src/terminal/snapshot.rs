@@ -6,14 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use super::framer::Framer;
 use super::grid::Screen;
-use super::{History, State, Terminal};
+use super::{Scrollback, State, Terminal};
 
 #[derive(Serialize, Deserialize)]
 struct Snapshot {
     state: State,
     screen: Screen,
     framer: Framer,
-    history: History,
+    scrollback: Scrollback,
 }
 
 impl Terminal {
@@ -22,15 +22,15 @@ impl Terminal {
             state: self.state.clone(),
             screen: Screen::capture(&self.term),
             framer: self.framer.clone(),
-            history: self.history.clone(),
+            scrollback: self.scrollback.clone(),
         })
     }
 
     pub fn restore(bytes: &[u8]) -> postcard::Result<Terminal> {
-        let Snapshot { state, screen, framer, history } = postcard::from_bytes(bytes)?;
+        let Snapshot { state, screen, framer, scrollback } = postcard::from_bytes(bytes)?;
         let (size, (top, bottom)) = (state.size, state.region);
         let blank = Terminal::new(size, 0, Default::default());
-        let mut terminal = Terminal { state, framer, history, ..blank };
+        let mut terminal = Terminal { state, framer, scrollback, ..blank };
         *terminal.term.grid_mut() = screen.to_grid(size);
         terminal.set_region(top, bottom);
         Ok(terminal)

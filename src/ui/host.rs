@@ -18,7 +18,7 @@ use crate::base::text::printable;
 use crate::config::Alert;
 use crate::platform;
 use crate::terminal::input::{Decoder, Event, Reply};
-use crate::terminal::{HostColors, Size};
+use crate::terminal::{Size, TerminalColors};
 
 /// Saved title, alternate screen, no autowrap, bracketed paste, focus and theme reports, and both ways to get more keys.
 const ENTER: &str =
@@ -47,7 +47,7 @@ pub struct Host {
     /// When what the decoder holds is taken as it is.
     give_up_at: Option<Instant>,
     unsent: Vec<u8>,
-    colors: HostColors,
+    colors: TerminalColors,
     colors_are_new: bool,
     version: String,
     answers_marks: bool,
@@ -97,7 +97,7 @@ impl Host {
             decoder: Decoder::default(),
             give_up_at: None,
             unsent: format!("{ENTER}\x1b[?2026$p\x1b[>0q{MARK}").into(),
-            colors: HostColors::default(),
+            colors: TerminalColors::default(),
             colors_are_new: false,
             version: String::new(),
             answers_marks: false,
@@ -190,7 +190,7 @@ impl Host {
         true
     }
 
-    pub fn take_colors(&mut self) -> Option<HostColors> {
+    pub fn take_colors(&mut self) -> Option<TerminalColors> {
         std::mem::take(&mut self.colors_are_new).then(|| self.colors.clone())
     }
 

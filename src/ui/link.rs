@@ -8,7 +8,7 @@ use tokio_stream::wrappers::UnboundedReceiverStream;
 use super::app::{App, Jobs};
 use crate::api::client_message::Kind;
 use crate::api::{self, Connection, Target};
-use crate::terminal::HostColors;
+use crate::terminal::TerminalColors;
 
 /// Keys typed while a local server is being replaced wait for the next one this long.
 pub const GRACE: Duration = Duration::from_secs(2);
@@ -58,7 +58,7 @@ impl Link {
         }
     }
 
-    pub fn set_colors(&mut self, colors: &HostColors) {
+    pub fn set_colors(&mut self, colors: &TerminalColors) {
         self.colors = Some(colors.into());
         self.send(Kind::Colors(colors.into()));
     }

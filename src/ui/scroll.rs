@@ -62,7 +62,7 @@ impl Scroll {
         let Some((from, to)) = self.selection().filter(|_| !self.has_keys && self.top >= 0) else {
             return true;
         };
-        let same = frame.history_end == self.frame.history_end
+        let same = frame.scrollback_end == self.frame.scrollback_end
             && (from.0.max(0)..=to.0).all(|at| frame.rows.get(at as usize) == self.row(at));
         self.frame = frame.clone();
         same
@@ -200,7 +200,7 @@ impl App {
         let area = body(self.geometry.tiling.area_of(&Content::Session(id.into()))?);
         if !self.scrolls.contains_key(id) {
             let frame = self.frames.get(id)?.clone();
-            self.load_history(id.into(), frame.history_end);
+            self.load_history(id.into(), frame.scrollback_end);
             let scroll = Scroll {
                 history: Vec::new(),
                 loading: true,
@@ -240,7 +240,7 @@ impl App {
                     (id.clone(), rows.len(), tokio::sync::oneshot::channel());
                 _ = jobs.send(Box::new(move |app: &mut App| {
                     if let Some(scroll) = app.scrolls.get_mut(&id).filter(|scroll| {
-                        scroll.frame.history_end == end && scroll.history.len() == had
+                        scroll.frame.scrollback_end == end && scroll.history.len() == had
                     }) {
                         scroll
                             .history
@@ -269,7 +269,7 @@ impl App {
     }
 
     pub fn scroll_by(&mut self, id: &str, rows: isize) {
-        let has_history = self.frames.get(id).is_some_and(|frame| frame.history_end > 0);
+        let has_history = self.frames.get(id).is_some_and(|frame| frame.scrollback_end > 0);
         let Some(scroll) = (self.scrolls.contains_key(id) || (rows < 0 && has_history))
             .then(|| self.hold(id))
             .flatten()

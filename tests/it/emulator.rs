@@ -1,9 +1,9 @@
 //! Output that has broken other emulators.
 
-use agents::terminal::{Effect, HostColors, Row, Size, Terminal, text};
+use agents::terminal::{Effect, Row, Size, Terminal, TerminalColors, text};
 
 pub fn terminal(cols: u16, rows: u16, output: impl AsRef<[u8]>) -> Terminal {
-    let mut terminal = Terminal::new(Size { cols, rows }, 10_000, HostColors::default());
+    let mut terminal = Terminal::new(Size { cols, rows }, 10_000, TerminalColors::default());
     terminal.feed(output.as_ref());
     terminal
 }
@@ -11,7 +11,7 @@ pub fn terminal(cols: u16, rows: u16, output: impl AsRef<[u8]>) -> Terminal {
 pub fn all_rows(terminal: &mut Terminal) -> Vec<Row> {
     let screen = terminal.frame().rows;
     terminal
-        .history()
+        .scrollback()
         .rows_before(u64::MAX)
         .chain(screen.iter().map(|row| Row::clone(row)))
         .collect()

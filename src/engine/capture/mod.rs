@@ -21,7 +21,7 @@ const SETTLE: Duration = Duration::from_millis(700);
 
 impl Server {
     pub(super) fn conversations(&self) -> Result<Store> {
-        Store::open(&self.paths.history())
+        Store::open(&self.paths.conversations())
     }
 
     /// Whether conversations from elsewhere are captured. `None` until the user has said.
@@ -31,7 +31,7 @@ impl Server {
 }
 
 fn allows_tool(config: &Config, tool: &str) -> bool {
-    config.history.disk
+    config.scrollback.disk
         && !config.capture.skip_tools.iter().any(|skipped| skipped.eq_ignore_ascii_case(tool))
 }
 

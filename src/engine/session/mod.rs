@@ -131,7 +131,7 @@ impl Session {
         server: &Arc<Server>,
         record: Record,
         project: Project,
-        history: crate::config::History,
+        history: crate::config::Scrollback,
         stored: bool,
     ) -> Handle {
         let (jobs, queue) = mpsc::unbounded_channel();

@@ -45,7 +45,7 @@ fn outbox_key(id: &str) -> String {
 pub struct Launch {
     pub program: Program,
     pub catalog: Arc<Catalog>,
-    pub history: crate::config::History,
+    pub history: crate::config::Scrollback,
     /// It starts with a prompt.
     pub prompted: bool,
 }
@@ -361,7 +361,7 @@ impl Session {
     pub(super) fn apply_size(&mut self) {
         let size = self.record.size;
         self.screen.resize(size);
-        let (width, height) = self.terminal().host_colors().cell_size();
+        let (width, height) = self.terminal().terminal_colors().cell_size();
         let Some(master) = self.process.as_ref().map(|process| &process.master) else { return };
         if termios::tcgetwinsize(master)
             .is_ok_and(|now| (now.ws_col, now.ws_row) != (size.cols, size.rows))

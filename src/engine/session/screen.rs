@@ -8,14 +8,14 @@ use std::sync::Arc;
 use crate::engine::Server;
 use crate::engine::store::journal::{self, Journal, Kind};
 use crate::engine::store::{self, Unusable};
-use crate::terminal::{Effect, HostColors, Size, Terminal};
+use crate::terminal::{Effect, Size, Terminal, TerminalColors};
 
 pub struct Screen {
     server: Arc<Server>,
     id: String,
     terminal: Terminal,
     journal: Option<Journal>,
-    settings: crate::config::History,
+    settings: crate::config::Scrollback,
     /// The disk has failed us, so the journal is in memory until it takes a snapshot again.
     displaced: bool,
 }
@@ -35,7 +35,7 @@ fn apply(terminal: &mut Terminal, kind: Kind, body: &[u8]) -> postcard::Result<(
             terminal.feed(body);
         }
         Kind::Resize => terminal.resize(postcard::from_bytes(body)?),
-        Kind::Colors => terminal.set_host_colors(postcard::from_bytes(body)?),
+        Kind::Colors => terminal.set_terminal_colors(postcard::from_bytes(body)?),
         Kind::EndFrame => terminal.end_frame(),
         Kind::EffectsDone => drop(terminal.take_effects()),
         Kind::ClearStatus => terminal.clear_status(),
@@ -49,7 +49,7 @@ impl Screen {
         server: &Arc<Server>,
         id: &str,
         size: Size,
-        settings: crate::config::History,
+        settings: crate::config::Scrollback,
     ) -> Screen {
         let terminal = Terminal::new(size, settings.lines, server.memory().colors);
         Screen {
@@ -102,7 +102,7 @@ impl Screen {
     }
 
     fn replay(&mut self, file: File, path: Option<PathBuf>) -> Result<(), Unusable> {
-        let mut terminal = Terminal::new(Size::MIN, 0, HostColors::default());
+        let mut terminal = Terminal::new(Size::MIN, 0, TerminalColors::default());
         let mut outcome = Ok(());
         let replay = |kind, body: &[u8]| {
             outcome = std::mem::replace(&mut outcome, Ok(()))
@@ -139,8 +139,8 @@ impl Screen {
         }
     }
 
-    pub fn set_colors(&mut self, colors: &HostColors) {
-        if colors != self.terminal.host_colors() {
+    pub fn set_colors(&mut self, colors: &TerminalColors) {
+        if colors != self.terminal.terminal_colors() {
             self.change(Kind::Colors, &postcard::to_stdvec(colors).unwrap_or_default());
         }
     }
@@ -157,7 +157,7 @@ impl Screen {
         effects
     }
 
-    pub fn start_over(&mut self, settings: crate::config::History) {
+    pub fn start_over(&mut self, settings: crate::config::Scrollback) {
         self.settings = settings;
         self.terminal.start_over();
         self.checkpoint();

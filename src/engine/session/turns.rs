@@ -20,7 +20,7 @@ impl Session {
     }
 
     /// Makes it a headless session that waits for a turn.
-    pub fn rest(&mut self, history: crate::config::History) {
+    pub fn rest(&mut self, history: crate::config::Scrollback) {
         (self.record.headless, self.record.ending, self.record.stopping) =
             (Some(Headless::default()), None, false);
         (self.record.progress.state, self.record.since) = (State::Idle, clock::now());
@@ -32,7 +32,7 @@ impl Session {
     /// Returns the turn's number.
     pub fn begin_turn(&mut self, turn: Turn, prompt: &str) -> u64 {
         if self.record.ending.is_some() {
-            self.rest(self.server.config().history);
+            self.rest(self.server.config().scrollback);
         }
         let (record, progress) = (&mut self.record.headless, &mut self.record.progress);
         (*record, progress.state, progress.activity) =

@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 use super::{Session, Timer};
 use crate::api::{self, event};
 use crate::terminal::input::Input;
-use crate::terminal::{HostColors, Size};
+use crate::terminal::{Size, TerminalColors};
 
 /// Sustained output is shown this often.
 const FRAME_INTERVAL: Duration = Duration::from_millis(25);
@@ -118,10 +118,10 @@ impl Session {
     }
 
     /// A client's terminal has new colours. They count unless another client owns the session.
-    pub fn set_colors(&mut self, client: ClientId, colors: &HostColors) {
+    pub fn set_colors(&mut self, client: ClientId, colors: &TerminalColors) {
         if self.viewers.owner.is_none_or(|owner| owner == client)
             && self.process.is_some()
-            && colors != self.terminal().host_colors()
+            && colors != self.terminal().terminal_colors()
         {
             self.screen.set_colors(colors);
             self.after_output();

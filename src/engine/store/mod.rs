@@ -15,7 +15,7 @@ use tokio::sync::oneshot;
 
 use crate::base::clock;
 use crate::base::files::private_file;
-use crate::terminal::HostColors;
+use crate::terminal::TerminalColors;
 
 /// The format of `state.json` and of each `session.json`.
 const VERSION: u32 = 1;
@@ -26,7 +26,7 @@ const VERSION: u32 = 1;
 pub struct Memory {
     /// The last client's layout, which only clients understand.
     pub layout: String,
-    pub colors: HostColors,
+    pub colors: TerminalColors,
     pub recent_dirs: Vec<String>,
     pub capture_outside: Option<bool>,
     /// The mounts of every sandbox so far. What it wrote stays after its session has gone.

@@ -192,7 +192,7 @@ fn report_mouse(mouse: &Mouse, terminal: &Terminal, out: &mut Vec<u8>) {
     let (mut x, mut y) =
         (u32::from(mouse.col.min(size.cols - 1)) + 1, u32::from(mouse.row.min(size.rows - 1)) + 1);
     if modes.mouse_format == MouseFormat::SgrPixels {
-        let (width, height) = terminal.host_colors().cell_size();
+        let (width, height) = terminal.terminal_colors().cell_size();
         let middle = |cell: u32, pixels: u16| cell * u32::from(pixels) - u32::from(pixels) / 2;
         (x, y) = (middle(x, width), middle(y, height));
     }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use agents::platform;
-use agents::terminal::{BACKGROUND, Effect, HostColors, Rgb, Size, Style, Terminal, text};
+use agents::terminal::{BACKGROUND, Effect, Rgb, Size, Style, Terminal, TerminalColors, text};
 use base64::Engine;
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -36,8 +36,8 @@ impl Host {
         Host { size: (cols, rows), ..Host::default() }
     }
 
-    fn colors(background: Rgb) -> HostColors {
-        HostColors {
+    fn colors(background: Rgb) -> TerminalColors {
+        TerminalColors {
             colors: [(BACKGROUND, background), (1, Rgb(0xaa, 0x11, 0x22))].into(),
             cell_pixels: None,
         }
@@ -191,7 +191,7 @@ impl Window {
     }
 
     pub fn set_background(&self, background: Rgb) {
-        self.shared.terminal.lock().set_host_colors(Host::colors(background));
+        self.shared.terminal.lock().set_terminal_colors(Host::colors(background));
     }
 
     pub fn is_cooked(&self) -> bool {

@@ -1,4 +1,4 @@
-//! The rows that have scrolled off, packed into blocks that copies of a history share.
+//! The rows that have scrolled off, packed into blocks that copies of a scrollback share.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Row;
 
 const BLOCK_ROWS: usize = 256;
-/// A history may average this many bytes a line, which bounds it against a line that never ends.
+/// A scrollback may average this many bytes a line, which bounds it against a line that never ends.
 const BYTES_PER_LINE: usize = 1024;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -20,10 +20,10 @@ struct Block {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct History {
+pub struct Scrollback {
     limit: usize,
     blocks: VecDeque<Arc<Block>>,
-    /// Rows at the start of the first block that are no longer part of the history.
+    /// Rows at the start of the first block that are no longer part of the scrollback.
     skipped: usize,
     /// Position of the oldest row, counted from the first that ever scrolled off.
     start: u64,
@@ -33,9 +33,9 @@ pub struct History {
     bytes: usize,
 }
 
-impl History {
-    pub fn new(limit: usize) -> History {
-        History {
+impl Scrollback {
+    pub fn new(limit: usize) -> Scrollback {
+        Scrollback {
             limit,
             blocks: VecDeque::new(),
             skipped: 0,
@@ -120,12 +120,14 @@ impl History {
     }
 
     pub(super) fn clear(&mut self) {
-        *self = History { start: self.end(), ..History::new(self.limit) };
+        *self = Scrollback { start: self.end(), ..Scrollback::new(self.limit) };
     }
 
     pub(super) fn rewrap(&mut self, cols: usize) {
-        let old =
-            std::mem::replace(self, History { start: self.start, ..History::new(self.limit) });
+        let old = std::mem::replace(
+            self,
+            Scrollback { start: self.start, ..Scrollback::new(self.limit) },
+        );
         super::wrap::rewrap(old.rows_before(u64::MAX), cols, |row| self.push(&row));
     }
 }
