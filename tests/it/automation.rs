@@ -1,8 +1,5 @@
 //! Events, gRPC and MCP.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Command, Stdio};
-
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -10,44 +7,38 @@ use crate::headless::with_bot;
 use crate::real_agents::Lab;
 use crate::state::report;
 
-/// A program that prints lines of JSON.
-struct Lines(Child, BufReader<ChildStdout>);
+fn next_json(program: &mut Background) -> Value {
+    program.next_line().parse().unwrap()
+}
 
-impl Lines {
-    fn of(mut command: Command) -> Lines {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let output = BufReader::new(child.stdout.take().unwrap());
-        Lines(child, output)
-    }
+/// A client of `agents mcp`.
+struct Mcp(Background);
 
-    fn next(&mut self) -> Value {
-        (&mut self.1).lines().next().unwrap().unwrap().parse().unwrap()
-    }
-
-    fn mcp(home: &Home, session: Option<&str>) -> Lines {
+impl Mcp {
+    /// With `session`, the tools are called as that session's agent.
+    fn connect(home: &Home, session: Option<&str>) -> Mcp {
         let mut command = home.command(&["mcp"]);
-        command.envs(session.map(|name| {
-            ("AGENTS_SESSION_ID", home.session(name)["id"].as_str().unwrap().to_owned())
-        }));
-        let mut client = Lines::of(command);
-        client.request("initialize", json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } }));
-        writeln!(
-            client.0.stdin.as_ref().unwrap(),
-            "{}",
-            json!({ "jsonrpc": "2.0", "method": "notifications/initialized" })
-        )
-        .unwrap();
+        if let Some(name) = session {
+            command.env("AGENTS_SESSION_ID", home.session(name)["id"].as_str().unwrap());
+        }
+        let mut client = Mcp(Background::with_input(&mut command));
+        let greeting = json!({
+            "protocolVersion": "2025-06-18",
+            "capabilities": {},
+            "clientInfo": { "name": "test", "version": "1" },
+        });
+        client.request("initialize", greeting);
+        client.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
         client
     }
 
+    fn send(&mut self, message: Value) {
+        self.0.send(format!("{message}\n"));
+    }
+
     fn request(&mut self, method: &str, params: Value) -> Value {
-        writeln!(
-            self.0.stdin.as_ref().unwrap(),
-            "{}",
-            json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params })
-        )
-        .unwrap();
-        self.next()["result"].take()
+        self.send(json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }));
+        next_json(&mut self.0)["result"].take()
     }
 
     #[track_caller]
@@ -58,19 +49,13 @@ impl Lines {
     }
 }
 
-impl Drop for Lines {
-    fn drop(&mut self) {
-        _ = (self.0.kill(), self.0.wait());
-    }
-}
-
 #[test]
 fn events_have_the_old_and_the_new_state() {
     let home = Home::new();
     home.puppet("job", None);
-    let mut events = Lines::of(home.command(&["events"]));
+    let mut events = home.spawn(&["events"]);
     let mut next = || {
-        let event = events.next();
+        let event = next_json(&mut events);
         ["event", "name", "old_state", "state"]
             .map(|key| event[key].as_str().unwrap_or("-").to_owned())
             .join(" ")
@@ -96,13 +81,14 @@ fn a_slow_watcher_is_told_what_it_missed() {
         "command = ['cat']\nhooks.events.ask = { state = 'blocked', reason = '/why' }",
     );
     home.ok(&["new", "-a", "bot"]);
-    let mut events = Lines::of(home.command(&["events", "bot"]));
-    events.next();
+    let mut events = home.spawn(&["events", "bot"]);
+    next_json(&mut events);
     home.shell(r#"seq -f 'ask {"why": "%0190g"}' 9000 >$(echo ../state/sessions/*/channel/hooks)"#);
     until_equal(|| home.session("bot")["reason"].to_string().ends_with("9000\""), true);
     assert!(
-        std::iter::repeat_with(|| events.next()).find(|event| event["event"] == "missed").unwrap()
-            ["missed"]
+        std::iter::repeat_with(|| next_json(&mut events))
+            .find(|event| event["event"] == "missed")
+            .unwrap()["missed"]
             .as_u64()
             > Some(0)
     );
@@ -116,7 +102,7 @@ fn an_agent_has_helpers_within_limits() {
     home.ok(&["new", "-n", "far", "-C", "~", "--", "cat"]);
     home.print("asks", report("blocked", "approve rm"));
     home.wait_until("asks", "blocked");
-    let mut lead = Lines::mcp(&home, Some("lead"));
+    let mut lead = Mcp::connect(&home, Some("lead"));
     lead.tool(
         "ask",
         json!({ "session": "helper", "agent": "bot", "text": "work" }),
@@ -146,10 +132,10 @@ fn an_agent_has_helpers_within_limits() {
     assert_eq!(home.file("project/asks"), "");
 
     let new = |name: &str| json!({ "session": name, "agent": "bot", "text": "hi" });
-    Lines::mcp(&home, Some("helper")).tool("ask", new("second"), false, "hi");
-    Lines::mcp(&home, Some("second")).tool("ask", new("third"), true, "at most 2 levels");
+    Mcp::connect(&home, Some("helper")).tool("ask", new("second"), false, "hi");
+    Mcp::connect(&home, Some("second")).tool("ask", new("third"), true, "at most 2 levels");
     let start = |n| {
-        Lines::mcp(&home, Some("lead"))
+        Mcp::connect(&home, Some("lead"))
             .request("tools/call", json!({ "name": "ask", "arguments": new(&format!("more{n}")) }))
     };
     let started = std::thread::scope(|scope| {
@@ -171,7 +157,7 @@ fn claude_lists_our_tools_and_a_client_reads_a_helpers_answer() {
         json!({ "mcpServers": { "agents": { "command": AGENTS, "args": ["mcp"] } } }).to_string();
     lab.home.ok(&["ask", "-n", "lead", "-a", "claude", "say hi", "--", "--mcp-config", &config]);
     assert_has(&lab.home.file("requests"), "mcp__agents__start_session");
-    let mut client = Lines::mcp(&lab.home, None);
+    let mut client = Mcp::connect(&lab.home, None);
     client.tool(
         "start_session",
         json!({ "agent": "codex", "name": "helper", "prompt": "say zebrafig" }),
@@ -202,8 +188,7 @@ fn the_examples_in_the_docs_run() {
         lab.home
             .tool("nsenter")
             .args(["-t", &lab.model.id().to_string(), "-n", "sh", "-ec", &script])
-            .output()
-            .unwrap(),
+            .finish(),
     );
     let expected = [
         "pineapple\n",

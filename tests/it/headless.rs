@@ -2,7 +2,6 @@
 
 use std::io::{Read, Write};
 use std::net::TcpListener;
-use std::process::Stdio;
 
 use serde_json::Value;
 
@@ -51,13 +50,7 @@ fn a_conversation_lasts_through_a_reboot_and_a_failure_has_its_reason() {
 #[test]
 fn a_turn_survives_a_crash_and_an_upgrade_and_runs_once() {
     let home = with_bot();
-    let ask = |text| {
-        home.command(&["ask", "-n", "chat", "-a", "bot", text])
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap()
-    };
+    let ask = |text| home.spawn(&["ask", "-n", "chat", "-a", "bot", text]);
     let first = ask("hold");
     until_equal(|| home.file("runs"), "hold\n");
     let queued = ask("next");
@@ -65,10 +58,7 @@ fn a_turn_survives_a_crash_and_an_upgrade_and_runs_once() {
     home.ok(&["server", "upgrade"]);
     assert_eq!(home.session("chat")["state"], "working");
     home.write("go", "");
-    assert_eq!(
-        [first, queued].map(|ask| succeeded(ask.wait_with_output().unwrap())),
-        ["hold of 0\n", "next of 2\n"]
-    );
+    assert_eq!([first, queued].map(|ask| succeeded(ask.finish())), ["hold of 0\n", "next of 2\n"]);
     assert_eq!(home.file("runs"), "hold\nUser: next\n");
 }
 
@@ -76,14 +66,11 @@ fn a_turn_survives_a_crash_and_an_upgrade_and_runs_once() {
 fn fifty_asks_at_once_over_ten_names_each_get_their_own_reply() {
     let home = with_bot();
     let ask = |n: usize| {
-        home.command(&["ask", "-n", &format!("chat{}", n % 10), "-a", "bot", &format!("word{n}")])
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap()
+        let name = format!("chat{}", n % 10);
+        home.spawn(&["ask", "-n", &name, "-a", "bot", &format!("word{n}")])
     };
     for (n, ask) in (0..50).map(ask).collect::<Vec<_>>().into_iter().enumerate() {
-        assert!(succeeded(ask.wait_with_output().unwrap()).starts_with(&format!("word{n} of ")));
+        assert!(succeeded(ask.finish()).starts_with(&format!("word{n} of ")));
     }
     assert_eq!(
         home.sessions().iter().map(|session| session["turns"].clone()).collect::<Vec<_>>(),
@@ -111,7 +98,8 @@ fn an_endpoint_is_asked_retried_and_its_failures_reported() {
     .map(String::from);
     let endpoint = std::thread::spawn(move || {
         answers.map(|answer| {
-            let (mut client, mut request) = (listener.accept().unwrap().0, Vec::new());
+            let mut client = accept(&listener);
+            let mut request = Vec::new();
             while !request.ends_with(b"true}}") {
                 let mut byte = [0];
                 client.read_exact(&mut byte).unwrap();
@@ -144,7 +132,7 @@ fn an_endpoint_is_asked_retried_and_its_failures_reported() {
         &home.exits(1, &["ask", "-n", "api", "--max-tokens", "10", "last"]),
         "used 11 tokens, over its budget of 10",
     );
-    let requests = endpoint.join().unwrap();
+    let requests = join(endpoint, "the endpoint");
     assert!((requests[1].0 - requests[0].0).as_secs() >= 1);
     ["Bearer made-up-key", "first", "hello"]
         .iter()
@@ -177,16 +165,9 @@ fn recalls_only_its_own(agent: &'static str) {
     } else if agent != "gemini" {
         assert_has(&home.exits(3, &["ask", "-n", "one", "run touch denied"]), "touch denied");
     }
-    assert_eq!(
-        home.command(&["ask", "-n", "boxed", "-a", agent, "--sandbox", "bwrap", "run touch made"])
-            .output()
-            .unwrap()
-            .status
-            .code(),
-        Some(0),
-        "{}",
-        home.ok(&["read", "boxed"])
-    );
+    let boxed =
+        home.run(&["ask", "-n", "boxed", "-a", agent, "--sandbox", "bwrap", "run touch made"]);
+    assert_eq!(boxed.status.code(), Some(0), "{}", home.ok(&["read", "boxed"]));
     assert!(home.path("project/made").exists());
 
     home.attach("one").wait_for("own interface").send("i").wait_gone("own interface");

@@ -20,8 +20,7 @@ fn looks_as_in_tmux(home: &Home, name: &str, command: &str, steps: &[(&str, &str
             home.tool("tmux")
                 .args(["-u", "-S", "../tmux.sock", "-f", "/dev/null"])
                 .args(args)
-                .output()
-                .unwrap(),
+                .finish(),
         )
     };
     tmux(&[

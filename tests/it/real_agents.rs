@@ -1,13 +1,10 @@
 //! The five real CLIs on the mock model, each in a network namespace that has nothing but loopback.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
-
 use crate::harness::*;
 
 pub struct Lab {
     pub home: Home,
-    pub model: Child,
+    pub model: Background,
     agent: &'static str,
 }
 
@@ -18,20 +15,12 @@ impl Lab {
 
     pub fn at(mut home: Home, agent: &'static str) -> Lab {
         home.set("PATH", std::env::var("PATH").unwrap());
-        let mut model = home.tool("unshare");
-        model
-            .args([
-                "-n",
-                "sh",
-                "-ec",
-                "ip link set lo up; exec python3 -B \"$0\" --port 8099 --log ../requests",
-            ])
-            .arg(fixture("real-agents/mock_model.py"));
-        let mut model = model.stdout(Stdio::piped()).spawn().unwrap();
-        assert_eq!(
-            BufReader::new(model.stdout.take().unwrap()).lines().next().unwrap().unwrap(),
-            "8099"
-        );
+        let script = r#"ip link set lo up
+            exec python3 -B "$0" --port 8099 --log ../requests 2>../model-errors"#;
+        let mut unshare = home.tool("unshare");
+        unshare.args(["-n", "sh", "-ec", script]).arg(fixture("real-agents/mock_model.py"));
+        let mut model = Background::start(&mut unshare);
+        assert_eq!(model.next_line(), "8099");
         let exports = home.shell(&format!(
             "git init -q; git init -q ../untrusted; {} ../home 8099 .",
             fixture("real-agents/agent-home").display()
@@ -86,12 +75,6 @@ impl Lab {
     }
 }
 
-impl Drop for Lab {
-    fn drop(&mut self) {
-        _ = (self.model.kill(), self.model.wait());
-    }
-}
-
 fn answers_in_the_cockpit(lab: &Lab) {
     let window = lab.home.open(&[]);
     window
@@ -135,20 +118,14 @@ fn has_the_right_state(lab: &Lab) {
     assert_has(&home.exits(1, &["send", "it", "say no"]), "waiting for an answer");
     // Some dialogs ignore keys in their first moments.
     let answer = |key| {
-        until_equal(
-            || {
-                home.session("it")["state"] != "blocked"
-                    || home.command(&["keys", "it", key]).status().is_err()
-                    || {
-                        home.command(&["wait", "it", "--state", "idle,working", "--timeout", "3"])
-                            .output()
-                            .unwrap()
-                            .status
-                            .success()
-                    }
-            },
-            true,
-        )
+        let is_answered = || {
+            if home.session("it")["state"] != "blocked" {
+                return true;
+            }
+            home.run(&["keys", "it", key]);
+            home.run(&["wait", "it", "--state", "idle,working", "--timeout", "3"]).status.success()
+        };
+        until_equal(is_answered, true);
     };
     answer("enter");
     home.wait_until("it", "idle");
@@ -164,11 +141,7 @@ fn has_the_right_state(lab: &Lab) {
     home.ok(&["send", "it", "slow 300"]);
     home.wait_for("it", r"tick 12\b");
     let holds = |what: [&str; 2]| {
-        home.command(&["wait", "it", what[0], what[1], "--timeout", "8"])
-            .output()
-            .unwrap()
-            .status
-            .success()
+        home.run(&["wait", "it", what[0], what[1], "--timeout", "8"]).status.success()
     };
     // Two of them want a second Esc, Copilot within half a second.
     let interrupt = || {

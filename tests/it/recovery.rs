@@ -1,7 +1,6 @@
 //! Crashes and upgrades of the server and the keeper.
 
 use std::os::unix::net::UnixListener;
-use std::process::Stdio;
 
 use agents::platform::{self, Signal};
 
@@ -118,16 +117,10 @@ fn output_that_crashes_the_server_costs_one_screen() {
 #[test]
 fn there_is_one_server_however_it_is_looked_for() {
     let home = Home::new();
-    let clients: Vec<_> = (0..20)
-        .map(|_| {
-            home.command(&["new", "--", "cat"])
-                .stdout(Stdio::piped())
-                .stderr(Stdio::piped())
-                .spawn()
-                .unwrap()
-        })
-        .collect();
-    clients.into_iter().for_each(|client| _ = succeeded(client.wait_with_output().unwrap()));
+    let clients: Vec<_> = (0..20).map(|_| home.spawn(&["new", "--", "cat"])).collect();
+    for client in clients {
+        succeeded(client.finish());
+    }
     let (server, sessions) = (home.server(), home.sessions());
     assert_eq!(sessions.len(), 20);
     std::fs::remove_dir_all(home.path("state/run")).unwrap();

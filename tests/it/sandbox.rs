@@ -44,8 +44,7 @@ fn as_user(home: &Home, script: &str) -> String {
     succeeded(
         home.tool("setpriv")
             .args(["--reuid", USER, "--regid", USER, "--clear-groups", "sh", "-ec", script])
-            .output()
-            .unwrap(),
+            .finish(),
     )
 }
 

@@ -55,7 +55,7 @@ fn a_mistake_names_file_and_line_and_costs_only_itself() {
         "state/agents/mine.toml",
         "command = ['cat']\n[[rules]]\nstate = 'idle'\nscreen = '('\n",
     );
-    let report = String::from_utf8(home.command(&["doctor"]).output().unwrap().stdout).unwrap();
+    let report = String::from_utf8(home.run(&["doctor"]).stdout).unwrap();
     let expected = [
         "config.toml:2: there is no theme `nope`",
         "config.toml:4: invalid type: string \"yes\", expected a boolean",

@@ -1,13 +1,11 @@
 //! A real sshd on loopback, in a namespace of its own.
 
-use std::process::Child;
-
 use crate::harness::*;
 
 struct Machines {
     local: Home,
     remote: Home,
-    sshd: Child,
+    _sshd: Background,
 }
 
 impl Machines {
@@ -33,18 +31,16 @@ impl Machines {
             "ip link set lo up; mount -n -t tmpfs -o mode=755 t /run; mount -n -t tmpfs t /var/log; mkdir /run/sshd; \
              mount -n --bind {far}/passwd /etc/passwd; mount -n --bind {far}/shadow /etc/shadow; exec /usr/sbin/sshd -D -E {far}/log -f {far}/sshd_config"
         );
-        let sshd = remote
-            .tool("unshare")
-            .env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin")
-            .args(["-mn", "--propagation", "private", "sh", "-ec", &script])
-            .spawn()
-            .unwrap();
+        let mut unshare = remote.tool("unshare");
+        unshare.env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin");
+        unshare.args(["-mn", "--propagation", "private", "sh", "-ec", &script]);
+        let sshd = Background::start(&mut unshare);
         until_equal(|| remote.file("log").contains("listening"), true);
         local.write("known", format!("127.0.0.1 {}", remote.file("host.pub")));
         local.write("ssh_config", format!("Host box\nHostName 127.0.0.1\nIdentityFile {near}/id\nIdentitiesOnly yes\nUserKnownHostsFile {near}/known\nForwardAgent yes\nEscapeChar none\n"));
         local.install("ssh", &format!("[ -e {near}/down ] && exit 255; echo $$ >{near}/ssh.pid; exec nsenter -t {} -n /usr/bin/ssh -F {near}/ssh_config \"$@\"", sshd.id()));
         local.set("WHERE", "local");
-        Machines { local, remote, sshd }
+        Machines { local, remote, _sshd: sshd }
     }
 
     fn drop_link(&self) {
@@ -55,12 +51,6 @@ impl Machines {
     fn use_agent(&mut self, name: &str) {
         self.local.set("SSH_AUTH_SOCK", self.local.path(&format!("{name}.sock")));
         self.local.shell(&format!("ssh-keygen -q -t ed25519 -N '' -C {name} -f {name}; ssh-agent -a $SSH_AUTH_SOCK >/dev/null; ssh-add -q {name}"));
-    }
-}
-
-impl Drop for Machines {
-    fn drop(&mut self) {
-        _ = (self.sshd.kill(), self.sshd.wait());
     }
 }
 

@@ -4,7 +4,7 @@ use crate::capture::{prompt, search};
 use crate::harness::*;
 
 fn stored(home: &Home, text: &str) -> bool {
-    home.tool("grep").args(["-rqa", "-D", "skip", text, "../state"]).status().unwrap().success()
+    home.tool("grep").args(["-rqa", "-D", "skip", text, "../state"]).finish().status.success()
 }
 
 #[test]
@@ -142,11 +142,9 @@ fn the_stored_sample_of_version_1_opens_whole() {
 fn on_a_full_disk_sessions_run_on_and_the_user_is_told() {
     let mut home = Home::new();
     let script = "mkdir ../state; mount -t tmpfs -o size=300k,mode=700 none ../state; touch mounted; exec sleep 999";
-    let mut holder = home
-        .tool("unshare")
-        .args(["-m", "--propagation", "private", "sh", "-ec", script])
-        .spawn()
-        .unwrap();
+    let mut unshare = home.tool("unshare");
+    unshare.args(["-m", "--propagation", "private", "sh", "-ec", script]);
+    let holder = Background::start(&mut unshare);
     until_equal(|| home.path("project/mounted").exists(), true);
     home.program =
         ["nsenter", "-t", &holder.id().to_string(), "-m", "-w", AGENTS].map(String::from).into();
@@ -158,7 +156,6 @@ fn on_a_full_disk_sessions_run_on_and_the_user_is_told() {
     assert_has(&home.ok(&["read", "two"]), "20000");
     home.start("new", "echo works; exec cat");
     home.wait_for("new", "works");
-    _ = (holder.kill(), holder.wait());
 }
 
 #[test]
@@ -173,8 +170,7 @@ fn another_user_is_kept_out() {
             home.tool("python3")
                 .args(["-c", knock, uid])
                 .arg(home.path("state/run/server.sock"))
-                .output()
-                .unwrap(),
+                .finish(),
         )
     };
     assert_eq!([greeting("0"), greeting("65534")], ["9\n", "0\n"]);

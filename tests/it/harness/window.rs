@@ -1,24 +1,38 @@
 //! The user's terminal: a PTY with an emulator on its other end.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read};
 use std::process::{Child, Command};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::time::Duration;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use agents::platform;
 use agents::terminal::{BACKGROUND, Effect, Rgb, Size, Style, Terminal, TerminalColors, text};
 use base64::Engine;
 use parking_lot::Mutex;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::event::{PollFd, PollFlags};
+use rustix::termios::{self, LocalModes, Winsize};
+use unicode_width::UnicodeWidthStr;
 
-use super::{Home, eventually};
+use super::{Home, eventually, processes, wait};
 
+/// The cockpit's prefix key, `ctrl-\`.
 pub const PREFIX: &str = "\x1c";
 
+const UMASK: u32 = 0o022;
+/// How often the reader looks up from a silent program, to answer it or to end.
+const READER_TICK: Duration = Duration::from_millis(10);
+const READ_SIZE: usize = 4096;
+const SLOW_READ_SIZE: usize = 256;
+const LEFT_BUTTON: u8 = 0;
+const LEFT_DRAG: u8 = 32;
+
+/// What kind of terminal a window is.
 #[derive(Clone, Copy)]
 pub struct Host {
+    /// Columns and rows.
     pub size: (u16, u16),
     pub background: Rgb,
     /// It answers queries.
@@ -44,12 +58,15 @@ impl Host {
     }
 }
 
+/// What a window shares with the thread that reads its PTY.
 pub struct Shared {
     pub terminal: Mutex<Terminal>,
+    /// All that the program has written.
     pub raw: Mutex<Vec<u8>>,
     /// Bytes a second; 0 for no limit.
     pub rate: AtomicUsize,
     closing: AtomicBool,
+    /// Keeps the terminal's replies out of the middle of typed input.
     writing: Mutex<()>,
 }
 
@@ -57,7 +74,7 @@ pub struct Window {
     pub shared: Arc<Shared>,
     pub child: Child,
     master: Option<Arc<File>>,
-    reader: Option<std::thread::JoinHandle<()>>,
+    reader: Option<JoinHandle<()>>,
 }
 
 impl Window {
@@ -66,15 +83,14 @@ impl Window {
     }
 
     pub fn run(mut command: Command, host: Host) -> Window {
-        let (master, slave) = platform::open_pty(host.size.0, host.size.1).unwrap();
+        let (cols, rows) = host.size;
+        let (master, slave) = platform::open_pty(cols, rows).unwrap();
+        rustix::io::ioctl_fionbio(&master, true).unwrap();
+        let master = Arc::new(File::from(master));
         command.stdin(slave.try_clone().unwrap()).stdout(slave.try_clone().unwrap()).stderr(slave);
-        platform::start_session(&mut command, true, 0o022, None);
-        let (child, master) = (command.spawn().unwrap(), Arc::new(File::from(master)));
-        let terminal = Terminal::new(
-            Size { cols: host.size.0, rows: host.size.1 },
-            0,
-            Host::colors(host.background),
-        );
+        platform::start_session(&mut command, true, UMASK, None);
+        let child = command.spawn().unwrap();
+        let terminal = Terminal::new(Size { cols, rows }, 0, Host::colors(host.background));
         let shared = Arc::new(Shared {
             terminal: terminal.into(),
             raw: Mutex::default(),
@@ -83,14 +99,16 @@ impl Window {
             writing: Mutex::default(),
         });
         let reader = std::thread::spawn({
-            let (shared, master) = (shared.clone(), master.clone());
+            let shared = shared.clone();
+            let master = master.clone();
             move || shared.read(&master, host.answers)
         });
         Window { shared, child, master: Some(master), reader: Some(reader) }
     }
 
     pub fn screen(&self) -> String {
-        text::lines(self.shared.terminal.lock().frame().rows.iter().map(|row| &**row), false, false)
+        let frame = self.shared.terminal.lock().frame();
+        text::lines(frame.rows.iter().map(|row| &**row), false, false)
     }
 
     pub fn raw(&self) -> String {
@@ -100,38 +118,40 @@ impl Window {
     #[track_caller]
     pub fn wait_for(&self, text: &str) -> &Window {
         eventually(|| {
-            self.screen()
-                .contains(text)
-                .then_some(self)
-                .ok_or_else(|| format!("expected {text:?} in:\n{}", self.screen()))
+            let screen = self.screen();
+            if screen.contains(text) {
+                return Ok(self);
+            }
+            Err(format!("expected {text:?} in:\n{screen}"))
         })
     }
 
     #[track_caller]
     pub fn wait_gone(&self, text: &str) -> &Window {
         eventually(|| {
-            (!self.screen().contains(text))
-                .then_some(self)
-                .ok_or_else(|| format!("expected no {text:?} in:\n{}", self.screen()))
+            let screen = self.screen();
+            if !screen.contains(text) {
+                return Ok(self);
+            }
+            Err(format!("expected no {text:?} in:\n{screen}"))
         })
     }
 
     #[track_caller]
     pub fn wait_raw(&self, bytes: &str) -> &Window {
         eventually(|| {
-            self.raw()
-                .contains(bytes)
-                .then_some(self)
-                .ok_or_else(|| format!("expected {bytes:?} in {:?}", self.raw()))
+            let raw = self.raw();
+            if raw.contains(bytes) {
+                return Ok(self);
+            }
+            Err(format!("expected {bytes:?} in {raw:?}"))
         })
     }
 
     #[track_caller]
     pub fn wait_copied(&self, text: &str) -> &Window {
-        self.wait_raw(&format!(
-            "\x1b]52;c;{}\x07",
-            base64::engine::general_purpose::STANDARD.encode(text)
-        ))
+        let encoded = base64::engine::general_purpose::STANDARD.encode(text);
+        self.wait_raw(&format!("\x1b]52;c;{encoded}\x07"))
     }
 
     /// Waits until the pane with this number and name has the focus.
@@ -140,12 +160,16 @@ impl Window {
         self.wait_for(&format!("━ {title} "))
     }
 
+    #[track_caller]
     pub fn send(&self, bytes: impl AsRef<[u8]>) -> &Window {
         let _turn = self.shared.writing.lock();
-        self.master.as_deref().unwrap().write_all(bytes.as_ref()).unwrap();
+        if let Err(error) = wait::write_all(self.master(), bytes.as_ref()) {
+            panic!("cannot type into the window: {error}\n{}", self.screen());
+        }
         self
     }
 
+    #[track_caller]
     pub fn prefix(&self, keys: &str) -> &Window {
         self.send(format!("{PREFIX}{keys}"))
     }
@@ -153,20 +177,23 @@ impl Window {
     /// The column and row where `text` first shows.
     #[track_caller]
     pub fn find(&self, text: &str) -> (usize, usize) {
-        let place = |screen: String| {
-            screen.lines().enumerate().find_map(|(row, line)| {
-                Some((unicode_width::UnicodeWidthStr::width(&line[..line.find(text)?]), row))
-            })
-        };
         eventually(|| {
-            place(self.screen()).ok_or_else(|| format!("expected {text:?} in:\n{}", self.screen()))
+            let screen = self.screen();
+            for (row, line) in screen.lines().enumerate() {
+                if let Some(offset) = line.find(text) {
+                    return Ok((line[..offset].width(), row));
+                }
+            }
+            Err(format!("expected {text:?} in:\n{screen}"))
         })
     }
 
+    #[track_caller]
     pub fn style_of(&self, text: &str) -> Style {
         let (col, row) = self.find(text);
         let frame = self.shared.terminal.lock().frame();
-        frame.rows[row].placed_cells().find(|(at, _)| *at == col).unwrap().1.style.clone()
+        let (_, cell) = frame.rows[row].placed_cells().find(|(at, _)| *at == col).unwrap();
+        cell.style.clone()
     }
 
     /// An SGR report: `M` for a press or move, `m` for a release.
@@ -175,18 +202,17 @@ impl Window {
     }
 
     pub fn click(&self, at: (usize, usize)) -> &Window {
-        self.mouse(0, at, 'M').mouse(0, at, 'm')
+        self.mouse(LEFT_BUTTON, at, 'M').mouse(LEFT_BUTTON, at, 'm')
     }
 
     pub fn drag(&self, from: (usize, usize), to: (usize, usize)) -> &Window {
-        self.mouse(0, from, 'M').mouse(32, to, 'M').mouse(0, to, 'm')
+        self.mouse(LEFT_BUTTON, from, 'M').mouse(LEFT_DRAG, to, 'M').mouse(LEFT_BUTTON, to, 'm')
     }
 
     pub fn resize(&self, cols: u16, rows: u16) -> &Window {
         self.shared.terminal.lock().resize(Size { cols, rows });
-        let size =
-            rustix::termios::Winsize { ws_col: cols, ws_row: rows, ws_xpixel: 0, ws_ypixel: 0 };
-        rustix::termios::tcsetwinsize(self.master.as_ref().unwrap(), size).unwrap();
+        let size = Winsize { ws_col: cols, ws_row: rows, ws_xpixel: 0, ws_ypixel: 0 };
+        termios::tcsetwinsize(self.master(), size).unwrap();
         self
     }
 
@@ -195,68 +221,91 @@ impl Window {
     }
 
     pub fn is_cooked(&self) -> bool {
-        rustix::termios::tcgetattr(self.master.as_ref().unwrap())
-            .unwrap()
-            .local_modes
-            .contains(rustix::termios::LocalModes::ICANON)
+        termios::tcgetattr(self.master()).unwrap().local_modes.contains(LocalModes::ICANON)
     }
 
+    /// Waits for the program's end, and for the last of its output.
     #[track_caller]
     pub fn exit_code(&mut self) -> Option<i32> {
-        let code =
-            eventually(|| self.child.try_wait().unwrap().ok_or("it still runs".into())).code();
-        self.shared.closing.store(true, Ordering::SeqCst);
-        self.reader.take().map(std::thread::JoinHandle::join);
-        code
+        let status = eventually(|| {
+            let status = self.child.try_wait().unwrap();
+            status.ok_or_else(|| format!("the window's program still runs:\n{}", self.screen()))
+        });
+        self.stop_reading();
+        status.code()
     }
 
     /// Closes the window, and waits for its program to notice.
+    #[track_caller]
     pub fn hang_up(mut self) {
-        self.shared.closing.store(true, Ordering::SeqCst);
-        self.reader.take().map(std::thread::JoinHandle::join);
+        self.stop_reading();
         self.master = None;
         self.exit_code();
     }
-}
 
-impl Shared {
-    fn read(&self, mut master: &File, answers: bool) {
-        let (mut buffer, mut replies) = ([0; 4096], Vec::new());
-        loop {
-            let (closing, rate) =
-                (self.closing.load(Ordering::SeqCst), self.rate.load(Ordering::SeqCst));
-            if poll(
-                &mut [PollFd::new(master, PollFlags::IN)],
-                Some(&Timespec { tv_sec: 0, tv_nsec: 10_000_000 }),
-            ) == Ok(1)
-            {
-                let Ok(len @ 1..) = master.read(&mut buffer[..if rate == 0 { 4096 } else { 256 }])
-                else {
-                    return;
-                };
-                self.raw.lock().extend(&buffer[..len]);
-                self.terminal.lock().feed(&buffer[..len]);
-                std::thread::sleep(Duration::from_micros(
-                    (len * 1_000_000).checked_div(rate).unwrap_or(0) as u64,
-                ));
-            } else if closing {
-                return;
-            }
-            for effect in self.terminal.lock().take_effects() {
-                if let (Effect::Reply(reply), true) = (effect, answers) {
-                    replies.extend(reply);
-                }
-            }
-            if let Some(_turn) = self.writing.try_lock() {
-                _ = master.write_all(&std::mem::take(&mut replies));
-            }
+    fn master(&self) -> &File {
+        self.master.as_ref().expect("a window that is open")
+    }
+
+    #[track_caller]
+    fn stop_reading(&mut self) {
+        self.shared.closing.store(true, Ordering::SeqCst);
+        if let Some(reader) = self.reader.take() {
+            wait::join(reader, "the window's output");
         }
     }
 }
 
 impl Drop for Window {
     fn drop(&mut self) {
-        _ = (self.child.kill(), self.child.wait());
+        processes::end_child(&mut self.child);
         self.shared.closing.store(true, Ordering::SeqCst);
+    }
+}
+
+impl Shared {
+    /// Plays the terminal until the PTY closes, or the window is closing and all is read.
+    fn read(&self, master: &File, answers: bool) {
+        let mut replies = Vec::new();
+        loop {
+            let closing = self.closing.load(Ordering::SeqCst);
+            let mut output = [PollFd::new(master, PollFlags::IN)];
+            let is_open = if wait::ready_before(&mut output, Instant::now() + READER_TICK) {
+                self.read_once(master)
+            } else {
+                !closing
+            };
+            if !is_open {
+                return;
+            }
+            for effect in self.terminal.lock().take_effects() {
+                if answers && let Effect::Reply(reply) = effect {
+                    replies.extend(reply);
+                }
+            }
+            if let Some(_turn) = self.writing.try_lock() {
+                // The program may have left without waiting for its answers.
+                _ = wait::write_all(master, &replies);
+                replies.clear();
+            }
+        }
+    }
+
+    /// False once the PTY has closed.
+    fn read_once(&self, mut master: &File) -> bool {
+        let rate = self.rate.load(Ordering::SeqCst);
+        let size = if rate == 0 { READ_SIZE } else { SLOW_READ_SIZE };
+        let mut buffer = [0; READ_SIZE];
+        let len = match master.read(&mut buffer[..size]) {
+            Ok(0) => return false,
+            Ok(len) => len,
+            Err(error) => return error.kind() == ErrorKind::WouldBlock,
+        };
+        self.raw.lock().extend(&buffer[..len]);
+        self.terminal.lock().feed(&buffer[..len]);
+        if rate > 0 {
+            std::thread::sleep(Duration::from_secs_f64(len as f64 / rate as f64));
+        }
+        true
     }
 }
