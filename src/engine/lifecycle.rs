@@ -1,12 +1,9 @@
 //! Renaming, stopping, restarting and removing sessions.
 
-use std::collections::HashMap;
-use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use tonic::Status;
 
 use super::launch::{self, Origin};
@@ -109,38 +106,10 @@ pub async fn end_tree_of(
     .await
 }
 
-/// Asks, then hangs up, then kills. An interactive shell ignores the asking, so it is hung up on at once.
+/// An interactive shell ignores the asking, so it is hung up on at once.
 fn end_tree(leader: Option<u32>, mark: &str, shell: bool) {
-    // A process whose parent ends first can no longer be found, so each is remembered by its exit notice.
-    let mut alive: HashMap<u32, OwnedFd> = HashMap::new();
-    let ends_within = |notice: &OwnedFd, wait| {
-        poll(&mut [PollFd::new(notice, PollFlags::IN)], Timespec::try_from(wait).ok().as_ref())
-            == Ok(1)
-    };
-    let steps = [
-        (if shell { Signal::HUP } else { Signal::TERM }, 2),
-        (Signal::HUP, 1),
-        (Signal::KILL, 1),
-        (Signal::KILL, 1),
-    ];
-    for (signal, seconds) in steps {
-        alive.extend(
-            platform::process_tree(leader, mark)
-                .into_iter()
-                .filter_map(|pid| Some((pid, platform::exit_notice(pid).ok()?))),
-        );
-        if alive.is_empty() {
-            return;
-        }
-        alive.retain(|_, notice| !ends_within(notice, Duration::ZERO));
-        alive.keys().for_each(|&pid| {
-            [signal, Signal::CONT].into_iter().for_each(|signal| platform::signal(pid, signal))
-        });
-        let deadline = Instant::now() + Duration::from_secs(seconds);
-        alive.retain(|_, notice| {
-            !ends_within(notice, deadline.saturating_duration_since(Instant::now()))
-        });
-    }
+    let first_signal = if shell { Signal::HUP } else { Signal::TERM };
+    platform::end_trees(&[platform::Tree { leader, mark: mark.into(), first_signal }]);
 }
 
 pub async fn restart(

@@ -1,0 +1,52 @@
+//! File descriptors: their limit, the standard ones, and their place in the event loop.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+
+use rustix::process::{Resource, getrlimit};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+
+/// The lowest descriptor that is not standard input, output or error.
+pub(super) const FIRST_FREE: i32 = 3;
+
+pub type Watched = AsyncFd<Arc<OwnedFd>>;
+
+/// Puts a descriptor under the event loop's watch.
+pub fn watched(fd: impl Into<Arc<OwnedFd>>, interest: Interest) -> io::Result<Watched> {
+    // SAFETY: the `AsyncFd` shares ownership of the descriptor, which so stays open and the same
+    // while it lives.
+    Ok(unsafe { AsyncFd::register_with_interest(fd.into(), interest) }?)
+}
+
+/// The soft limit on open files, which a program inherits.
+pub fn file_limit() -> Option<u64> {
+    getrlimit(Resource::Nofile).current
+}
+
+/// How many descriptors this process has open.
+pub fn open_descriptors() -> io::Result<u64> {
+    Ok(fs::read_dir("/proc/self/fd")?.count() as u64)
+}
+
+/// A file that lives in memory for as long as a descriptor does.
+pub fn memory_file() -> io::Result<File> {
+    Ok(rustix::fs::memfd_create("journal", rustix::fs::MemfdFlags::CLOEXEC)?.into())
+}
+
+/// Takes the descriptor that was passed as standard input, so that children do not inherit it.
+pub fn take_stdin() -> io::Result<OwnedFd> {
+    let taken = rustix::io::fcntl_dupfd_cloexec(io::stdin(), FIRST_FREE)?;
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    Ok(taken)
+}
+
+/// Tells whoever started us, and is reading our errors, that there will be none.
+pub fn close_stderr() {
+    if let Ok(null) = File::options().write(true).open("/dev/null") {
+        // There would be nowhere left to tell of a failure.
+        _ = rustix::stdio::dup2_stderr(null);
+    }
+}

@@ -1,0 +1,112 @@
+//! Finds and ends whole trees of processes.
+//!
+//! Any number of trees costs one pass over `/proc` for each signal, and no descriptor is kept for a
+//! process, so this works for hundreds of sessions and at the limit on open files.
+
+use std::collections::HashMap;
+use std::fs;
+use std::time::{Duration, Instant};
+
+use super::process::Stat;
+use super::{Signal, signal};
+
+const FIRST_CHECK: Duration = Duration::from_millis(1);
+const LONGEST_CHECK: Duration = Duration::from_millis(50);
+/// The time to end after the first signal, and after each later one.
+const POLITE_WAIT: Duration = Duration::from_secs(2);
+const FIRM_WAIT: Duration = Duration::from_secs(1);
+
+/// The processes that `leader` leads, those that carry `mark`, and all their descendants.
+#[derive(Clone, Debug)]
+pub struct Tree {
+    pub leader: Option<u32>,
+    /// A `NAME=value` in the environment. It finds daemons, and processes whose leader is unknown.
+    pub mark: String,
+    /// The polite way to ask it to end.
+    pub first_signal: Signal,
+}
+
+struct Member {
+    started: u64,
+    first_signal: Signal,
+}
+
+/// By pid.
+type Members = HashMap<u32, Member>;
+
+/// Asks, then hangs up, then kills. Blocks until all have ended, and returns false if some did not.
+pub fn end_trees(trees: &[Tree]) -> bool {
+    // A process whose parent ends first can no longer be found, so each is remembered.
+    let mut members = Members::new();
+    // The second SIGKILL is for what was forked during the first.
+    for firm_signal in [None, Some(Signal::HUP), Some(Signal::KILL), Some(Signal::KILL)] {
+        members.extend(find(trees));
+        if members.is_empty() {
+            return true;
+        }
+        for (&pid, member) in &members {
+            signal(pid, firm_signal.unwrap_or(member.first_signal));
+            signal(pid, Signal::CONT);
+        }
+        wait_for(&mut members, if firm_signal.is_some() { FIRM_WAIT } else { POLITE_WAIT });
+    }
+    members.is_empty()
+}
+
+/// Blocks until the tree has ended by itself, or for `limit`.
+pub fn wait_for_tree(tree: &Tree, limit: Duration) {
+    wait_for(&mut find(std::slice::from_ref(tree)), limit);
+}
+
+/// Leaves in `members` those that still run after `limit`.
+fn wait_for(members: &mut Members, limit: Duration) {
+    let deadline = Instant::now() + limit;
+    let mut pause = FIRST_CHECK;
+    loop {
+        members.retain(|&pid, member| {
+            Stat::of(pid).is_some_and(|stat| !stat.is_zombie && stat.started == member.started)
+        });
+        if members.is_empty() || Instant::now() >= deadline {
+            return;
+        }
+        std::thread::sleep(pause);
+        pause = (pause * 2).min(LONGEST_CHECK);
+    }
+}
+
+fn find(trees: &[Tree]) -> Members {
+    let by_leader: HashMap<u32, &Tree> =
+        trees.iter().filter_map(|tree| Some((tree.leader?, tree))).collect();
+    let by_mark: HashMap<&[u8], &Tree> =
+        trees.iter().map(|tree| (tree.mark.as_bytes(), tree)).collect();
+    let marked = |pid: u32| {
+        let environment = fs::read(format!("/proc/{pid}/environ")).ok()?;
+        environment.split(|&byte| byte == 0).find_map(|pair| by_mark.get(pair))
+    };
+
+    let mut found = Vec::new();
+    let mut other_children: HashMap<u32, Vec<(u32, Stat)>> = HashMap::new();
+    for (pid, stat) in living_processes() {
+        match by_leader.get(&stat.session).or_else(|| marked(pid)) {
+            Some(tree) => found.push((pid, stat, tree.first_signal)),
+            None => other_children.entry(stat.parent).or_default().push((pid, stat)),
+        }
+    }
+    let mut members = Members::new();
+    while let Some((pid, stat, first_signal)) = found.pop() {
+        members.insert(pid, Member { started: stat.started, first_signal });
+        for (child, stat) in other_children.remove(&pid).unwrap_or_default() {
+            found.push((child, stat, first_signal));
+        }
+    }
+    members
+}
+
+/// All but this one.
+fn living_processes() -> impl Iterator<Item = (u32, Stat)> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    pids.filter(|&pid| pid != std::process::id())
+        .filter_map(|pid| Some((pid, Stat::of(pid)?)))
+        .filter(|(_, stat)| !stat.is_zombie)
+}
