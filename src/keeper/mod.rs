@@ -1,30 +1,36 @@
 //! The keeper: the parent of everything that must outlive the server.
 //!
-//! It answers one request at a time on its link to the server, and starts another server when that link closes. It
-//! knows nothing of sessions or terminals, so it has little reason to fail or to change.
+//! It answers one request at a time on its link to the server, and starts another server when that
+//! link closes. It knows nothing of sessions or terminals, so it has little reason to fail or to
+//! change.
 
+mod holdings;
 mod logout;
+mod programs;
 pub mod protocol;
 
-use std::collections::{BTreeMap, HashMap};
-use std::ffi::OsStr;
 use std::fs::File;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 
 use crate::platform;
-use protocol::{Entry, Exit, Io, Program, Reply, Request};
+use holdings::Holdings;
+use programs::Programs;
+pub use programs::{MAX_EARLY_DEATHS, PROBATION};
+use protocol::{Entry, Reply, Request};
 
 /// The key of the lock that makes this the only keeper of its state folder.
 pub const LOCK: &str = "lock";
 /// A server that has said nothing for this long after its start counts as failed.
 const START_TIMEOUT: Duration = Duration::from_secs(20);
+/// The least time from the start of one server to the start of the next.
+const RESTART_INTERVAL: Duration = Duration::from_millis(20);
+/// While servers fail to start, that time doubles from the first of these to the second.
+const FIRST_BACK_OFF: Duration = Duration::from_millis(50);
+const LONGEST_BACK_OFF: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Start {
@@ -37,12 +43,8 @@ pub enum Start {
 }
 
 struct Keeper {
-    entries: BTreeMap<String, (Entry, Vec<OwnedFd>)>,
-    children: HashMap<String, Child>,
-    /// The program of the last server that became ready.
-    image: File,
-    /// The program to try next, for an upgrade.
-    candidate: Option<File>,
+    holdings: Holdings,
+    programs: Programs<File>,
     /// Whether the present server has become ready.
     ready: bool,
     done: bool,
@@ -57,153 +59,110 @@ pub fn run(start: Start) -> Result<()> {
         return Ok(());
     }
     let mut keeper = Keeper {
-        entries: BTreeMap::new(),
-        children: HashMap::new(),
-        image: platform::own_image()?,
-        candidate: None,
+        holdings: Holdings::default(),
+        programs: Programs::new(platform::own_image()?),
         ready: false,
         done: false,
     };
     let given = platform::take_stdin()?;
     if start == Start::Adopt {
-        keeper.serve(&given.into(), &mut None);
+        keeper.serve(&given.into());
     } else {
-        keeper.entries.insert(LOCK.into(), (Entry::default(), vec![given]));
-        // If the very first server fails, it has told the client why, and there is nothing to keep.
-        keeper.done |= !keeper.run_server()?;
-    }
-    let mut pause = Duration::ZERO;
-    while !keeper.done {
-        let began = Instant::now();
-        let upgrading = keeper.candidate.is_some();
-        let served = keeper.run_server().unwrap_or(false);
-        pause = if served || upgrading {
-            Duration::ZERO
-        } else {
-            (pause * 2).clamp(Duration::from_millis(50), Duration::from_secs(10))
-        };
-        if !keeper.done {
-            std::thread::sleep(
-                pause.max(Duration::from_millis(20)).saturating_sub(began.elapsed()),
-            );
+        keeper.holdings.hold(LOCK.into(), Entry::default(), vec![given]);
+        keeper.run_server()?;
+        if !keeper.ready {
+            // The very first server has told the client why it failed. There is nothing to keep.
+            return Ok(());
         }
     }
+    keeper.keep_serving();
     Ok(())
 }
 
 impl Keeper {
-    /// Runs one server to its end, and returns whether it had become ready.
-    fn run_server(&mut self) -> Result<bool> {
-        let mut candidate = self.candidate.take();
+    fn keep_serving(&mut self) {
+        let mut interval = RESTART_INTERVAL;
+        while !self.done {
+            let began = Instant::now();
+            let was_upgrade = self.programs.has_upgrade_to_try();
+            let has_served = self.run_server().is_ok() && self.ready;
+            interval = if has_served || was_upgrade {
+                RESTART_INTERVAL
+            } else {
+                (interval * 2).clamp(FIRST_BACK_OFF, LONGEST_BACK_OFF)
+            };
+            if !self.done {
+                std::thread::sleep(interval.saturating_sub(began.elapsed()));
+            }
+        }
+    }
+
+    /// Runs one server to its end.
+    fn run_server(&mut self) -> Result<()> {
+        let began = Instant::now();
+        self.ready = false;
         let (link, theirs) = UnixStream::pair()?;
-        let mut server = platform::command_from(candidate.as_ref().unwrap_or(&self.image))
+        link.set_read_timeout(Some(START_TIMEOUT))?;
+        let mut server = platform::command_from(self.programs.begin_server())
             .args(["server", "run"])
             .stdin(OwnedFd::from(theirs))
             .spawn()?;
-        link.set_read_timeout(Some(START_TIMEOUT))?;
-        self.ready = false;
-        self.serve(&link, &mut candidate);
-        _ = server.kill();
+        self.serve(&link);
+        self.programs.server_ended(began.elapsed());
+        server.kill()?;
         server.wait()?;
-        Ok(self.ready)
+        Ok(())
     }
 
-    fn serve(&mut self, link: &UnixStream, candidate: &mut Option<File>) {
+    fn serve(&mut self, link: &UnixStream) {
         while let Ok((request, fds)) = protocol::receive(link) {
-            if matches!(request, Ok(Request::Ready)) {
-                self.ready = true;
-                if let Some(image) = candidate.take() {
-                    self.image = image;
-                }
-                _ = link.set_read_timeout(None);
-                platform::close_stderr();
-            }
-            let answer = request.map_err(Into::into).and_then(|request| self.answer(request, fds));
+            let answer = match request {
+                Ok(request) => self.answer(request, fds, link),
+                Err(unknown) => Err(unknown.into()),
+            };
             let (reply, fds) =
                 answer.unwrap_or_else(|error| (Reply::Error(format!("{error:#}")), &[]));
-            if protocol::send(link, &reply, &fds.iter().map(AsFd::as_fd).collect::<Vec<_>>())
-                .is_err()
-            {
+            let fds: Vec<_> = fds.iter().map(AsFd::as_fd).collect();
+            if protocol::send(link, &reply, &fds).is_err() {
                 break;
             }
         }
     }
 
-    fn answer(&mut self, request: Request, mut fds: Vec<OwnedFd>) -> Result<(Reply, &[OwnedFd])> {
+    fn answer(
+        &mut self,
+        request: Request,
+        mut fds: Vec<OwnedFd>,
+        link: &UnixStream,
+    ) -> Result<(Reply, &[OwnedFd])> {
         match request {
             Request::Hello => {
-                let keys = self.entries.keys().cloned().collect();
-                return Ok((
-                    Reply::Hello { version: protocol::VERSION, pid: std::process::id(), keys },
-                    &[],
-                ));
+                let keys = self.holdings.keys();
+                let pid = std::process::id();
+                return Ok((Reply::Hello { version: protocol::VERSION, pid, keys }, &[]));
             }
             Request::Spawn { key, program } => {
-                let (child, fds) = spawn(program, fds)?;
-                self.entries.insert(
-                    key.clone(),
-                    (Entry { pid: Some(child.id()), ..Entry::default() }, fds),
-                );
-                self.children.insert(key.clone(), child);
-                return self.get(&key);
+                self.holdings.spawn(&key, &program, fds)?;
+                return self.entry(&key);
             }
-            Request::Get { key } => return self.get(&key),
-            Request::Hold { key, entry } => _ = self.entries.insert(key, (entry, fds)),
-            Request::Release { key } => {
-                self.entries.remove(&key);
-                _ = self.children.remove(&key).map(|mut child| child.try_wait());
+            Request::Get { key } => return self.entry(&key),
+            Request::Ready => {
+                self.ready = true;
+                self.programs.server_is_ready();
+                platform::close_stderr();
+                link.set_read_timeout(None)?;
             }
-            Request::Signal { key, signal } => {
-                let child = self.children.get(&key).context("no such child")?;
-                platform::signal_group(
-                    child.id(),
-                    platform::Signal::from_named_raw(signal).context("no such signal")?,
-                );
-            }
-            Request::Replace => self.candidate = fds.pop().map(File::from),
+            Request::Hold { key, entry } => self.holdings.hold(key, entry, fds),
+            Request::Release { key } => self.holdings.release(&key),
+            Request::Signal { key, signal } => self.holdings.signal(&key, signal)?,
+            Request::Replace => self.programs.request_upgrade(fds.pop().map(File::from)),
             Request::Finish => self.done = true,
-            Request::Ready => {}
         }
         Ok((Reply::Done, &[]))
     }
 
-    /// A child stays a zombie until it is asked for here, so its pid cannot go to another process unnoticed.
-    fn get(&mut self, key: &str) -> Result<(Reply, &[OwnedFd])> {
-        let Some((entry, fds)) = self.entries.get_mut(key) else {
-            bail!("nothing is held as `{key}`")
-        };
-        if let Some(status) = self.children.get_mut(key).map(Child::try_wait).transpose()?.flatten()
-        {
-            entry.exit = Some(Exit { code: status.code(), signal: status.signal() });
-            self.children.remove(key);
-        }
-        Ok((Reply::Entry(entry.clone()), fds))
+    fn entry(&mut self, key: &str) -> Result<(Reply, &[OwnedFd])> {
+        let (entry, fds) = self.holdings.get(key)?;
+        Ok((Reply::Entry(entry), fds))
     }
-}
-
-/// Returns the child, with its exit notice and then its PTY master, if it has one.
-fn spawn(program: Program, files: Vec<OwnedFd>) -> Result<(Child, Vec<OwnedFd>)> {
-    let (path, args) = program.argv.split_first().context("the command is empty")?;
-    let mut command = Command::new(OsStr::from_bytes(path));
-    command
-        .args(args.iter().map(|arg| OsStr::from_bytes(arg)))
-        .current_dir(&program.dir)
-        .env_clear();
-    command.envs(
-        program.env.iter().map(|(name, value)| (OsStr::from_bytes(name), OsStr::from_bytes(value))),
-    );
-    let (master, [stdin, stdout, stderr]) = match program.io {
-        Io::Pty { cols, rows } => {
-            let (master, slave) = platform::open_pty(cols, rows)?;
-            (Some(master), [slave.try_clone()?.into(), slave.try_clone()?.into(), slave.into()])
-        }
-        Io::Files => {
-            (None, <[OwnedFd; 3]>::try_from(files).ok().context("three descriptors are needed")?)
-        }
-    };
-    platform::start_session(&mut command, master.is_some(), program.umask, program.file_limit);
-    let mut child = command.stdin(stdin).stdout(stdout).stderr(stderr).spawn()?;
-    let notice = platform::exit_notice(child.id())
-        .inspect_err(|_| _ = child.kill().and_then(|()| child.wait()))?;
-    Ok((child, [notice].into_iter().chain(master).collect()))
 }

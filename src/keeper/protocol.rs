@@ -1,6 +1,7 @@
 //! Messages between the server and its keeper: a length, then JSON, with descriptors attached.
 //!
-//! An old keeper serves newer servers for as long as its agents run, so requests and fields are only ever added.
+//! An old keeper serves newer servers for as long as its agents run, so requests and fields are
+//! only ever added.
 
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
@@ -16,7 +17,8 @@ use rustix::net::{
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub const VERSION: u32 = 1;
+/// Version 2 has the messages of version 1. Its keeper also takes back an upgrade that keeps dying.
+pub const VERSION: u32 = 2;
 const FD_SPACE: usize = rustix::cmsg_space!(ScmRights(8));
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -46,7 +48,8 @@ pub enum Request {
         key: String,
         signal: i32,
     },
-    /// The next server is to run the attached program. If that never becomes ready, the present one is run again.
+    /// The next server is to run the attached program. If that never becomes ready, or keeps dying
+    /// soon after, the present one is run again.
     Replace,
     /// Ends the keeper when this server ends.
     Finish,
@@ -111,7 +114,8 @@ pub fn send(mut link: &UnixStream, message: &impl Serialize, fds: &[BorrowedFd])
 pub fn receive<T: DeserializeOwned>(
     mut link: &UnixStream,
 ) -> io::Result<(serde_json::Result<T>, Vec<OwnedFd>)> {
-    let (mut length, mut space) = ([0; 4], [MaybeUninit::uninit(); FD_SPACE]);
+    let mut length = [0; size_of::<u32>()];
+    let mut space = [MaybeUninit::uninit(); FD_SPACE];
     let mut attached = RecvAncillaryBuffer::new(&mut space);
     let got = retry_on_intr(|| {
         net::recvmsg(
