@@ -136,9 +136,17 @@ pub async fn integrate(
                 format!("committed on {}", worktree.branch)
             }
             Step::Merge => {
-                format!("merged {} into {}", worktree.branch, worktree.merge(&main, &own)?)
+                format!("merged {} into {}", worktree.branch, {
+                    let merge = crate::repo::Merge::plan(worktree, &main, &own)?;
+                    merge.carry_out(&main)?;
+                    merge.target
+                })
             }
-            Step::Push => format!("pushed {} to {}", worktree.branch, worktree.push(&main, &own)?),
+            Step::Push => format!(
+                "pushed {} to {}",
+                worktree.branch,
+                worktree.push(&main, &worktree.collect(&main, &own)?)?
+            ),
         })
     };
     Ok(api::Outcome { message: blocking(move || work().map_err(refusal)).await? })

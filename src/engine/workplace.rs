@@ -153,10 +153,11 @@ pub fn settle(
             .cloned()
             .unwrap_or_default();
         let private = kind != SandboxKind::None;
-        let worktree =
-            Worktree::create(&main.clone().also(&folder, true), root.clone(), &name, private)
-                .inspect_err(|_| _ = remove_tree(&folder))?;
-        record.worktree.insert(worktree).copy_in(&main, &config.worktree.copy)?;
+        let worktree = Worktree::plan(&main, root.clone(), &name, private)
+            .inspect_err(|_| _ = remove_tree(&folder))?;
+        let worktree = record.worktree.insert(worktree);
+        worktree.create(&main)?;
+        worktree.copy_in(&main, &config.worktree.copy)?;
         record.dir = Some(root.join(record.dir.strip_prefix(&project.checkout)?))
             .and_then(|dir| dir.canonicalize().ok())
             .filter(|dir| dir.starts_with(&root))
@@ -308,9 +309,11 @@ pub fn enclose(
 /// Refuses, with their count, if removing the session would destroy commits or files.
 pub fn check_nothing_is_lost(server: &Server, record: &Record) -> Result<()> {
     let Some(worktree) = &record.worktree else { return Ok(()) };
-    let counted = worktree
-        .unsaved(&server.git(&worktree.main, &record.env), &server.git(&worktree.dir, &record.env));
-    let (commits, files) = counted.with_context(|| {
+    let counted = worktree.unmerged_work(
+        &server.git(&worktree.main, &record.env),
+        &server.git(&worktree.dir, &record.env),
+    );
+    let crate::repo::UnmergedWork { commits, files } = counted.with_context(|| {
         format!("cannot tell what work `{}` has; --discard deletes it all", record.name)
     })?;
     let count =

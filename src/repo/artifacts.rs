@@ -1,11 +1,11 @@
-//! Finds and reads the files that carry a project's memory.
+//! Finds a project's artifacts: the files that carry its rules, plans and notes.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use globset::{Glob, GlobBuilder, GlobSetBuilder};
-use walkdir::WalkDir;
+use globset::{Glob, GlobBuilder};
+use walkdir::{DirEntry, WalkDir};
 
 use crate::base::files;
 
@@ -34,57 +34,58 @@ pub struct Found {
 pub fn find(root: &Path, extra: &[Glob]) -> Found {
     let built_in =
         BUILT_IN.iter().flat_map(|glob| GlobBuilder::new(glob).literal_separator(true).build());
-    let globs: Vec<Glob> = built_in.chain(extra.iter().cloned()).collect();
-    let mut set = GlobSetBuilder::new();
-    globs.iter().for_each(|glob| _ = set.add(glob.clone()));
-    let set = set.build().unwrap_or_default();
+    let mut search = Search { root, paths: BTreeSet::new(), dirs: BTreeSet::new() };
+    for glob in built_in.chain(extra.iter().cloned()) {
+        let leads_outside = glob.glob().starts_with('/') || glob.glob().contains("..");
+        if !leads_outside {
+            search.add(&glob);
+        }
+    }
+    let mut files = Vec::new();
+    for path in search.paths {
+        let opened = files::open_beneath(root, path.as_ref());
+        if let Ok(modified) = opened.and_then(|file| file.metadata()?.modified()) {
+            files.push((path, modified));
+        }
+    }
+    files.sort_by_key(|(_, modified)| std::cmp::Reverse(*modified));
+    files.truncate(MAX_FILES);
+    Found { files, dirs: search.dirs }
+}
 
-    let (mut paths, mut dirs) = (BTreeSet::new(), BTreeSet::new());
-    for glob in
-        globs.iter().map(Glob::glob).filter(|glob| !glob.starts_with('/') && !glob.contains(".."))
-    {
+struct Search<'a> {
+    root: &'a Path,
+    paths: BTreeSet<String>,
+    dirs: BTreeSet<PathBuf>,
+}
+
+impl Search<'_> {
+    /// Walks only below the part of the glob that has no wildcard, and only as deep as it reaches.
+    fn add(&mut self, glob: &Glob) {
+        let parts = glob.glob().split('/');
         let fixed: PathBuf =
-            glob.split('/').take_while(|part| !part.contains(['*', '?', '[', '{'])).collect();
-        let depth = if glob.contains("**") {
+            parts.clone().take_while(|part| !part.contains(['*', '?', '[', '{'])).collect();
+        let depth = if glob.glob().contains("**") {
             usize::MAX
         } else {
-            glob.split('/').count() - fixed.iter().count()
+            parts.count() - fixed.iter().count()
         };
-        dirs.extend(
-            fixed
-                .ancestors()
-                .map(|dir| root.join(dir).components().collect::<PathBuf>())
-                .filter(|dir| dir.is_dir()),
-        );
-        let walk = WalkDir::new(root.join(&fixed)).max_depth(depth).into_iter();
-        for entry in walk
-            .filter_entry(|entry| {
-                entry.depth() == 0 || !SKIPPED.iter().any(|name| entry.file_name() == *name)
-            })
-            .take(MAX_VISITED)
-            .flatten()
-        {
+        for dir in fixed.ancestors().map(|dir| self.root.join(dir)).filter(|dir| dir.is_dir()) {
+            self.dirs.insert(dir.components().collect());
+        }
+        let matcher = glob.compile_matcher();
+        let walk = WalkDir::new(self.root.join(&fixed)).max_depth(depth).into_iter();
+        for entry in walk.filter_entry(is_searched).take(MAX_VISITED).flatten() {
             if !entry.file_type().is_dir() {
-                paths.extend(
-                    entry
-                        .path()
-                        .strip_prefix(root)
-                        .ok()
-                        .filter(|path| set.is_match(path))
-                        .and_then(Path::to_str)
-                        .map(String::from),
-                );
-            } else if dirs.len() < MAX_DIRS && entry.depth() < depth {
-                dirs.insert(entry.path().components().collect());
+                let relative = entry.path().strip_prefix(self.root).ok().and_then(Path::to_str);
+                self.paths.extend(relative.filter(|path| matcher.is_match(path)).map(String::from));
+            } else if self.dirs.len() < MAX_DIRS && entry.depth() < depth {
+                self.dirs.insert(entry.path().components().collect());
             }
         }
     }
-    let modified = |path: &str| {
-        files::open_beneath(root, path.as_ref()).and_then(|file| file.metadata()?.modified()).ok()
-    };
-    let mut files: Vec<_> =
-        paths.into_iter().filter_map(|path| modified(&path).map(|time| (path, time))).collect();
-    files.sort_by_key(|(_, modified)| std::cmp::Reverse(*modified));
-    files.truncate(MAX_FILES);
-    Found { files, dirs }
+}
+
+fn is_searched(entry: &DirEntry) -> bool {
+    entry.depth() == 0 || !SKIPPED.iter().any(|name| entry.file_name() == *name)
 }

@@ -151,7 +151,7 @@ pub fn draft(mut request: Request, scanner: &mut Scanner) -> Result<Draft> {
     warnings.extend(left_out.iter().map(|path| format!("{path} is left out of the patches")));
     let committed = request
         .git
-        .map(|git| git.committed(&memory.iter().map(String::as_str).collect::<Vec<_>>()))
+        .and_then(|git| git.committed(&memory.iter().map(String::as_str).collect::<Vec<_>>()).ok())
         .unwrap_or_default();
     warnings.extend(
         memory

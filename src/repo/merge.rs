@@ -1,0 +1,92 @@
+//! Merges a worktree's branch into the checkout that it was made from: whole, or not at all.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{Git, Worktree};
+
+/// `git merge-tree` exits with this if there are conflicts.
+const CONFLICTS: i32 = 1;
+const MAX_NAMES_BYTES: u64 = 1 << 20;
+const MAX_NAMED_CONFLICTS: usize = 20;
+
+/// A merge that is known to have no conflict. It holds all that is needed to undo it halfway.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Merge {
+    pub branch: String,
+    /// The branch that it goes into.
+    pub target: String,
+    /// The commits at the tips of the two.
+    theirs: String,
+    ours: String,
+    /// The files as they will be.
+    tree: String,
+}
+
+impl Merge {
+    /// Tries the merge without touching any file.
+    pub fn plan(worktree: &Worktree, main: &Git, own: &Git) -> Result<Merge> {
+        let branch = worktree.branch.clone();
+        let theirs = worktree.collect(main, own)?;
+        let target = main
+            .run(&["symbolic-ref", "--quiet", "--short", "HEAD"])
+            .context("the main checkout is on no branch")?;
+        let is_merging = main.commit("MERGE_HEAD")?.is_some();
+        ensure!(!is_merging, "the main checkout is in the middle of another merge");
+        let ours = main.head()?;
+        let is_merged = main.holds(&["merge-base", "--is-ancestor", &theirs, &ours])?;
+        ensure!(!is_merged, "{target} already has all of {branch}");
+
+        let args = ["merge-tree", "--write-tree", "--name-only", "--no-messages", &ours, &theirs];
+        let trial = main.finish(&args, &[], MAX_NAMES_BYTES)?;
+        let printed = String::from_utf8_lossy(&trial.stdout);
+        let mut lines = printed.lines();
+        let tree = lines.next().unwrap_or_default().to_owned();
+        if trial.status.code() == Some(CONFLICTS) && super::is_hash(&tree) {
+            let files: Vec<&str> = lines.take(MAX_NAMED_CONFLICTS).collect();
+            let mut name_there = target.clone();
+            if worktree.private {
+                // The clone cannot fetch, but it shares the objects.
+                name_there = format!("origin/{target}");
+                own.run(&["update-ref", &format!("refs/remotes/{name_there}"), &ours])?;
+            }
+            bail!(
+                "{branch} conflicts with {target} in {}; nothing was changed. Ask the agent to \
+                 merge {name_there} first",
+                files.join(" ")
+            );
+        }
+        ensure!(trial.status.success(), super::git::complaint(&args, &trial));
+        Ok(Merge { branch, target, theirs, ours, tree })
+    }
+
+    pub fn carry_out(&self, main: &Git) -> Result<()> {
+        let message = format!("Merge branch '{}'", self.branch);
+        let careful = ["merge", "--no-edit", "--no-autostash", "--no-overwrite-ignore"];
+        let Err(error) = main.run(&[&careful[..], &["-m", &message, &self.theirs]].concat()) else {
+            return Ok(());
+        };
+        match self.settle(main) {
+            // Only what follows the commit was cut off, such as a `post-merge` hook.
+            Ok(true) => Ok(()),
+            Ok(false) => Err(error.context("nothing was merged")),
+            Err(stuck) => Err(error.context(format!("the merge is left halfway ({stuck:#})"))),
+        }
+    }
+
+    /// Undoes the merge if it stands halfway. Returns whether it is complete.
+    pub fn settle(&self, main: &Git) -> Result<bool> {
+        let main = main.uncancellable();
+        if main.commit("MERGE_HEAD")?.as_ref() == Some(&self.theirs) {
+            main.run(&["merge", "--abort"])?;
+        } else if main.head()? == self.ours && self.is_staged(&main)? {
+            // Git was ended in the `pre-merge-commit` hook, before it had noted the merge.
+            main.run(&["reset", "--quiet", "--merge"])?;
+        }
+        main.holds(&["merge-base", "--is-ancestor", &self.theirs, "HEAD"])
+    }
+
+    fn is_staged(&self, main: &Git) -> Result<bool> {
+        main.holds(&["diff-index", "--quiet", "--cached", &self.tree, "--"])
+    }
+}
