@@ -12,6 +12,7 @@ mod harness;
 mod headless;
 mod history;
 mod input;
+mod last_release;
 mod output;
 mod programs;
 mod prompts;
