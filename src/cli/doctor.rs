@@ -176,7 +176,7 @@ fn terminal(findings: &mut Findings) {
             "the locale is not UTF-8, so programs may draw badly: set LANG=C.UTF-8",
         );
     }
-    if ui::Depth::of_host() != ui::Depth::True {
+    if ui::Depth::of_terminal() != ui::Depth::True {
         findings.add(
             Grade::Note,
             "colours are reduced; if your terminal has true colour, set COLORTERM=truecolor",

@@ -25,7 +25,7 @@ pub enum Depth {
 }
 
 impl Depth {
-    pub fn of_host() -> Depth {
+    pub fn of_terminal() -> Depth {
         let [colorterm, term] =
             ["COLORTERM", "TERM"].map(|name| std::env::var(name).unwrap_or_default());
         // SSH passes on TERM but not COLORTERM. tmux reduces colours itself.
@@ -76,7 +76,7 @@ impl Default for Painter {
                 out: String::new(),
                 at: None,
                 style: Style::default(),
-                depth: Depth::of_host(),
+                depth: Depth::of_terminal(),
             },
         }
     }
