@@ -1,18 +1,25 @@
 //! The user's settings, and how every TOML file of theirs is read.
 
 mod file;
+mod library;
 pub mod paths;
+mod protection;
 mod workplace;
 
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 
 pub use crate::base::secrets::{Secrets, SecretsMode};
-pub use file::{Library, Problems, read_file};
+use file::Reading;
+pub use file::{Problems, read_file};
+pub use library::Library;
 pub use paths::Paths;
+pub use protection::{InDoubt, Protection};
 pub use workplace::{Image, Network, Sandbox, SandboxKind, UnknownChoice, Worktree};
 
 const MAX_SCROLLBACK_LINES: usize = 1_000_000;
 
+/// `config.toml`. A new setting that protects must also be named in [`Protection`].
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
@@ -44,6 +51,7 @@ pub struct Ui {
 pub struct Scrollback {
     #[serde(deserialize_with = "scrollback_lines")]
     pub lines: usize,
+    /// With `false`, neither scrollback nor conversations are written to the disk.
     pub disk: bool,
 }
 
@@ -77,6 +85,7 @@ pub enum Alert {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Capture {
+    /// Whether conversations begun elsewhere are captured. `None` leaves it to the cockpit to ask.
     pub outside: Option<bool>,
     pub skip_tools: Vec<String>,
     pub skip_dirs: Vec<String>,
@@ -122,30 +131,40 @@ impl Default for Scrollback {
 }
 
 impl Config {
+    /// Skips the lines that have mistakes. For a setting that protects, use [`Config::load_for`].
     pub fn load(paths: &Paths, problems: &mut Problems) -> Config {
-        read_file::<Config>(&paths.config.join("config.toml"), problems)
-            .and_then(|table| table.try_into().ok())
-            .unwrap_or_default()
+        let path = paths.config_file();
+        let reading = Reading::of_file(&path);
+        problems.extend(reading.mistakes.iter().map(|mistake| mistake.describe(&path)));
+        reading.valid.map(|valid| valid.value).unwrap_or_default()
+    }
+
+    /// Fails if a mistake may have cost one of the settings of `protection`.
+    pub fn load_for(paths: &Paths, protection: Protection) -> Result<Config, InDoubt> {
+        let path = paths.config_file();
+        let Reading { text, valid, mistakes } = Reading::of_file(&path);
+        match mistakes.iter().find(|mistake| protection.is_in_doubt(mistake, &text)) {
+            Some(mistake) => Err(InDoubt { mistake: mistake.describe(&path), protection }),
+            None => Ok(valid.map(|valid| valid.value).unwrap_or_default()),
+        }
     }
 }
 
-fn scrollback_lines<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
-    let lines =
-        Some(usize::deserialize(deserializer)?).filter(|&lines| lines <= MAX_SCROLLBACK_LINES);
-    lines.ok_or_else(|| {
-        serde::de::Error::custom(format!("expected at most {MAX_SCROLLBACK_LINES} lines"))
-    })
+fn scrollback_lines<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
+    let lines = usize::deserialize(deserializer)?;
+    if lines > MAX_SCROLLBACK_LINES {
+        return Err(Error::custom(format!("expected at most {MAX_SCROLLBACK_LINES} lines")));
+    }
+    Ok(lines)
 }
 
-fn globs<'de, D: serde::Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Vec<globset::Glob>, D::Error> {
+/// Patterns for paths from a project's root, in which `*` does not cross a `/`.
+fn globs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<globset::Glob>, D::Error> {
     let build = |text: &String| {
-        globset::GlobBuilder::new(text.trim_start_matches("./")).literal_separator(true).build()
+        globset::GlobBuilder::new(text.trim_start_matches("./"))
+            .literal_separator(true)
+            .build()
+            .map_err(Error::custom)
     };
-    Vec::<String>::deserialize(deserializer)?
-        .iter()
-        .map(build)
-        .collect::<Result<_, _>>()
-        .map_err(serde::de::Error::custom)
+    Vec::<String>::deserialize(deserializer)?.iter().map(build).collect()
 }

@@ -1,6 +1,6 @@
 //! Where config, state and the socket live.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -13,35 +13,35 @@ const MAX_RUN_DIR: usize = 84;
 pub struct Paths {
     pub config: PathBuf,
     pub state: PathBuf,
-    /// Holds sockets. It does not depend on `XDG_RUNTIME_DIR`, which not every login has and logout deletes.
+    /// Holds sockets. It does not depend on `XDG_RUNTIME_DIR`, which not every login has and
+    /// logout deletes.
     pub run: PathBuf,
 }
 
 impl Paths {
     pub fn from_env() -> Result<Paths> {
-        let base = |variable: &str, fallback: &str| {
-            let set =
-                std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-            let dir = set.or(std::env::home_dir().map(|home| home.join(fallback)));
-            dir.map(|dir| dir.join("agents"))
-                .context("cannot find your home folder; set HOME or AGENTS_HOME")
-        };
-        let (config, state) = match std::env::var_os("AGENTS_HOME").filter(|home| !home.is_empty())
-        {
-            Some(home) => (std::path::absolute(&home)?, std::path::absolute(&home)?),
-            None => (base("XDG_CONFIG_HOME", ".config")?, base("XDG_STATE_HOME", ".local/state")?),
-        };
+        if let Some(home) = std::env::var_os("AGENTS_HOME").filter(|home| !home.is_empty()) {
+            let home = std::path::absolute(home)?;
+            return Ok(Paths::new(home.clone(), &home));
+        }
+        let config = xdg_dir("XDG_CONFIG_HOME", ".config")?;
+        let state = xdg_dir("XDG_STATE_HOME", ".local/state")?;
+        Ok(Paths::new(config, &state))
+    }
+
+    fn new(config: PathBuf, state: &Path) -> Paths {
+        // Every spelling of the path, such as one with a trailing slash, must give the same socket.
         let state: PathBuf = state.components().collect();
         let mut run = state.join("run");
         if run.as_os_str().len() > MAX_RUN_DIR {
-            run = format!(
-                "/tmp/agents-{}-{:08x}",
-                files::uid(),
-                crc32fast::hash(state.as_os_str().as_encoded_bytes())
-            )
-            .into();
+            let hash = crc32fast::hash(state.as_os_str().as_encoded_bytes());
+            run = format!("/tmp/agents-{}-{hash:08x}", files::uid()).into();
         }
-        Ok(Paths { config, state, run })
+        Paths { config, state, run }
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.config.join("config.toml")
     }
 
     pub fn socket(&self) -> PathBuf {
@@ -61,8 +61,18 @@ impl Paths {
         self.state.join("sessions")
     }
 
-    /// Holds the captured conversations.
+    /// Holds the captured conversations. Earlier releases gave the folder its name.
     pub fn conversations(&self) -> PathBuf {
         self.state.join("history")
     }
+}
+
+/// Our folder in the place that an XDG variable names, or else in `fallback` under the home.
+fn xdg_dir(variable: &str, fallback: &str) -> Result<PathBuf> {
+    let base = std::env::var_os(variable)
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute())
+        .or_else(|| Some(std::env::home_dir()?.join(fallback)))
+        .context("cannot find your home folder; set HOME or AGENTS_HOME")?;
+    Ok(base.join("agents"))
 }

@@ -1,4 +1,5 @@
-//! The settings for sandboxes and worktrees. They come from the user's config alone, never from a project.
+//! The settings for sandboxes and worktrees. They come from the user's config alone, never from a
+//! project.
 
 use std::fmt;
 use std::str::FromStr;
@@ -16,7 +17,9 @@ pub struct Sandbox {
     pub network: Network,
     #[serde(deserialize_with = "hosts")]
     pub allow: Vec<String>,
+    /// More variables to pass in. A name that ends in `_` stands for all that begin so.
     pub variables: Vec<String>,
+    /// Mounts the agent's real folders, in place of copies in a private home.
     pub share_home: bool,
     pub mount: Vec<ExtraMount>,
     pub image: Image,
@@ -127,21 +130,45 @@ impl Default for Image {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Worktree {
+    /// Ignored files, such as `.env`, to copy into a new worktree.
     #[serde(deserialize_with = "super::globs")]
     pub copy: Vec<globset::Glob>,
-    /// A shell command.
+    /// A shell command that runs in a new worktree, before the agent.
     pub setup: String,
 }
 
 fn hosts<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     let hosts = Vec::<String>::deserialize(deserializer)?;
-    match hosts
-        .iter()
-        .find(|host| host.contains(['/', ' ']) || host.trim_start_matches("*.").contains('*'))
-    {
-        Some(host) => Err(serde::de::Error::custom(format!(
-            "expected host, host:port or *.domain, not `{host}`"
-        ))),
-        None => Ok(hosts),
+    let is_malformed =
+        |host: &&String| host.contains(['/', ' ']) || host.trim_start_matches("*.").contains('*');
+    if let Some(host) = hosts.iter().find(is_malformed) {
+        let message = format!("expected host, host:port or *.domain, not `{host}`");
+        return Err(serde::de::Error::custom(message));
+    }
+    Ok(hosts)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_choice_is_shown_as_it_is_stored_and_parsed_in_any_case() {
+        for kind in [SandboxKind::None, SandboxKind::Podman, SandboxKind::Bwrap] {
+            assert_eq!(serde_json::to_value(kind).unwrap(), kind.to_string());
+            assert_eq!(kind.to_string().to_uppercase().parse::<SandboxKind>().unwrap(), kind);
+        }
+        for network in [Network::Open, Network::Allowlist, Network::None] {
+            assert_eq!(serde_json::to_value(network).unwrap(), network.to_string());
+            assert_eq!(network.to_string().to_uppercase().parse::<Network>().unwrap(), network);
+        }
+    }
+
+    #[test]
+    fn an_unknown_choice_names_the_known_ones() {
+        assert_eq!(
+            "docker".parse::<SandboxKind>().unwrap_err().to_string(),
+            "unknown sandbox `docker`; expected one of `none`, `podman`, `bwrap`"
+        );
     }
 }

@@ -11,6 +11,7 @@ use super::{Server, blocking, capture, refusal};
 use crate::api;
 use crate::base::secrets::Scanner;
 use crate::base::text::printable;
+use crate::config::{Config, Protection};
 use crate::conversation::store::Store;
 use crate::conversation::{Conversation, Meta, Role, sfs};
 use crate::team::handoff;
@@ -150,8 +151,10 @@ pub async fn export(
 ) -> Result<api::Files, Status> {
     let source = Source::find(&server, &request.conversation).await?;
     with_store(server, move |server, _| {
-        let (mut conversation, mut scanner) =
-            (source.load(server)?, Scanner::new(&server.config().secrets));
+        let (mut conversation, mut scanner) = (
+            source.load(server)?,
+            Scanner::new(&Config::load_for(&server.paths, Protection::Secrets)?.secrets),
+        );
         scanner.clean_conversation(&mut conversation);
         let files = if request.markdown {
             [("conversation.md".into(), conversation.markdown().into())].into()
@@ -218,8 +221,10 @@ pub async fn hand_off(
             conversation,
             transcript: request.transcript,
         };
-        let handoff::Draft { mut files, mut warnings } =
-            handoff::draft(wish, &mut Scanner::new(&server.config().secrets))?;
+        let handoff::Draft { mut files, mut warnings } = handoff::draft(
+            wish,
+            &mut Scanner::new(&Config::load_for(&server.paths, Protection::Secrets)?.secrets),
+        )?;
         warnings.extend(source.meta.id.is_empty().then(|| {
             format!("`{}` has no captured conversation, so the handoff has no goal", record.name)
         }));

@@ -166,7 +166,7 @@ pub fn complete(
     interactive: bool,
     env: &mut Environment,
 ) -> Result<Vec<String>> {
-    let (config, home) = (server.config(), env.home());
+    let (config, home) = (server.launch_config(record)?, env.home());
     // A wrapper such as direnv runs the project's files, which a sandbox can write.
     let wraps = config.wrap.iter().filter(|_| inner.is_none()).filter_map(|wrap| {
         Some((expand_home(&wrap.dir, &home).canonicalize().ok()?, &wrap.command))

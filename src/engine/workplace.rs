@@ -13,7 +13,7 @@ use crate::api;
 use crate::base::Environment;
 use crate::base::files;
 use crate::base::files::{expand_home, private_dir, remove_tree};
-use crate::config::{Config, Network, SandboxKind};
+use crate::config::{Config, Network, Protection, SandboxKind};
 use crate::repo::{Git, Project, Worktree};
 use crate::sandbox::{self, Mount, Sandbox};
 
@@ -45,6 +45,14 @@ impl Wish {
 }
 
 impl Server {
+    /// An editor needs no protection, and may be how the user mends the config.
+    pub(super) fn launch_config(&self, record: &Record) -> Result<Config> {
+        if record.transient {
+            return Ok(self.config());
+        }
+        Ok(Config::load_for(&self.paths, Protection::Launch)?)
+    }
+
     /// Git for a checkout. Once a sandbox could write any part of its repository, it is confined for good.
     pub(super) fn git(&self, checkout: &Path, env: &Environment) -> Git {
         let (git, exposed) = (Git::new(checkout, env), self.memory().exposed);
@@ -106,14 +114,7 @@ pub fn settle(
     wish: Wish,
     env: &Environment,
 ) -> Result<()> {
-    let mut mistakes = Vec::new();
-    let config = Config::load(&server.paths, &mut mistakes);
-    // A line that was skipped may be the one that asks for a sandbox.
-    if let Some(mistake) =
-        mistakes.iter().find(|mistake| wish.sandbox.is_none() && mistake.contains("`bwrap`"))
-    {
-        anyhow::bail!("{mistake}");
-    }
+    let config = server.launch_config(record)?;
     if let Some(other) = wish.beside.as_ref().filter(|_| !wish.worktree) {
         (record.dir, record.base, record.project) =
             (other.dir.clone(), other.base.clone(), Some(other.project().root));
@@ -283,6 +284,11 @@ pub fn enclose(
         session_dir: server.session_dir(&record.id),
         needs,
         tools: server.catalog().iter().flat_map(|(_, agent)| agent.sandbox.tools.clone()).collect(),
+        project_tables: server
+            .catalog()
+            .iter()
+            .flat_map(|(_, agent)| agent.sandbox.project_tables.clone())
+            .collect(),
         moved,
         image: config.image,
         interactive,

@@ -33,7 +33,7 @@ pub struct Needs {
     pub tools: Vec<String>,
     /// For a JSON file among the preferences, the key of its table of projects by path.
     /// The copy keeps only the entries of the sandbox's own project.
-    project_tables: std::collections::BTreeMap<String, String>,
+    pub project_tables: std::collections::BTreeMap<String, String>,
 }
 
 impl Run {
@@ -88,7 +88,7 @@ impl Run {
 
     /// An agent may keep what it knows of every project, with their MCP servers' keys, in one file of settings.
     fn without_other_projects(&self, path: &str, content: Vec<u8>) -> Vec<u8> {
-        let Some(key) = self.needs.project_tables.get(path) else { return content };
+        let Some(key) = self.project_tables.get(path) else { return content };
         let Ok(mut json) = serde_json::from_slice::<Value>(&content) else { return content };
         let Some(projects) = json.get_mut(key).and_then(Value::as_object_mut) else {
             return content;

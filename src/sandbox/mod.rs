@@ -68,6 +68,9 @@ pub struct Run {
     /// The [`Needs::tools`] of every agent, since a sandboxed shell may start any of them.
     #[serde(default)]
     pub tools: Vec<String>,
+    /// The [`Needs::project_tables`] of every agent, since one agent may copy another's files.
+    #[serde(default)]
+    pub project_tables: BTreeMap<String, String>,
     /// Where the agent's folders really are, if a variable has moved them from the home.
     pub moved: BTreeMap<String, PathBuf>,
     pub image: config::Image,

@@ -17,6 +17,7 @@ mod output;
 mod programs;
 mod prompts;
 mod properties;
+mod protection;
 mod real_agents;
 mod recordings;
 mod recovery;

@@ -10,7 +10,7 @@ use anyhow::Result;
 
 use super::Server;
 use crate::base::files::expand_home;
-use crate::config::Config;
+use crate::config::{Config, Protection};
 use crate::conversation::Meta;
 use crate::conversation::store::Store;
 pub use outside::{follow_outside, sweep};
@@ -22,6 +22,17 @@ const SETTLE: Duration = Duration::from_millis(700);
 impl Server {
     pub(super) fn conversations(&self) -> Result<Store> {
         Store::open(&self.paths.conversations())
+    }
+
+    /// `None`, and the user is told, while the settings for capture are in doubt.
+    fn capture_config(&self) -> Option<Config> {
+        match Config::load_for(&self.paths, Protection::Capture) {
+            Ok(config) => Some(config),
+            Err(doubt) => {
+                self.problem(doubt.to_string());
+                None
+            }
+        }
     }
 
     /// Whether conversations from elsewhere are captured. `None` until the user has said.

@@ -68,7 +68,10 @@ fn capture(
 
 /// Looks at every file. Returns the folders to watch.
 pub fn sweep(server: &Server) -> Result<BTreeSet<PathBuf>> {
-    let (config, env) = (server.config(), Origin::of(None).env);
+    let Some(config) = server.capture_config() else {
+        return Ok([server.paths.config.clone()].into());
+    };
+    let env = Origin::of(None).env;
     let (mut files, mut folders) = (Vec::new(), BTreeSet::from([server.paths.config.clone()]));
     for (format, root) in roots(server, &config, &env) {
         let (found, below) = format.walk(&root);
@@ -84,7 +87,8 @@ pub fn sweep(server: &Server) -> Result<BTreeSet<PathBuf>> {
 
 /// Looks at the files among `changed`, or at all if there are new folders or settings. Then it returns the folders to watch.
 fn look_at(server: &Server, changed: &BTreeSet<PathBuf>) -> Result<Option<BTreeSet<PathBuf>>> {
-    let (config, env) = (server.config(), Origin::of(None).env);
+    let Some(config) = server.capture_config() else { return Ok(None) };
+    let env = Origin::of(None).env;
     let roots = roots(server, &config, &env);
     let is_new_folder = |path: &PathBuf| {
         path.is_dir()

@@ -42,7 +42,8 @@ pub fn own(server: &Server, record: &Record) -> Result<Option<Meta>> {
 
 /// `files` are looked for if there are none.
 fn capture(server: &Server, record: &Record, files: &mut Vec<PathBuf>) -> Result<Option<Meta>> {
-    let (native, config) = (&record.conversation.id, server.config());
+    let native = &record.conversation.id;
+    let Some(config) = server.capture_config() else { return Ok(None) };
     let Some(format) = format_of(&record.agent)
         .filter(|format| !native.is_empty() && allows_tool(&config, format.tool))
     else {
