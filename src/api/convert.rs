@@ -11,17 +11,27 @@ use crate::terminal::{
     Color, Cursor, Frame, MouseMode, Overrides, Row, Size, Span, Style, TerminalColors,
 };
 
+// Each list is in the order of the numbers that the API gives its values.
 const MOUSE_MODES: [MouseMode; 5] =
     [MouseMode::Off, MouseMode::Presses, MouseMode::Clicks, MouseMode::Drags, MouseMode::Motion];
 const MOUSE_ACTIONS: [MouseAction; 3] =
     [MouseAction::Press, MouseAction::Release, MouseAction::Move];
 const PHASES: [Phase; 3] = [Phase::Press, Phase::Repeat, Phase::Release];
 
+// A packed colour has its kind in the top byte, and its value below.
+const KIND_SHIFT: u32 = 24;
+const DEFAULT_COLOR: u32 = 0;
+const ANSI_KIND: u32 = 1;
+const INDEXED_KIND: u32 = 2;
+const RGB_KIND: u32 = 3;
+const ANSI_COLORS: u8 = 16;
+
+/// A number that this version does not know stands for the first value.
 fn nth<T: Copy>(values: &[T], index: u32) -> T {
     values.get(index as usize).copied().unwrap_or(values[0])
 }
 
-fn narrow(value: u32) -> u16 {
+fn clamp_to_u16(value: u32) -> u16 {
     value.try_into().unwrap_or(u16::MAX)
 }
 
@@ -33,24 +43,24 @@ impl From<Size> for api::Size {
 
 impl From<api::Size> for Size {
     fn from(size: api::Size) -> Size {
-        Size { cols: narrow(size.cols), rows: narrow(size.rows) }
+        Size { cols: clamp_to_u16(size.cols), rows: clamp_to_u16(size.rows) }
     }
 }
 
-fn pack(color: Color) -> u32 {
+fn pack_color(color: Color) -> u32 {
     match color {
-        Color::Default => 0,
-        Color::Ansi(index) => 1 << 24 | u32::from(index),
-        Color::Indexed(index) => 2 << 24 | u32::from(index),
-        Color::Rgb(rgb) => 3 << 24 | u32::from(rgb),
+        Color::Default => DEFAULT_COLOR,
+        Color::Ansi(index) => ANSI_KIND << KIND_SHIFT | u32::from(index),
+        Color::Indexed(index) => INDEXED_KIND << KIND_SHIFT | u32::from(index),
+        Color::Rgb(rgb) => RGB_KIND << KIND_SHIFT | u32::from(rgb),
     }
 }
 
-fn unpack(value: u32) -> Color {
-    match value >> 24 {
-        1 => Color::Ansi(value as u8 % 16),
-        2 => Color::Indexed(value as u8),
-        3 => Color::Rgb(value.into()),
+fn unpack_color(value: u32) -> Color {
+    match value >> KIND_SHIFT {
+        ANSI_KIND => Color::Ansi(value as u8 % ANSI_COLORS),
+        INDEXED_KIND => Color::Indexed(value as u8),
+        RGB_KIND => Color::Rgb(value.into()),
         _ => Color::Default,
     }
 }
@@ -61,9 +71,9 @@ impl From<&Row> for api::Row {
             len: *len,
             wide: *wide,
             cluster: *cluster,
-            fg: pack(style.fg),
-            bg: pack(style.bg),
-            underline: pack(style.underline),
+            fg: pack_color(style.fg),
+            bg: pack_color(style.bg),
+            underline: pack_color(style.underline),
             attrs: style.attrs.into(),
             link: style.link.as_deref().unwrap_or_default().into(),
         };
@@ -76,30 +86,31 @@ impl From<&Row> for api::Row {
 }
 
 impl From<api::Row> for Row {
-    /// The server may be another machine's, so what it sends is checked again before it can reach a terminal.
+    /// The server may be another machine's, so what it sends is checked again before it can reach
+    /// a terminal.
     fn from(row: api::Row) -> Row {
         if row.text.contains(is_unsafe) {
             return Row::default();
         }
-        let span = |span: api::Span| Span {
-            len: span.len,
-            wide: span.wide,
-            cluster: span.cluster,
-            style: Style {
-                fg: unpack(span.fg),
-                bg: unpack(span.bg),
-                underline: unpack(span.underline),
-                attrs: span.attrs as u16,
-                link: (!span.link.is_empty() && !span.link.contains(is_unsafe))
-                    .then(|| span.link.into()),
-            },
-        };
+
         Row {
             wrapped: row.wrapped,
             text: row.text,
-            spans: row.spans.into_iter().map(span).collect(),
+            spans: row.spans.into_iter().map(unpack_span).collect(),
         }
     }
+}
+
+fn unpack_span(span: api::Span) -> Span {
+    let has_safe_link = !span.link.is_empty() && !span.link.contains(is_unsafe);
+    let style = Style {
+        fg: unpack_color(span.fg),
+        bg: unpack_color(span.bg),
+        underline: unpack_color(span.underline),
+        attrs: span.attrs as u16,
+        link: has_safe_link.then(|| span.link.into()),
+    };
+    Span { len: span.len, wide: span.wide, cluster: span.cluster, style }
 }
 
 fn pack_slots(colors: &Overrides) -> BTreeMap<u32, u32> {
@@ -107,23 +118,25 @@ fn pack_slots(colors: &Overrides) -> BTreeMap<u32, u32> {
 }
 
 fn unpack_slots(colors: BTreeMap<u32, u32>) -> Overrides {
-    colors.into_iter().map(|(slot, rgb)| (narrow(slot), rgb.into())).collect()
+    colors.into_iter().map(|(slot, rgb)| (clamp_to_u16(slot), rgb.into())).collect()
 }
 
 impl From<&TerminalColors> for api::HostColors {
-    fn from(host: &TerminalColors) -> api::HostColors {
+    fn from(terminal: &TerminalColors) -> api::HostColors {
         api::HostColors {
-            colors: pack_slots(&host.colors),
-            pixels: host.cell_pixels.map(|(cols, rows)| Size { cols, rows }.into()),
+            colors: pack_slots(&terminal.colors),
+            pixels: terminal.cell_pixels.map(|(cols, rows)| Size { cols, rows }.into()),
         }
     }
 }
 
 impl From<api::HostColors> for TerminalColors {
-    fn from(host: api::HostColors) -> TerminalColors {
+    fn from(terminal: api::HostColors) -> TerminalColors {
         TerminalColors {
-            colors: unpack_slots(host.colors),
-            cell_pixels: host.pixels.map(|size| (narrow(size.cols), narrow(size.rows))),
+            colors: unpack_slots(terminal.colors),
+            cell_pixels: terminal
+                .pixels
+                .map(|size| (clamp_to_u16(size.cols), clamp_to_u16(size.rows))),
         }
     }
 }
@@ -150,6 +163,7 @@ impl api::Frame {
     }
 }
 
+/// Brings `frame` up to date with a change from [`api::Frame::between`].
 pub fn apply_frame(frame: &mut Frame, change: api::Frame) {
     let size = Size::from(change.size.unwrap_or_default()).clamped();
     let mut rows = std::mem::take(&mut frame.rows);
@@ -160,8 +174,8 @@ pub fn apply_frame(frame: &mut Frame, change: api::Frame) {
         }
     }
     let cursor = Cursor {
-        col: narrow(change.cursor_col),
-        row: narrow(change.cursor_row),
+        col: clamp_to_u16(change.cursor_col),
+        row: clamp_to_u16(change.cursor_row),
         visible: change.cursor_visible,
         shape: change.cursor_shape as u8,
     };
@@ -221,10 +235,31 @@ impl TryFrom<api::Input> for Input {
                 button: mouse.button as u8,
                 action: nth(&MOUSE_ACTIONS, mouse.action),
                 mods: mouse.mods as u8,
-                col: narrow(mouse.col),
-                row: narrow(mouse.row),
+                col: clamp_to_u16(mouse.col),
+                row: clamp_to_u16(mouse.row),
             }),
             Kind::Paste(bytes) => Input::Paste(bytes),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_of_colour_survives_packing() {
+        let rgb = Color::Rgb(0xff_00_7f.into());
+        for color in [Color::Default, Color::Ansi(15), Color::Indexed(255), rgb] {
+            assert_eq!(unpack_color(pack_color(color)), color);
+        }
+    }
+
+    #[test]
+    fn a_server_cannot_send_an_escape_in_a_row_or_a_link() {
+        let row = api::Row { text: "\x1b[2J".into(), ..Default::default() };
+        assert_eq!(Row::from(row).text, "");
+        let span = api::Span { link: "https://a\x07".into(), ..Default::default() };
+        assert_eq!(unpack_span(span).style.link, None);
     }
 }

@@ -11,18 +11,39 @@ fn or_null(text: &str) -> Option<&str> {
 
 impl Session {
     pub fn to_json(&self) -> Value {
-        let (size, place) =
-            (self.size.unwrap_or_default(), self.workplace.clone().unwrap_or_default());
+        let size = self.size.unwrap_or_default();
+        let place = self.workplace.clone().unwrap_or_default();
         json!({
-            "name": self.name, "id": self.id, "number": self.number, "agent": self.agent,
-            "detected_agent": or_null(&self.detected_agent), "dir": self.dir, "project": self.project,
-            "branch": or_null(&self.branch), "state": self.state().name(), "reason": or_null(&self.reason),
-            "activity": or_null(&self.activity), "unseen": self.unseen, "turns": self.turns,
-            "state_since": self.state_since, "created": self.created, "pid": self.pid,
-            "exit_code": self.exit_code, "signal": self.signal, "cols": size.cols, "rows": size.rows,
-            "conversation": or_null(&self.conversation), "sandbox": place.sandbox, "network": place.network,
-            "worktree": place.worktree, "refused_hosts": self.refused_hosts, "lines_added": self.lines_added,
-            "lines_removed": self.lines_removed, "tokens": self.tokens, "headless": self.headless, "parent": or_null(&self.parent),
+            "name": self.name,
+            "id": self.id,
+            "number": self.number,
+            "agent": self.agent,
+            "detected_agent": or_null(&self.detected_agent),
+            "dir": self.dir,
+            "project": self.project,
+            "branch": or_null(&self.branch),
+            "state": self.state().name(),
+            "reason": or_null(&self.reason),
+            "activity": or_null(&self.activity),
+            "unseen": self.unseen,
+            "turns": self.turns,
+            "state_since": self.state_since,
+            "created": self.created,
+            "pid": self.pid,
+            "exit_code": self.exit_code,
+            "signal": self.signal,
+            "cols": size.cols,
+            "rows": size.rows,
+            "conversation": or_null(&self.conversation),
+            "sandbox": place.sandbox,
+            "network": place.network,
+            "worktree": place.worktree,
+            "refused_hosts": self.refused_hosts,
+            "lines_added": self.lines_added,
+            "lines_removed": self.lines_removed,
+            "tokens": self.tokens,
+            "headless": self.headless,
+            "parent": or_null(&self.parent),
         })
     }
 }
@@ -30,8 +51,12 @@ impl Session {
 impl ServerInfo {
     pub fn to_json(&self) -> Value {
         json!({
-            "pid": self.pid, "keeper_pid": self.keeper_pid, "socket": self.socket, "version": self.version,
-            "outdated": self.outdated, "problems": self.problems,
+            "pid": self.pid,
+            "keeper_pid": self.keeper_pid,
+            "socket": self.socket,
+            "version": self.version,
+            "outdated": self.outdated,
+            "problems": self.problems,
         })
     }
 }
@@ -39,13 +64,21 @@ impl ServerInfo {
 impl Conversation {
     pub fn to_json(&self) -> Value {
         json!({
-            "id": self.id, "tool": self.tool, "title": self.title, "dir": self.dir, "branch": or_null(&self.branch),
-            "created": self.created, "updated": self.updated, "messages": self.messages, "tokens": self.tokens,
+            "id": self.id,
+            "tool": self.tool,
+            "title": self.title,
+            "dir": self.dir,
+            "branch": or_null(&self.branch),
+            "created": self.created,
+            "updated": self.updated,
+            "messages": self.messages,
+            "tokens": self.tokens,
             "native_id": self.native_id,
         })
     }
 }
 
+/// `KIND_TOOL_CALL` becomes `tool_call`.
 fn kind(name: &str) -> String {
     name.trim_start_matches("KIND_").to_lowercase()
 }
@@ -53,8 +86,13 @@ fn kind(name: &str) -> String {
 impl Activity {
     pub fn to_json(&self) -> Value {
         json!({
-            "type": kind(self.kind().as_str_name()), "text": self.text, "tool": or_null(&self.tool), "call_id": or_null(&self.call_id),
-            "failed": self.failed, "input_tokens": self.input_tokens, "output_tokens": self.output_tokens,
+            "type": kind(self.kind().as_str_name()),
+            "text": self.text,
+            "tool": or_null(&self.tool),
+            "call_id": or_null(&self.call_id),
+            "failed": self.failed,
+            "input_tokens": self.input_tokens,
+            "output_tokens": self.output_tokens,
         })
     }
 }
@@ -63,9 +101,12 @@ impl SessionEvent {
     pub fn to_json(&self) -> Value {
         let session = self.session.as_ref();
         json!({
-            "event": kind(self.kind().as_str_name()), "time": if self.time == 0 { clock::now() } else { self.time },
-            "name": session.map(|session| &session.name), "old_state": self.old_state.map(|_| self.old_state().name()),
-            "state": session.map(|session| session.state().name()), "session": session.map(Session::to_json),
+            "event": kind(self.kind().as_str_name()),
+            "time": if self.time == 0 { clock::now() } else { self.time },
+            "name": session.map(|session| &session.name),
+            "old_state": self.old_state.map(|_| self.old_state().name()),
+            "state": session.map(|session| session.state().name()),
+            "session": session.map(Session::to_json),
             "missed": (self.missed > 0).then_some(self.missed),
         })
     }

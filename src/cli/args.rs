@@ -1,21 +1,25 @@
-//! The command line, as clap reads it.
+//! The command line, as clap reads it. The doc comments here are the text of `--help`.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueHint};
+use clap::builder::NonEmptyStringValueParser;
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 
 use crate::api::{self, State};
 use crate::keeper;
 use crate::terminal::Size;
 use crate::terminal::input::Key;
 
+const EXIT_CODES: &str = "Exit codes: 0 success, 1 failure, 2 wrong usage, \
+                          3 a delivered prompt's turn blocked, 124 timeout.";
+/// About 30 years. A much later deadline would overflow the clock.
+const MAX_SECONDS: f64 = 1e9;
+
 /// A terminal cockpit for AI coding agents. With no command, it opens the cockpit.
 #[derive(Parser)]
 #[command(name = "agents", version)]
-#[command(
-    after_help = "Exit codes: 0 success, 1 failure, 2 wrong usage, 3 a delivered prompt's turn blocked, 124 timeout."
-)]
+#[command(after_help = EXIT_CODES)]
 pub struct Cli {
     /// Use the server on this machine, through ssh
     #[arg(long, value_name = "DEST", value_hint = ValueHint::Hostname)]
@@ -37,6 +41,38 @@ pub enum Command {
         #[arg(value_name = "NAME", required = true)]
         names: Vec<String>,
     },
+    #[command(flatten)]
+    Session(SessionCommand),
+    /// Serve sessions to an agent as MCP tools, on standard input and output
+    Mcp,
+    #[command(hide = true)]
+    OpenaiTurn {
+        #[arg(long)]
+        model: Option<String>,
+    },
+    #[command(flatten)]
+    History(History),
+    /// Look at, stop or upgrade the server
+    #[command(subcommand)]
+    Server(Server),
+    /// Check the set-up
+    Doctor,
+    /// Print a completion script
+    Completions { shell: clap_complete::Shell },
+    #[command(hide = true)]
+    Keeper { start: keeper::Start },
+    #[command(hide = true)]
+    Sandbox { side: SandboxSide },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum SandboxSide {
+    Warden,
+    Inside,
+}
+
+#[derive(Subcommand)]
+pub enum SessionCommand {
     /// Start a session without attaching, and print its name
     New(New),
     /// List the sessions
@@ -46,18 +82,7 @@ pub enum Command {
         json: bool,
     },
     /// Submit a prompt once the agent can take it
-    Send {
-        name: String,
-        /// The prompt, or - to read it from standard input
-        #[arg(allow_hyphen_values = true)]
-        text: String,
-        /// Return when the turn ends
-        #[arg(long)]
-        wait: bool,
-        /// Give up after this long
-        #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-        timeout: Option<Duration>,
-    },
+    Send(Prompt),
     /// Press keys: enter, esc, ctrl-c, shift-enter, y
     Keys {
         name: String,
@@ -65,31 +90,9 @@ pub enum Command {
         keys: Vec<Key>,
     },
     /// Print a session's screen
-    Read {
-        name: String,
-        /// Add what has scrolled off
-        #[arg(long)]
-        history: bool,
-        /// Undo soft wraps
-        #[arg(long)]
-        join: bool,
-        /// Keep colours and styles
-        #[arg(long)]
-        ansi: bool,
-    },
+    Read(Read),
     /// Return once a condition holds; with none, once the session ends
-    Wait {
-        name: String,
-        /// Any of these states
-        #[arg(long, value_name = "S,…", value_delimiter = ',', value_parser = state)]
-        state: Vec<State>,
-        /// Text on the screen
-        #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
-        text: Option<regex::Regex>,
-        /// Give up after this long
-        #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-        timeout: Option<Duration>,
-    },
+    Wait(Wait),
     /// Show the evidence for a session's state
     Explain { name: String },
     /// End sessions' processes, keeping their records and screens
@@ -132,29 +135,6 @@ pub enum Command {
     Ask(Ask),
     /// Print each change of state as a line of JSON
     Events { name: Option<String> },
-    /// Serve sessions to an agent as MCP tools, on standard input and output
-    Mcp,
-    #[command(hide = true)]
-    OpenaiTurn {
-        #[arg(long)]
-        model: Option<String>,
-    },
-    #[command(flatten)]
-    History(History),
-    /// Look at, stop or upgrade the server
-    #[command(subcommand)]
-    Server(Server),
-    /// Check the set-up
-    Doctor,
-    /// Print a completion script
-    Completions { shell: clap_complete::Shell },
-    #[command(hide = true)]
-    Keeper { start: keeper::Start },
-    #[command(hide = true)]
-    Sandbox {
-        #[arg(value_parser = ["warden", "inside"])]
-        side: String,
-    },
 }
 
 #[derive(Subcommand)]
@@ -184,7 +164,7 @@ pub enum History {
     Import { path: PathBuf },
     /// Continue a conversation in a new session; with --agent, in another tool
     Resume {
-        #[arg(value_name = "ID|NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        #[arg(value_name = "ID|NAME", value_parser = NonEmptyStringValueParser::new())]
         conversation: String,
         #[command(flatten)]
         new: New,
@@ -225,13 +205,55 @@ pub struct New {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub prompt: Option<String>,
     /// Columns and rows, until a pane shows it
-    #[arg(long, value_name = "120x40", value_parser = size)]
+    #[arg(long, value_name = "120x40", value_parser = parse_size)]
     pub size: Option<Size>,
     #[command(flatten)]
     pub place: Place,
     /// Added to the agent's command; without --agent, the whole command
     #[arg(last = true)]
     pub args: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Prompt {
+    pub name: String,
+    /// The prompt, or - to read it from standard input
+    #[arg(allow_hyphen_values = true)]
+    pub text: String,
+    /// Return when the turn ends
+    #[arg(long)]
+    pub wait: bool,
+    /// Give up after this long
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Args)]
+pub struct Read {
+    pub name: String,
+    /// Add what has scrolled off
+    #[arg(long)]
+    pub history: bool,
+    /// Undo soft wraps
+    #[arg(long)]
+    pub join: bool,
+    /// Keep colours and styles
+    #[arg(long)]
+    pub ansi: bool,
+}
+
+#[derive(Args)]
+pub struct Wait {
+    pub name: String,
+    /// Any of these states
+    #[arg(long, value_name = "S,…", value_delimiter = ',', value_parser = parse_state)]
+    pub state: Vec<State>,
+    /// Text on the screen
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    pub text: Option<regex::Regex>,
+    /// Give up after this long
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    pub timeout: Option<Duration>,
 }
 
 #[derive(Args)]
@@ -249,7 +271,7 @@ pub struct Ask {
     #[arg(long)]
     pub json: bool,
     /// End the turn after this long
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     pub timeout: Option<Duration>,
     /// End the turn once it has used more tokens
     #[arg(long, value_name = "N")]
@@ -330,23 +352,55 @@ pub enum Server {
     },
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let valid = text.parse().ok().filter(|seconds| (0.0..=1e9).contains(seconds));
-    valid.map(Duration::from_secs_f64).ok_or("expected a number of seconds, such as 30 or 0.5")
+fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    match text.parse() {
+        Ok(seconds @ 0.0..=MAX_SECONDS) => Ok(Duration::from_secs_f64(seconds)),
+        _ => Err("expected a number of seconds, such as 30 or 0.5"),
+    }
 }
 
-fn state(text: &str) -> Result<State, String> {
+fn parse_state(text: &str) -> Result<State, String> {
     let found = State::ALL.into_iter().find(|state| state.name().eq_ignore_ascii_case(text.trim()));
     found.ok_or_else(|| format!("expected one of {}", State::ALL.map(State::name).join(", ")))
 }
 
-fn size(text: &str) -> Result<Size, String> {
-    let size = text
-        .split_once(['x', 'X'])
-        .and_then(|(cols, rows)| Some(Size { cols: cols.parse().ok()?, rows: rows.parse().ok()? }));
-    let (min, max) = (Size::MIN, Size::MAX);
-    size.filter(|size| *size == size.clamped()).ok_or(format!(
-        "expected COLUMNSxROWS, from {}x{} to {}x{}",
-        min.cols, min.rows, max.cols, max.rows
-    ))
+fn parse_size(text: &str) -> Result<Size, String> {
+    if let Some((cols, rows)) = text.split_once(['x', 'X'])
+        && let Ok(cols) = cols.parse()
+        && let Ok(rows) = rows.parse()
+    {
+        let size = Size { cols, rows };
+        if size == size.clamped() {
+            return Ok(size);
+        }
+    }
+    let show = |size: Size| format!("{}x{}", size.cols, size.rows);
+    Err(format!("expected COLUMNSxROWS, from {} to {}", show(Size::MIN), show(Size::MAX)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_timeout_is_a_finite_number_of_seconds() {
+        assert_eq!(parse_seconds("0.5"), Ok(Duration::from_millis(500)));
+        assert_eq!(parse_seconds("0"), Ok(Duration::ZERO));
+        for text in ["", "-1", "nan", "inf", "1e30", "5s"] {
+            assert!(parse_seconds(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_size_is_taken_only_within_the_limits() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..1000 {
+            let size = Size { cols: rng.u16(..2000), rows: rng.u16(..2000) };
+            let parsed = parse_size(&format!("{}x{}", size.cols, size.rows));
+            assert_eq!(parsed.ok(), (size == size.clamped()).then_some(size));
+        }
+        for text in ["", "80", "80x", "x24", "80x24x1", "99999x24"] {
+            assert!(parse_size(text).is_err(), "{text}");
+        }
+    }
 }

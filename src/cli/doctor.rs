@@ -5,23 +5,39 @@ use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::Result;
 
-use super::output;
-use crate::api::{self, Target};
+use super::{exit, output};
+use crate::api::{self, Client, Connection, Target};
 use crate::base::files;
+use crate::config::Paths;
 use crate::{platform, ui};
 
-#[derive(Default)]
-struct Findings(Vec<(Grade, String)>);
+const BYTES_PER_MB: f64 = 1e6;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Grade {
     Ok,
     Note,
     Warn,
+    /// Only this grade makes the command fail.
     Fail,
 }
 
+impl Grade {
+    fn name(self) -> &'static str {
+        match self {
+            Grade::Ok => "ok",
+            Grade::Note => "note",
+            Grade::Warn => "warn",
+            Grade::Fail => "fail",
+        }
+    }
+}
+
+#[derive(Default)]
+struct Findings(Vec<(Grade, String)>);
+
 impl Findings {
+    /// A mistake that both this process and the server have found is listed once.
     fn add(&mut self, grade: Grade, finding: impl Into<String>) {
         let finding = (grade, finding.into());
         if !self.0.contains(&finding) {
@@ -32,177 +48,199 @@ impl Findings {
 
 pub async fn run(target: &Target) -> Result<ExitCode> {
     let mut findings = Findings::default();
-    let mistakes = ui::mistakes(&target.paths);
-    if mistakes.is_empty() {
-        findings.add(
-            Grade::Ok,
-            format!("config, theme and keymap, from {}", target.paths.config.display()),
-        );
-    }
-    mistakes.into_iter().for_each(|mistake| findings.add(Grade::Fail, mistake));
-    if let Err(error) = server(target, &mut findings).await {
+    check_settings(&target.paths, &mut findings);
+    if let Err(error) = check_server(target, &mut findings).await {
         findings.add(Grade::Fail, format!("{error:#}"));
     }
-    terminal(&mut findings);
+    check_terminal(&mut findings);
     if std::env::var_os("TMUX").is_some() {
-        tmux(&mut findings);
+        check_tmux(&mut findings);
     }
     let failed = findings.0.iter().any(|(grade, _)| *grade == Grade::Fail);
-    output::table(
-        findings
-            .0
-            .into_iter()
-            .map(|(grade, finding)| [format!("{grade:?}").to_lowercase(), finding]),
-    )?;
-    Ok(if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    output::table(findings.0.into_iter().map(|(grade, finding)| [grade.name().into(), finding]))?;
+    Ok(if failed { exit::FAILURE } else { exit::SUCCESS }.into())
 }
 
-async fn server(target: &Target, findings: &mut Findings) -> Result<()> {
+fn check_settings(paths: &Paths, findings: &mut Findings) {
+    let mistakes = ui::mistakes(paths);
+    if mistakes.is_empty() {
+        let folder = paths.config.display();
+        findings.add(Grade::Ok, format!("config, theme and keymap, from {folder}"));
+    }
+    for mistake in mistakes {
+        findings.add(Grade::Fail, mistake);
+    }
+}
+
+async fn check_server(target: &Target, findings: &mut Findings) -> Result<()> {
     let mut connection = target.connect().await?;
     let server = connection.client.get_server(api::Empty {}).await?.into_inner();
-    findings.add(
-        Grade::Ok,
-        format!("server {}, pid {}, on {}", server.version, server.pid, server.socket),
-    );
-    server
-        .problems
-        .iter()
-        .chain(&server.upgrade_notice())
-        .for_each(|problem| findings.add(Grade::Warn, problem));
+    let api::ServerInfo { version, pid, socket, .. } = &server;
+    findings.add(Grade::Ok, format!("server {version}, pid {pid}, on {socket}"));
+    for warning in super::server::warnings(&server) {
+        findings.add(Grade::Warn, warning);
+    }
     if target.host.is_none() {
-        for (what, dir) in [
-            ("sessions", target.paths.sessions()),
-            ("captured conversations", target.paths.conversations()),
-        ] {
-            let files = walkdir::WalkDir::new(&dir)
-                .into_iter()
-                .flatten()
-                .flat_map(|entry| entry.metadata());
-            findings.add(
-                Grade::Ok,
-                format!(
-                    "{what} take {:.1} MB in {}",
-                    files.map(|file| file.len()).sum::<u64>() as f64 / 1e6,
-                    dir.display()
-                ),
-            );
+        check_disk_use(&target.paths, findings);
+        check_sandboxes(findings);
+        check_logout(server.keeper_pid, findings);
+    }
+    check_capture(&mut connection.client, findings).await;
+    check_agents(connection, findings).await
+}
+
+fn check_disk_use(paths: &Paths, findings: &mut Findings) {
+    let folders =
+        [("sessions", paths.sessions()), ("captured conversations", paths.conversations())];
+    for (what, dir) in folders {
+        let entries = walkdir::WalkDir::new(&dir).into_iter().flatten();
+        let bytes: u64 = entries.flat_map(|entry| entry.metadata()).map(|file| file.len()).sum();
+        let megabytes = bytes as f64 / BYTES_PER_MB;
+        findings.add(Grade::Ok, format!("{what} take {megabytes:.1} MB in {}", dir.display()));
+    }
+}
+
+fn check_sandboxes(findings: &mut Findings) {
+    for (program, package) in [("bwrap", "bubblewrap"), ("podman", "podman")] {
+        if let Some(version) = output_of(program, &["--version"]) {
+            findings.add(Grade::Ok, format!("{version}, for sandboxes"));
+        } else {
+            findings.add(Grade::Note, format!("--sandbox {program} needs the package {package}"));
         }
-        for (program, package) in [("bwrap", "bubblewrap"), ("podman", "podman")] {
-            match answer(program, &["--version"]) {
-                Some(version) => findings.add(Grade::Ok, format!("{version}, for sandboxes")),
-                None => findings
-                    .add(Grade::Note, format!("--sandbox {program} needs the package {package}")),
+    }
+}
+
+/// systemd can be set to end a user's processes when they log out.
+fn check_logout(keeper_pid: u32, findings: &mut Findings) {
+    let query = [
+        "get-property",
+        "org.freedesktop.login1",
+        "/org/freedesktop/login1",
+        "org.freedesktop.login1.Manager",
+        "KillUserProcesses",
+    ];
+    let logout_kills = output_of("busctl", &query).is_some_and(|value| value.ends_with("true"));
+    let uid = files::uid().to_string();
+    let linger = output_of("loginctl", &["show-user", &uid, "--property=Linger", "--value"]);
+    let group = platform::control_group(keeper_pid);
+    let scope = Path::new(group.trim()).file_name().unwrap_or_default();
+    let keeper_is_in_login = scope.to_string_lossy().starts_with("session-");
+
+    if logout_kills && keeper_is_in_login {
+        let advice = "logout would end the server: run `loginctl enable-linger`, \
+                      then `agents server stop` and start it again";
+        findings.add(Grade::Warn, advice);
+    } else if logout_kills && linger.as_deref() != Some("yes") {
+        let advice = "your last logout would end the server: run `loginctl enable-linger`";
+        findings.add(Grade::Warn, advice);
+    } else {
+        findings.add(Grade::Ok, "the server outlives a logout");
+    }
+}
+
+async fn check_capture(client: &mut Client, findings: &mut Findings) {
+    let request = api::SearchRequest { limit: 1, ..Default::default() };
+    match client.search_conversations(request).await {
+        Ok(found) => {
+            for problem in found.into_inner().problems {
+                findings.add(Grade::Warn, format!("capture: {problem}"));
             }
         }
-        logout(server.keeper_pid, findings);
-    }
-    match connection
-        .client
-        .search_conversations(api::SearchRequest { limit: 1, ..Default::default() })
-        .await
-    {
-        Ok(found) => found
-            .into_inner()
-            .problems
-            .into_iter()
-            .for_each(|problem| findings.add(Grade::Warn, format!("capture: {problem}"))),
         Err(status) => findings.add(Grade::Fail, api::explain_failure(&status)),
     }
+}
+
+async fn check_agents(mut connection: Connection, findings: &mut Findings) -> Result<()> {
     let choices = connection.client.get_choices(connection.caller).await?.into_inner();
-    choices.problems.into_iter().for_each(|problem| findings.add(Grade::Fail, problem));
-    for agent in choices.agents {
-        match (agent.installed, agent.install.is_empty()) {
-            (true, _) => findings.add(Grade::Ok, format!("{} is installed", agent.name)),
-            (false, true) => findings.add(Grade::Note, format!("{} is not installed", agent.name)),
-            (false, false) => findings
-                .add(Grade::Note, format!("{} is not installed: {}", agent.name, agent.install)),
+    for problem in choices.problems {
+        findings.add(Grade::Fail, problem);
+    }
+    for api::Agent { name, installed, install, .. } in choices.agents {
+        if installed {
+            findings.add(Grade::Ok, format!("{name} is installed"));
+        } else if install.is_empty() {
+            findings.add(Grade::Note, format!("{name} is not installed"));
+        } else {
+            findings.add(Grade::Note, format!("{name} is not installed: {install}"));
         }
     }
     Ok(())
 }
 
-fn answer(program: &str, args: &[&str]) -> Option<String> {
-    let output = Command::new(program)
-        .args(args)
-        .stdin(Stdio::null())
-        .output()
-        .ok()
-        .filter(|output| output.status.success())?;
-    Some(String::from_utf8_lossy(&output.stdout).trim().into())
-}
-
-fn logout(keeper: u32, findings: &mut Findings) {
-    let manager = "org.freedesktop.login1";
-    let kills = answer(
-        "busctl",
-        &[
-            "get-property",
-            manager,
-            "/org/freedesktop/login1",
-            &format!("{manager}.Manager"),
-            "KillUserProcesses",
-        ],
-    );
-    let lingers = answer(
-        "loginctl",
-        &["show-user", &files::uid().to_string(), "--property=Linger", "--value"],
-    )
-    .is_some_and(|linger| linger == "yes");
-    let group = platform::control_group(keeper);
-    let in_login = Path::new(group.trim())
-        .file_name()
-        .is_some_and(|scope| scope.to_string_lossy().starts_with("session-"));
-    match kills.is_some_and(|kills| kills.ends_with("true")) {
-        true if in_login => findings.add(
-            Grade::Warn,
-            "logout would end the server: run `loginctl enable-linger`, then `agents server stop` and start it again",
-        ),
-        true if !lingers => {
-            findings.add(Grade::Warn, "your last logout would end the server: run `loginctl enable-linger`")
-        }
-        _ => findings.add(Grade::Ok, "the server outlives a logout"),
-    }
-}
-
-fn terminal(findings: &mut Findings) {
-    let set = |name: &&str| std::env::var(name).ok().filter(|value| !value.is_empty());
-    if !["LC_ALL", "LC_CTYPE", "LANG"]
-        .iter()
-        .find_map(set)
-        .is_some_and(|locale| locale.to_lowercase().replace('-', "").contains("utf8"))
-    {
-        findings.add(
-            Grade::Warn,
-            "the locale is not UTF-8, so programs may draw badly: set LANG=C.UTF-8",
-        );
+fn check_terminal(findings: &mut Findings) {
+    let value_of = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(value_of).unwrap_or_default();
+    if !locale.to_lowercase().replace('-', "").contains("utf8") {
+        let advice = "the locale is not UTF-8, so programs may draw badly: set LANG=C.UTF-8";
+        findings.add(Grade::Warn, advice);
     }
     if ui::Depth::of_terminal() != ui::Depth::True {
-        findings.add(
-            Grade::Note,
-            "colours are reduced; if your terminal has true colour, set COLORTERM=truecolor",
-        );
+        let advice =
+            "colours are reduced; if your terminal has true colour, set COLORTERM=truecolor";
+        findings.add(Grade::Note, advice);
     }
 }
 
-fn tmux(findings: &mut Findings) {
-    let wanted: [(&str, &[&str], &str, &str); 6] = [
-        ("extended-keys", &["on", "always"], "set -s extended-keys on", "Shift+Enter"),
-        (
-            "terminal-features",
-            &["extkeys"],
-            "set -as terminal-features ',*:extkeys'",
-            "Shift+Enter",
-        ),
-        ("set-clipboard", &["on"], "set -s set-clipboard on", "copying"),
-        ("allow-passthrough", &["on", "all"], "set -g allow-passthrough all", "notifications"),
-        ("focus-events", &["on"], "set -s focus-events on", "knowing when you look away"),
-        ("mouse", &["on"], "set -g mouse on", "the mouse"),
-    ];
-    for (option, good, line, purpose) in wanted {
-        let Some(value) = answer("tmux", &["show-options", "-gv", option]) else { continue };
-        match value.split([':', '\n']).any(|word| good.contains(&word)) {
-            true => findings.add(Grade::Ok, format!("tmux has {option}")),
-            false => findings.add(Grade::Warn, format!("for {purpose}, add to tmux.conf: {line}")),
+struct TmuxOption {
+    name: &'static str,
+    good_values: &'static [&'static str],
+    /// The line of `tmux.conf` that sets it.
+    line: &'static str,
+    purpose: &'static str,
+}
+
+const TMUX_OPTIONS: [TmuxOption; 6] = [
+    TmuxOption {
+        name: "extended-keys",
+        good_values: &["on", "always"],
+        line: "set -s extended-keys on",
+        purpose: "Shift+Enter",
+    },
+    TmuxOption {
+        name: "terminal-features",
+        good_values: &["extkeys"],
+        line: "set -as terminal-features ',*:extkeys'",
+        purpose: "Shift+Enter",
+    },
+    TmuxOption {
+        name: "set-clipboard",
+        good_values: &["on"],
+        line: "set -s set-clipboard on",
+        purpose: "copying",
+    },
+    TmuxOption {
+        name: "allow-passthrough",
+        good_values: &["on", "all"],
+        line: "set -g allow-passthrough all",
+        purpose: "notifications",
+    },
+    TmuxOption {
+        name: "focus-events",
+        good_values: &["on"],
+        line: "set -s focus-events on",
+        purpose: "knowing when you look away",
+    },
+    TmuxOption {
+        name: "mouse",
+        good_values: &["on"],
+        line: "set -g mouse on",
+        purpose: "the mouse",
+    },
+];
+
+fn check_tmux(findings: &mut Findings) {
+    for TmuxOption { name, good_values, line, purpose } in TMUX_OPTIONS {
+        let Some(value) = output_of("tmux", &["show-options", "-gv", name]) else { continue };
+        if value.split([':', '\n']).any(|word| good_values.contains(&word)) {
+            findings.add(Grade::Ok, format!("tmux has {name}"));
+        } else {
+            findings.add(Grade::Warn, format!("for {purpose}, add to tmux.conf: {line}"));
         }
     }
+}
+
+/// `None` if the program is missing or fails.
+fn output_of(program: &str, args: &[&str]) -> Option<String> {
+    let output = Command::new(program).args(args).stdin(Stdio::null()).output().ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().into())
 }

@@ -6,29 +6,66 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::base::text::printable;
 
+const MAX_WARNING_CHARS: usize = 4000;
+const MAX_CELL_CHARS: usize = 1000;
+const COLUMN_GAP: usize = 2;
+
 pub fn print(text: &str) -> io::Result<()> {
     let mut out = io::stdout().lock();
-    out.write_all(text.as_bytes()).and_then(|()| out.flush())
+    out.write_all(text.as_bytes())?;
+    out.flush()
 }
 
 pub fn line(text: impl std::fmt::Display) -> io::Result<()> {
     print(&format!("{text}\n"))
 }
 
-pub fn warn(message: &str) {
-    _ = writeln!(io::stderr(), "agents: {}", printable(message, 4000));
+/// Prints a value indented, over several lines.
+pub fn json(value: &serde_json::Value) -> io::Result<()> {
+    line(format_args!("{value:#}"))
 }
 
-/// Rows in aligned columns.
+pub fn warn(message: &str) {
+    // If standard error is closed, there is nowhere left to say so.
+    _ = writeln!(io::stderr(), "agents: {}", printable(message, MAX_WARNING_CHARS));
+}
+
+pub fn warn_all(messages: &[String]) {
+    for message in messages {
+        warn(message);
+    }
+}
+
+/// Prints rows in aligned columns.
 pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> io::Result<()> {
-    let rows: Vec<[String; N]> =
-        rows.into_iter().map(|row| row.map(|cell| printable(&cell, 1000))).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
-    let pad =
-        |(cell, width): (&String, usize)| format!("{cell}{}", " ".repeat(width + 2 - cell.width()));
-    let line = |row: &[String; N]| {
-        format!("{}\n", row.iter().zip(widths).map(pad).collect::<String>().trim_end())
-    };
-    print(&rows.iter().map(line).collect::<String>())
+    print(&align(rows))
+}
+
+fn align<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let clean = |row: [String; N]| row.map(|cell| printable(&cell, MAX_CELL_CHARS));
+    let rows: Vec<[String; N]> = rows.into_iter().map(clean).collect();
+    let widest = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
+    let widths: [usize; N] = std::array::from_fn(widest);
+    let mut text = String::new();
+    for row in &rows {
+        let mut line = String::new();
+        for (cell, width) in row.iter().zip(widths) {
+            line += cell;
+            line += &" ".repeat(width + COLUMN_GAP - cell.width());
+        }
+        text += line.trim_end();
+        text.push('\n');
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_table_aligns_wide_characters_and_holds_no_escapes() {
+        let rows = [["日本", "a\x1bb"], ["x", "y"], ["z", ""]].map(|row| row.map(String::from));
+        assert_eq!(align(rows), "日本  a\u{fffd}b\nx     y\nz\n");
+    }
 }

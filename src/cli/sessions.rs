@@ -1,303 +1,140 @@
-//! The commands that act on sessions.
+//! The commands that act on sessions. The longer ones have files of their own.
 
-use std::io::Read;
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
-use tonic::{Response, Status};
+use anyhow::Result;
+use tonic::Response;
 
-use super::args::Command;
-use super::output;
-use crate::api::{self, Client, Connection, State, Target, integrate_request::Step};
-use crate::base::clock;
-use crate::base::files::abbreviate_home;
-use crate::terminal::input::Input;
-use crate::terminal::{Row, text};
+use super::args::{Read, SessionCommand, Wait};
+use super::link::{Deadline, Link};
+use super::{ask, events, exit, list, output, send};
+use crate::api::integrate_request::Step;
+use crate::api::{self, Target};
+use crate::terminal::input::{Input, Key};
+use crate::terminal::text;
 
-pub struct Link {
-    target: Target,
-    pub connection: Connection,
-}
-
-impl Link {
-    /// Makes a call that does no harm twice, and makes it again if the server is replaced meanwhile.
-    pub async fn insist<T>(
-        &mut self,
-        call: impl AsyncFn(&mut Client) -> Result<Response<T>, Status>,
-    ) -> Result<T> {
-        let mut quick_failures = 0;
-        loop {
-            let began = Instant::now();
-            match call(&mut self.connection.client).await {
-                Err(status) if api::is_link_failure(&status) && quick_failures < 100 => {}
-                outcome => return Ok(outcome?.into_inner()),
-            }
-            quick_failures =
-                if began.elapsed() < Duration::from_secs(1) { quick_failures + 1 } else { 0 };
-            tokio::time::sleep(Duration::from_millis(20)).await;
-            self.connection =
-                self.target.open(false, true).await?.context("the server has stopped")?;
-        }
-    }
-
-    async fn wait(
-        &mut self,
-        request: api::WaitRequest,
-        deadline: Option<Instant>,
-    ) -> Result<api::Session> {
-        self.insist(async |client| {
-            client
-                .wait_for(api::WaitRequest { timeout_ms: left(deadline), ..request.clone() })
-                .await
-        })
-        .await
-    }
-}
-
-pub fn left(deadline: Option<Instant>) -> Option<u64> {
-    deadline.map(|deadline| {
-        deadline.saturating_duration_since(Instant::now()).as_micros().div_ceil(1000) as u64
-    })
-}
-
-pub async fn run(target: Target, command: Command) -> Result<ExitCode> {
-    let connection = target.connect().await?;
-    let (mut client, caller) = (connection.client.clone(), Some(connection.caller.clone()));
-    let mut link = Link { target, connection };
+pub async fn run(target: Target, command: SessionCommand) -> Result<ExitCode> {
+    let mut link = Link::open(target).await?;
     match command {
-        Command::New(new) => {
-            announce(client.create_session(new.request(caller)).await?.into_inner())?
+        SessionCommand::New(new) => {
+            let started = link.client().create_session(new.request(link.caller())).await?;
+            announce(started.into_inner())?;
         }
-        Command::Allow { name, host } => output::line(
-            client
-                .allow_host(api::AllowRequest { session: name, host })
-                .await?
-                .into_inner()
-                .message,
-        )?,
-        Command::Merge { ref name } | Command::Push { ref name } => {
-            let step =
-                if matches!(command, Command::Merge { .. }) { Step::Merge } else { Step::Push };
-            output::line(
-                client
-                    .integrate(api::IntegrateRequest {
-                        session: name.clone(),
-                        step: step.into(),
-                        caller,
-                        ..Default::default()
-                    })
-                    .await?
-                    .into_inner()
-                    .message,
-            )?;
+        SessionCommand::Ls { json } => list::run(&mut link, json).await?,
+        SessionCommand::Send(prompt) => return send::run(&mut link, prompt).await,
+        SessionCommand::Keys { name, keys } => press(&link, name, keys).await?,
+        SessionCommand::Read(options) => read(&mut link, options).await?,
+        SessionCommand::Wait(condition) => wait(&mut link, condition).await?,
+        SessionCommand::Explain { name } => explain(&link, name).await?,
+        SessionCommand::Stop { names } => {
+            return Ok(for_each_name(names, async |name| stop(&link, name).await).await);
         }
-        Command::Ask(ask) => return super::automation::ask(link, ask).await,
-        Command::Events { name } => {
-            return super::automation::events(link, name.unwrap_or_default()).await;
+        SessionCommand::Restart { names, fresh } => {
+            return Ok(for_each_name(names, async |name| restart(&link, name, fresh).await).await);
         }
-        Command::Ls { json } => list(&mut link, json).await?,
-        Command::Send { name, text, wait, timeout } => {
-            return send(&mut link, name, text, wait, timeout).await;
-        }
-        Command::Keys { name, keys } => {
-            client
-                .send_input(api::InputRequest {
-                    session: name,
-                    inputs: keys.into_iter().map(|key| Input::Key(key).into()).collect(),
-                })
-                .await?;
-        }
-        Command::Read { name, history, join, ansi } => {
-            let request = api::ReadRequest { session: name, history, before: None };
-            let rows = link
-                .insist(async |client| {
-                    api::read_rows(client, request.clone()).await.map(Response::new)
-                })
-                .await?;
-            output::print(&text::lines(&rows as &[Row], join, ansi))?;
-        }
-        Command::Wait { name, state, text, timeout } => {
-            let (states, text) = (
-                state.into_iter().map(Into::into).collect(),
-                text.map(|text| text.to_string()).unwrap_or_default(),
-            );
-            link.wait(
-                api::WaitRequest { session: name, states, text, ..Default::default() },
-                timeout.map(|limit| Instant::now() + limit),
-            )
-            .await?;
-        }
-        Command::Explain { name } => {
-            explain(client.explain(api::SessionRef { session: name }).await?.into_inner())?
-        }
-        Command::Stop { names } => {
-            return for_each(names, async |session| {
-                Ok(client
-                    .clone()
-                    .stop_session(api::StopRequest { session, after_turn: false })
-                    .await
-                    .map(drop)?)
-            })
-            .await;
-        }
-        Command::Restart { names, fresh } => {
-            let restart = async |session| {
-                let started = client
-                    .clone()
-                    .restart_session(api::RestartRequest {
-                        session,
-                        caller: caller.clone(),
-                        fresh,
-                        interactive: false,
-                    })
+        SessionCommand::Rm { names, force, discard } => {
+            let remove = async |session| {
+                link.client()
+                    .remove_session(api::RemoveRequest { session, force, discard })
                     .await?;
-                started.get_ref().warnings.iter().for_each(|warning| output::warn(warning));
                 Ok(())
             };
-            return for_each(names, restart).await;
+            return Ok(for_each_name(names, remove).await);
         }
-        Command::Rm { names, force, discard } => {
-            return for_each(names, async |session| {
-                Ok(client
-                    .clone()
-                    .remove_session(api::RemoveRequest { session, force, discard })
-                    .await
-                    .map(drop)?)
-            })
-            .await;
+        SessionCommand::Allow { name, host } => {
+            let outcome =
+                link.client().allow_host(api::AllowRequest { session: name, host }).await?;
+            output::line(outcome.into_inner().message)?;
         }
-        Command::Rename { old, new } => {
-            _ = client.rename_session(api::RenameRequest { session: old, name: new }).await?
+        SessionCommand::Merge { name } => integrate(&link, name, Step::Merge).await?,
+        SessionCommand::Push { name } => integrate(&link, name, Step::Push).await?,
+        SessionCommand::Rename { old, new } => {
+            link.client().rename_session(api::RenameRequest { session: old, name: new }).await?;
         }
-        _ => unreachable!("not about a session"),
+        SessionCommand::Ask(question) => return ask::run(&mut link, question).await,
+        SessionCommand::Events { name } => {
+            return events::run(link, name.unwrap_or_default()).await;
+        }
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(exit::SUCCESS.into())
 }
 
+/// Prints the name of a session that has just started.
 pub fn announce(started: api::Started) -> std::io::Result<()> {
-    started.warnings.iter().for_each(|warning| output::warn(warning));
+    output::warn_all(&started.warnings);
     output::line(started.session.unwrap_or_default().name)
 }
 
 /// One name that fails does not keep the others from their turn.
-async fn for_each(names: Vec<String>, act: impl AsyncFn(String) -> Result<()>) -> Result<ExitCode> {
-    let mut code = ExitCode::SUCCESS;
+async fn for_each_name(names: Vec<String>, act: impl AsyncFn(String) -> Result<()>) -> ExitCode {
+    let mut code = exit::SUCCESS.into();
     for name in names {
         if let Err(error) = act(name).await {
-            code = super::report(&error);
+            code = exit::report(&error);
         }
     }
-    Ok(code)
+    code
 }
 
-async fn list(link: &mut Link, json: bool) -> Result<()> {
-    let sessions = link
-        .insist(async |client| client.list_sessions(api::ListRequest::default()).await)
-        .await?
-        .sessions;
-    let server = link.insist(async |client| client.get_server(api::Empty {}).await).await?;
-    server
-        .problems
-        .iter()
-        .chain(&server.upgrade_notice())
-        .for_each(|problem| output::warn(problem));
-    if json {
-        return Ok(output::line(serde_json::to_string_pretty(
-            &sessions.iter().map(api::Session::to_json).collect::<Vec<_>>(),
-        )?)?);
-    }
-    if sessions.is_empty() {
-        output::warn("no sessions; `agents` or `agents new` starts one");
-        return Ok(());
-    }
-    let home = link.connection.caller.var("HOME").unwrap_or_default();
-    let row = |session: &api::Session| {
-        [
-            session.name.clone(),
-            session.shown_agent().into(),
-            if session.state().has_ended() {
-                session.state_label()
-            } else {
-                session.state().name().into()
-            },
-            api::age(session.state_since, clock::now()).0,
-            session.sandbox().unwrap_or("host").into(),
-            session.branch.clone(),
-            abbreviate_home(&session.dir, home.as_ref()),
-            crate::base::text::printable(session.summary(), 60),
-        ]
+async fn press(link: &Link, session: String, keys: Vec<Key>) -> Result<()> {
+    let inputs = keys.into_iter().map(|key| Input::Key(key).into()).collect();
+    link.client().send_input(api::InputRequest { session, inputs }).await?;
+    Ok(())
+}
+
+async fn read(link: &mut Link, read: Read) -> Result<()> {
+    let request = api::ReadRequest { session: read.name, history: read.history, before: None };
+    let rows = link
+        .insist(async |client| api::read_rows(client, request.clone()).await.map(Response::new))
+        .await?;
+    Ok(output::print(&text::lines(&rows, read.join, read.ansi))?)
+}
+
+async fn wait(link: &mut Link, wait: Wait) -> Result<()> {
+    let request = api::WaitRequest {
+        session: wait.name,
+        states: wait.state.into_iter().map(i32::from).collect(),
+        text: wait.text.map(|pattern| pattern.to_string()).unwrap_or_default(),
+        ..Default::default()
     };
-    let header =
-        ["NAME", "AGENT", "STATE", "FOR", "WHERE", "BRANCH", "FOLDER", "ABOUT"].map(String::from);
-    Ok(output::table([header].into_iter().chain(sessions.iter().map(row)))?)
+    link.wait_for(request, Deadline::after(wait.timeout)).await?;
+    Ok(())
 }
 
-async fn send(
-    link: &mut Link,
-    session: String,
-    text: String,
-    wait: bool,
-    timeout: Option<Duration>,
-) -> Result<ExitCode> {
-    let text = prompt_text(text)?;
-    let deadline = timeout.map(|limit| Instant::now() + limit);
-    let delivery = loop {
-        let request = api::PromptRequest {
-            session: session.clone(),
-            text: text.clone(),
-            timeout_ms: left(deadline),
-            needs_turn: wait,
-            caller: Some(link.connection.caller.clone()),
-        };
-        match link.connection.client.send_prompt(request).await {
-            // The server itself says that it has not begun, so the next one can be asked.
-            Err(status)
-                if status.code() == tonic::Code::Unavailable
-                    && std::error::Error::source(&status).is_none() =>
-            {
-                link.insist(async |client| client.get_server(api::Empty {}).await).await?;
-                tokio::time::sleep(Duration::from_millis(20)).await;
-            }
-            Err(status) if api::is_link_failure(&status) => {
-                anyhow::bail!(
-                    "the server went away, so the prompt may not have arrived; look with `agents read`"
-                )
-            }
-            outcome => break outcome?.into_inner(),
-        }
-    };
-    if wait && delivery.turn.is_some() {
-        let session = link
-            .wait(api::WaitRequest { session, turn: delivery.turn, ..Default::default() }, deadline)
-            .await?;
-        if session.state() == State::Blocked && Some(session.turns) < delivery.turn {
-            output::warn(&format!("`{}` needs you: {}", session.name, session.reason));
-            return Ok(3.into());
-        }
-    }
-    Ok(ExitCode::SUCCESS)
-}
-
-fn explain(explanation: api::Explanation) -> Result<()> {
+async fn explain(link: &Link, session: String) -> Result<()> {
+    let explanation = link.client().explain(api::SessionRef { session }).await?.into_inner();
     let session = explanation.session.unwrap_or_default();
-    let reason =
-        if session.reason.is_empty() { String::new() } else { format!(": {}", session.reason) };
-    output::line(format_args!("{} is {}{reason}", session.name, session.state().name()))?;
+    let mut headline = format!("{} is {}", session.name, session.state().name());
+    if !session.reason.is_empty() {
+        headline += &format!(": {}", session.reason);
+    }
+    output::line(headline)?;
     let row = |evidence: api::Evidence| {
-        [if evidence.decisive { "→" } else { " " }.into(), evidence.source, evidence.finding]
+        let mark = if evidence.decisive { "→" } else { " " };
+        [mark.into(), evidence.source, evidence.finding]
     };
     Ok(output::table(explanation.evidence.into_iter().map(row))?)
 }
 
-pub fn prompt_text(mut text: String) -> Result<String> {
-    if text == "-" {
-        text.clear();
-        // The server states the limit and refuses the excess.
-        std::io::stdin()
-            .take(8 << 20)
-            .read_to_string(&mut text)
-            .context("cannot read the prompt from standard input")?;
-    }
-    Ok(text)
+async fn stop(link: &Link, session: String) -> Result<()> {
+    link.client().stop_session(api::StopRequest { session, after_turn: false }).await?;
+    Ok(())
+}
+
+async fn restart(link: &Link, session: String, fresh: bool) -> Result<()> {
+    let request = api::RestartRequest { session, caller: link.caller(), fresh, interactive: false };
+    let started = link.client().restart_session(request).await?.into_inner();
+    output::warn_all(&started.warnings);
+    Ok(())
+}
+
+async fn integrate(link: &Link, session: String, step: Step) -> Result<()> {
+    let request = api::IntegrateRequest {
+        session,
+        step: step.into(),
+        caller: link.caller(),
+        ..Default::default()
+    };
+    let outcome = link.client().integrate(request).await?.into_inner();
+    Ok(output::line(outcome.message)?)
 }

@@ -1,0 +1,46 @@
+//! `agents ls`.
+
+use anyhow::Result;
+
+use super::link::Link;
+use super::output;
+use crate::api::{self, Session};
+use crate::base::clock;
+use crate::base::files::abbreviate_home;
+use crate::base::text::printable;
+
+const HEADER: [&str; 8] = ["NAME", "AGENT", "STATE", "FOR", "WHERE", "BRANCH", "FOLDER", "ABOUT"];
+const MAX_SUMMARY_CHARS: usize = 60;
+
+pub async fn run(link: &mut Link, json: bool) -> Result<()> {
+    let request = api::ListRequest::default;
+    let sessions =
+        link.insist(async |client| client.list_sessions(request()).await).await?.sessions;
+    output::warn_all(&super::server::warnings(&link.server_info().await?));
+    if json {
+        output::json(&sessions.iter().map(Session::to_json).collect())?;
+    } else if sessions.is_empty() {
+        output::warn("no sessions; `agents` or `agents new` starts one");
+    } else {
+        let home = link.connection.caller.var("HOME").unwrap_or_default();
+        let mut rows = vec![HEADER.map(String::from)];
+        rows.extend(sessions.iter().map(|session| row(session, home)));
+        output::table(rows)?;
+    }
+    Ok(())
+}
+
+fn row(session: &Session, home: &str) -> [String; HEADER.len()] {
+    let state = session.state();
+    let (age, _) = api::age(session.state_since, clock::now());
+    [
+        session.name.clone(),
+        session.shown_agent().into(),
+        if state.has_ended() { session.state_label() } else { state.name().into() },
+        age,
+        session.sandbox().unwrap_or("host").into(),
+        session.branch.clone(),
+        abbreviate_home(&session.dir, home.as_ref()),
+        printable(session.summary(), MAX_SUMMARY_CHARS),
+    ]
+}
