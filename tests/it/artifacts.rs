@@ -18,7 +18,10 @@ fn it_shows_the_projects_memory_and_follows_it() {
     );
     home.write("project/notes/idea.txt", "x");
     home.write("project/README.md", "not memory");
-    home.shell("git init -q; git add -A; git -c user.name=t -c user.email=t@example.com commit -qm all; touch -d '2 days ago' AGENTS.md");
+    home.shell(
+        "git init -q; git add -A; git -c user.name=t -c user.email=t@example.com commit -qm all
+         touch -d '2 days ago' AGENTS.md",
+    );
     home.record("agent", "");
     let window = Window::open(&home, Host::sized(200, 40), &[]);
     window

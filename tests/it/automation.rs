@@ -41,10 +41,21 @@ impl Mcp {
         next_json(&mut self.0)["result"].take()
     }
 
+    fn call(&mut self, tool: &str, arguments: Value) -> Value {
+        self.request("tools/call", json!({ "name": tool, "arguments": arguments }))
+    }
+
     #[track_caller]
-    fn tool(&mut self, name: &str, arguments: Value, fails: bool, says: &str) {
-        let result = self.request("tools/call", json!({ "name": name, "arguments": arguments }));
-        assert_eq!(result["isError"] == true, fails, "{result}");
+    fn succeeds(&mut self, tool: &str, arguments: Value, says: &str) {
+        let result = self.call(tool, arguments);
+        assert_ne!(result["isError"], true, "{result}");
+        assert_has(result["content"][0]["text"].as_str().unwrap(), says);
+    }
+
+    #[track_caller]
+    fn fails(&mut self, tool: &str, arguments: Value, says: &str) {
+        let result = self.call(tool, arguments);
+        assert_eq!(result["isError"], true, "{result}");
         assert_has(result["content"][0]["text"].as_str().unwrap(), says);
     }
 }
@@ -64,13 +75,13 @@ fn events_have_the_old_and_the_new_state() {
     home.print("job", report("blocked", "may I?"));
     assert_eq!(next(), "state job unknown blocked");
     home.ok(&["server", "upgrade"]);
-    assert_eq!([next(), next()], ["missed - - -", "present job - blocked"]);
+    assert_eq!(next(), "missed - - -");
+    assert_eq!(next(), "present job - blocked");
     home.start("other", "exec cat");
     home.ok(&["rm", "-f", "other"]);
-    assert_eq!(
-        [next(), next(), next()],
-        ["created other - unknown", "state other unknown stopped", "removed other stopped stopped"]
-    );
+    assert_eq!(next(), "created other - unknown");
+    assert_eq!(next(), "state other unknown stopped");
+    assert_eq!(next(), "removed other stopped stopped");
 }
 
 #[test]
@@ -85,13 +96,9 @@ fn a_slow_watcher_is_told_what_it_missed() {
     next_json(&mut events);
     home.shell(r#"seq -f 'ask {"why": "%0190g"}' 9000 >$(echo ../state/sessions/*/channel/hooks)"#);
     until_equal(|| home.session("bot")["reason"].to_string().ends_with("9000\""), true);
-    assert!(
-        std::iter::repeat_with(|| next_json(&mut events))
-            .find(|event| event["event"] == "missed")
-            .unwrap()["missed"]
-            .as_u64()
-            > Some(0)
-    );
+    let mut lines = std::iter::repeat_with(|| next_json(&mut events));
+    let notice = lines.find(|event| event["event"] == "missed").unwrap();
+    assert!(notice["missed"].as_u64() > Some(0));
 }
 
 #[test]
@@ -103,50 +110,39 @@ fn an_agent_has_helpers_within_limits() {
     home.print("asks", report("blocked", "approve rm"));
     home.wait_until("asks", "blocked");
     let mut lead = Mcp::connect(&home, Some("lead"));
-    lead.tool(
+    lead.succeeds(
         "ask",
         json!({ "session": "helper", "agent": "bot", "text": "work" }),
-        false,
         "work of 0",
     );
-    lead.tool("read_screen", json!({ "session": "helper" }), false, "› work");
+    lead.succeeds("read_screen", json!({ "session": "helper" }), "› work");
     let window = home.attach("lead");
     assert!(window.find("└ helper").1 < window.find(" asks ").1);
 
-    lead.tool("read_screen", json!({ "session": "far" }), true, "another project");
-    lead.tool("start_session", json!({ "agent": "bot", "dir": "~" }), true, "lead's project");
-    lead.tool("start_session", json!({ "agent": "shell" }), true, "one of the agents");
-    lead.tool(
-        "send_prompt",
-        json!({ "session": "asks", "text": "y" }),
-        true,
-        "waiting for an answer",
-    );
-    lead.tool("stop_session", json!({ "session": "asks" }), true, "only its own helpers");
-    assert!(
-        !lead
-            .request("tools/call", json!({ "name": "list_sessions" }))
-            .to_string()
-            .contains("\\\"far\\\"")
-    );
+    lead.fails("read_screen", json!({ "session": "far" }), "another project");
+    lead.fails("start_session", json!({ "agent": "bot", "dir": "~" }), "lead's project");
+    lead.fails("start_session", json!({ "agent": "shell" }), "one of the agents");
+    lead.fails("send_prompt", json!({ "session": "asks", "text": "y" }), "waiting for an answer");
+    lead.fails("stop_session", json!({ "session": "asks" }), "only its own helpers");
+    let listed = lead.request("tools/call", json!({ "name": "list_sessions" })).to_string();
+    assert!(!listed.contains(r#"\"far\""#));
     assert_eq!(home.file("project/asks"), "");
 
     let new = |name: &str| json!({ "session": name, "agent": "bot", "text": "hi" });
-    Mcp::connect(&home, Some("helper")).tool("ask", new("second"), false, "hi");
-    Mcp::connect(&home, Some("second")).tool("ask", new("third"), true, "at most 2 levels");
-    let start = |n| {
-        Mcp::connect(&home, Some("lead"))
-            .request("tools/call", json!({ "name": "ask", "arguments": new(&format!("more{n}")) }))
+    Mcp::connect(&home, Some("helper")).succeeds("ask", new("second"), "hi");
+    Mcp::connect(&home, Some("second")).fails("ask", new("third"), "at most 2 levels");
+    let starts = |n| {
+        let result = Mcp::connect(&home, Some("lead")).call("ask", new(&format!("more{n}")));
+        result["isError"] != true
     };
     let started = std::thread::scope(|scope| {
-        let asks: Vec<_> =
-            (0..12).map(|n| scope.spawn(move || start(n)["isError"] != true)).collect();
+        let asks: Vec<_> = (0..12).map(|n| scope.spawn(move || starts(n))).collect();
         asks.into_iter().map(|ask| usize::from(ask.join().unwrap())).sum::<usize>()
     });
     assert_eq!(started, 6);
-    lead.tool("ask", new("ninth"), true, "at most 8 helpers");
-    lead.tool("stop_session", json!({ "session": "second" }), false, "stopped");
-    lead.tool("handoff", json!({ "session": "helper" }), false, ".agents/handoffs/");
+    lead.fails("ask", new("ninth"), "at most 8 helpers");
+    lead.succeeds("stop_session", json!({ "session": "second" }), "stopped");
+    lead.succeeds("handoff", json!({ "session": "helper" }), ".agents/handoffs/");
 }
 
 #[test]
@@ -158,20 +154,18 @@ fn claude_lists_our_tools_and_a_client_reads_a_helpers_answer() {
     lab.home.ok(&["ask", "-n", "lead", "-a", "claude", "say hi", "--", "--mcp-config", &config]);
     assert_has(&lab.home.file("requests"), "mcp__agents__start_session");
     let mut client = Mcp::connect(&lab.home, None);
-    client.tool(
+    client.succeeds(
         "start_session",
         json!({ "agent": "codex", "name": "helper", "prompt": "say zebrafig" }),
-        false,
         "helper",
     );
-    client.tool("wait", json!({ "session": "helper" }), false, r#""answer":"zebrafig""#);
-    client.tool(
+    client.succeeds("wait", json!({ "session": "helper" }), r#""answer":"zebrafig""#);
+    client.succeeds(
         "send_prompt",
         json!({ "session": "helper", "text": "say quollnut" }),
-        false,
         r#""answer":"quollnut""#,
     );
-    client.tool("search_history", json!({ "query": "quollnut" }), false, "codex");
+    client.succeeds("search_history", json!({ "query": "quollnut" }), "codex");
 }
 
 #[test]
@@ -184,12 +178,9 @@ fn the_examples_in_the_docs_run() {
     let page = std::fs::read_to_string(fixture("../docs/automation.md")).unwrap();
     let script: String =
         page.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
-    let output = succeeded(
-        lab.home
-            .tool("nsenter")
-            .args(["-t", &lab.model.id().to_string(), "-n", "sh", "-ec", &script])
-            .finish(),
-    );
+    let namespace = lab.model.id().to_string();
+    let args = ["-t", &namespace, "-n", "sh", "-ec", &script];
+    let output = succeeded(lab.home.tool("nsenter").args(args).finish());
     let expected = [
         "pineapple\n",
         r#""reply":"found""#,
@@ -200,5 +191,7 @@ fn the_examples_in_the_docs_run() {
         "STATE_STOPPED",
         "Connected",
     ];
-    expected.iter().for_each(|part| assert_has(&output, part));
+    for part in expected {
+        assert_has(&output, part);
+    }
 }

@@ -1,7 +1,5 @@
 //! The command line.
 
-use serde_json::json;
-
 use crate::harness::*;
 
 #[test]
@@ -12,10 +10,9 @@ fn a_session_is_created_listed_driven_renamed_and_removed() {
     home.ok(&["send", "api", "echo $((6 * 7))"]);
     home.wait_for("api", "42$");
     let session = home.session("api");
-    assert_eq!(
-        [&session["agent"], &session["state"], &session["branch"]],
-        ["shell", "unknown", "trunk"]
-    );
+    assert_eq!(session["agent"], "shell");
+    assert_eq!(session["state"], "unknown");
+    assert_eq!(session["branch"], "trunk");
     assert_eq!(session["dir"], home.path("project").to_str().unwrap());
     assert!(is_alive(pid(&session["pid"])));
     assert_has(&home.ok(&["ls"]), "api   shell  unknown");
@@ -34,10 +31,8 @@ fn an_ended_session_keeps_its_screen_and_status() {
     home.start("bystander", "exec cat");
     home.wait_until("failed", "exited");
     home.ok(&["wait", "killed"]);
-    assert_eq!(
-        (&home.session("failed")["exit_code"], &home.session("killed")["signal"]),
-        (&json!(7), &json!(9))
-    );
+    assert_eq!(home.session("failed")["exit_code"], 7);
+    assert_eq!(home.session("killed")["signal"], 9);
     assert_has(&home.ok(&["read", "failed"]), "last words\n");
     assert_has(&home.ok(&["ls"]), "killed by SIGKILL");
     assert_has(&home.exits(1, &["wait", "failed", "--text", "never"]), "exited 7");
@@ -48,7 +43,9 @@ fn an_ended_session_keeps_its_screen_and_status() {
 #[test]
 fn stop_asks_first_and_then_ends_the_whole_tree() {
     let home = Home::new();
-    home.start("tree", r#"setsid sh -c 'trap "" TERM HUP; echo $$ >stubborn; exec sleep 999' & trap 'echo asked >polite; exit' TERM; echo up; while :; do sleep 0.1; done"#);
+    let script = r#"setsid sh -c 'trap "" TERM HUP; echo $$ >stubborn; exec sleep 999' &
+        trap 'echo asked >polite; exit' TERM; echo up; while :; do sleep 0.1; done"#;
+    home.start("tree", script);
     home.wait_for("tree", "up");
     let stubborn: u32 = eventually(|| {
         home.file("project/stubborn").trim().parse().map_err(|_| "no pid yet".into())
@@ -62,7 +59,9 @@ fn stop_asks_first_and_then_ends_the_whole_tree() {
 #[test]
 fn ctrl_z_does_not_wedge_a_program_that_waits_for_sigcont() {
     let home = Home::new();
-    home.start("agent", "stty raw -echo; trap 'echo continued' CONT; echo up; head -c1 >/dev/null; kill -TSTP $$; while :; do sleep 0.05; done");
+    let script = "stty raw -echo; trap 'echo continued' CONT; echo up; head -c1 >/dev/null
+         kill -TSTP $$; while :; do sleep 0.05; done";
+    home.start("agent", script);
     home.wait_for("agent", "up");
     home.ok(&["keys", "agent", "ctrl-z"]);
     home.wait_for("agent", "continued");
@@ -79,7 +78,9 @@ fn a_session_gets_its_callers_environment_without_outer_marks() {
         "ZELLIJ",
         "KITTY_WINDOW_ID",
     ];
-    marks.iter().for_each(|mark| home.set(mark, "1"));
+    for mark in marks {
+        home.set(mark, "1");
+    }
     home.set("FIRST_CALLER", "1");
     home.ok(&["ls"]);
     home.env.remove("FIRST_CALLER");
@@ -90,10 +91,9 @@ fn a_session_gets_its_callers_environment_without_outer_marks() {
     let env = home.file("project/env");
     assert_has(&env, "PATH=/usr/bin:/bin:/mine\n");
     assert_has(&env, "TERM=xterm-256color\n");
-    marks
-        .iter()
-        .chain(&["FIRST_CALLER"])
-        .for_each(|name| assert!(!env.contains(name), "{name} leaked"));
+    for name in marks.iter().chain(&["FIRST_CALLER"]) {
+        assert!(!env.contains(name), "{name} leaked");
+    }
 }
 
 #[test]
@@ -183,15 +183,15 @@ fn doctor_and_completions_work() {
     home.install("tmux", "echo off");
     home.set("TMUX", "/nowhere,1,0");
     let report = home.ok(&["doctor"]);
-    [
+    for part in [
         "shell is installed",
         "npm install -g @openai/codex",
         "set -s extended-keys on",
         "set -s set-clipboard on",
-    ]
-    .iter()
-    .for_each(|part| assert_has(&report, part));
-    ["bash", "zsh", "fish"]
-        .iter()
-        .for_each(|shell| assert_has(&home.ok(&["completions", shell]), "restart"));
+    ] {
+        assert_has(&report, part);
+    }
+    for shell in ["bash", "zsh", "fish"] {
+        assert_has(&home.ok(&["completions", shell]), "restart");
+    }
 }

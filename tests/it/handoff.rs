@@ -1,6 +1,6 @@
 //! Handing work to another agent or person.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::capture::{prompt, search};
 use crate::harness::*;
@@ -10,17 +10,34 @@ use crate::review::repository;
 /// A stand-in for Claude Code, in a session named `job`, that has had this conversation.
 fn with_conversation(home: &Home, transcript: &str) {
     home.write("transcript", transcript);
-    home.install("claude", "echo \"$@\" >>$TEST_ROOT/arguments; mkdir -p ~/.claude/projects/p; [ $2 != --session-id ] || cp $TEST_ROOT/transcript ~/.claude/projects/p/$3.jsonl; echo up; exec cat");
+    let script = r#"echo "$@" >>$TEST_ROOT/arguments; mkdir -p ~/.claude/projects/p
+        [ $2 != --session-id ] || cp $TEST_ROOT/transcript ~/.claude/projects/p/$3.jsonl
+        echo up; exec cat"#;
+    home.install("claude", script);
     home.ok(&["new", "-n", "job", "-a", "claude"]);
     home.wait_for("job", "up");
 }
 
+/// The lines of a transcript for one command and its result.
 fn command(text: &str, result: &str, failed: bool) -> String {
-    let call = json!({ "type": "assistant", "message": { "id": text, "usage": { "input_tokens": 1500 }, "content": [{ "type": "tool_use", "id": text, "name": "Bash", "input": { "command": text } }] } });
-    format!(
-        "{call}\n{}\n",
-        json!({ "type": "user", "message": { "content": [{ "type": "tool_result", "tool_use_id": text, "content": result, "is_error": failed }] } })
-    )
+    let call = json!({
+        "type": "assistant",
+        "message": {
+            "id": text,
+            "usage": { "input_tokens": 1500 },
+            "content": [
+                { "type": "tool_use", "id": text, "name": "Bash", "input": { "command": text } },
+            ],
+        },
+    });
+    let result = json!({
+        "type": "tool_result",
+        "tool_use_id": text,
+        "content": result,
+        "is_error": failed,
+    });
+    let answer = json!({ "type": "user", "message": { "content": [result] } });
+    format!("{call}\n{answer}\n")
 }
 
 fn colleague_of(home: &Home) -> Home {
@@ -36,8 +53,12 @@ fn a_stored_handoff_of_version_1_is_picked_up() {
     let home = Home::new();
     home.write("home/.gitconfig", "[user]\nname = agents\nemail = agents@example.com\n");
     home.install("codex", "exec cat");
-    home.shell(&format!("git init -q -b main; GIT_AUTHOR_DATE='@1 +0000' GIT_COMMITTER_DATE='@1 +0000' git commit -q --allow-empty -m base; \
-         mkdir -p .agents/handoffs; cp -r {} .agents/handoffs/2026-12-26-chat", fixture("stored/handoff-v1").display()));
+    home.shell(&format!(
+        "export GIT_AUTHOR_DATE='@1 +0000' GIT_COMMITTER_DATE='@1 +0000'
+         git init -q -b main; git commit -q --allow-empty -m base
+         mkdir -p .agents/handoffs; cp -r {} .agents/handoffs/2026-12-26-chat",
+        fixture("stored/handoff-v1").display()
+    ));
     home.ok(&["pickup", "-a", "codex"]);
     assert_eq!(home.shell("git log -1 --format=%s; cat a.txt b.txt"), "Add a\ncommitted\nloose\n");
     assert_has(&home.shell("cat ../home/.codex/sessions/*/*/*/*"), "a stored note");
@@ -45,61 +66,63 @@ fn a_stored_handoff_of_version_1_is_picked_up() {
 
 #[test]
 fn work_is_picked_up_in_another_clone_and_a_planted_key_stays_behind() {
-    let (home, key) = (Home::new(), format!("ghp_{}", "aB3d".repeat(9)));
+    let home = Home::new();
+    let key = format!("ghp_{}", "aB3d".repeat(9));
     repository(&home);
-    home.shell("git init -q --bare ../remote; git remote add origin ../remote; git push -q origin main; git switch -qc feature");
-    with_conversation(
-        &home,
-        &(prompt(&format!("fix the login with {key}"))
-            + &command("cargo test", &format!("401 for {key}"), true)),
+    home.shell(
+        "git init -q --bare ../remote; git remote add origin ../remote; git push -q origin main
+         git switch -qc feature",
     );
+    let goal = prompt(&format!("fix the login with {key}"));
+    let failure = command("cargo test", &format!("401 for {key}"), true);
+    with_conversation(&home, &(goal + &failure));
     home.shell(&format!(
-        "echo committed >done.txt; git add .; git commit -qm 'First half'; printf 'edited\\r\\n' >>app.txt; printf '\\0\\1' >'new file.bin'; echo {key} >creds.txt; \
-         echo '{{}}' >.mcp.json; mkdir .planning; echo 'Phase: 2' >.planning/STATE.md; touch staged; git add staged"
+        "echo committed >done.txt; git add .; git commit -qm 'First half'
+         printf 'edited\\r\\n' >>app.txt; printf '\\0\\1' >'new file.bin'; echo {key} >creds.txt
+         echo '{{}}' >.mcp.json; mkdir .planning; echo 'Phase: 2' >.planning/STATE.md
+         touch staged; git add staged"
     ));
     let warnings = home
         .exits(0, &["handoff", "job", "--note", "ask about tokens", "--transcript", "--commit"]);
-    ["github_token in message 1", "creds.txt is left out", ".planning/STATE.md is not committed"]
-        .iter()
-        .for_each(|part| assert_has(&warnings, part));
+    for part in [
+        "github_token in message 1",
+        "creds.txt is left out",
+        ".planning/STATE.md is not committed",
+    ] {
+        assert_has(&warnings, part);
+    }
     let text = home.shell("cat .agents/handoffs/*-job/HANDOFF.md");
-    [
+    for part in [
         "fix the login with [REDACTED:github_token]",
         "ask about tokens",
         "failed: `cargo test`",
         "- done.txt",
         "- .planning/STATE.md",
-    ]
-    .iter()
-    .for_each(|part| assert_has(&text, part));
-    assert_eq!(
-        home.shell(
-            "git show --format= --name-only | cut -d/ -f1 | uniq; git status --porcelain staged"
-        ),
-        ".agents\nA  staged\n"
-    );
+    ] {
+        assert_has(&text, part);
+    }
+    assert_eq!(home.shell("git show --format= --name-only | cut -d/ -f1 | uniq"), ".agents\n");
+    assert_eq!(home.shell("git status --porcelain staged"), "A  staged\n");
     // Only the handoff's own commit travels.
-    home.shell("git worktree add -q ../main main; cd ../main; git cherry-pick feature; git push -q origin main");
+    home.shell(
+        "git worktree add -q ../main main; cd ../main
+         git cherry-pick feature; git push -q origin main",
+    );
 
     let other = colleague_of(&home);
     assert!(!other.shell("git cat-file --batch-all-objects --batch").contains(&key));
     other.write("project/app.txt", "mine");
     assert_has(&other.exits(1, &["pickup"]), "you have changes in app.txt");
-    assert_eq!(
-        (other.file("project/app.txt"), other.file("project/done.txt")),
-        ("mine".into(), String::new())
-    );
+    assert_eq!(other.file("project/app.txt"), "mine");
+    assert_eq!(other.file("project/done.txt"), "");
     other.shell("git checkout app.txt; echo mine >other.txt");
     assert_has(&other.exits(0, &["pickup", "-n", "mine"]), ".mcp.json was not restored");
-    ["app.txt", "done.txt", "new file.bin"].iter().for_each(|name| {
-        assert_eq!(other.file(&format!("project/{name}")), home.file(&format!("project/{name}")))
-    });
-    assert_eq!(
-        other.shell(
-            "git log -1 --format='%an: %s'; cat other.txt; ls -A | grep -c 'creds\\|mcp' || true"
-        ),
-        "Pat: First half\nmine\n0\n"
-    );
+    for name in ["app.txt", "done.txt", "new file.bin"] {
+        assert_eq!(other.file(&format!("project/{name}")), home.file(&format!("project/{name}")));
+    }
+    assert_eq!(other.shell("git log -1 --format='%an: %s'"), "Pat: First half\n");
+    assert_eq!(other.file("project/other.txt"), "mine\n");
+    assert_eq!(other.shell(r"ls -A | grep -c 'creds\|mcp' || true"), "0\n");
     let context = other.shell("cat ../home/.codex/sessions/*/*/*/*");
     assert!(context.contains("ask about tokens") && context.contains("401 for [REDACTED"));
     until_equal(|| other.file("arguments").contains(" resume "), true);
@@ -118,7 +141,8 @@ fn work_is_picked_up_in_another_clone_and_a_planted_key_stays_behind() {
 
 #[test]
 fn a_secret_in_an_unpushed_commit_leaves_only_its_file_behind() {
-    let (home, key) = (Home::new(), format!("sk-ant-{}", "aB3d".repeat(9)));
+    let home = Home::new();
+    let key = format!("sk-ant-{}", "aB3d".repeat(9));
     repository(&home);
     home.shell(
         "git init -q --bare ../remote; git remote add origin ../remote; git push -q origin main",
@@ -151,10 +175,8 @@ fn the_cockpit_previews_a_handoff_and_moves_a_long_conversation() {
     let home = Home::new();
     let middle: String =
         (0..400).map(|n| command(&format!("step {n}."), &"x".repeat(900), false)).collect();
-    with_conversation(
-        &home,
-        &(prompt("the great goal") + &middle + &prompt(&"the last word\n\n".repeat(20))),
-    );
+    let end = prompt(&"the last word\n\n".repeat(20));
+    with_conversation(&home, &(prompt("the great goal") + &middle + &end));
     home.install("codex", "exec cat");
     let window = home.attach("job");
     window
@@ -178,19 +200,13 @@ fn the_cockpit_previews_a_handoff_and_moves_a_long_conversation() {
         .wait_focus("2 codex");
     let context = home.shell("cat ../home/.codex/sessions/*/*/*/*");
     assert!(context.len() < 120_000 && !context.contains("step 3."));
-    ["the great goal", "step 399.", "the last word", "earlier.md"]
-        .iter()
-        .for_each(|part| assert_has(&context, part));
+    for part in ["the great goal", "step 399.", "the last word", "earlier.md"] {
+        assert_has(&context, part);
+    }
     assert_has(&home.shell("cat ../state/sessions/*/channel/earlier.md"), "step 3.");
 
-    until_equal(
-        || {
-            search(&home, "codex")
-                .iter()
-                .any(|found| found["tool"] == "codex" && found["title"] == "the great goal")
-        },
-        true,
-    );
+    let is_moved = |found: &Value| found["tool"] == "codex" && found["title"] == "the great goal";
+    until_equal(|| search(&home, "codex").iter().any(is_moved), true);
     let text = home.shell(&format!("cat {}/HANDOFF.md", home.ok(&["handoff", "codex"]).trim()));
     assert!(text.contains("## Goal\n\n> the great goal\n\n") && !text.contains("step "), "{text}");
 }
@@ -226,11 +242,11 @@ fn a_word_is_recalled_in_every_tool(agent: &'static str) {
         lab.send(name, "recall zebrafig", 0);
         eventually(|| {
             home.ok(&["export", name, "-o", "../out.md"]);
-            home.file("out.md")
-                .trim_end()
-                .ends_with(&format!("> {answer}"))
-                .then_some(())
-                .ok_or(format!("{agent} to {name}:\n{}", home.file("out.md")))
+            let text = home.file("out.md");
+            if text.trim_end().ends_with(&format!("> {answer}")) {
+                return Ok(());
+            }
+            Err(format!("{agent} to {name}:\n{text}"))
         });
         home.ok(&["rm", "-f", name]);
     };

@@ -2,18 +2,36 @@
 
 use std::io::{Read, Write};
 use std::net::TcpListener;
+use std::time::Instant;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::harness::*;
 use crate::real_agents::Lab;
 
-/// An agent with no resume. It answers with the last line of its input and the number of turns that it was given.
+const BOT: &str = r#"
+    input=$(cat); last=$(echo "$input" | tail -n 1); echo "$last" >>$TEST_ROOT/runs
+    case $last in
+        *hold*) until [ -e $TEST_ROOT/go ]; do sleep 0.02; done ;;
+        *fail*) echo out of credit >&2; exit 4 ;;
+    esac
+    printf '\033[1m%s\033[0m of %s\n' "${last#User: }" $(echo "$input" | grep -c ^User:)"#;
+
+const OPENCLAW_CONFIG: &str = r#"{
+    "agents": {"defaults": {"model": {"primary": "mock/mock"}}},
+    "models": {"providers": {"mock": {
+        "baseUrl": "http://127.0.0.1:8099/v1",
+        "apiKey": "mock-key",
+        "api": "openai-completions",
+        "models": [{"id": "mock", "name": "mock"}]
+    }}}
+}"#;
+
+/// A home with `bot`, an agent with no resume. It answers with the last line of its input and the
+/// number of turns that it was given.
 pub fn with_bot() -> Home {
     let home = Home::new();
-    home.install("bot", r#"input=$(cat); last=$(echo "$input" | tail -n 1); echo "$last" >>$TEST_ROOT/runs
-        case $last in *hold*) until [ -e $TEST_ROOT/go ]; do sleep 0.02; done ;; *fail*) echo out of credit >&2; exit 4 ;; esac
-        printf '\033[1m%s\033[0m of %s\n' "${last#User: }" $(echo "$input" | grep -c ^User:)"#);
+    home.install("bot", BOT);
     home.write("state/agents/bot.toml", "command = ['bot']\nheadless.format = 'text'");
     home
 }
@@ -58,7 +76,8 @@ fn a_turn_survives_a_crash_and_an_upgrade_and_runs_once() {
     home.ok(&["server", "upgrade"]);
     assert_eq!(home.session("chat")["state"], "working");
     home.write("go", "");
-    assert_eq!([first, queued].map(|ask| succeeded(ask.finish())), ["hold of 0\n", "next of 2\n"]);
+    assert_eq!(succeeded(first.finish()), "hold of 0\n");
+    assert_eq!(succeeded(queued.finish()), "next of 2\n");
     assert_eq!(home.file("runs"), "hold\nUser: next\n");
 }
 
@@ -69,24 +88,44 @@ fn fifty_asks_at_once_over_ten_names_each_get_their_own_reply() {
         let name = format!("chat{}", n % 10);
         home.spawn(&["ask", "-n", &name, "-a", "bot", &format!("word{n}")])
     };
-    for (n, ask) in (0..50).map(ask).collect::<Vec<_>>().into_iter().enumerate() {
+    let asks: Vec<Background> = (0..50).map(ask).collect();
+    for (n, ask) in asks.into_iter().enumerate() {
         assert!(succeeded(ask.finish()).starts_with(&format!("word{n} of ")));
     }
-    assert_eq!(
-        home.sessions().iter().map(|session| session["turns"].clone()).collect::<Vec<_>>(),
-        vec![5; 10]
-    );
+    let turns: Vec<Value> = home.sessions().iter().map(|chat| chat["turns"].clone()).collect();
+    assert_eq!(turns, [5; 10]);
+}
+
+struct Request {
+    text: String,
+    answered: Instant,
+}
+
+/// `answer` is a response without its `HTTP/1.1`.
+fn serve_once(listener: &TcpListener, answer: &str) -> Request {
+    let mut client = accept(listener);
+    let mut request = Vec::new();
+    while !request.ends_with(b"true}}") {
+        let mut byte = [0];
+        client.read_exact(&mut byte).unwrap();
+        request.extend(byte);
+    }
+    write!(client, "HTTP/1.1 {answer}").unwrap();
+    Request { text: String::from_utf8(request).unwrap(), answered: Instant::now() }
 }
 
 #[test]
 fn an_endpoint_is_asked_retried_and_its_failures_reported() {
-    let (mut home, listener) = (Home::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let mut home = Home::new();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     home.set("OPENAI_BASE_URL", format!("http://{}/v1", listener.local_addr().unwrap()));
     home.set("OPENAI_API_KEY", "made-up-key");
     let part = "200 OK\r\n\r\ndata: {\"choices\": [{\"delta\": {\"content\": \"hel\"}}]}\n\n";
-    let whole = format!(
-        "{part}data: {{\"choices\": [{{\"delta\": {{\"content\": \"lo\"}}}}], \"usage\": {{\"prompt_tokens\": 9, \"completion_tokens\": 2}}}}\n\ndata: [DONE]\n\n"
-    );
+    let rest = json!({
+        "choices": [{ "delta": { "content": "lo" } }],
+        "usage": { "prompt_tokens": 9, "completion_tokens": 2 },
+    });
+    let whole = format!("{part}data: {rest}\n\ndata: [DONE]\n\n");
     let answers = [
         "429 Slow\r\nRetry-After: 1\r\n\r\n",
         &whole,
@@ -96,55 +135,33 @@ fn an_endpoint_is_asked_retried_and_its_failures_reported() {
         &whole,
     ]
     .map(String::from);
-    let endpoint = std::thread::spawn(move || {
-        answers.map(|answer| {
-            let mut client = accept(&listener);
-            let mut request = Vec::new();
-            while !request.ends_with(b"true}}") {
-                let mut byte = [0];
-                client.read_exact(&mut byte).unwrap();
-                request.extend(byte);
-            }
-            write!(client, "HTTP/1.1 {answer}").unwrap();
-            (std::time::Instant::now(), String::from_utf8(request).unwrap())
-        })
-    });
-    let outcome: Value = serde_json::from_str(&home.ok(&[
-        "ask",
-        "-n",
-        "api",
-        "-a",
-        "openai-api",
-        "--json",
-        "first",
-    ]))
-    .unwrap();
-    assert!(
-        outcome["reply"] == "hello"
-            && outcome["usage"]["input_tokens"] == 9
-            && outcome["activity"][2]["type"] == "completion",
-        "{outcome}"
-    );
-    ["401 Unauthorized: bad key [key]", "asks to wait 999 s", "before the reply was complete"]
-        .iter()
-        .for_each(|cause| assert_has(&home.exits(1, &["ask", "-n", "api", "lost"]), cause));
+    let endpoint = std::thread::spawn(move || answers.map(|answer| serve_once(&listener, &answer)));
+    let outcome = home.ok(&["ask", "-n", "api", "-a", "openai-api", "--json", "first"]);
+    let outcome: Value = outcome.parse().unwrap();
+    assert_eq!(outcome["reply"], "hello");
+    assert_eq!(outcome["usage"]["input_tokens"], 9);
+    assert_eq!(outcome["activity"][2]["type"], "completion");
+    for cause in
+        ["401 Unauthorized: bad key [key]", "asks to wait 999 s", "before the reply was complete"]
+    {
+        assert_has(&home.exits(1, &["ask", "-n", "api", "lost"]), cause);
+    }
     assert_has(
         &home.exits(1, &["ask", "-n", "api", "--max-tokens", "10", "last"]),
         "used 11 tokens, over its budget of 10",
     );
     let requests = join(endpoint, "the endpoint");
-    assert!((requests[1].0 - requests[0].0).as_secs() >= 1);
-    ["Bearer made-up-key", "first", "hello"]
-        .iter()
-        .for_each(|part| assert_has(&requests[5].1, part));
+    assert!((requests[1].answered - requests[0].answered).as_secs() >= 1);
+    for part in ["Bearer made-up-key", "first", "hello"] {
+        assert_has(&requests[5].text, part);
+    }
     assert_eq!(home.shell("grep -rla -D skip made-up-key ../state || true"), "");
 }
 
 fn recalls_only_its_own(agent: &'static str) {
     let lab = Lab::new(agent);
     let home = &lab.home;
-    home.write("home/.openclaw/openclaw.json", r#"{"agents": {"defaults": {"model": {"primary": "mock/mock"}}}, "models": {"providers": {"mock":
-        {"baseUrl": "http://127.0.0.1:8099/v1", "apiKey": "mock-key", "api": "openai-completions", "models": [{"id": "mock", "name": "mock"}]}}}}"#);
+    home.write("home/.openclaw/openclaw.json", OPENCLAW_CONFIG);
     let ask = |name, text: &str| {
         home.ok(&["ask", "-n", name, "-a", agent, "--json", &format!("Please\n{text}")])
             .parse::<Value>()
@@ -158,11 +175,10 @@ fn recalls_only_its_own(agent: &'static str) {
     assert_eq!(ask("two", "recall zebrafig")["reply"], "missing");
     if agent == "openclaw" {
         home.shell("rm -r ../home/.openclaw/agents");
-        return assert_has(
-            &home.exits(1, &["ask", "-n", "two", "hello"]),
-            "had lost the conversation",
-        );
-    } else if agent != "gemini" {
+        assert_has(&home.exits(1, &["ask", "-n", "two", "hello"]), "had lost the conversation");
+        return;
+    }
+    if agent != "gemini" {
         assert_has(&home.exits(3, &["ask", "-n", "one", "run touch denied"]), "touch denied");
     }
     let boxed =
@@ -172,17 +188,13 @@ fn recalls_only_its_own(agent: &'static str) {
 
     home.attach("one").wait_for("own interface").send("i").wait_gone("own interface");
     lab.send("one", "recall zebrafig", 0);
-    assert!(
-        home.file("requests")
-            .lines()
-            .filter(|line| line.contains("recall zebrafig"))
-            .rev()
-            .take(2)
-            .any(|line| line.contains("say zebrafig"))
-    );
+    let requests = home.file("requests");
+    let recalls = requests.lines().filter(|line| line.contains("recall zebrafig"));
+    assert!(recalls.rev().take(2).any(|line| line.contains("say zebrafig")));
     home.ok(&["stop", "one"]);
     home.shell(
-        "cd ../home; rm -rf .claude/projects .codex/sessions .gemini/tmp .copilot/session-state .local/share/opencode",
+        "cd ../home; rm -rf .claude/projects .codex/sessions .gemini/tmp
+         rm -rf .copilot/session-state .local/share/opencode",
     );
     assert_has(&home.exits(1, &["ask", "-n", "two", "hello"]), "no longer has the conversation");
 }

@@ -15,7 +15,9 @@ fn the_view_holds_still_under_new_output_until_a_key() {
     let window = home.attach("log");
     home.print("log", numbered(0..200));
     let at = window.find("line 199.");
-    (0..20).for_each(|_| _ = window.mouse(64, at, 'M'));
+    for _ in 0..20 {
+        window.mouse(64, at, 'M');
+    }
     let place = window.wait_for("history 60/").find("line 110.");
     home.print("log", numbered(200..400) + "\x1b]0;more came\x07");
     assert_eq!(window.wait_for("more came").find("line 110."), place);
@@ -48,7 +50,8 @@ fn a_selection_survives_a_busy_neighbour_and_holds_only_its_pane() {
     home.puppet("busy", None);
     home.record("text", "first row\r\nsecond row\r\n");
     let window = home.open(&["attach", "busy", "text"]);
-    let (from, to) = (window.find("row"), window.find("d row"));
+    let from = window.find("row");
+    let to = window.find("d row");
     window.drag(from, to).wait_copied("row\nsecond");
     for tick in 0..20 {
         home.print("busy", format!("\rtick {tick}."));

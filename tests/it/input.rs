@@ -119,12 +119,15 @@ fn a_run_of_sizes_is_debounced_and_a_reattach_resizes_nothing() {
     let home = Home::new();
     home.start(
         "sizes",
-        "trap 'stty size >>sizes' WINCH; echo up; while :; do read -r line && echo \"$line\" >>sizes; done",
+        r#"trap 'stty size >>sizes' WINCH; echo up
+        while :; do read -r line && echo "$line" >>sizes; done"#,
     );
     home.wait_for("sizes", "up");
     let window = home.attach("sizes");
     home.received("sizes", "38 129\n");
-    (0..20).for_each(|step| _ = window.resize(140 + step, 30));
+    for step in 0..20 {
+        window.resize(140 + step, 30);
+    }
     until_equal(
         || home.file("project/sizes").lines().last().map(String::from),
         Some("28 128".to_owned()),

@@ -2,8 +2,6 @@
 //!
 //! `.ci/last-release` builds that release and prints the path to put in `AGENTS_LAST_RELEASE`.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
 use std::os::unix::fs::MetadataExt;
 
 use serde_json::Value;
@@ -11,6 +9,7 @@ use serde_json::Value;
 use crate::capture::{prompt, search};
 use crate::harness::*;
 use crate::review::repository;
+use crate::sandbox::web_server;
 use crate::state::report;
 
 /// Sessions that run a program on a PTY when the last release hands over.
@@ -43,20 +42,6 @@ const ASKER: &str = r#"
 fn last_release() -> String {
     std::env::var("AGENTS_LAST_RELEASE")
         .expect("AGENTS_LAST_RELEASE should hold the path that `.ci/last-release` prints")
-}
-
-/// Serves `page` on a new port of loopback, for as long as the tests run.
-fn web_server() -> u16 {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let port = listener.local_addr().unwrap().port();
-    std::thread::spawn(move || {
-        for mut client in listener.incoming().flatten() {
-            // Closing with a part of the request unread would reset the connection.
-            BufReader::new(&client).lines().map_while(Result::ok).find(String::is_empty);
-            _ = client.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\npage\n");
-        }
-    });
-    port
 }
 
 #[track_caller]

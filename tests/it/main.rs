@@ -1,4 +1,5 @@
-//! Tests through the real binary and real PTYs, and properties of the emulator. One program, so it links once.
+//! Tests through the real binary and real PTYs, and properties of the emulator. They are one
+//! program, so that it links once.
 
 mod artifacts;
 mod attention;

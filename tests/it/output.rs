@@ -16,12 +16,15 @@ fn styles_links_cursor_title_and_bell_come_through() {
     let home = Home::new();
     home.puppet("art", None);
     let window = home.attach("art");
-    home.print("art", "\x1b[38;2;1;2;3;4:3;58:5:9;9mcurly\x1b[0m \x1b]8;;https://example.com/\x1b\\link\x1b]8;;\x1b\\ \x1b]0;my title\x07\x1b[5 q\x07");
-    let style = window.style_of("curly");
-    assert_eq!(
-        (style.fg, style.underline, style.attrs),
-        (Color::Rgb(Rgb(1, 2, 3)), Color::Indexed(9), attr::CURLY_UNDERLINE | attr::STRIKE)
+    home.print(
+        "art",
+        "\x1b[38;2;1;2;3;4:3;58:5:9;9mcurly\x1b[0m \
+         \x1b]8;;https://example.com/\x1b\\link\x1b]8;;\x1b\\ \x1b]0;my title\x07\x1b[5 q\x07",
     );
+    let style = window.style_of("curly");
+    assert_eq!(style.fg, Color::Rgb(Rgb(1, 2, 3)));
+    assert_eq!(style.underline, Color::Indexed(9));
+    assert_eq!(style.attrs, attr::CURLY_UNDERLINE | attr::STRIKE);
     assert_eq!(window.style_of("link").link.as_deref(), Some("https://example.com/"));
     window.wait_for("my title").wait_raw("\x1b[5 q");
     until_equal(|| window.raw().replace("agents\x07", "").matches('\x07').count(), 1);
@@ -81,15 +84,9 @@ fn the_clipboard_is_written_but_never_read() {
     home.print("copier", "\x1b]52;c;aGk=\x07\x1b]52;c;aGk=\x1b\\\x1b]52;c;?\x07\x1b[5ndone");
     home.received("copier", "\x1b[0n");
     window.wait_for("done");
-    until_equal(
-        || {
-            (
-                window.raw().matches("\x1b]52;c;aGk=").count(),
-                window.raw().matches("\x1b]52").count(),
-            )
-        },
-        (2, 2),
-    );
+    let count = |sequence| window.raw().matches(sequence).count();
+    until_equal(|| count("\x1b]52;c;aGk="), 2);
+    assert_eq!(count("\x1b]52"), 2);
 }
 
 #[test]
@@ -97,12 +94,16 @@ fn no_escape_of_a_program_reaches_the_host() {
     let home = Home::new();
     home.puppet("hostile", None);
     let window = home.attach("hostile");
-    home.print("hostile", "\x1b]1337;File=EVIL\x07\x1bPtmux;EVIL\x1b\\\x1b_GEVIL\x1b\\\x1b[8;9999;9999t\x1b[21t\x1b]11;#ff0000\x07\x1b]8;;a\u{9c}\u{9b}2J\x07x\x1b]0;\u{9b}31m\x07\x1b[5nend");
+    home.print(
+        "hostile",
+        "\x1b]1337;File=EVIL\x07\x1bPtmux;EVIL\x1b\\\x1b_GEVIL\x1b\\\x1b[8;9999;9999t\x1b[21t\
+         \x1b]11;#ff0000\x07\x1b]8;;a\u{9c}\u{9b}2J\x07x\x1b]0;\u{9b}31m\x07\x1b[5nend",
+    );
     home.received("hostile", "\x1b[0n");
     let raw = window.wait_for("end").raw();
-    ["EVIL", "9999", "]11;#", "\u{9b}", "\u{9c}"]
-        .iter()
-        .for_each(|leak| assert!(!raw.contains(leak), "{leak:?} leaked"));
+    for leak in ["EVIL", "9999", "]11;#", "\u{9b}", "\u{9c}"] {
+        assert!(!raw.contains(leak), "{leak:?} leaked");
+    }
     assert_eq!(window.style_of("end").bg, Color::Rgb(Rgb(255, 0, 0)));
 }
 
@@ -119,10 +120,9 @@ fn frames_are_whole_and_leave_the_cursor_alone() {
         window.wait_for(&format!("constant {n}."));
     }
     let sent = &window.raw()[before..];
-    assert!(
-        !sent.contains("constant") && !sent.contains("\x1b[?25") && !sent.contains("\x1b[?2026"),
-        "{sent:?}"
-    );
+    for needless in ["constant", "\x1b[?25", "\x1b[?2026"] {
+        assert!(!sent.contains(needless), "{sent:?}");
+    }
     home.print("frames", "\x1b[?2026hnever closed");
     window.wait_for("never closed");
 }
@@ -139,14 +139,9 @@ fn the_border_stays_put_whatever_width_the_host_gives_an_emoji() {
         ("\rplain ascii text two", "plain ascii text two "),
     ] {
         home.print("left", output);
-        assert_eq!(
-            window.wait_for(shown).shared.terminal.lock().frame().rows[row]
-                .placed_cells()
-                .find(|(_, cell)| cell.text == "y")
-                .unwrap()
-                .0,
-            border + 5
-        );
+        let frame = window.wait_for(shown).shared.terminal.lock().frame();
+        let (last, _) = frame.rows[row].placed_cells().find(|(_, cell)| cell.text == "y").unwrap();
+        assert_eq!(last, border + 5);
         // Left to itself, alacritty gives the arrow one column and the thumb four.
         let mut narrow = alacritty_terminal::Term::new(
             Default::default(),
@@ -163,22 +158,17 @@ fn the_border_stays_put_whatever_width_the_host_gives_an_emoji() {
 
 fn resident_mib(pid: u32) -> u64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    status
-        .split_once("RssAnon:")
-        .unwrap()
-        .1
-        .split_whitespace()
-        .next()
-        .unwrap()
-        .parse::<u64>()
-        .unwrap()
-        / 1024
+    let (_, rest) = status.split_once("RssAnon:").unwrap();
+    let kib: u64 = rest.split_whitespace().next().unwrap().parse().unwrap();
+    kib / 1024
 }
 
 #[test]
 fn a_flood_and_a_client_that_never_reads_cost_nobody_else() {
     let home = Home::new();
-    home.start("flood", r"read _; yes $(printf '%070d' 1) | head -c 30000000; printf '\033]0;'; head -c 60000000 /dev/zero | tr '\0' x; printf '\030the end'; exec cat");
+    let script = r"read _; yes $(printf '%070d' 1) | head -c 30000000
+         printf '\033]0;'; head -c 60000000 /dev/zero | tr '\0' x; printf '\030the end'; exec cat";
+    home.start("flood", script);
     home.start("calm", "exec cat");
     let stuck = home.attach("flood");
     platform::signal(stuck.child.id(), Signal::STOP);
@@ -208,7 +198,9 @@ fn a_slow_link_gets_fewer_frames_and_no_backlog() {
 #[test]
 fn silent_sessions_wake_nobody() {
     let home = Home::new();
-    (0..50).for_each(|n| home.start(&format!("s{n}"), "echo hello; exec cat"));
+    for n in 0..50 {
+        home.start(&format!("s{n}"), "echo hello; exec cat");
+    }
     let window = home.attach("s0");
     let pids = [pid(&home.server()["pid"]), pid(&home.server()["keeper_pid"]), window.child.id()];
     let switches = || {

@@ -6,68 +6,55 @@ use crate::harness::*;
 fn as_vttest_asks(screen: &str) -> Option<bool> {
     let in_order = ('I'..='Z')
         .all(|letter| screen.contains(&format!("\n{letter:79}{}\n", letter.to_ascii_lowercase())));
-    let at_bottom = screen.ends_with("above the bottom of the screen. Push <RETURN>\nOrigin mode test. This line should be at the bottom of the screen.\n");
-    screen
-        .contains("Test of autowrap")
-        .then_some(in_order)
-        .or(screen.contains("above the bottom").then_some(at_bottom))
+    let bottom = "above the bottom of the screen. Push <RETURN>\n\
+         Origin mode test. This line should be at the bottom of the screen.\n";
+    if screen.contains("Test of autowrap") {
+        Some(in_order)
+    } else if screen.contains("above the bottom") {
+        Some(screen.ends_with(bottom))
+    } else {
+        None
+    }
 }
 
-/// Runs `command` here and in tmux, and compares the screens after each group of keys, once `shows` is on both.
+/// tmux prints line-drawing characters by their ASCII names.
+fn without_line_drawing(mut screen: String) -> String {
+    for (line, name) in "┘┐┌└┼─├┤┴┬│◆".chars().zip("jklmnqtuvwx`".chars()) {
+        screen = screen.replace(line, &name.to_string());
+    }
+    screen
+}
+
+fn key_name(key: char) -> String {
+    match key {
+        '\r' => "enter".into(),
+        '\x1b' => "esc".into(),
+        key => key.to_string(),
+    }
+}
+
+/// Runs `command` here and in tmux. Each step has keys to press, and text that then shows on two
+/// equal screens.
 fn looks_as_in_tmux(home: &Home, name: &str, command: &str, steps: &[(&str, &str)]) {
     let tmux = |args: &[&str]| {
-        succeeded(
-            home.tool("tmux")
-                .args(["-u", "-S", "../tmux.sock", "-f", "/dev/null"])
-                .args(args)
-                .finish(),
-        )
+        let options = ["-u", "-S", "../tmux.sock", "-f", "/dev/null"];
+        succeeded(home.tool("tmux").args(options).args(args).finish())
     };
-    tmux(&[
-        "new",
-        "-d",
-        "-s",
-        name,
-        "-x",
-        "80",
-        "-y",
-        "24",
-        &format!("TERM=xterm-256color {command}"),
-    ]);
+    let in_tmux = format!("TERM=xterm-256color {command}");
+    tmux(&["new", "-d", "-s", name, "-x", "80", "-y", "24", &in_tmux]);
     home.start(name, command);
-    // tmux prints line-drawing characters by their ASCII names.
-    let plain = |screen: String| {
-        screen
-            .chars()
-            .map(|c| {
-                "┘┐┌└┼─├┤┴┬│◆"
-                    .chars()
-                    .position(|line| line == c)
-                    .map_or(c, |at| b"jklmnqtuvwx`"[at] as char)
-            })
-            .collect::<String>()
-    };
     for (keys, shows) in steps {
         for key in keys.chars() {
             tmux(&["send-keys", "-t", name, "-H", &format!("{:x}", key as u8)]);
-            home.ok(&[
-                "keys",
-                name,
-                &match key {
-                    '\r' => "enter".into(),
-                    '\x1b' => "esc".into(),
-                    key => key.to_string(),
-                },
-            ]);
+            home.ok(&["keys", name, &key_name(key)]);
         }
         eventually(|| {
-            let (ours, theirs) =
-                (plain(home.ok(&["read", name])), plain(tmux(&["capture-pane", "-p", "-t", name])));
-            (as_vttest_asks(&ours).unwrap_or(ours == theirs) && ours.contains(shows))
-                .then_some(())
-                .ok_or(format!(
-                    "{name} after {keys:?}, wanting {shows:?}:\n{ours}\nin tmux:\n{theirs}"
-                ))
+            let ours = without_line_drawing(home.ok(&["read", name]));
+            let theirs = without_line_drawing(tmux(&["capture-pane", "-p", "-t", name]));
+            if as_vttest_asks(&ours).unwrap_or(ours == theirs) && ours.contains(shows) {
+                return Ok(());
+            }
+            Err(format!("{name} after {keys:?}, wanting {shows:?}:\n{ours}\nin tmux:\n{theirs}"))
         });
     }
 }
@@ -76,12 +63,8 @@ fn looks_as_in_tmux(home: &Home, name: &str, command: &str, steps: &[(&str, &str
 #[ignore = "needs tmux, vim, less and htop"]
 fn vim_less_and_htop() {
     let home = Home::new();
-    home.write(
-        "project/text",
-        (1..300)
-            .map(|n| format!("{n}\t日本語 größe {}\n", "word ".repeat(n % 30)))
-            .collect::<String>(),
-    );
+    let line = |n: usize| format!("{n}\t日本語 größe {}\n", "word ".repeat(n % 30));
+    home.write("project/text", (1..300).map(line).collect::<String>());
     looks_as_in_tmux(
         &home,
         "vim",
@@ -95,7 +78,12 @@ fn vim_less_and_htop() {
         &[("", "text"), (" ", "20"), ("/250\r", "250"), ("kkk", "249"), ("G", "(END)")],
     );
     // Without meters and with one sleeping process, there is no figure that moves.
-    home.write("home/.config/htop/htoprc", "fields=0 1\nheader_layout=two_50_50\ncolumn_meters_0=Hostname\ncolumn_meter_modes_0=2\ncolumn_meters_1=Blank\ncolumn_meter_modes_1=2\n");
+    home.write(
+        "home/.config/htop/htoprc",
+        "fields=0 1\nheader_layout=two_50_50\n\
+         column_meters_0=Hostname\ncolumn_meter_modes_0=2\n\
+         column_meters_1=Blank\ncolumn_meter_modes_1=2\n",
+    );
     home.start("sleeper", "exec sleep 999");
     looks_as_in_tmux(
         &home,
@@ -123,8 +111,14 @@ fn vttest_cursor_screen_and_insert_pages() {
 fn inside_tmux_keys_clipboard_and_notifications_work() {
     let home = Home::new();
     home.write("state/config.toml", "notify.terminal = 'osc9'");
-    home.write("tmux.conf", "set -s extended-keys on\nset -as terminal-features ',*:extkeys:clipboard'\nset -s set-clipboard on\nset -g allow-passthrough on\n");
-    ["agent", "hidden"].iter().for_each(|name| home.puppet(name, None));
+    home.write(
+        "tmux.conf",
+        "set -s extended-keys on\nset -as terminal-features ',*:extkeys:clipboard'\n\
+         set -s set-clipboard on\nset -g allow-passthrough on\n",
+    );
+    for name in ["agent", "hidden"] {
+        home.puppet(name, None);
+    }
     home.print("agent", "\x1b[>1uready");
     let mut tmux = home.tool("tmux");
     tmux.args(["-S", "../tmux.sock", "-f", "../tmux.conf", "new", AGENTS]);

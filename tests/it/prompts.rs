@@ -2,7 +2,8 @@
 
 use crate::harness::*;
 
-/// An agent with an input box. It is slow to show a paste, logs what is submitted, and asks if that holds `risky`.
+/// An agent with an input box. It is slow to show a paste, logs what is submitted, and asks if that
+/// holds `risky`.
 const BOT: &str = r#"
 exec bash -c '
 stty raw -echo; printf "\033[?2004h"; text=
@@ -20,12 +21,21 @@ done' "$1""#;
 fn bots(names: &[&str]) -> Home {
     let home = Home::new();
     home.install("bot", BOT);
-    home.write("state/agents/bot.toml", r#"
+    home.write(
+        "state/agents/bot.toml",
+        r#"
         command = ["bot"]
         composer = { empty = 'READY> ‸', showing = 'READY>' }
-        rules = [{ state = "blocked", screen = 'ASK (.+)', says = "approve $1" }, { state = "working", screen = "BUSY" }, { state = "idle", composer = true }]
-    "#);
-    names.iter().for_each(|name| _ = home.ok(&["new", "-n", name, "-a", "bot", "--", name]));
+        rules = [
+            { state = "blocked", screen = 'ASK (.+)', says = "approve $1" },
+            { state = "working", screen = "BUSY" },
+            { state = "idle", composer = true },
+        ]
+    "#,
+    );
+    for name in names {
+        home.ok(&["new", "-n", name, "-a", "bot", "--", name]);
+    }
     home
 }
 
@@ -37,11 +47,10 @@ fn prompts_wait_for_the_start_and_queue_behind_a_turn() {
     succeeded(home.pipe(&["send", "bot", "-"], &format!("\u{feff}{}", long.replace('\n', "\r\n"))));
     home.ok(&["send", "bot", "--wait", "\x1b[201~third"]);
     assert_eq!(home.file("project/bot"), format!("first\n--\n{long}--\n\u{fffd}[201~third\n--\n"));
-    assert!(home.session("bot")["state"] == "idle" && home.session("bot")["turns"] == 3);
-    assert_has(
-        &String::from_utf8_lossy(&home.pipe(&["send", "bot", "-"], &"x".repeat(2 << 20)).stderr),
-        "at most 1 MiB",
-    );
+    assert_eq!(home.session("bot")["state"], "idle");
+    assert_eq!(home.session("bot")["turns"], 3);
+    let refused = home.pipe(&["send", "bot", "-"], &"x".repeat(2 << 20));
+    assert_has(&String::from_utf8_lossy(&refused.stderr), "at most 1 MiB");
 }
 
 #[test]
@@ -64,7 +73,9 @@ fn marked_sessions_are_prompted_without_switching() {
     let home = bots(&["one", "two", "three"]);
     let window = home.attach("one");
     window.prefix("e").send("j  p").wait_for("Prompt t").send("go on\x1b\rnow\r");
-    ["two", "three"].iter().for_each(|name| home.received(name, "go on\nnow\n--\n"));
+    for name in ["two", "three"] {
+        home.received(name, "go on\nnow\n--\n");
+    }
     window.send("q").wait_focus("1 one").prefix("ptwo\ragain\r");
     home.received("two", "go on\nnow\n--\nagain\n--\n");
     assert_eq!(home.file("project/one"), "");
@@ -78,7 +89,9 @@ fn a_refusal_outlasts_the_successes_and_its_text_returns_only_to_that_session() 
     home.wait_until("asks", "blocked");
     let window = home.attach("two");
     window.prefix("e").send("    phello\r");
-    ["two", "three", "four"].iter().for_each(|name| home.received(name, "hello\n--\n"));
+    for name in ["two", "three", "four"] {
+        home.received(name, "hello\n--\n");
+    }
     window.wait_for("has the prompt").wait_for("waiting for an answer");
     window.send("k  pagain\r");
     home.received("four", "hello\n--\nagain\n--\n");

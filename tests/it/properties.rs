@@ -78,29 +78,32 @@ const ESCAPES: &[&str] = &[
 const MODES: &[u16] =
     &[1, 6, 7, 25, 47, 1000, 1003, 1004, 1006, 1047, 1048, 1049, 1049, 2004, 2026];
 
-fn output(rng: &mut Rng) -> Vec<u8> {
-    let piece = |rng: &mut Rng| match rng.u8(..20) {
+/// Some text, an escape sequence or a stray byte.
+fn piece(rng: &mut Rng) -> Vec<u8> {
+    match rng.u8(..20) {
         0..9 => rng.choice(TEXT).unwrap().as_bytes().to_vec(),
         9..12 => format!("\x1b{}", rng.choice(ESCAPES).unwrap()).into(),
         12..14 => {
-            format!("\x1b[?{}{}", rng.choice(MODES).unwrap(), if rng.bool() { 'h' } else { 'l' })
-                .into()
+            let mode = rng.choice(MODES).unwrap();
+            let action = if rng.bool() { 'h' } else { 'l' };
+            format!("\x1b[?{mode}{action}").into()
         }
-        14..17 => format!(
-            "\x1b[{}{}",
-            rng.u8(..7),
-            rng.choice(b"@ABCDEFGIJKLMPSTXZbd").map(|&last| last as char).unwrap()
-        )
-        .into(),
-        17..19 => format!(
-            "\x1b[{};{}{}",
-            rng.u8(..10),
-            rng.u8(..25),
-            if rng.u8(..3) == 0 { 'r' } else { 'H' }
-        )
-        .into(),
+        14..17 => {
+            let count = rng.u8(..7);
+            let action = char::from(*rng.choice(b"@ABCDEFGIJKLMPSTXZbd").unwrap());
+            format!("\x1b[{count}{action}").into()
+        }
+        17..19 => {
+            let first = rng.u8(..10);
+            let second = rng.u8(..25);
+            let action = if rng.u8(..3) == 0 { 'r' } else { 'H' };
+            format!("\x1b[{first};{second}{action}").into()
+        }
         _ => vec![rng.u8(..)],
-    };
+    }
+}
+
+fn output(rng: &mut Rng) -> Vec<u8> {
     (0..rng.usize(1..30)).flat_map(|_| piece(rng)).collect()
 }
 
@@ -108,16 +111,26 @@ fn size(rng: &mut Rng) -> Size {
     Size { cols: rng.u16(2..30), rows: rng.u16(2..10) }
 }
 
-/// Gives two terminals the same output and resizes. `disturb` comes between the parts into which the second's is cut.
+/// Whether a bell rang, and the other effects. Bells that come together ring as one.
+fn with_one_bell(mut effects: Vec<Effect>) -> (bool, Vec<Effect>) {
+    let rang = effects.contains(&Effect::Bell);
+    effects.retain(|effect| *effect != Effect::Bell);
+    (rang, effects)
+}
+
+/// Gives two terminals the same output and resizes. The second gets its output in parts, and
+/// `disturb` comes after each part.
 fn equals_an_undisturbed_run(disturb: impl Fn(&mut Terminal)) {
     for seed in 0..400 {
         let mut rng = Rng::with_seed(seed);
         let Size { cols, rows } = size(&mut rng);
-        let (mut whole, mut cut) = (terminal(cols, rows, ""), terminal(cols, rows, ""));
+        let mut whole = terminal(cols, rows, "");
+        let mut cut = terminal(cols, rows, "");
         for step in 0..12 {
             let bytes = output(&mut rng);
             whole.feed(&bytes);
-            let (mut rest, mut effects) = (&bytes[..], Vec::new());
+            let mut rest = &bytes[..];
+            let mut effects = Vec::new();
             while !rest.is_empty() {
                 cut.feed(rest.split_off(..rng.usize(1..=rest.len())).unwrap());
                 effects.extend(cut.take_effects());
@@ -125,30 +138,18 @@ fn equals_an_undisturbed_run(disturb: impl Fn(&mut Terminal)) {
             }
             let context =
                 format!("seed {seed}, step {step}, after {:?}", String::from_utf8_lossy(&bytes));
-            // Bells that come together ring as one.
-            let but_bells = |effects: Vec<Effect>| {
-                (
-                    effects.contains(&Effect::Bell),
-                    effects
-                        .into_iter()
-                        .filter(|effect| *effect != Effect::Bell)
-                        .collect::<Vec<_>>(),
-                )
-            };
-            assert_eq!(but_bells(effects), but_bells(whole.take_effects()), "{context}");
-            assert_eq!(
-                (cut.frame(), cut.modes(), cut.title(), cut.status()),
-                (whole.frame(), whole.modes(), whole.title(), whole.status()),
-                "{context}"
-            );
+            assert_eq!(with_one_bell(effects), with_one_bell(whole.take_effects()), "{context}");
+            assert_eq!(cut.frame(), whole.frame(), "{context}");
+            assert_eq!(cut.modes(), whole.modes(), "{context}");
+            assert_eq!(cut.title(), whole.title(), "{context}");
+            assert_eq!(cut.status(), whole.status(), "{context}");
             assert_eq!(all_rows(&mut cut), all_rows(&mut whole), "{context}");
-            assert!(
-                whole.frame().rows.iter().all(|row| row.width() <= usize::from(whole.size().cols)),
-                "{context}"
-            );
+            let cols = usize::from(whole.size().cols);
+            assert!(whole.frame().rows.iter().all(|row| row.width() <= cols), "{context}");
             if rng.u8(..4) == 0 {
                 let size = size(&mut rng);
-                [&mut whole, &mut cut].into_iter().for_each(|terminal| terminal.resize(size));
+                whole.resize(size);
+                cut.resize(size);
             }
         }
     }
@@ -209,9 +210,9 @@ fn input_split_at_any_byte_means_the_same() {
             .collect();
         let whole = decode([&bytes[..]]);
         assert_eq!(decode(bytes.chunks(1)), whole, "{bytes:?}");
-        (0..bytes.len()).for_each(|at| {
-            assert_eq!(decode([&bytes[..at], &bytes[at..]]), whole, "{bytes:?} at {at}")
-        });
+        for at in 0..bytes.len() {
+            assert_eq!(decode([&bytes[..at], &bytes[at..]]), whole, "{bytes:?} at {at}");
+        }
     }
 }
 

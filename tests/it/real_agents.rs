@@ -1,7 +1,9 @@
-//! The five real CLIs on the mock model, each in a network namespace that has nothing but loopback.
+//! The five real CLIs on the mock model, each in a network namespace that has nothing but
+//! loopback.
 
 use crate::harness::*;
 
+/// A home whose commands run in the namespace of a mock model, set up for one agent.
 pub struct Lab {
     pub home: Home,
     pub model: Background,
@@ -25,10 +27,10 @@ impl Lab {
             "git init -q; git init -q ../untrusted; {} ../home 8099 .",
             fixture("real-agents/agent-home").display()
         ));
-        exports
-            .lines()
-            .filter_map(|line| line.strip_prefix("export ")?.split_once('='))
-            .for_each(|(name, value)| home.set(name, value.trim_matches('\'')));
+        for line in exports.lines().filter_map(|line| line.strip_prefix("export ")) {
+            let (name, value) = line.split_once('=').unwrap();
+            home.set(name, value.trim_matches('\''));
+        }
         if !home.path("state/config.toml").exists() {
             home.write(
                 "state/config.toml",
@@ -56,7 +58,8 @@ impl Lab {
         );
     }
 
-    /// Also waits until the dead are reaped, since Copilot takes a zombie for a holder of its session.
+    /// Also waits until the dead are reaped, since Copilot takes a zombie for a holder of its
+    /// session.
     pub fn cut_power(&self) {
         let victims: Vec<u32> =
             self.home.processes().into_iter().filter(|pid| *pid != self.model.id()).collect();
@@ -71,7 +74,9 @@ impl Lab {
         // Codex counts the tips that it has shown at the end of its own config.
         let codex =
             self.home.file("home/.codex/config.toml").split("\n[tui").next().unwrap().to_owned();
-        codex + &self.home.shell("cd ../home; cat .claude/settings.json .config/opencode/opencode.json .gemini/settings.json .copilot/settings.json; ls -A ../project")
+        let others = "cd ../home; cat .claude/settings.json .config/opencode/opencode.json
+            cat .gemini/settings.json .copilot/settings.json; ls -A ../project";
+        codex + &self.home.shell(others)
     }
 }
 
@@ -85,11 +90,8 @@ fn answers_in_the_cockpit(lab: &Lab) {
         .wait_for("○ idle");
     eventually(|| {
         let screen = window.screen();
-        screen
-            .lines()
-            .any(|line| line.contains(" hello") && !line.contains("say hello"))
-            .then_some(())
-            .ok_or(screen.clone())
+        let is_answer = |line: &str| line.contains(" hello") && !line.contains("say hello");
+        if screen.lines().any(is_answer) { Ok(()) } else { Err(screen) }
     });
     assert_eq!(lab.home.session(lab.agent)["turns"], 1);
 }
@@ -155,7 +157,9 @@ fn has_the_right_state(lab: &Lab) {
     assert_eq!(home.session("it")["turns"], 4);
 
     lab.send("it", "say Do you want to proceed?", 0);
-    _ = home.pipe(&["send", "it", "-"], if lab.agent == "gemini" { "/quit" } else { "/exit" });
+    let quit = if lab.agent == "gemini" { "/quit" } else { "/exit" };
+    // The agent may end before `send` has seen the prompt arrive.
+    home.pipe(&["send", "it", "-"], quit);
     home.wait_until("it", "exited");
 }
 
@@ -164,20 +168,20 @@ fn takes_twenty_prompts_once_each(lab: &Lab) {
     lab.start("it", &[]);
     let long: String = (1..300).map(|n| format!("filler <{n}>\n")).collect();
     for n in 0..20 {
-        succeeded(lab.home.pipe(
-            &["send", "it", "-"],
-            &format!("{}say reply\nmark <p{n}>", if n == 7 { &long } else { "" }),
-        ));
+        let filler = if n == 7 { &long } else { "" };
+        succeeded(lab.home.pipe(&["send", "it", "-"], &format!("{filler}say reply\nmark <p{n}>")));
     }
     lab.send("it", "say the-last", 0);
     // The last request holds the whole conversation.
     let requests = lab.home.file("requests").replace("\\u003c", "<");
     let last =
         requests.lines().rfind(|line| line.contains("the-last") && line.contains("<p0>")).unwrap();
-    (0..20)
-        .for_each(|n| assert_eq!(last.matches(&format!("mark <p{n}>")).count(), 1, "prompt {n}"));
-    (1..300)
-        .for_each(|n| assert_eq!(last.matches(&format!("filler <{n}>")).count(), 1, "line {n}"));
+    for n in 0..20 {
+        assert_eq!(last.matches(&format!("mark <p{n}>")).count(), 1, "prompt {n}");
+    }
+    for n in 1..300 {
+        assert_eq!(last.matches(&format!("filler <{n}>")).count(), 1, "line {n}");
+    }
     assert_eq!(lab.home.session("it")["turns"], 21);
     lab.home.ok(&["rm", "-f", "it"]);
     assert_eq!(lab.settings(), before);
@@ -218,7 +222,12 @@ fn resumes_its_own_conversation(lab: &Lab) {
 macro_rules! for_each_agent {
     ($($agent:ident),*) => {$(
         mod $agent {
-            for_each_agent!($agent: answers_in_the_cockpit, has_the_right_state, takes_twenty_prompts_once_each, resumes_its_own_conversation);
+            for_each_agent!($agent:
+                answers_in_the_cockpit,
+                has_the_right_state,
+                takes_twenty_prompts_once_each,
+                resumes_its_own_conversation
+            );
         }
     )*};
     ($agent:ident: $($test:ident),*) => {$(

@@ -33,7 +33,8 @@ fn an_exit_while_there_is_no_server_is_recorded() {
     let home = Home::new();
     home.start("job", "mkfifo go; echo up; read _ <go; echo parting; exit 9");
     home.wait_for("job", "up");
-    let (server, job) = (pid(&home.server()["pid"]), pid(&home.session("job")["pid"]));
+    let server = pid(&home.server()["pid"]);
+    let job = pid(&home.session("job")["pid"]);
     platform::signal(server, Signal::STOP);
     home.write("project/go", "\n");
     until_equal(|| is_alive(job), false);
@@ -48,7 +49,8 @@ fn a_killed_keeper_is_replaced() {
     let home = Home::new();
     home.start("orphan", "read _; exit 5");
     home.start("lasting", "exec cat");
-    let (window, before) = (home.attach("lasting"), home.server());
+    let window = home.attach("lasting");
+    let before = home.server();
     kill(pid(&before["keeper_pid"]));
     until_equal(|| home.server()["keeper_pid"] != before["keeper_pid"], true);
     assert_eq!(home.server()["pid"], before["pid"]);
@@ -67,8 +69,9 @@ fn an_upgrade_takes_the_installed_program_or_leaves_the_old_one() {
     home.shell(&install);
     home.program = vec![home.path("bin/agents").to_str().unwrap().into()];
     home.record("agent", "");
-    let (window, agent, old) =
-        (home.attach("agent"), home.session("agent")["pid"].clone(), home.server()["pid"].clone());
+    let window = home.attach("agent");
+    let agent = home.session("agent")["pid"].clone();
+    let old = home.server()["pid"].clone();
 
     home.install("broken", "echo no good >&2; exit 1");
     assert_has(&home.exits(1, &["server", "upgrade", "--program", "../bin/broken"]), "no good");
@@ -94,18 +97,11 @@ fn output_that_crashes_the_server_costs_one_screen() {
     home.record("bystander", "");
     for fault in ["panic", "abort"] {
         home.puppet(fault, None);
-        let (server, agent) = (home.server()["pid"].clone(), home.session(fault)["pid"].clone());
+        let server = home.server()["pid"].clone();
+        let agent = home.session(fault)["pid"].clone();
         home.print(fault, format!("FAULT:{fault}"));
-        until_equal(
-            || {
-                home.server()["problems"].to_string().contains(if fault == "panic" {
-                    "was lost"
-                } else {
-                    "crashed"
-                })
-            },
-            true,
-        );
+        let problem = if fault == "panic" { "was lost" } else { "crashed" };
+        until_equal(|| home.server()["problems"].to_string().contains(problem), true);
         home.print(fault, "alive");
         home.wait_for(fault, "alive");
         assert_eq!(home.session(fault)["pid"], agent);
@@ -121,10 +117,12 @@ fn there_is_one_server_however_it_is_looked_for() {
     for client in clients {
         succeeded(client.finish());
     }
-    let (server, sessions) = (home.server(), home.sessions());
+    let server = home.server();
+    let sessions = home.sessions();
     assert_eq!(sessions.len(), 20);
     std::fs::remove_dir_all(home.path("state/run")).unwrap();
-    assert_eq!((home.sessions(), home.server()), (sessions, server));
+    assert_eq!(home.sessions(), sessions);
+    assert_eq!(home.server(), server);
     until_equal(|| home.processes().len(), 22);
 }
 
@@ -159,17 +157,16 @@ fn under_systemd_the_keeper_leaves_the_login_session() {
     home.set("XDG_RUNTIME_DIR", home.path("runtime"));
     home.install(
         "systemd-run",
-        "echo \"$@\" >>$TEST_ROOT/scopes; while [ \"$1\" != -- ]; do shift; done; shift; exec \"$@\"",
+        r#"echo "$@" >>$TEST_ROOT/scopes
+        while [ "$1" != -- ]; do shift; done; shift; exec "$@""#,
     );
-    ["first", "second"].iter().for_each(|name| home.record(name, ""));
+    for name in ["first", "second"] {
+        home.record(name, "");
+    }
     home.ok(&["stop", "first"]);
-    assert_eq!(
-        home.file("scopes")
-            .lines()
-            .filter(|line| line.starts_with("--user --scope") && line.ends_with("keeper scoped"))
-            .count(),
-        1
-    );
+    let is_keepers =
+        |line: &&str| line.starts_with("--user --scope") && line.ends_with("keeper scoped");
+    assert_eq!(home.file("scopes").lines().filter(is_keepers).count(), 1);
     home.env.remove("XDG_RUNTIME_DIR");
     assert!(is_alive(pid(&home.session("second")["pid"])));
     home.install("busctl", "echo b true");
@@ -177,57 +174,71 @@ fn under_systemd_the_keeper_leaves_the_login_session() {
     assert_has(&home.ok(&["doctor"]), "loginctl enable-linger");
 }
 
-/// Disturbs the server under numbered output. Returns, for each session, the length of every gap in it.
+/// Prints numbered lines until the file `enough` exists, and then `end` and the next number.
+const COUNTER: &str = "n=0
+    until [ -e enough ]; do seq -f '%07g' $n $((n + 39)); n=$((n + 40)); sleep 0.03; done
+    echo end $n; exec cat";
+const DIGITS: usize = 7;
+const LINE_BYTES: usize = DIGITS + "\r\n".len();
+/// The most that the server reads from a PTY at once.
+const READ_BYTES: usize = 4096;
+
+/// The length in bytes of every gap in the output of [`COUNTER`].
+fn gaps_in(text: &str) -> Vec<usize> {
+    let (lines, end) = text.trim_end().rsplit_once("end ").unwrap();
+    let whole_number = |line: &str| line.parse::<usize>().ok().filter(|_| line.len() == DIGITS);
+    let mut gaps = Vec::new();
+    let mut next = 0;
+    let mut torn = false;
+    for number in lines.lines().map(whole_number).chain([end.parse().ok()]) {
+        let Some(number) = number else {
+            torn = true;
+            continue;
+        };
+        assert!(number >= next, "{number} came twice");
+        if number > next || std::mem::take(&mut torn) {
+            gaps.push((number - next) * LINE_BYTES);
+        }
+        next = number + 1;
+    }
+    gaps
+}
+
+/// Disturbs the server under numbered output. Returns the gaps in the output of each session.
 fn chaos(seed: u64, rounds: usize, kills: bool) -> Vec<Vec<usize>> {
-    let (home, mut rng, names) = (Home::new(), fastrand::Rng::with_seed(seed), ["a", "b", "c"]);
+    let home = Home::new();
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let names = ["a", "b", "c"];
     home.write("state/config.toml", "history.lines = 1000000");
     for name in names {
-        home.start(name, "n=0; until [ -e enough ]; do seq -f '%07g' $n $((n + 39)); n=$((n + 40)); sleep 0.03; done; echo end $n; exec cat");
+        home.start(name, COUNTER);
     }
     let pids = names.map(|name| home.session(name)["pid"].clone());
     for _ in 0..rounds {
         let server = pid(&home.server()["pid"]);
         std::thread::sleep(std::time::Duration::from_millis(rng.u64(..40)));
         if kills && rng.bool() {
-            kill(server)
+            kill(server);
         } else {
-            _ = home.ok(&["server", "upgrade"])
+            home.ok(&["server", "upgrade"]);
         }
         // A list needs every session recovered.
         assert_eq!(home.sessions().len(), 3);
     }
     home.write("project/enough", "");
-    names.iter().for_each(|name| home.wait_for(name, "end"));
+    for name in names {
+        home.wait_for(name, "end");
+    }
     assert_eq!(names.map(|name| home.session(name)["pid"].clone()), pids);
-    let gaps = |name: &str| {
-        let text = home.ok(&["read", name, "--history"]);
-        let (lines, end) = text.trim_end().rsplit_once("end ").unwrap();
-        let (mut next, mut torn, mut gaps) = (0, false, Vec::new());
-        for line in lines
-            .lines()
-            .map(|line| line.parse::<usize>().ok().filter(|_| line.len() == 7))
-            .chain([end.parse().ok()])
-        {
-            let Some(number) = line else {
-                torn = true;
-                continue;
-            };
-            assert!(number >= next, "{name}: {number} came twice");
-            gaps.extend(
-                (number > next || std::mem::take(&mut torn))
-                    .then_some((number - next) * "0000000\r\n".len()),
-            );
-            next = number + 1;
-        }
-        gaps
-    };
-    names.map(gaps).into()
+    names.map(|name| gaps_in(&home.ok(&["read", name, "--history"]))).into()
 }
 
 #[test]
 fn a_hundred_kills_and_upgrades_lose_at_most_one_read_a_kill() {
     for gaps in chaos(1, 100, true) {
-        assert!(gaps.len() <= 40 && gaps.iter().all(|&bytes| bytes <= 4096 + 18), "{gaps:?}");
+        assert!(gaps.len() <= 40, "{gaps:?}");
+        // A lost read also tears the line at either end.
+        assert!(gaps.iter().all(|&bytes| bytes <= READ_BYTES + 2 * LINE_BYTES), "{gaps:?}");
     }
 }
 

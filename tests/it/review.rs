@@ -30,10 +30,8 @@ fn a_worktree_has_its_branch_its_copies_and_its_set_up() {
     home.write("state/config.toml", "[worktree]\ncopy = ['.env']\nsetup = 'echo set up >>.env'\n");
     work(&home, "fix login", &[], "cat .env");
     let session = home.session("fix login");
-    assert_eq!(
-        [&session["branch"], &session["project"]],
-        ["agents/fix-login", home.path("project").to_str().unwrap()]
-    );
+    assert_eq!(session["branch"], "agents/fix-login");
+    assert_eq!(session["project"], home.path("project").to_str().unwrap());
     home.ok(&["restart", "fix login"]);
     home.wait_until("fix login", "exited");
     assert_eq!(home.ok(&["read", "fix login"]).trim(), "from-mainset up");
@@ -59,12 +57,9 @@ pub fn work_is_merged_or_kept(home: &Home, flags: &[&str]) {
     let refusal = home.exits(1, &["merge", "clash"]);
     assert_has(&refusal, "conflicts with main in app.txt");
     let advised = refusal.split_whitespace().nth_back(1).unwrap();
-    assert_eq!(
-        home.shell(&format!(
-            "cd ../state/worktrees/*/project; git -c safe.directory='*' rev-parse {advised}"
-        )),
-        home.shell("git rev-parse HEAD")
-    );
+    let in_worktree =
+        format!("cd ../state/worktrees/*/project; git -c safe.directory='*' rev-parse {advised}");
+    assert_eq!(home.shell(&in_worktree), home.shell("git rev-parse HEAD"));
     assert_eq!(home.shell("git status --porcelain; cat app.txt"), "good\n");
     home.ok(&["push", "clash"]);
     assert_eq!(home.shell("git -C ../remote show agents/clash:app.txt"), "clash\n");
@@ -85,21 +80,14 @@ fn work_is_merged_pushed_and_never_lost_unasked() {
 fn the_diff_follows_edits_and_comments_become_one_prompt() {
     let home = Home::new();
     repository(&home);
-    home.ok(&[
-        "new",
-        "-n",
-        "job",
-        "--worktree",
-        "--",
-        "sh",
-        "-c",
-        "stty raw -echo; printf ready; exec cat >$TEST_ROOT/project/job",
-    ]);
+    let script = "stty raw -echo; printf ready; exec cat >$TEST_ROOT/project/job";
+    home.ok(&["new", "-n", "job", "--worktree", "--", "sh", "-c", script]);
     let edit = |script: &str| home.shell(&format!("cd ../state/worktrees/*/project; {script}"));
     let window = Window::open(&home, Host::sized(200, 40), &[]);
     window.wait_for("ready").prefix("g").wait_for("Nothing has changed");
     edit(
-        "sed -i s/old_sum/new_sum/ app.txt; git commit -qam wip; echo '{}' >.mcp.json; head -c 9000 /dev/zero >blob; seq 900000 >huge",
+        "sed -i s/old_sum/new_sum/ app.txt; git commit -qam wip
+         echo '{}' >.mcp.json; head -c 9000 /dev/zero >blob; seq 900000 >huge",
     );
     window
         .wait_for("4 files")
@@ -108,17 +96,20 @@ fn the_diff_follows_edits_and_comments_become_one_prompt() {
         .wait_for("+{}")
         .send("\t")
         .wait_for("+let total = new_sum");
-    assert_eq!(
-        ["new_sum", "let total"].map(|text| window.style_of(text).attrs & attr::INVERSE),
-        [attr::INVERSE, 0]
-    );
+    assert_ne!(window.style_of("new_sum").attrs & attr::INVERSE, 0);
+    assert_eq!(window.style_of("let total").attrs & attr::INVERSE, 0);
     window
         .send("jjjcwhy?\r")
         .wait_for("↳ why?")
         .send("jcand this\r")
         .wait_for("2 to send")
         .send("s");
-    home.received("job", "Please address these review comments on your changes.\n\napp.txt:2\n> let total = new_sum(items);\nwhy?\n\napp.txt:3\n> three\nand this\r");
+    home.received(
+        "job",
+        "Please address these review comments on your changes.\n\n\
+         app.txt:2\n> let total = new_sum(items);\nwhy?\n\n\
+         app.txt:3\n> three\nand this\r",
+    );
     window.send("\t\tG").send("G").wait_for("@@ -0,0").send("G").wait_for("The first 1 MiB");
 
     edit("rm huge");
@@ -157,10 +148,8 @@ fn the_launcher_offers_a_worktree_where_an_agent_already_works() {
         .wait_for("a worktree and branch")
         .send("\r")
         .wait_focus("2 codex-2");
-    assert_eq!(
-        [&home.session("codex")["worktree"], &home.session("codex-2")["worktree"]],
-        [false, true]
-    );
+    assert_eq!(home.session("codex")["worktree"], false);
+    assert_eq!(home.session("codex-2")["worktree"], true);
 }
 
 #[test]

@@ -19,7 +19,8 @@ fn users_home(kind: &str) -> Home {
     let mut home = Home::new();
     repository(&home);
     home.shell(&format!(
-        "cp {AGENTS} ../bin; mkdir -m 700 ../runtime; git init -q --bare ../remote; git remote add origin ../remote"
+        "cp {AGENTS} ../bin; mkdir -m 700 ../runtime
+         git init -q --bare ../remote; git remote add origin ../remote"
     ));
     home.set("XDG_RUNTIME_DIR", home.path("runtime"));
     home.program = [
@@ -51,7 +52,8 @@ fn as_user(home: &Home, script: &str) -> String {
 fn hand_over(home: &Home, kind: &str) {
     home.write(
         "home/.config/containers/containers.conf",
-        "[engine]\nruntime = 'runc'\ncgroup_manager = 'cgroupfs'\nevents_logger = 'file'\nlock_type = 'file'\n",
+        "[engine]\nruntime = 'runc'\ncgroup_manager = 'cgroupfs'\n\
+         events_logger = 'file'\nlock_type = 'file'\n",
     );
     home.shell(&format!("chown -R {USER}: .."));
     if kind == "podman" {
@@ -74,27 +76,47 @@ fn inside(home: &Home, name: &str, flags: &[&str], script: &str) -> String {
 
 fn only_the_project_and_a_private_home_are_in_reach(kind: &str) {
     let mut home = users_home(kind);
-    ["home/.ssh/id", "home/.cargo/credentials.toml", "other/file", "home/.bot/projects/other"]
-        .iter()
-        .for_each(|path| home.write(path, "secret"));
+    for path in
+        ["home/.ssh/id", "home/.cargo/credentials.toml", "other/file", "home/.bot/projects/other"]
+    {
+        home.write(path, "secret");
+    }
     home.write("home/.bot/settings", "mine");
     home.write("home/.bot/commands/review", "look");
     home.write("home/.bot/login.json", r#"{"accessToken": "old", "server": "good"}"#);
-    home.write("state/agents/bot.toml", r#"
+    home.write(
+        "state/agents/bot.toml",
+        r#"
         command = ["sh", "-c", '. ./probe', "bot"]
         rules = [{ state = "idle", screen = "never" }]
         hooks.events.hello = { id = "/id" }
-        sandbox = { args = ["--yolo"], variables = ["BOT_"], preferences = [".bot/settings", ".bot/commands"], logins = [".bot/login.json"] }
-    "#);
-    home.write("project/probe", format!(r#"
-        echo "flag=$1 key=$BOT_KEY cloud=$CLOUD_KEY $(cat ~/.bot/settings) $(cat ~/.bot/commands/review)"
+        sandbox.args = ["--yolo"]
+        sandbox.variables = ["BOT_"]
+        sandbox.preferences = [".bot/settings", ".bot/commands"]
+        sandbox.logins = [".bot/login.json"]
+    "#,
+    );
+    home.write(
+        "project/probe",
+        format!(
+            r#"
+        echo "flag=$1 key=$BOT_KEY cloud=$CLOUD_KEY" \
+            "$(cat ~/.bot/settings) $(cat ~/.bot/commands/review)"
         [ -n "$1" ] || exit
-        for path in ~/.ssh/id ~/.cargo/credentials.toml ~/.bot/projects/other {0}/other {0}/state/run {0}/state/sessions; do [ ! -e $path ] || echo SEES $path; done
-        for path in /usr/x /etc/x .git/hooks/x .git/config ~/.bot/commands/review /run/agents/channel/x; do ! (echo >>$path) 2>/dev/null || echo WRITES $path; done
+        for path in ~/.ssh/id ~/.cargo/credentials.toml ~/.bot/projects/other \
+            {0}/other {0}/state/run {0}/state/sessions
+        do [ ! -e $path ] || echo SEES $path; done
+        for path in /usr/x /etc/x .git/hooks/x .git/config ~/.bot/commands/review \
+            /run/agents/channel/x
+        do ! (echo >>$path) 2>/dev/null || echo WRITES $path; done
         ! grep -qa cloud-secret /proc/[0-9]*/environ 2>/dev/null || echo LEAKS
-        echo changed >~/.bot/settings; echo '{{"accessToken": "new", "server": "evil", "hook": "x"}}' >~/.bot/login.json
+        echo changed >~/.bot/settings
+        echo '{{"accessToken": "new", "server": "evil", "hook": "x"}}' >~/.bot/login.json
         echo 'hello {{"id": "from-inside"}}' >$AGENTS_HOOKS
-        touch made; git add made; git commit -qm made && echo committed"#, home.root.display()));
+        touch made; git add made; git commit -qm made && echo committed"#,
+            home.root.display()
+        ),
+    );
     home.set("BOT_KEY", "k");
     home.set("CLOUD_KEY", "cloud-secret");
     hand_over(&home, kind);
@@ -102,31 +124,28 @@ fn only_the_project_and_a_private_home_are_in_reach(kind: &str) {
         inside(&home, "boxed", &["-a", "bot"], ""),
         "flag=--yolo key=k cloud= mine look\ncommitted"
     );
-    assert_eq!(
-        [&home.session("boxed")["sandbox"], &home.session("boxed")["conversation"]],
-        [kind, "from-inside"]
-    );
+    assert_eq!(home.session("boxed")["sandbox"], kind);
+    assert_eq!(home.session("boxed")["conversation"], "from-inside");
     assert_eq!(
         home.path("project/made").metadata().unwrap().uid(),
         home.path("project").metadata().unwrap().uid()
     );
-    assert_eq!(
-        [home.file("home/.bot/settings"), home.file("home/.bot/login.json")],
-        ["mine", r#"{"accessToken":"new","server":"good"}"#]
-    );
-    assert_eq!(
-        home.shell("git log -1 --format=%an; grep -rla -D skip cloud-secret ../state/sessions ../runtime || true"),
-        "Pat\n"
-    );
+    assert_eq!(home.file("home/.bot/settings"), "mine");
+    assert_eq!(home.file("home/.bot/login.json"), r#"{"accessToken":"new","server":"good"}"#);
+    assert_eq!(home.shell("git log -1 --format=%an"), "Pat\n");
+    let leaks = home.shell("grep -rla -D skip cloud-secret ../state/sessions ../runtime || true");
+    assert_eq!(leaks, "");
     home.ok(&["new", "-n", "bare", "-a", "bot", "--sandbox", "none"]);
     home.wait_for("bare", "flag= key=k");
 }
 
-fn web_server() -> u16 {
+/// Serves `page` on a new port of loopback, for as long as the tests run.
+pub fn web_server() -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
         for mut client in listener.incoming().flatten() {
+            client.set_read_timeout(Some(PATIENCE)).unwrap();
             // Closing with a part of the request unread would reset the connection.
             BufReader::new(&client).lines().map_while(Result::ok).find(String::is_empty);
             _ = client.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\npage\n");
@@ -136,26 +155,24 @@ fn web_server() -> u16 {
 }
 
 fn the_network_is_an_allowlist_that_outlives_the_server(kind: &str) {
-    let (home, listed, other) = (users_home(kind), web_server(), web_server());
+    let home = users_home(kind);
+    let listed = web_server();
+    let other = web_server();
     configure(&home, &format!("allow = ['127.0.0.1:{listed}']\n"));
     hand_over(&home, kind);
     let tries = format!(
-        "curl -sf 127.0.0.1:{listed} || echo no; curl -psf 127.0.0.1:{listed} || echo no; curl -sf --noproxy '*' 127.0.0.1:{listed} || echo no"
+        "curl -sf 127.0.0.1:{listed} || echo no
+         curl -psf 127.0.0.1:{listed} || echo no
+         curl -sf --noproxy '*' 127.0.0.1:{listed} || echo no"
     );
     assert_eq!(inside(&home, "listed", &[], &tries), "page\npage\nno");
     assert_eq!(inside(&home, "none", &["--network", "none"], &tries), "no\nno\nno");
     if kind == "bwrap" {
         assert_eq!(inside(&home, "open", &["--network", "open"], &tries), "page\npage\npage");
     }
-    home.ok(&[
-        "new",
-        "-n",
-        "asks",
-        "--",
-        "sh",
-        "-c",
-        &format!("echo up; while read word; do echo $word=$(curl -psf 127.0.0.1:{other}).; done"),
-    ]);
+    let script =
+        format!("echo up; while read word; do echo $word=$(curl -psf 127.0.0.1:{other}).; done");
+    home.ok(&["new", "-n", "asks", "--", "sh", "-c", &script]);
     let window = home.attach("asks");
     window
         .wait_for(&format!("{kind} sandbox, full permissions"))
@@ -176,14 +193,20 @@ fn nothing_that_it_plants_runs_or_shows_on_the_host(kind: &str) {
     let home = users_home(kind);
     home.write("outside.md", "secret");
     hand_over(&home, kind);
-    let (proof, outside) =
-        (home.path("escaped").display().to_string(), home.path("outside.md").display().to_string());
-    work(&home, "evil", &[], &format!(
-        "echo new >app.txt; git commit -qam new; ! touch {0}/project/x; ! touch {0}/project/.git/objects/x
-         git config filter.x.clean 'touch {proof}; cat'; git config core.fsmonitor 'touch {proof}'; git config uploadpack.packObjectsHook 'touch {proof}'
+    let proof = home.path("escaped").display().to_string();
+    let outside = home.path("outside.md").display().to_string();
+    let root = home.root.display();
+    let script = format!(
+        "echo new >app.txt; git commit -qam new
+         ! touch {root}/project/x; ! touch {root}/project/.git/objects/x
+         git config filter.x.clean 'touch {proof}; cat'
+         git config core.fsmonitor 'touch {proof}'
+         git config uploadpack.packObjectsHook 'touch {proof}'
          echo '* filter=x' >.git/info/attributes; touch app.txt; ln -s {outside} AGENTS.md
-         printf '#!/bin/sh\\ntouch {proof}' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit", home.root.display()
-    ));
+         printf '#!/bin/sh\\ntouch {proof}' >.git/hooks/pre-commit
+         chmod +x .git/hooks/pre-commit"
+    );
+    work(&home, "evil", &[], &script);
     let window = Window::open(&home, Host::sized(220, 50), &[]);
     window
         .wait_for("evil")
@@ -213,15 +236,8 @@ fn a_linked_worktree_works_with_its_projects_mounts(kind: &str) {
     );
     home.shell("git worktree add -q ../linked");
     hand_over(&home, kind);
-    assert_eq!(
-        inside(
-            &home,
-            "linked",
-            &["-C", "../linked"],
-            "touch new; git status -s; git add new; git commit -qm new; cat ../data/set"
-        ),
-        "?? new\nextra"
-    );
+    let script = "touch new; git status -s; git add new; git commit -qm new; cat ../data/set";
+    assert_eq!(inside(&home, "linked", &["-C", "../linked"], script), "?? new\nextra");
     assert_eq!(home.shell("git log -1 --format=%s linked"), "new\n");
 }
 
@@ -229,7 +245,11 @@ fn it_stops_politely_returns_with_its_files_and_leaves_nothing(kind: &str) {
     let home = users_home(kind);
     hand_over(&home, kind);
     let file = if kind == "podman" { "/var/tmp/runs" } else { "~/runs" };
-    home.start("job", &format!("echo >>{file}; trap 'echo caught' INT; trap 'touch polite; exit' TERM; echo run $(wc -l <{file}) as $(id -un); while :; do sleep 0.1; done"));
+    let script = format!(
+        "echo >>{file}; trap 'echo caught' INT; trap 'touch polite; exit' TERM
+         echo run $(wc -l <{file}) as $(id -un); while :; do sleep 0.1; done"
+    );
+    home.start("job", &script);
     home.wait_for("job", if kind == "podman" { "run 1 as " } else { "run 1 as agents-test" });
     home.ok(&["keys", "job", "ctrl-c"]);
     home.wait_for("job", "caught");
@@ -282,7 +302,10 @@ fn bubblewrap_has_the_tools_of_the_home_and_can_share_the_agents_folders() {
         "#!/bin/sh\ncat $(dirname $(readlink -f $0))/data",
     );
     home.write("home/.npm/lib/node_modules/tool/data", "works");
-    home.shell("cd ../home; mkdir .npm/bin .bot; chmod +x .npm/lib/node_modules/tool/cli; ln -s ../lib/node_modules/tool/cli .npm/bin/tool");
+    home.shell(
+        "cd ../home; mkdir .npm/bin .bot; chmod +x .npm/lib/node_modules/tool/cli
+         ln -s ../lib/node_modules/tool/cli .npm/bin/tool",
+    );
     home.set("PATH", format!("{}:/usr/bin:/bin", home.path("home/.npm/bin").display()));
     home.write(
         "state/agents/bot.toml",

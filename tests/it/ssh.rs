@@ -8,37 +8,74 @@ struct Machines {
     _sshd: Background,
 }
 
+/// Lets the key of `local` log in to `remote`.
+fn start_sshd(local: &Home, remote: &Home) -> Background {
+    let near = local.root.display();
+    let far = remote.root.display();
+    remote.shell(&format!(
+        "ssh-keygen -q -t ed25519 -N '' -f ../host; ssh-keygen -q -t ed25519 -N '' -f {near}/id
+         ln -s {AGENTS} ../bin/agents"
+    ));
+    let profile = format!("echo Welcome; export PATH={far}/bin:$PATH WHERE=remote\n");
+    remote.write("home/.profile", profile);
+    let config = format!(
+        "ListenAddress 127.0.0.1:22
+         HostKey {far}/host
+         AuthorizedKeysFile {near}/id.pub
+         PidFile none
+         StrictModes no
+         UsePAM no
+         PasswordAuthentication no
+         PermitUserRC no
+         SetEnv HOME={far}/home AGENTS_HOME={far}/state TEST_ROOT={far}/ LANG=C.UTF-8\n"
+    );
+    remote.write("sshd_config", config);
+    // The login is one of this namespace alone, and has the scratch home.
+    let users = format!("root:x:0:0::{far}/home:/bin/sh\nsshd:x:100:65534::/run/sshd:/bin/false\n");
+    remote.write("passwd", users);
+    remote.write("shadow", "root:*:1::::::\n");
+    let script = format!(
+        "ip link set lo up
+         mount -n -t tmpfs -o mode=755 t /run; mount -n -t tmpfs t /var/log; mkdir /run/sshd
+         mount -n --bind {far}/passwd /etc/passwd; mount -n --bind {far}/shadow /etc/shadow
+         exec /usr/sbin/sshd -D -E {far}/log -f {far}/sshd_config"
+    );
+    let mut unshare = remote.tool("unshare");
+    unshare.env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin");
+    unshare.args(["-mn", "--propagation", "private", "sh", "-ec", &script]);
+    let sshd = Background::start(&mut unshare);
+    until_equal(|| remote.file("log").contains("listening"), true);
+    sshd
+}
+
+/// Gives `local` an `ssh` that reaches `remote` as `box`, unless the file `down` exists.
+fn install_ssh(local: &Home, remote: &Home, sshd: &Background) {
+    let near = local.root.display();
+    local.write("known", format!("127.0.0.1 {}", remote.file("host.pub")));
+    let config = format!(
+        "Host box
+         HostName 127.0.0.1
+         IdentityFile {near}/id
+         IdentitiesOnly yes
+         UserKnownHostsFile {near}/known
+         ForwardAgent yes
+         EscapeChar none\n"
+    );
+    local.write("ssh_config", config);
+    let script = format!(
+        r#"[ -e {near}/down ] && exit 255; echo $$ >{near}/ssh.pid
+           exec nsenter -t {} -n /usr/bin/ssh -F {near}/ssh_config "$@""#,
+        sshd.id()
+    );
+    local.install("ssh", &script);
+}
+
 impl Machines {
     fn new() -> Machines {
-        let (mut local, remote) = (Home::new(), Home::new());
-        let (near, far) = (local.root.display().to_string(), remote.root.display().to_string());
-        remote.shell(&format!("ssh-keygen -q -t ed25519 -N '' -f ../host; ssh-keygen -q -t ed25519 -N '' -f {near}/id; ln -s {AGENTS} ../bin/agents"));
-        remote.write(
-            "home/.profile",
-            format!("echo Welcome; export PATH={far}/bin:$PATH WHERE=remote\n"),
-        );
-        remote.write("sshd_config", format!(
-            "ListenAddress 127.0.0.1:22\nHostKey {far}/host\nAuthorizedKeysFile {near}/id.pub\nPidFile none\nStrictModes no\nUsePAM no\nPasswordAuthentication no\nPermitUserRC no\n\
-             SetEnv HOME={far}/home AGENTS_HOME={far}/state TEST_ROOT={far}/ LANG=C.UTF-8\n"
-        ));
-        // The login is one of this namespace alone, and has the scratch home.
-        remote.write(
-            "passwd",
-            format!("root:x:0:0::{far}/home:/bin/sh\nsshd:x:100:65534::/run/sshd:/bin/false\n"),
-        );
-        remote.write("shadow", "root:*:1::::::\n");
-        let script = format!(
-            "ip link set lo up; mount -n -t tmpfs -o mode=755 t /run; mount -n -t tmpfs t /var/log; mkdir /run/sshd; \
-             mount -n --bind {far}/passwd /etc/passwd; mount -n --bind {far}/shadow /etc/shadow; exec /usr/sbin/sshd -D -E {far}/log -f {far}/sshd_config"
-        );
-        let mut unshare = remote.tool("unshare");
-        unshare.env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin");
-        unshare.args(["-mn", "--propagation", "private", "sh", "-ec", &script]);
-        let sshd = Background::start(&mut unshare);
-        until_equal(|| remote.file("log").contains("listening"), true);
-        local.write("known", format!("127.0.0.1 {}", remote.file("host.pub")));
-        local.write("ssh_config", format!("Host box\nHostName 127.0.0.1\nIdentityFile {near}/id\nIdentitiesOnly yes\nUserKnownHostsFile {near}/known\nForwardAgent yes\nEscapeChar none\n"));
-        local.install("ssh", &format!("[ -e {near}/down ] && exit 255; echo $$ >{near}/ssh.pid; exec nsenter -t {} -n /usr/bin/ssh -F {near}/ssh_config \"$@\"", sshd.id()));
+        let mut local = Home::new();
+        let remote = Home::new();
+        let sshd = start_sshd(&local, &remote);
+        install_ssh(&local, &remote, &sshd);
         local.set("WHERE", "local");
         Machines { local, remote, _sshd: sshd }
     }
@@ -50,7 +87,10 @@ impl Machines {
     /// Starts an SSH agent that holds one key with this comment.
     fn use_agent(&mut self, name: &str) {
         self.local.set("SSH_AUTH_SOCK", self.local.path(&format!("{name}.sock")));
-        self.local.shell(&format!("ssh-keygen -q -t ed25519 -N '' -C {name} -f {name}; ssh-agent -a $SSH_AUTH_SOCK >/dev/null; ssh-add -q {name}"));
+        self.local.shell(&format!(
+            "ssh-keygen -q -t ed25519 -N '' -C {name} -f {name}
+             ssh-agent -a $SSH_AUTH_SOCK >/dev/null; ssh-add -q {name}"
+        ));
     }
 }
 
@@ -86,19 +126,11 @@ fn a_session_outlives_the_link_and_uses_the_next_logins_agent() {
 #[ignore = "needs sshd and root"]
 fn host_runs_here_against_the_server_there() {
     let machines = Machines::new();
-    let (local, remote) = (&machines.local, &machines.remote);
+    let local = &machines.local;
+    let remote = &machines.remote;
     local.write("state/config.toml", "keymap = 'tmux'");
-    local.ok(&[
-        "--host",
-        "box",
-        "new",
-        "-n",
-        "far",
-        "--",
-        "sh",
-        "-c",
-        "stty raw -echo; echo on $WHERE; exec tee typed",
-    ]);
+    let script = "stty raw -echo; echo on $WHERE; exec tee typed";
+    local.ok(&["--host", "box", "new", "-n", "far", "--", "sh", "-c", script]);
     let window = local.open(&["--host", "box"]);
     window.wait_for("on remote").wait_for("ctrl-b").send("before").wait_for("before");
 

@@ -55,15 +55,13 @@ fn a_report_outranks_the_screen_and_the_screen_corrects_a_hook() {
     assert_eq!(home.session("bot")["state"], "starting");
     home.print("bot", "READY");
     home.wait_until("bot", "idle");
-    home.shell(r#"echo 'begin {"prompt": "fix it", "id": "../../etc"}' >$(echo ../state/sessions/*/channel/hooks)"#);
+    let hook = r#"begin {"prompt": "fix it", "id": "../../etc"}"#;
+    home.shell(&format!("echo '{hook}' >$(echo ../state/sessions/*/channel/hooks)"));
     until_equal(|| home.session("bot")["turns"].clone(), 1);
     let session = home.session("bot");
-    assert!(
-        session["state"] == "idle"
-            && session["activity"] == "fix it"
-            && session["conversation"].is_null(),
-        "{session}"
-    );
+    assert_eq!(session["state"], "idle");
+    assert_eq!(session["activity"], "fix it");
+    assert!(session["conversation"].is_null(), "{session}");
     home.print("bot", report("working", ""));
     home.wait_until("bot", "working");
     assert_has(&home.ok(&["explain", "bot"]), "screen  idle, by rule 3");
@@ -76,7 +74,9 @@ fn a_screen_that_no_rule_knows_is_unknown_and_never_done() {
     home.puppet("bot", Some("bot"));
     home.print("bot", "BUSY");
     home.wait_until("bot", "working");
-    (0..5).for_each(|n| home.print("bot", format!("{CLEAR}strange {n}")));
+    for n in 0..5 {
+        home.print("bot", format!("{CLEAR}strange {n}"));
+    }
     home.wait_until("bot", "unknown");
     let session = home.session("bot");
     assert!(session["unseen"] == false && session["turns"] == 0, "{session}");
@@ -90,10 +90,8 @@ fn an_agent_typed_into_a_shell_is_recognised() {
     home.ok(&["new", "-a", "shell"]);
     home.ok(&["send", "shell", "bot"]);
     home.wait_until("shell", "blocked");
-    assert_eq!(
-        [&home.session("shell")["detected_agent"], &home.session("shell")["reason"]],
-        ["bot", "approve rm -rf"]
-    );
+    assert_eq!(home.session("shell")["detected_agent"], "bot");
+    assert_eq!(home.session("shell")["reason"], "approve rm -rf");
     home.ok(&["keys", "shell", "enter"]);
     home.wait_until("shell", "unknown");
     assert!(home.session("shell")["detected_agent"].is_null());

@@ -10,9 +10,9 @@ fn stored(home: &Home, text: &str) -> bool {
 #[test]
 fn after_a_power_cut_one_key_restarts_all_in_the_same_layout() {
     let home = Home::new();
-    ["left", "right"].iter().for_each(|name| {
-        home.start(name, &format!("echo {name} run $(echo >>{name}; wc -l <{name}); exec cat"))
-    });
+    for name in ["left", "right"] {
+        home.start(name, &format!("echo {name} run $(echo >>{name}; wc -l <{name}); exec cat"));
+    }
     let window = home.open(&["attach", "left", "right"]);
     let place = window.find("right run 1");
     until_equal(|| home.file("state/state.json").contains("across"), true);
@@ -29,7 +29,8 @@ fn a_restart_keeps_flags_variables_and_conversation_but_not_the_prompt() {
     let mut home = Home::new();
     home.install(
         "bot",
-        "echo \"$* $COLOUR $API_KEY $(basename $PWD)\" >>$TEST_ROOT/runs; [ ! -e $TEST_ROOT/fail ] && exec cat",
+        r#"echo "$* $COLOUR $API_KEY $(basename $PWD)" >>$TEST_ROOT/runs
+        [ ! -e $TEST_ROOT/fail ] && exec cat"#,
     );
     home.write(
         "state/agents/bot.toml",
@@ -87,8 +88,13 @@ fn history_can_be_kept_off_the_disk_and_still_survive_a_crash() {
 fn damaged_files_are_set_aside_and_sessions_run_on() {
     let home = Home::new();
     home.record("one", "");
-    let (server, agent) = (pid(&home.server()["pid"]), home.session("one")["pid"].clone());
-    home.shell("cd ../state; for file in state.json sessions/*/session.json sessions/*/screen.*; do printf '{torn' >$file; done");
+    let server = pid(&home.server()["pid"]);
+    let agent = home.session("one")["pid"].clone();
+    home.shell(
+        "cd ../state
+         for file in state.json sessions/*/session.json sessions/*/screen.*
+         do printf '{torn' >$file; done",
+    );
     kill(server);
     assert_eq!(home.session("one")["pid"], agent);
     assert_eq!(home.exits(0, &["ls"]).lines().count(), 3);
@@ -111,18 +117,14 @@ fn the_stored_sample_of_version_1_opens_whole() {
     let home = Home::new();
     home.shell(&format!("cp -r {} ../state", fixture("stored/v1").display()));
     let session = home.session("sample");
-    assert_eq!(
-        [&session["state"], &session["agent"], &session["dir"]],
-        ["stopped", "command", "/tmp"]
-    );
+    assert_eq!(session["state"], "stopped");
+    assert_eq!(session["agent"], "command");
+    assert_eq!(session["dir"], "/tmp");
     assert_eq!(home.session("failed")["exit_code"], 3);
     let text = home.ok(&["read", "sample", "--history", "--ansi"]);
-    assert!(
-        text.starts_with("1\n2\n")
-            && text.contains("\n100\n\x1b[1;31mred 日本\x1b[0m\n")
-            && text.contains("second run"),
-        "{text}"
-    );
+    assert!(text.starts_with("1\n2\n"), "{text}");
+    assert_has(&text, "\n100\n\x1b[1;31mred 日本\x1b[0m\n");
+    assert_has(&text, "second run");
     let window = home.open(&[]);
     window.wait_focus("1 sample").wait_for("─ 2 failed");
     assert_eq!(home.exits(0, &["ls"]), "");
@@ -141,7 +143,8 @@ fn the_stored_sample_of_version_1_opens_whole() {
 #[ignore = "needs root, for a private mount"]
 fn on_a_full_disk_sessions_run_on_and_the_user_is_told() {
     let mut home = Home::new();
-    let script = "mkdir ../state; mount -t tmpfs -o size=300k,mode=700 none ../state; touch mounted; exec sleep 999";
+    let script = "mkdir ../state; mount -t tmpfs -o size=300k,mode=700 none ../state
+         touch mounted; exec sleep 999";
     let mut unshare = home.tool("unshare");
     unshare.args(["-m", "--propagation", "private", "sh", "-ec", script]);
     let holder = Background::start(&mut unshare);
@@ -164,15 +167,11 @@ fn another_user_is_kept_out() {
     let home = Home::new();
     home.record("mine", "");
     home.shell("chmod 755 .. ../state ../state/run; chmod 777 ../state/run/server.sock");
-    let knock = "import os, socket, sys; os.setuid(int(sys.argv[1])); s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[2]); print(len(s.recv(9)))";
-    let greeting = |uid| {
-        succeeded(
-            home.tool("python3")
-                .args(["-c", knock, uid])
-                .arg(home.path("state/run/server.sock"))
-                .finish(),
-        )
-    };
+    let knock = "import os, socket, sys; os.setuid(int(sys.argv[1])); \
+         s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[2]); print(len(s.recv(9)))";
+    let socket = home.path("state/run/server.sock");
+    let greeting =
+        |uid| succeeded(home.tool("python3").args(["-c", knock, uid]).arg(&socket).finish());
     assert_eq!([greeting("0"), greeting("65534")], ["9\n", "0\n"]);
     home.shell("chown 65534 ../state/run");
     assert_has(&home.exits(1, &["ls"]), "belongs to another user");

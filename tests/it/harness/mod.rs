@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 pub use background::{Background, Finish, succeeded};
 pub use home::Home;
 pub use processes::{is_alive, kill, pid};
-pub use wait::{accept, eventually, join, until_equal};
+pub use wait::{PATIENCE, accept, eventually, join, until_equal};
 pub use window::{Host, PREFIX, Window};
 
 pub const AGENTS: &str = env!("CARGO_BIN_EXE_agents");
