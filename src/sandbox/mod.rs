@@ -1,35 +1,39 @@
 //! Confines a program to its project and a private home, with bubblewrap or rootless Podman.
 //!
-//! The session's own process is the [`warden`], on the host. It starts the sandbox, serves its proxy and cleans up, and
-//! as the keeper's child it outlives any server. The first process inside is [`inside`].
+//! The session's own process is the [`warden`], on the host. It starts the sandbox, serves its
+//! proxy and cleans up. As the keeper's child, it outlives any server. The first process in the
+//! sandbox is [`inside`].
+//!
+//! So a warden of an earlier release may run beside this server. What the two share must keep its
+//! form: the file of allowed hosts, the lines on the hook pipe, and a container's name and label.
 
 mod allow;
 mod bwrap;
 mod channel;
+mod command;
 mod home;
 pub mod inside;
+mod logins;
 mod mounts;
 mod podman;
 mod proxy;
+mod tools;
 pub mod warden;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::base::Environment;
-use crate::base::text::printable;
-use crate::config::{self, Network, SandboxKind as Kind};
+use crate::config::{self, Network, SandboxKind};
 pub use allow::{allowed_file, host_of, is_target};
-pub use channel::{REFUSED_EVENT, channel, hook_pipe};
-pub use home::Needs;
+pub use channel::{CHANNEL, REFUSED_EVENT, channel, hook_pipe};
+pub use home::{Needs, private_home};
 pub use mounts::{Mount, project_mounts, project_mounts_unchanged};
 
-/// Where a sandbox sees its session's channel: the hooks, the warden's socket and the files to seed its home with.
-pub const CHANNEL: &str = "/run/agents/channel";
 /// The variables that every sandbox gets. A name that ends in `_` stands for all that begin so.
 pub const VARIABLES: [&str; 10] = [
     "HOME",
@@ -47,7 +51,7 @@ pub const VARIABLES: [&str; 10] = [
 /// What is fixed when a session is created. Nothing that its program writes can change it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sandbox {
-    pub kind: Kind,
+    pub kind: SandboxKind,
     pub network: Network,
     /// The checkout that it may write.
     pub root: PathBuf,
@@ -56,10 +60,12 @@ pub struct Sandbox {
     pub shared_home: bool,
 }
 
-/// One start of a sandbox. The warden gets it in a variable, so its credentials never touch the disk.
+/// One start of a sandbox. The warden gets it in a variable, so its credentials never touch the
+/// disk.
 #[derive(Serialize, Deserialize)]
 pub struct Run {
     pub sandbox: Sandbox,
+    /// The session's id.
     pub id: String,
     pub session_dir: PathBuf,
     /// Our own folders, which are hidden if a mount happens to hold them.
@@ -86,29 +92,29 @@ pub struct Job {
     pub argv: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub dir: PathBuf,
+    /// Its way to the network is our proxy.
     pub proxied: bool,
     /// Folders of the home that are to show a read-only mount, each with that mount.
     pub links: Vec<(PathBuf, PathBuf)>,
     pub private_home: bool,
 }
 
-pub fn private_home(session_dir: &Path) -> PathBuf {
-    session_dir.join("home")
+impl Job {
+    /// The path of the user's home, which is also where the sandbox sees its own.
+    fn home(&self) -> PathBuf {
+        self.env.get("HOME").map_or("/home/agent".into(), PathBuf::from)
+    }
 }
 
 impl Run {
-    fn home(&self) -> PathBuf {
-        self.job.env.get("HOME").map_or("/home/agent".into(), PathBuf::from)
-    }
-
     fn channel(&self) -> PathBuf {
-        crate::sandbox::channel(&self.session_dir)
+        channel(&self.session_dir)
     }
 
-    /// Fails, with what to install or mend, if this sandbox could not start.
+    /// Fails, with what to install or mend, if this sandbox could not start. `env` is the user's.
     pub fn check(&self, env: &Environment) -> Result<()> {
         let root = &self.sandbox.root;
-        for guarded in self.ours.iter().chain([&self.home()]) {
+        for guarded in self.ours.iter().chain([&self.job.home()]) {
             let guarded = guarded.canonicalize().unwrap_or(guarded.clone());
             ensure!(
                 !guarded.starts_with(root),
@@ -117,17 +123,21 @@ impl Run {
                 guarded.display()
             );
         }
-        mounts::check(&self.sandbox)?;
+        mounts::check(&self.sandbox.mounts)?;
         match self.sandbox.kind {
-            Kind::Podman => podman::check(env, &self.image),
-            _ => bwrap::check(env),
+            SandboxKind::Podman => podman::check(env, &self.image),
+            SandboxKind::Bwrap | SandboxKind::None => bwrap::check(env),
         }
     }
 }
 
 /// Ends a session's container, and with `remove` deletes it and the files that only its users own.
 pub fn release(sandbox: &Sandbox, id: &str, remove: bool, env: &Environment) -> Result<()> {
-    if sandbox.kind == Kind::Podman { podman::release(id, remove, env) } else { Ok(()) }
+    match sandbox.kind {
+        SandboxKind::Podman if remove => podman::remove(id, env),
+        SandboxKind::Podman => podman::stop(id, env),
+        SandboxKind::Bwrap | SandboxKind::None => Ok(()),
+    }
 }
 
 /// The words that run a command with no network, no home, and nothing of the user's but `mounts`.
@@ -137,8 +147,10 @@ pub fn confine(
     image: &config::Image,
     env: &Environment,
 ) -> Result<Vec<String>> {
-    static HAS_BWRAP: std::sync::OnceLock<()> = std::sync::OnceLock::new();
-    if HAS_BWRAP.get().is_some() || bwrap::check(env).inspect(|()| _ = HAS_BWRAP.set(())).is_ok() {
+    // Only success is remembered, since the user may install bubblewrap at any time.
+    static BWRAP_WORKS: AtomicBool = AtomicBool::new(false);
+    if BWRAP_WORKS.load(Ordering::Relaxed) || bwrap::check(env).is_ok() {
+        BWRAP_WORKS.store(true, Ordering::Relaxed);
         return Ok(bwrap::confine(mounts, dir));
     }
     podman::confine(mounts, dir, image, env).context(
@@ -146,17 +158,74 @@ pub fn confine(
     )
 }
 
-/// A command's output, or its complaint.
-fn output(command: &mut Command) -> Result<String> {
-    let output = command.stdin(Stdio::null()).output()?;
-    ensure!(
-        output.status.success(),
-        "{}",
-        printable(String::from_utf8_lossy(&output.stderr).trim(), 600)
-    );
-    Ok(String::from_utf8_lossy(&output.stdout).trim().into())
-}
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
 
-fn text(path: &Path) -> String {
-    path.to_string_lossy().into()
+    use super::*;
+
+    /// A run in a scratch folder that has `home`, `project` and `session`.
+    pub struct Scene {
+        pub run: Run,
+        root: PathBuf,
+        _dir: tempfile::TempDir,
+    }
+
+    impl Scene {
+        /// The run is read from JSON as the first release wrote it.
+        pub fn new(needs: &str) -> Scene {
+            let dir = tempfile::tempdir().unwrap();
+            let root = dir.path().canonicalize().unwrap();
+            let [home, project, session] = ["home", "project", "session"].map(|name| {
+                std::fs::create_dir(root.join(name)).unwrap();
+                root.join(name)
+            });
+            let run = json!({
+                "sandbox": {
+                    "kind": "bwrap", "network": "allowlist", "root": project, "shared_home": false,
+                    "mounts": [{ "source": project, "target": project, "writable": true }],
+                },
+                "id": "id", "session_dir": session, "ours": [session], "moved": {},
+                "needs": needs.parse::<toml::Table>().unwrap(),
+                "image": { "name": "", "base": "debian", "packages": [] }, "interactive": true,
+                "job": {
+                    "agent": "", "argv": [], "env": { "HOME": home }, "dir": project,
+                    "proxied": true, "links": [], "private_home": false,
+                },
+            });
+            Scene { run: serde_json::from_value(run).unwrap(), root, _dir: dir }
+        }
+
+        pub fn path(&self, path: &str) -> PathBuf {
+            self.root.join(path)
+        }
+
+        pub fn write(&self, path: &str, content: &str) {
+            std::fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+            std::fs::write(self.path(path), content).unwrap();
+        }
+
+        pub fn read(&self, path: &str) -> String {
+            std::fs::read_to_string(self.path(path)).unwrap()
+        }
+
+        pub fn link(&self, path: &str, target: &str) {
+            std::fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+            std::os::unix::fs::symlink(self.path(target), self.path(path)).unwrap();
+        }
+
+        pub fn fifo(&self, path: &str) {
+            rustix::fs::mkfifoat(rustix::fs::CWD, self.path(path), rustix::fs::Mode::RWXU).unwrap();
+        }
+    }
+
+    #[test]
+    fn a_root_that_holds_the_home_or_our_own_folders_is_refused() {
+        let mut scene = Scene::new("");
+        for root in ["home", "session", ""] {
+            scene.run.sandbox.root = scene.path(root);
+            let error = scene.run.check(&Environment::default()).unwrap_err().to_string();
+            assert!(error.ends_with("start it in a project's folder"), "{error}");
+        }
+    }
 }

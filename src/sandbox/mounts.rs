@@ -1,12 +1,16 @@
 //! What of the host's files a sandbox sees.
 
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use cap_std::fs::Dir;
 use serde::{Deserialize, Serialize};
 
-use super::Sandbox;
 use crate::base::files;
+
+/// The parts of a repository that make git run programs.
+const GUARDED: [&str; 2] = ["hooks", "config"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mount {
@@ -23,6 +27,7 @@ impl Mount {
     }
 }
 
+/// It exists, and no part of its path is a link.
 fn is_real(path: &Path) -> bool {
     path.canonicalize().is_ok_and(|real| real == path)
 }
@@ -30,50 +35,55 @@ fn is_real(path: &Path) -> bool {
 /// A checkout, with the parts of its repository that make git run programs kept read-only.
 pub fn project_mounts(root: &Path) -> Vec<Mount> {
     // A folder that does not exist cannot be made read-only.
-    let repositories =
-        project_mounts_unchanged(root).into_iter().skip(1).filter(|mount| mount.writable);
-    repositories.for_each(|repository| _ = std::fs::create_dir(repository.source.join("hooks")));
+    let created = match linked_repository(root) {
+        Some(repository) => files::create_dir_beneath(&repository, "hooks".as_ref()),
+        None if own_repository(root).is_some() => {
+            files::create_dir_beneath(root, ".git/hooks".as_ref())
+        }
+        None => Ok(()),
+    };
+    if let Err(error) = created {
+        tracing::warn!("cannot create the hooks folder for {}: {error}", root.display());
+    }
     project_mounts_unchanged(root)
 }
 
-/// The same, of just what exists.
+/// Like [`project_mounts`], but creates nothing.
 pub fn project_mounts_unchanged(root: &Path) -> Vec<Mount> {
-    let (dot_git, mut mounts) = (root.join(".git"), vec![Mount::same(root, true)]);
-    let linked = linked_repository(&dot_git);
+    let mut mounts = vec![Mount::same(root, true)];
+    let linked = linked_repository(root);
     if linked.is_some() {
-        mounts.push(Mount::same(&dot_git, false));
+        mounts.push(Mount::same(root.join(".git"), false));
     }
-    // A mount of its own, so that it cannot be renamed away from under the read-only parts.
-    if let Some(repository) =
-        linked.or(Some(dot_git).filter(|dot_git| dot_git.is_dir() && is_real(dot_git)))
-    {
-        let guarded = ["hooks", "config"]
-            .map(|name| repository.join(name))
-            .into_iter()
-            .filter(|path| is_real(path));
-        mounts.extend(
-            [Mount::same(&repository, true)]
-                .into_iter()
-                .chain(guarded.map(|path| Mount::same(path, false))),
-        );
+    if let Some(repository) = linked.or_else(|| own_repository(root)) {
+        // A mount of its own, so that it cannot be renamed away from under the read-only parts.
+        mounts.push(Mount::same(&repository, true));
+        let guarded = GUARDED.iter().map(|name| repository.join(name));
+        mounts.extend(guarded.filter(|path| is_real(path)).map(|path| Mount::same(path, false)));
     }
     mounts
 }
 
-/// The repository of a linked worktree. An earlier sandbox may have written `.git`, so the repository must point back.
-fn linked_repository(dot_git: &Path) -> Option<PathBuf> {
+fn own_repository(root: &Path) -> Option<PathBuf> {
+    Some(root.join(".git")).filter(|dot_git| dot_git.is_dir() && is_real(dot_git))
+}
+
+/// The repository of a linked worktree. An earlier sandbox may have written the `.git` file, so the
+/// repository must point back.
+fn linked_repository(root: &Path) -> Option<PathBuf> {
     let follow = |dir: &Path, name: &str, prefix: &str| {
         let (text, _) = files::read_beneath(dir, name).ok()?;
         dir.join(text.strip_prefix(prefix)?.trim_end()).canonicalize().ok()
     };
-    let own = follow(dot_git.parent()?, ".git", "gitdir: ")?;
-    let repository = own.parent().filter(|parent| parent.ends_with("worktrees"))?.parent()?;
-    (follow(&own, "gitdir", "")? == dot_git).then(|| repository.into())
+    let git_dir = follow(root, ".git", "gitdir: ")?;
+    let worktrees = git_dir.parent().filter(|parent| parent.ends_with("worktrees"))?;
+    let points_back = follow(&git_dir, "gitdir", "")? == root.join(".git");
+    worktrees.parent().filter(|_| points_back).map(PathBuf::from)
 }
 
 /// A mount follows links, and an earlier run may have put one where a folder was.
-pub fn check(sandbox: &Sandbox) -> Result<()> {
-    for mount in &sandbox.mounts {
+pub fn check(mounts: &[Mount]) -> Result<()> {
+    for mount in mounts {
         ensure!(
             is_real(&mount.source),
             "the sandbox needs {}, which is gone or has become a link",
@@ -83,23 +93,140 @@ pub fn check(sandbox: &Sandbox) -> Result<()> {
     Ok(())
 }
 
-/// Makes the places in a private home where other things are mounted, so that no link of the sandbox's is followed there.
-pub fn prepare_targets(private: &Path, home: &Path, mounts: &[Mount]) -> std::io::Result<()> {
-    for (mount, rest) in
-        mounts.iter().filter_map(|mount| Some((mount, mount.target.strip_prefix(home).ok()?)))
-    {
-        let mut path = private.to_owned();
-        for part in rest {
-            path.push(part);
-            if path.is_symlink() {
-                std::fs::remove_file(&path)?;
-            }
+/// Makes the places in a private home where other things are mounted, so that no link of the
+/// sandbox's is followed there. `home` is where the sandbox sees `private_home`.
+pub fn prepare_targets(private_home: &Path, home: &Path, mounts: &[Mount]) -> io::Result<()> {
+    let private_home = files::open_root(private_home)?;
+    for mount in mounts {
+        if let Ok(target) = mount.target.strip_prefix(home) {
+            prepare_target(&private_home, target, mount.source.is_dir())?;
         }
-        std::fs::create_dir_all(if mount.source.is_dir() {
-            &path
-        } else {
-            path.parent().unwrap_or(private)
-        })?;
     }
     Ok(())
+}
+
+fn prepare_target(home: &Dir, target: &Path, is_dir: bool) -> io::Result<()> {
+    let mut path = PathBuf::new();
+    for part in target.components() {
+        if part == Component::ParentDir {
+            let leaves_home = !path.pop();
+            if leaves_home {
+                return Ok(());
+            }
+            continue;
+        }
+        path.push(part);
+        let is_link_or_special =
+            home.symlink_metadata(&path).is_ok_and(|found| !found.is_dir() && !found.is_file());
+        if is_link_or_special {
+            home.remove_file(&path)?;
+        }
+    }
+    if !is_dir {
+        path.pop();
+    }
+    home.create_dir_all(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sandbox::tests::Scene;
+
+    #[track_caller]
+    fn assert_mounts(scene: &Scene, expected: &[(&str, bool)]) {
+        let expected: Vec<Mount> = expected
+            .iter()
+            .map(|(path, writable)| Mount::same(scene.path(path), *writable))
+            .collect();
+        assert_eq!(project_mounts(&scene.path("project")), expected);
+    }
+
+    fn linked_worktree(points_back_to: &str) -> Scene {
+        let scene = Scene::new("");
+        scene.write("main/.git/config", "");
+        scene.write("project/.git", "gitdir: ../main/.git/worktrees/one\n");
+        scene.write("other/.git", "");
+        scene.write("main/.git/worktrees/one/gitdir", &format!("../../../../{points_back_to}\n"));
+        scene
+    }
+
+    #[test]
+    fn hooks_and_config_are_read_only_even_if_there_were_no_hooks() {
+        let scene = Scene::new("");
+        assert_mounts(&scene, &[("project", true)]);
+        scene.write("project/.git/config", "");
+        assert_mounts(
+            &scene,
+            &[
+                ("project", true),
+                ("project/.git", true),
+                ("project/.git/hooks", false),
+                ("project/.git/config", false),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_linked_worktree_gets_its_repository_only_if_that_points_back() {
+        assert_mounts(
+            &linked_worktree("project/.git"),
+            &[
+                ("project", true),
+                ("project/.git", false),
+                ("main/.git", true),
+                ("main/.git/hooks", false),
+                ("main/.git/config", false),
+            ],
+        );
+        assert_mounts(&linked_worktree("other/.git"), &[("project", true)]);
+    }
+
+    #[test]
+    fn a_planted_git_folder_mounts_nothing_more() {
+        let linked = Scene::new("");
+        linked.write("other/.git/config", "");
+        linked.link("project/.git", "other/.git");
+        assert_mounts(&linked, &[("project", true)]);
+        assert!(!linked.path("other/.git/hooks").exists());
+
+        let piped = Scene::new("");
+        piped.fifo("project/.git");
+        assert_mounts(&piped, &[("project", true)]);
+
+        let piped_root = Scene::new("");
+        piped_root.write("project/.git", "gitdir: worktrees/one");
+        piped_root.write("project/worktrees/other", "");
+        piped_root.fifo("project/worktrees/one");
+        assert_mounts(&piped_root, &[("project", true)]);
+    }
+
+    #[test]
+    fn a_source_that_has_become_a_link_is_refused() {
+        let scene = Scene::new("");
+        scene.link("data", "home");
+        assert!(check(&[Mount::same(scene.path("home"), false)]).is_ok());
+        assert!(check(&[Mount::same(scene.path("data"), false)]).is_err());
+    }
+
+    #[test]
+    fn targets_are_made_inside_the_private_home_whatever_was_planted_there() {
+        let scene = Scene::new("");
+        scene.link("session/home/src", "project");
+        scene.fifo("session/home/file");
+        scene.write("home/file", "");
+        let folder = |target: &str| Mount {
+            source: scene.path("project"),
+            target: scene.path(target),
+            writable: false,
+        };
+        let file = Mount::same(scene.path("home/file"), false);
+        let mounts = [folder("home"), folder("home/src/api"), folder("home/../beside"), file];
+
+        prepare_targets(&scene.path("session/home"), &scene.path("home"), &mounts).unwrap();
+        assert!(is_real(&scene.path("session/home/src/api")));
+        for path in ["project/api", "session/beside", "session/home/file"] {
+            assert!(!scene.path(path).exists(), "{path}");
+        }
+    }
 }

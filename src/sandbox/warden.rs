@@ -1,125 +1,173 @@
-//! The host's side of a running sandbox.
+//! The host's side of a running sandbox. It has no log, and while the program runs it has no screen
+//! either, so it reports errors only before and after.
 
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::{CHANNEL, Mount, Run, allowed_file, bwrap, mounts, podman, private_home, proxy};
-use crate::base::files::{private_dir, private_file};
+use super::allow::Target;
+use super::channel::{INIT, SOCKET};
+use super::command::exit_code;
+use super::{
+    CHANNEL, Mount, REFUSED_EVENT, Run, allowed_file, bwrap, hook_pipe, mounts, podman,
+    private_home, proxy, tools,
+};
+use crate::base::files::{private_dir, private_file, remove_tree};
 use crate::config::{Network, SandboxKind};
 use crate::platform;
 
 /// Holds the [`Run`], as JSON.
 pub const VARIABLE: &str = "AGENTS_SANDBOX";
-pub(super) const SOCKET: &str = "warden.sock";
-const TOOLS: &str = "/run/agents/tools";
+/// Where a sandbox sees the folder into which [`install`] copies this program.
+const INSTALLED: &str = "/run/agents/tools";
 const MAX_CONNECTIONS: usize = 256;
-const LOGIN_CHECK: Duration = Duration::from_secs(20);
+const LOGIN_CHECK_INTERVAL: Duration = Duration::from_secs(20);
 
-/// Keeps a copy of this program and its libraries, which runs in any image and stays when another is installed.
+/// Keeps a copy of this program and its libraries, and returns its path. The copy runs in any
+/// image, and stays when the program's own file is replaced.
 pub fn install(state: &Path) -> Result<PathBuf> {
-    let own = platform::own_image()?.metadata()?;
-    let (all, build) = (state.join("tools"), format!("{}-{}", own.ino(), own.mtime()));
-    private_dir(&all)?;
-    let lock = fs::File::open(&all)?;
+    let image = platform::own_image()?.metadata()?;
+    let builds = state.join("tools");
+    let build = builds.join(format!("{}-{}", image.ino(), image.mtime()));
+    private_dir(&builds)?;
+    // The lock lies outside of that folder, where no sandbox can take it and stall every launch.
+    let lock = private_file(&state.join("tools.lock"), false)?;
     lock.lock()?;
-    if !all.join(&build).exists() {
-        fs::read_dir(&all)?.flatten().for_each(|old| _ = fs::remove_dir_all(old.path()));
-        private_dir(&all.join("new"))?;
-        for (source, name) in platform::own_files()? {
-            fs::copy(source, all.join("new").join(name))?;
+    if !build.exists() {
+        for old in fs::read_dir(&builds)? {
+            if let Err(error) = remove_tree(&old?.path()) {
+                tracing::warn!("cannot remove an old copy from {}: {error}", builds.display());
+            }
         }
-        fs::rename(all.join("new"), all.join(&build))?;
+        let unfinished = builds.join("new");
+        private_dir(&unfinished)?;
+        for (source, name) in platform::own_files()? {
+            fs::copy(source, unfinished.join(name))?;
+        }
+        fs::rename(unfinished, &build)?;
     }
-    Ok(all.join(build).join("agents"))
+    Ok(build.join("agents"))
 }
 
+/// The warden's process, which is started from the path that [`install`] gave.
 pub fn run() -> Result<ExitCode> {
-    let mut run: Run =
-        serde_json::from_str(&std::env::var(VARIABLE).context("this is started by the server")?)?;
+    let json = std::env::var(VARIABLE).context("this is started by the server")?;
+    let mut run: Run = serde_json::from_str(&json)?;
     platform::forget_variables(&[VARIABLE, crate::SESSION_VARIABLE]);
-    let tools = std::env::current_exe()?.parent().context("the program has no folder")?.to_owned();
-    let mut mounts = run.furnish().context("cannot prepare the sandbox's home")?;
-    mounts.push(Mount { source: run.channel(), target: CHANNEL.into(), writable: false });
-    mounts.push(Mount { source: tools.with_file_name(""), target: TOOLS.into(), writable: false });
-    mounts.extend(run.sandbox.mounts.clone());
-    if run.sandbox.kind == SandboxKind::Bwrap {
-        mounts.extend(bwrap::tools(&run));
-    }
-    mounts::prepare_targets(&private_home(&run.session_dir), &run.home(), &mounts)?;
-
-    // A container's command is fixed when it is created, so it names a script that is written for each start.
-    let seen = format!("{TOOLS}/{}", tools.file_name().unwrap_or_default().display());
-    let loader = if tools.join("loader").exists() {
-        format!("{seen}/loader --library-path {seen} ")
-    } else {
-        String::new()
-    };
-    writeln!(
-        private_file(&run.channel().join("init"), true)?,
-        "exec {loader}{seen}/agents sandbox inside"
-    )?;
-    let init = ["/bin/sh".into(), format!("{CHANNEL}/init")];
-    let mut command = if run.sandbox.kind == SandboxKind::Podman {
-        podman::command(&run, &mounts, &init)?
-    } else {
-        bwrap::command(&run, &mounts, &init)
+    let program = std::env::current_exe()?;
+    let build = program.parent().context("the program has no folder")?;
+    let mounts = prepare_mounts(&mut run, build)?;
+    let init = write_init(&run, build)?;
+    let mut command = match run.sandbox.kind {
+        SandboxKind::Podman => podman::command(&run, &mounts, &init)?,
+        SandboxKind::Bwrap | SandboxKind::None => bwrap::command(&run, &mounts, &init),
     };
 
-    // The session's folder may have a path too long for a socket.
-    std::env::set_current_dir(run.channel())?;
-    _ = fs::remove_file(SOCKET);
-    let (listener, run) = (UnixListener::bind(SOCKET)?, Arc::new(run));
-    let (serving, syncing) = (run.clone(), run.clone());
+    let listener = listen(&run)?;
+    let run = Arc::new(run);
+    let serving = run.clone();
     std::thread::spawn(move || serve(&serving, &listener));
-    std::thread::spawn(move || {
-        loop {
-            std::thread::sleep(LOGIN_CHECK);
-            syncing.return_logins();
-        }
-    });
+    let refreshing = run.clone();
+    std::thread::spawn(move || keep_returning_logins(&refreshing));
     // Ctrl-C and `stop` are for the program inside. This process and bubblewrap wait for it.
     platform::set_interruptible(false);
     let status = command.status().context("cannot start the sandbox")?;
-    run.return_logins();
-    _ = fs::remove_dir_all("seed");
-    Ok(ExitCode::from(
-        status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
-    ))
+
+    if let Err(error) = run.return_logins() {
+        eprintln!("agents: {error:#}; you may have to log in again");
+    }
+    if let Err(error) = remove_tree(&run.seed_dir()) {
+        eprintln!("agents: cannot remove {}: {error}", run.seed_dir().display());
+    }
+    Ok(exit_code(status.code(), status.signal()))
 }
 
-fn serve(run: &Arc<Run>, listener: &UnixListener) -> Option<()> {
-    // The first to call is the sandbox's first process. It ends the sandbox if this connection closes.
-    let (mut first, _) = listener.accept().ok()?;
-    writeln!(first, "{}", serde_json::to_string(&run.job).ok()?).ok()?;
-    for client in listener.incoming().flatten().filter(|_| {
-        run.sandbox.network == Network::Allowlist && Arc::strong_count(run) < MAX_CONNECTIONS
-    }) {
-        let run = run.clone();
-        std::thread::spawn(move || answer(&run, &client));
+fn prepare_mounts(run: &mut Run, build: &Path) -> Result<Vec<Mount>> {
+    let mut all = run.prepare_home().context("cannot prepare the sandbox's home")?;
+    all.push(Mount { source: run.channel(), target: CHANNEL.into(), writable: false });
+    all.push(Mount { source: build.with_file_name(""), target: INSTALLED.into(), writable: false });
+    all.extend(run.sandbox.mounts.clone());
+    if run.sandbox.kind == SandboxKind::Bwrap {
+        all.extend(tools::mounts(run));
     }
-    None
+    mounts::prepare_targets(&private_home(&run.session_dir), &run.job.home(), &all)?;
+    Ok(all)
+}
+
+/// Returns the sandbox's first command. A container's command is fixed when it is created, so it
+/// names a script that is written for each start.
+fn write_init(run: &Run, build: &Path) -> io::Result<[String; 2]> {
+    let inside = format!("{INSTALLED}/{}", build.file_name().unwrap_or_default().display());
+    let loader = if build.join("loader").exists() {
+        format!("{inside}/loader --library-path {inside} ")
+    } else {
+        String::new()
+    };
+    let mut script = private_file(&run.channel().join(INIT), true)?;
+    writeln!(script, "exec {loader}{inside}/agents sandbox inside")?;
+    Ok(["/bin/sh".into(), format!("{CHANNEL}/{INIT}")])
+}
+
+fn listen(run: &Run) -> io::Result<UnixListener> {
+    // The session's folder may have a path too long for a socket.
+    std::env::set_current_dir(run.channel())?;
+    // If an earlier run's socket stays, binding says so.
+    _ = fs::remove_file(SOCKET);
+    UnixListener::bind(SOCKET)
+}
+
+fn keep_returning_logins(run: &Run) {
+    loop {
+        std::thread::sleep(LOGIN_CHECK_INTERVAL);
+        // What fails is tried again, and reported if it still fails at the end.
+        _ = run.return_logins();
+    }
+}
+
+fn serve(run: &Run, listener: &UnixListener) -> Result<()> {
+    // The first to call is the sandbox's first process, which ends if this connection closes.
+    let (mut first, _) = listener.accept()?;
+    writeln!(first, "{}", serde_json::to_string(&run.job)?)?;
+    let open = &AtomicUsize::new(0);
+    std::thread::scope(|scope| {
+        for client in listener.incoming().flatten() {
+            let is_full = open.load(Ordering::Relaxed) >= MAX_CONNECTIONS;
+            if run.sandbox.network != Network::Allowlist || is_full {
+                continue;
+            }
+            open.fetch_add(1, Ordering::Relaxed);
+            scope.spawn(move || {
+                answer(run, &client);
+                open.fetch_sub(1, Ordering::Relaxed);
+            });
+        }
+    });
+    Ok(())
 }
 
 fn answer(run: &Run, client: &UnixStream) {
-    let entries = fs::read_to_string(allowed_file(&run.session_dir)).unwrap_or_default()
-        + "\n"
-        + &run.needs.hosts.join("\n");
-    _ = proxy::serve(client, &entries, |target| {
-        let pipe = fs::File::options()
-            .write(true)
-            .custom_flags(libc::O_NONBLOCK)
-            .open(crate::sandbox::hook_pipe(&run.session_dir));
-        _ = pipe.and_then(|mut pipe| {
-            pipe.write_all(format!("{} {target:?}\n", crate::sandbox::REFUSED_EVENT).as_bytes())
-        });
-    });
+    // The file is there only once the user has allowed a host.
+    let allowed = fs::read_to_string(allowed_file(&run.session_dir)).unwrap_or_default();
+    let entries = format!("{allowed}\n{}", run.needs.hosts.join("\n"));
+    // The client learns of a failure from its connection, and of a refusal from its answer.
+    _ = proxy::serve(client, &entries, |target| _ = report_refusal(run, target));
+}
+
+/// Tells the server, if one is listening.
+fn report_refusal(run: &Run, target: &Target) -> io::Result<()> {
+    let mut pipe = fs::File::options()
+        .write(true)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(hook_pipe(&run.session_dir))?;
+    // One write, so that a hook's line cannot land in the middle.
+    pipe.write_all(format!("{REFUSED_EVENT} \"{target}\"\n").as_bytes())
 }

@@ -87,7 +87,8 @@ pub const HEALTH: [(&str, &str); 14] = [
     (
         "biometric_id",
         concat!(
-            r"(?i)\b(?:biometric|fingerprint|retina|iris|voiceprint)[ _](?:id|scan|template)[\s:=#]+",
+            r"(?i)\b(?:biometric|fingerprint|retina|iris|voiceprint)",
+            r"[ _](?:id|scan|template)[\s:=#]+",
             r"([a-z-]{0,6}[0-9][a-z0-9-]{4,})",
         ),
     ),
