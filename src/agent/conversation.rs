@@ -1,18 +1,22 @@
 //! Which of an agent's own conversations a session is in, and the arguments that return to it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Pattern;
-use crate::base::Environment;
-use crate::base::files::expand_home;
+use super::seed::Seed;
+use super::{Agent, Pattern};
+use crate::conversation::ToolHome;
 
 const UUID_LEN: usize = 36;
+const MAX_ID_LEN: usize = 128;
+const DEFAULT_CONTEXT_BYTES: usize = 100_000;
 
+/// Points to one of an agent's own conversations.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Conversation {
+pub struct ConversationRef {
+    /// The agent's own id, or the start of it. Empty while there is none.
     pub id: String,
     /// The agent is known to have stored it.
     pub used: bool,
@@ -20,21 +24,44 @@ pub struct Conversation {
     pub total: (u64, u64),
 }
 
-impl Conversation {
-    /// Follows the agent to another conversation, or with an empty id to none yet. Returns whether that is a change.
+impl ConversationRef {
+    /// Follows the agent to another conversation, or with an empty id to none yet. Returns whether
+    /// that is a change.
     pub fn switch_to(&mut self, id: &str) -> bool {
-        // The id becomes an argument and part of a file name.
-        let is_safe = id.len() <= 128
-            && !id.starts_with('-')
-            && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
         let is_same = if id.is_empty() { self.id.is_empty() } else { self.id.starts_with(id) };
-        if is_safe && !is_same {
-            *self = Conversation { id: id.into(), ..Conversation::default() };
+        if is_same || !is_safe_id(id) {
+            return false;
         }
-        is_safe && !is_same
+        *self = ConversationRef { id: id.into(), ..ConversationRef::default() };
+        true
+    }
+
+    /// Whether [`Agent::confirm`] has anything to find out.
+    pub fn is_unconfirmed(&self) -> bool {
+        !self.used && !self.id.is_empty()
     }
 }
 
+/// An id becomes an argument and part of a file name.
+fn is_safe_id(id: &str) -> bool {
+    id.len() <= MAX_ID_LEN
+        && !id.starts_with('-')
+        && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_')
+}
+
+/// How a launch gets into its conversation.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum ConversationStart {
+    /// It resumes the session's conversation if the agent has stored that, else it begins one.
+    #[default]
+    Usual,
+    /// By these arguments, in the place of those that begin or resume one.
+    Args(Vec<String>),
+    /// As usual, once a run of the agent with these arguments has succeeded.
+    Import(Vec<String>),
+}
+
+/// The `[conversation]` table of an agent's file.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Spec {
@@ -42,10 +69,10 @@ pub struct Spec {
     pub new: Vec<String>,
     pub resume: Vec<String>,
     /// Arguments that begin a copy of a conversation that is still open.
-    pub fork: Vec<String>,
+    fork: Vec<String>,
     pub seed: Option<Seed>,
     /// How many bytes of an earlier conversation it is given.
-    pub context_limit: Option<usize>,
+    context_limit: Option<usize>,
     /// The user's own ways to choose a conversation. `--resume ID` takes a value if one follows.
     flags: Vec<String>,
     /// Its first group, in the terminal's title, is the id or the start of it.
@@ -57,163 +84,113 @@ pub struct Spec {
     transcript: String,
 }
 
-/// A conversation in the agent's own format, that holds one message of context.
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Seed {
-    /// Under `home`, from where it is resumed. If empty, it is a `{file}` for `args` or `import`.
-    path: String,
-    /// Arguments that open the file.
-    args: Vec<String>,
-    /// Arguments of a run before the launch, which stores the file as the conversation `id`.
-    import: Vec<String>,
-    id: Option<String>,
-    content: String,
+/// The arguments, with `id` for each `{id}`.
+pub(super) fn with_id(args: &[String], id: &str) -> Vec<String> {
+    args.iter().map(|arg| arg.replace("{id}", id)).collect()
 }
 
-/// How a launch reaches a conversation that was written for it.
-#[derive(Default)]
-pub struct Seeded {
-    pub conversation: Conversation,
-    /// In the place of the arguments that begin or resume a conversation.
-    pub args: Option<Vec<String>>,
-    pub import: Vec<String>,
-}
-
-impl super::Agent {
+impl Agent {
     pub fn context_limit(&self) -> usize {
-        self.conversation.context_limit.unwrap_or(100_000)
+        self.conversation.context_limit.unwrap_or(DEFAULT_CONTEXT_BYTES)
     }
 
-    pub fn fork(&self, id: &str) -> Option<Vec<String>> {
-        Some(self.conversation.fork.iter().map(|arg| arg.replace("{id}", id)).collect())
-            .filter(|args: &Vec<String>| !args.is_empty())
+    /// How to begin a copy of a conversation. `None` if the agent cannot.
+    pub fn fork(&self, id: &str) -> Option<ConversationStart> {
+        let args = &self.conversation.fork;
+        (!args.is_empty()).then(|| ConversationStart::Args(with_id(args, id)))
     }
 
-    /// Writes a conversation that holds `text`. `None` if the agent takes none.
-    pub fn seed(
-        &self,
-        text: &str,
-        dir: &Path,
-        env: &Environment,
-        session_dir: &Path,
-        seen: &Path,
-    ) -> std::io::Result<Option<Seeded>> {
-        let (spec, Some(seed)) = (&self.conversation, &self.conversation.seed) else {
-            return Ok(None);
-        };
-        let (id, now, dir) =
-            (uuid::Uuid::new_v4().to_string(), jiff::Timestamp::now(), dir.to_string_lossy());
-        let json = |text: &str| serde_json::Value::from(text).to_string();
-        let values = [
-            ("id", id.clone()),
-            ("id2", uuid::Uuid::new_v4().to_string()),
-            ("id3", uuid::Uuid::new_v4().to_string()),
-            ("time", format!("{now:.3}")),
-            ("millis", now.as_millisecond().to_string()),
-            ("day", now.strftime("%Y/%m/%d").to_string()),
-            ("second", now.strftime("%Y-%m-%dT%H-%M-%S").to_string()),
-            ("dashed", dir.replace(|c: char| !c.is_ascii_alphanumeric(), "-")),
-            ("dir", json(&dir)),
-            ("text", json(text)),
-            (
-                "title",
-                json(&crate::base::text::printable(
-                    &crate::conversation::brief::title_of(text),
-                    200,
-                )),
-            ),
-            ("file", seen.join("seed.jsonl").to_string_lossy().into()),
-        ];
-        // In one pass, so that nothing in a value is taken for a placeholder.
-        let placeholder = regex::Regex::new(r"\{(\w+)\}").map_err(std::io::Error::other)?;
-        let fill = |template: &str| {
-            placeholder
-                .replace_all(template, |found: &regex::Captures| {
-                    values
-                        .iter()
-                        .find(|(name, _)| *name == &found[1])
-                        .map_or(found[0].into(), |(_, value)| value.clone())
-                })
-                .into_owned()
-        };
-        let path = if seed.path.is_empty() {
-            crate::sandbox::channel(session_dir).join("seed.jsonl")
-        } else {
-            spec.folder(env).join(fill(&seed.path))
-        };
-        std::fs::create_dir_all(path.parent().unwrap_or(&path))?;
-        std::fs::write(path, fill(&seed.content))?;
-        let filled = |args: &[String]| args.iter().map(|arg| fill(arg)).collect();
-        Ok(Some(if seed.args.is_empty() {
-            let conversation = Conversation {
-                id: seed.id.as_deref().map_or(id, fill),
-                used: true,
-                ..Conversation::default()
-            };
-            Seeded { conversation, args: None, import: filled(&seed.import) }
-        } else {
-            Seeded { args: Some(filled(&seed.args)), ..Seeded::default() }
-        }))
-    }
-}
-
-impl Spec {
-    /// Checks that the agent has stored the conversation, and completes an id of which only the start is known.
-    pub fn confirm(&self, conversation: &mut Conversation, env: &Environment) {
-        if conversation.used || conversation.id.is_empty() {
+    /// Checks that the agent has stored the conversation, and completes an id of which only the
+    /// start is known. This reads folders.
+    pub fn confirm(&self, conversation: &mut ConversationRef, home: &ToolHome) {
+        if !conversation.is_unconfirmed() {
             return;
         }
-        let transcript = self.find_transcript(&conversation.id, env);
-        conversation.used = self.transcript.is_empty() || transcript.is_some();
-        let whole = transcript.as_ref().and_then(|path| {
-            let name = path.file_name()?.to_str()?;
-            name[name.find(&conversation.id)?..]
-                .get(..UUID_LEN)
-                .filter(|id| uuid::Uuid::parse_str(id).is_ok())
-        });
-        if let Some(id) = whole {
+        if self.conversation.transcript.is_empty() {
+            conversation.used = true;
+            return;
+        }
+        let found = self.conversation.find_transcript(&conversation.id, &self.as_it_sees(home));
+        let Some(transcript) = found else { return };
+        conversation.used = true;
+        let name = transcript.file_name().unwrap_or_default().to_string_lossy();
+        if let Some(id) = whole_uuid(&name, &conversation.id) {
             conversation.id = id.into();
         }
     }
+}
 
-    fn folder(&self, env: &Environment) -> PathBuf {
-        expand_home(env.get(&self.home_variable).unwrap_or(&self.home), &env.home())
+/// The UUID in a file's name that begins with `start`.
+fn whole_uuid<'a>(name: &'a str, start: &str) -> Option<&'a str> {
+    let id = name[name.find(start)?..].get(..UUID_LEN)?;
+    uuid::Uuid::parse_str(id).is_ok().then_some(id)
+}
+
+impl Spec {
+    /// The agent's own folder. If its file names none, that is the home itself.
+    pub fn folder(&self, home: &ToolHome) -> PathBuf {
+        home.folder(if self.home.is_empty() { "~" } else { &self.home }, &self.home_variable)
     }
 
-    fn find_transcript(&self, id: &str, env: &Environment) -> Option<PathBuf> {
-        let home = self.folder(env);
-        let pattern =
-            Some(self.transcript.replace("{id}", id)).filter(|pattern| !pattern.is_empty())?;
-        let mut found = vec![home];
-        for part in pattern.split('/') {
-            if part.contains('*') {
+    fn find_transcript(&self, id: &str, home: &ToolHome) -> Option<PathBuf> {
+        let mut candidates = vec![self.folder(home)];
+        for part in self.transcript.replace("{id}", id).split('/') {
+            candidates = if part.contains('*') {
                 let glob = globset::Glob::new(part).ok()?.compile_matcher();
-                let entries = found.iter().flat_map(std::fs::read_dir).flatten().flatten();
-                found = entries
-                    .filter(|entry| glob.is_match(entry.file_name()))
-                    .map(|entry| entry.path())
-                    .collect();
+                let entries = candidates.iter().flat_map(std::fs::read_dir).flatten().flatten();
+                let matching = entries.filter(|entry| glob.is_match(entry.file_name()));
+                matching.map(|entry| entry.path()).collect()
             } else {
-                found.iter_mut().for_each(|path| path.push(part));
-            }
+                candidates.iter().map(|path| path.join(part)).collect()
+            };
         }
-        found.into_iter().find(|path| path.exists())
+        candidates.into_iter().find(|path| path.exists())
     }
 
     /// `args` without the flags that choose a conversation.
     pub fn without_flags(&self, args: &[String]) -> Vec<String> {
-        let (mut kept, mut args) = (Vec::new(), args.iter().peekable());
+        let mut kept = Vec::new();
+        let mut args = args.iter().peekable();
         while let Some(arg) = args.next() {
             let name = arg.split('=').next();
-            match self.flags.iter().find(|flag| flag.split(' ').next() == name) {
-                Some(flag) if flag.contains(' ') && !arg.contains('=') => {
-                    _ = args.next_if(|value| !value.starts_with('-'))
-                }
-                Some(_) => {}
-                None => kept.push(arg.clone()),
+            let Some(flag) = self.flags.iter().find(|flag| flag.split(' ').next() == name) else {
+                kept.push(arg.clone());
+                continue;
+            };
+            let value_may_follow = flag.contains(' ') && !arg.contains('=');
+            if value_may_follow {
+                args.next_if(|value| !value.starts_with('-'));
             }
         }
         kept
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_that_could_be_a_flag_or_a_path_is_not_followed() {
+        let mut conversation = ConversationRef::default();
+        assert!(conversation.switch_to("abc-123"));
+        for id in ["--yolo", "../up", "a b", &"a".repeat(MAX_ID_LEN + 1), "abc"] {
+            assert!(!conversation.switch_to(id), "{id}");
+        }
+        assert_eq!(conversation.id, "abc-123");
+        assert!(conversation.switch_to(""));
+    }
+
+    #[test]
+    fn flags_that_choose_a_conversation_are_dropped_with_their_values() {
+        let spec = Spec { flags: vec!["--resume ID".into(), "-c".into()], ..Spec::default() };
+        let kept = |line: &str| {
+            let args: Vec<String> = line.split(' ').map(String::from).collect();
+            spec.without_flags(&args).join(" ")
+        };
+        assert_eq!(kept("--resume abc --model x"), "--model x");
+        assert_eq!(kept("--resume --model x"), "--model x");
+        assert_eq!(kept("--resume=abc word"), "word");
+        assert_eq!(kept("-c word"), "word");
     }
 }

@@ -1,4 +1,4 @@
-//! Hooks for one launch: the files that add them, kept in the session's folder, and the meaning of their events.
+//! Hooks for one launch: the files that add them, and the meaning of their events.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path};
@@ -7,20 +7,29 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::State;
+use super::{State, channel_inside};
 use crate::base::Environment;
 use crate::base::text::printable;
 use crate::sandbox::channel;
 
 const PIPE_VARIABLE: &str = "AGENTS_HOOKS";
-/// Holds the values that the hooks' variables had before, for a session that is started from inside this one.
-const OUTER_VARIABLE: &str = "AGENTS_HOOKS_REPLACED";
+/// Holds the values that the hooks' variables had before, for a session that is started from
+/// inside this one.
+const REPLACED_VARIABLE: &str = "AGENTS_HOOKS_REPLACED";
+/// In the session's channel, which a sandbox can only read.
+const PLUGIN_FOLDER: &str = "plugin";
+const MAX_TEXT_CHARS: usize = 200;
 
+/// What each variable held before it was set for hooks. `None` if it was not set.
+type Replaced = BTreeMap<String, Option<String>>;
+
+/// The `[hooks]` table of an agent's file.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Spec {
     args: Vec<String>,
-    /// `{before}` in a value is what the variable held. Without it, a variable that the user has set is left alone.
+    /// `{before}` in a value is what the variable held. Without it, a variable that the user has
+    /// set is left alone.
     env: BTreeMap<String, String>,
     /// Written under `{plugin}`.
     files: BTreeMap<String, String>,
@@ -40,7 +49,7 @@ pub struct Event {
 }
 
 pub fn text_at(payload: &Value, pointer: &str) -> Option<String> {
-    Some(printable(payload.pointer(pointer)?.as_str()?.trim(), 200))
+    Some(printable(payload.pointer(pointer)?.as_str()?.trim(), MAX_TEXT_CHARS))
 }
 
 impl Spec {
@@ -51,50 +60,58 @@ impl Spec {
         session_dir: &Path,
         sandboxed: bool,
     ) -> Result<Vec<String>> {
-        let (plugin, seen) = (
-            channel(session_dir).join("plugin"),
-            if sandboxed { crate::sandbox::CHANNEL.into() } else { channel(session_dir) },
-        );
-        let fill = |text: &str| text.replace("{plugin}", &seen.join("plugin").to_string_lossy());
+        self.write_files(&channel(session_dir).join(PLUGIN_FOLDER))?;
+        let channel = channel_inside(session_dir, sandboxed);
+        let plugin = channel.join(PLUGIN_FOLDER);
+        let plugin = plugin.to_string_lossy();
+        self.set_variables(env, &plugin)?;
+        if !self.events.is_empty() {
+            env.set(PIPE_VARIABLE, channel.join("hooks"));
+        }
+        Ok(self.args.iter().map(|arg| arg.replace("{plugin}", &plugin)).collect())
+    }
+
+    fn write_files(&self, plugin: &Path) -> Result<()> {
         for (name, content) in &self.files {
-            ensure!(
-                Path::new(name).components().all(|part| matches!(part, Component::Normal(_))),
-                "the hook file `{name}` is outside its folder"
-            );
+            let mut parts = Path::new(name).components();
+            let is_inside = parts.all(|part| matches!(part, Component::Normal(_)));
+            ensure!(is_inside, "the hook file `{name}` is outside its folder");
             let path = plugin.join(name);
-            std::fs::create_dir_all(path.parent().unwrap_or(&plugin))?;
+            std::fs::create_dir_all(path.parent().unwrap_or(plugin))?;
             std::fs::write(path, content)?;
         }
-        let mut replaced = BTreeMap::new();
-        for (name, value) in &self.env {
+        Ok(())
+    }
+
+    fn set_variables(&self, env: &mut Environment, plugin: &str) -> Result<()> {
+        let mut replaced = Replaced::new();
+        for (name, template) in &self.env {
             let before = env.get(name).map(String::from);
-            if before.is_none() || value.contains("{before}") {
-                env.set(
-                    name,
-                    fill(value).replace("{before}", before.as_deref().unwrap_or_default()).trim(),
-                );
-                replaced.insert(name, before);
+            if before.is_some() && !template.contains("{before}") {
+                continue;
             }
+            let value = template
+                .replace("{plugin}", plugin)
+                .replace("{before}", before.as_deref().unwrap_or_default());
+            env.set(name, value.trim());
+            replaced.insert(name.clone(), before);
         }
         if !replaced.is_empty() {
-            env.set(OUTER_VARIABLE, serde_json::to_string(&replaced)?);
+            env.set(REPLACED_VARIABLE, serde_json::to_string(&replaced)?);
         }
-        if !self.events.is_empty() {
-            env.set(PIPE_VARIABLE, seen.join("hooks"));
-        }
-        Ok(self.args.iter().map(|arg| fill(arg)).collect())
+        Ok(())
     }
 }
 
 /// Takes out the hooks of the session that a caller runs in.
 pub fn remove_outer(env: &mut Environment) {
-    let replaced: Option<BTreeMap<String, Option<String>>> =
-        env.get(OUTER_VARIABLE).and_then(|json| serde_json::from_str(json).ok());
-    for (name, before) in replaced.unwrap_or_default() {
+    let json = env.get(REPLACED_VARIABLE).unwrap_or_default();
+    let replaced: Replaced = serde_json::from_str(json).unwrap_or_default();
+    for (name, before) in replaced {
         match before {
             Some(value) => env.set(&name, value),
             None => env.remove(&name),
         }
     }
-    env.remove(OUTER_VARIABLE);
+    env.remove(REPLACED_VARIABLE);
 }

@@ -1,43 +1,72 @@
 //! The command line that starts an agent, or takes it back to its conversation.
 
-use std::io::Read;
+use std::io::{self, Read};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Agent, Conversation};
+use super::conversation::with_id;
+use super::{Agent, ConversationRef, ConversationStart};
 use crate::base::Environment;
 use crate::base::text::printable;
 
 /// Stands for this program in an agent's command.
 pub const OWN_PROGRAM: &str = "{agents}";
+const DEFAULT_SHELL: &str = "/bin/sh";
 /// A longer first prompt is pasted, since the system limits the length of an argument.
 const MAX_PROMPT_ARGUMENT: usize = 32 << 10;
+/// The system reads no more of a script's first line.
+const MAX_SHEBANG_BYTES: usize = 256;
+
+/// One start of an agent on a terminal.
+#[derive(Clone, Copy)]
+pub struct Launch<'a> {
+    /// The user's own arguments.
+    pub args: &'a [String],
+    pub session_dir: &'a Path,
+    pub sandboxed: bool,
+    pub prompt: FirstPrompt<'a>,
+    pub start: &'a ConversationStart,
+}
+
+/// An empty text is no prompt.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum FirstPrompt<'a> {
+    #[default]
+    None,
+    /// It may be an argument, which every user of the machine can see.
+    Public(&'a str),
+    /// It is pasted.
+    Private(&'a str),
+}
+
+impl<'a> FirstPrompt<'a> {
+    pub fn text(self) -> Option<&'a str> {
+        match self {
+            FirstPrompt::None | FirstPrompt::Public("") | FirstPrompt::Private("") => None,
+            FirstPrompt::Public(text) | FirstPrompt::Private(text) => Some(text),
+        }
+    }
+}
 
 pub struct Invocation {
     pub argv: Vec<String>,
+    /// A first prompt that is not among the arguments.
     pub prompt_to_send: Option<String>,
     pub warning: Option<String>,
 }
 
-/// How a launch begins, besides in its conversation.
-#[derive(Clone, Copy, Default)]
-pub struct Beginning<'a> {
-    pub prompt: &'a str,
-    /// The prompt must not be an argument.
-    pub paste: bool,
-    /// Arguments in the place of those that begin or resume a conversation.
-    pub instead: Option<&'a [String]>,
-    /// Arguments of a run of the agent that must succeed first.
-    pub import: &'a [String],
-}
-
 impl Agent {
     pub fn program(&self, env: &Environment) -> Option<String> {
-        let shell = self.shell.then(|| {
-            env.get("SHELL").filter(|shell| !shell.is_empty()).unwrap_or("/bin/sh").to_owned()
-        });
-        self.command.first().cloned().or(shell)
+        match self.command.first() {
+            Some(program) => Some(program.clone()),
+            None if self.shell => {
+                let shell = env.get("SHELL").filter(|shell| !shell.is_empty());
+                Some(shell.unwrap_or(DEFAULT_SHELL).into())
+            }
+            None => None,
+        }
     }
 
     /// For a session in `dir`.
@@ -47,108 +76,107 @@ impl Agent {
         })
     }
 
-    pub fn invoke(
+    /// Makes the command, writes the hooks' files, and sets the agent's variables in `env`. If the
+    /// launch begins a conversation, `conversation` is made to point to it.
+    pub fn launch_command(
         &self,
-        args: &[String],
-        Beginning { prompt, paste, instead, import }: Beginning,
-        conversation: &mut Conversation,
+        launch: Launch,
+        conversation: &mut ConversationRef,
         env: &mut Environment,
-        session_dir: &Path,
-        sandboxed: bool,
     ) -> Result<Invocation> {
-        let program = self.program(env);
-
-        let mut argv: Vec<String> =
-            program.into_iter().chain(self.command.iter().skip(1).cloned()).collect();
-        if !import.is_empty() {
-            let first = shlex::try_join(argv.iter().chain(import).map(String::as_str))?;
-            argv.splice(
-                ..0,
-                ["sh", "-c", &format!("{first} </dev/null >/dev/null && exec \"$@\""), "sh"]
-                    .map(String::from),
-            );
+        let mut argv = Vec::from_iter(self.program(env));
+        argv.extend(self.command.iter().skip(1).cloned());
+        if let ConversationStart::Import(args) = launch.start {
+            argv = after_import(argv, args)?;
         }
-        self.env.iter().for_each(|(name, value)| env.set(name, value));
-        let hooks = self.hooks.install(env, session_dir, sandboxed);
-        let warning = hooks
-            .as_ref()
-            .err()
-            .map(|error| format!("the session runs without its hooks: {error:#}"));
-        argv.extend(hooks.unwrap_or_default().into_iter().chain(self.args.clone()));
+        self.set_variables(env, launch.sandboxed);
+        let mut warning = None;
+        match self.hooks.install(env, launch.session_dir, launch.sandboxed) {
+            Ok(args) => argv.extend(args),
+            Err(error) => warning = Some(format!("the session runs without its hooks: {error:#}")),
+        }
+        argv.extend_from_slice(&self.args);
+        if launch.sandboxed {
+            let is_new = |arg: &&String| !launch.args.contains(arg) && !self.args.contains(arg);
+            argv.extend(self.sandbox.args.iter().filter(is_new).cloned());
+        }
+        argv.extend(self.conversation_args(launch, conversation));
 
-        argv.extend(
-            self.sandbox
-                .args
-                .iter()
-                .filter(|arg| sandboxed && !args.contains(arg) && !self.args.contains(arg))
-                .cloned(),
-        );
+        let mut prompt_to_send = None;
+        match self.prompt_args(launch) {
+            Some(args) => argv.extend(args),
+            None => prompt_to_send = launch.prompt.text().map(String::from),
+        }
+        Ok(Invocation { argv, prompt_to_send, warning })
+    }
 
+    /// The user's arguments, with those that begin or resume the conversation.
+    fn conversation_args(&self, launch: Launch, conversation: &mut ConversationRef) -> Vec<String> {
         let spec = &self.conversation;
-        // What follows `--` is the user's own first prompt.
-        let (flags, rest) =
-            args.split_at(args.iter().position(|arg| arg == "--").unwrap_or(args.len()));
-        let with_id = |args: &[String], id: &str| {
-            args.iter().map(|arg| arg.replace("{id}", id)).collect::<Vec<_>>()
-        };
-        if let Some(instead) = instead {
-            argv.extend(spec.without_flags(flags).into_iter().chain(instead.iter().cloned()));
-        } else if conversation.used && !spec.resume.is_empty() {
-            argv.extend(
-                spec.without_flags(flags)
-                    .into_iter()
-                    .chain(with_id(&spec.resume, &conversation.id)),
-            );
-        } else {
-            let ours = !spec.new.is_empty() && spec.without_flags(flags) == flags;
-            *conversation = Conversation {
-                id: if ours { uuid::Uuid::new_v4().to_string() } else { String::new() },
-                ..Conversation::default()
-            };
-            argv.extend(
-                with_id(if ours { &spec.new } else { &[] }, &conversation.id)
-                    .into_iter()
-                    .chain(args.iter().cloned()),
-            );
+        // What follows `--` is the user's own first prompt, which only a new conversation gets.
+        let flags = launch.args.split(|arg| arg == "--").next().unwrap_or_default();
+        let other_flags = spec.without_flags(flags);
+        if let ConversationStart::Args(args) = launch.start {
+            return [other_flags, args.clone()].concat();
         }
+        if conversation.used && !spec.resume.is_empty() {
+            return [other_flags, with_id(&spec.resume, &conversation.id)].concat();
+        }
+        *conversation = ConversationRef::default();
+        let user_chose_one = other_flags != flags;
+        if spec.new.is_empty() || user_chose_one {
+            return launch.args.to_vec();
+        }
+        conversation.id = uuid::Uuid::new_v4().to_string();
+        [with_id(&spec.new, &conversation.id), launch.args.to_vec()].concat()
+    }
 
-        let as_argument = !paste
-            && !self.prompt.is_empty()
-            && rest.is_empty()
-            && prompt.len() <= MAX_PROMPT_ARGUMENT
-            && !prompt.contains('\0');
-        if as_argument && !prompt.is_empty() {
-            // One word by itself could be taken for a subcommand.
-            let prompt = if prompt.contains(char::is_whitespace) {
-                prompt.into()
-            } else {
-                format!("{prompt} ")
-            };
-            argv.extend(self.prompt.iter().map(|arg| arg.replace("{prompt}", &prompt)));
+    /// The arguments that carry the first prompt, if there is one and it can be an argument.
+    fn prompt_args(&self, launch: Launch) -> Option<Vec<String>> {
+        let FirstPrompt::Public(text) = launch.prompt else { return None };
+        let fits = (1..=MAX_PROMPT_ARGUMENT).contains(&text.len()) && !text.contains('\0');
+        let user_gave_one = launch.args.iter().any(|arg| arg == "--");
+        if !fits || user_gave_one || self.prompt.is_empty() {
+            return None;
         }
-        Ok(Invocation {
-            argv,
-            prompt_to_send: (!as_argument && !prompt.is_empty()).then(|| prompt.into()),
-            warning,
-        })
+        // One word by itself could be taken for a subcommand.
+        let text = if text.contains(char::is_whitespace) { text } else { &format!("{text} ") };
+        Some(self.prompt.iter().map(|arg| arg.replace("{prompt}", text)).collect())
     }
 }
 
-/// The system would say that the script itself does not exist.
+/// A command that first runs `program` with the arguments `import`. If that succeeds, it becomes
+/// `program` with whatever arguments are added.
+fn after_import(program: Vec<String>, import: &[String]) -> Result<Vec<String>> {
+    let first = shlex::try_join(program.iter().chain(import).map(String::as_str))?;
+    let script = format!("{first} </dev/null >/dev/null && exec \"$@\"");
+    Ok([vec!["sh".into(), "-c".into(), script, "sh".into()], program].concat())
+}
+
+/// Fails if a script's interpreter is missing. The system would say that the script itself is.
 pub fn check_interpreter(program: &Path) -> Result<()> {
-    let mut head = Vec::new();
-    _ = std::fs::File::open(program).and_then(|file| file.take(256).read_to_end(&mut head));
+    // A program may be executable and yet not readable.
+    let head = read_head(program).unwrap_or_default();
     let head = String::from_utf8_lossy(&head);
     let Some(line) = head.strip_prefix("#!").and_then(|rest| rest.split('\n').next()) else {
         return Ok(());
     };
+    let program = program.display();
     ensure!(
         !line.ends_with('\r'),
-        "{} has Windows line endings, so its first line names no interpreter",
-        program.display()
+        "{program} has Windows line endings, so its first line names no interpreter"
     );
-    let interpreter = line.split_whitespace().next().unwrap_or("/");
-    std::fs::metadata(interpreter).map(drop).with_context(|| {
-        format!("{} needs the interpreter {}", program.display(), printable(interpreter, 256))
-    })
+    let Some(interpreter) = line.split_whitespace().next() else { return Ok(()) };
+    std::fs::metadata(interpreter).with_context(|| {
+        format!("{program} needs the interpreter {}", printable(interpreter, MAX_SHEBANG_BYTES))
+    })?;
+    Ok(())
+}
+
+/// Never waits, even if a sandbox has put a FIFO in the program's place.
+fn read_head(program: &Path) -> io::Result<Vec<u8>> {
+    let file = std::fs::File::options().read(true).custom_flags(libc::O_NONBLOCK).open(program)?;
+    let mut head = Vec::new();
+    file.take(MAX_SHEBANG_BYTES as u64).read_to_end(&mut head)?;
+    Ok(head)
 }

@@ -1,21 +1,25 @@
 //! Keeps the marks of whatever a caller runs in out of a new session.
+//!
+//! A mark is a variable by which a program tells its children that they run inside it. A name that
+//! ends in `_` stands for all that begin so. Each agent's own marks are in its file.
 
 use crate::base::Environment;
 
-/// What an outer terminal, multiplexer or agent leaves behind. A name that ends in `_` stands for all that begin so.
-const MARKS: &str = "\
-    COLUMNS LINES OLDPWD SHLVL TERMCAP COLORFGBG WINDOWID TERM_PROGRAM TERM_PROGRAM_VERSION TERM_SESSION_ID TERM_FEATURES \
-    TERMINAL_EMULATOR LC_TERMINAL LC_TERMINAL_VERSION VTE_VERSION XTERM_VERSION SSH_TTY GPG_TTY ITERM_ KITTY_ WEZTERM_ \
-    GHOSTTY_ ALACRITTY_ KONSOLE_ GNOME_TERMINAL_ TILIX_ TERMINATOR_ WARP_ WT_SESSION WT_PROFILE_ID VSCODE_ CURSOR_TRACE_ID \
-    INSIDE_EMACS NVIM TMUX TMUX_PANE STY WINDOW ZELLIJ ZELLIJ_PANE_ID ZELLIJ_SESSION_NAME HERDR_ CMUX_ \
-    AI_AGENT CLAUDECODE CLAUDE_PID CLAUDE_JOB_DIR CLAUDE_CODE_CHILD_SESSION CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_EXECPATH \
-    CLAUDE_CODE_SESSION_ID CLAUDE_CODE_SSE_PORT CODEX_THREAD_ID CODEX_SANDBOX CODEX_SANDBOX_NETWORK_DISABLED CODEX_CI \
-    GEMINI_CLI GEMINI_CLI_NO_RELAUNCH GEMINI_CLI_IDE_ OPENCODE OPENCODE_PID COPILOT_CLI COPILOT_AGENT_SESSION_ID \
-    AGENTS_SESSION_ID AGENTS_HOOKS AGENTS_SANDBOX";
+const OF_SHELLS: &str = "COLUMNS LINES OLDPWD SHLVL SSH_TTY GPG_TTY";
+const OF_TERMINALS: &str = "\
+    TERMCAP COLORFGBG WINDOWID TERM_PROGRAM TERM_PROGRAM_VERSION TERM_SESSION_ID TERM_FEATURES \
+    TERMINAL_EMULATOR LC_TERMINAL LC_TERMINAL_VERSION VTE_VERSION XTERM_VERSION ITERM_ KITTY_ \
+    WEZTERM_ GHOSTTY_ ALACRITTY_ KONSOLE_ GNOME_TERMINAL_ TILIX_ TERMINATOR_ WARP_ WT_SESSION \
+    WT_PROFILE_ID VSCODE_ INSIDE_EMACS NVIM";
+const OF_MULTIPLEXERS: &str =
+    "TMUX TMUX_PANE STY WINDOW ZELLIJ ZELLIJ_PANE_ID ZELLIJ_SESSION_NAME HERDR_ CMUX_";
+const OF_ANY_AGENT: &str = "AI_AGENT";
+const OUR_OWN: &str = "AGENTS_SESSION_ID AGENTS_HOOKS AGENTS_SANDBOX";
 
-/// A caller's environment, less the marks of whatever it runs in.
-pub fn without_marks(mut env: Environment) -> Environment {
-    super::hooks::remove_outer(&mut env);
-    env.remove_all(&MARKS.split_whitespace().collect::<Vec<_>>());
-    env
+pub(super) fn remove(env: &mut Environment, of_agents: &[String]) {
+    super::hooks::remove_outer(env);
+    let common = [OF_SHELLS, OF_TERMINALS, OF_MULTIPLEXERS, OF_ANY_AGENT, OUR_OWN];
+    let mut names: Vec<&str> = common.into_iter().flat_map(str::split_whitespace).collect();
+    names.extend(of_agents.iter().map(String::as_str));
+    env.remove_all(&names);
 }

@@ -1,36 +1,43 @@
 //! Agents as data: how each is launched and resumed, and how its state is read.
+//!
+//! Nothing here knows a particular agent, apart from the formats of [`headless`] output. The rest
+//! is in `assets/agents/`, and in the user's own files.
 
+mod catalog;
 mod conversation;
 pub mod headless;
 mod hooks;
 mod launch;
 mod marks;
 pub mod openai;
+mod pattern;
 mod rules;
+mod seed;
 mod tracker;
+mod transcripts;
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 
-use crate::base::Environment;
-use crate::base::text::printable;
-use crate::config::{Library, Paths, Problems};
-pub use conversation::Conversation;
-pub use launch::{Beginning, Invocation, OWN_PROGRAM, check_interpreter};
-pub use marks::without_marks;
-use rules::Pattern;
-pub use rules::{Composer, Sight, State};
-pub use tracker::{Progress, Tracker};
+use crate::conversation::readers::Reader;
+use crate::sandbox;
+pub use catalog::{Catalog, CatalogError};
+pub use conversation::{ConversationRef, ConversationStart};
+pub use launch::{FirstPrompt, Invocation, Launch, OWN_PROGRAM, check_interpreter};
+use pattern::Pattern;
+pub use rules::{Composer, ScreenView, State};
+pub use seed::{SeedRequest, Seeded};
+pub use tracker::{Evidence, Progress, Tracker};
 
-static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/assets/agents");
-
-/// One file of `assets/agents/`. The default one runs its arguments as they are.
+/// One file of `assets/agents/`, with all that it inherits. The default one stands for a plain
+/// program: it runs its arguments as they are.
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Agent {
+    /// The agent whose keys it starts from. One that has this is a *preset*.
+    extends: Option<String>,
     pub title: String,
     pub install: String,
     /// An interactive shell. With no `command`, it is the user's own.
@@ -41,17 +48,28 @@ pub struct Agent {
     env: BTreeMap<String, String>,
     /// The arguments that carry a first prompt.
     prompt: Vec<String>,
-    /// Matches its program's path, when it is typed into a shell.
+    /// Matches its program's path, when it is typed into a shell. It is not inherited.
     recognize: Option<Pattern>,
     /// It looks busy while it starts.
     busy_at_start: bool,
     /// Its first group, in the terminal's title, says what the conversation is about.
     topic: Option<Pattern>,
+    /// The variables that it sets for the programs that it runs.
+    marks: Vec<String>,
+    /// Paths in a project whose content it runs as soon as it starts.
+    runs_at_start: Vec<String>,
+    /// Other names in a project whose content it may run.
+    runs_later: Vec<String>,
+    reader: Option<Reader>,
+    transcripts: Vec<transcripts::Place>,
+    /// The name under which its conversations are kept. The catalog works it out.
+    #[serde(skip)]
+    tool: Option<String>,
     conversation: conversation::Spec,
     hooks: hooks::Spec,
     rules: Vec<rules::Rule>,
     composer: Option<rules::InputBox>,
-    pub sandbox: crate::sandbox::Needs,
+    pub sandbox: sandbox::Needs,
     pub headless: Option<headless::Spec>,
 }
 
@@ -61,67 +79,18 @@ impl Agent {
         self.headless.as_ref().is_none_or(|spec| !spec.only)
     }
 
-    /// Its own folder, relative to the home, and the variable that moves it.
-    pub fn home(&self) -> (&str, &str) {
-        (self.conversation.home.trim_start_matches("~/"), &self.conversation.home_variable)
+    /// It only describes a tool whose conversations we read, and nothing to launch.
+    fn is_only_read(&self) -> bool {
+        self.command.is_empty() && !self.shell && !self.transcripts.is_empty()
     }
 
-    /// Checks that the agent has stored the conversation. `env` has the home to look in.
-    pub fn confirm(&self, conversation: &mut Conversation, env: &Environment) {
-        self.conversation.confirm(conversation, env);
-    }
-
+    /// Its state can be told from its screen or its hooks.
     fn has_rules(&self) -> bool {
         !self.rules.is_empty() || self.hooks.events.values().any(|event| event.state.is_some())
     }
 }
 
-#[derive(Debug, Default, PartialEq)]
-pub struct Catalog {
-    agents: BTreeMap<String, Agent>,
-    pub problems: Problems,
-}
-
-impl Catalog {
-    pub fn load(paths: &Paths) -> Catalog {
-        let library = Library { built_in: &BUILT_IN, user: paths.config.join("agents") };
-        let mut problems = Vec::new();
-        let agents = library
-            .names()
-            .into_iter()
-            .filter_map(|name| library.load(&name, &mut problems).map(|agent| (name, agent)))
-            .collect();
-        Catalog { agents, problems }
-    }
-
-    pub fn get(&self, name: &str) -> Option<&Agent> {
-        self.agents.get(name)
-    }
-
-    pub fn require(&self, name: &str) -> Result<&Agent> {
-        self.get(name).with_context(|| {
-            let known: Vec<&str> = self.iter().map(|(name, _)| name).collect();
-            format!("no agent is named `{}`; there are {}", printable(name, 64), known.join(", "))
-        })
-    }
-
-    /// The first agent that is installed and suits.
-    pub fn first_installed(
-        &self,
-        env: &Environment,
-        suits: impl Fn(&Agent) -> bool,
-    ) -> Result<&str> {
-        // Our own client for an endpoint is always there, so it is no sign of what the user has.
-        let is_candidate = |agent: &Agent| {
-            !agent.shell && agent.program(env).as_deref() != Some(OWN_PROGRAM) && suits(agent)
-        };
-        let found = self
-            .iter()
-            .find(|(_, agent)| is_candidate(agent) && agent.is_installed(env, "/".as_ref()));
-        Ok(found.context("no agent is installed; `agents doctor` tells how to get one")?.0)
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &Agent)> {
-        self.agents.iter().map(|(name, agent)| (name.as_str(), agent))
-    }
+/// The path at which a session's own program sees the session's channel.
+pub fn channel_inside(session_dir: &Path, sandboxed: bool) -> PathBuf {
+    if sandboxed { sandbox::CHANNEL.into() } else { sandbox::channel(session_dir) }
 }

@@ -1,17 +1,19 @@
 //! Reads a state, and the input box, from what an agent shows.
 
 use std::cell::OnceCell;
-use std::sync::OnceLock;
 
-use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
+use super::Pattern;
 use crate::base::text::printable;
-use crate::terminal::text;
-use crate::terminal::{Frame, Status, Terminal, attr};
+use crate::terminal::{Frame, Row, Status, Terminal, attr, text};
 
 /// Stands for the cursor in the text that an input box is matched against.
 const CURSOR: char = '‸';
+/// Replaces that character where the screen itself has it.
+const NOT_CURSOR: &str = "^";
+const NO_BREAK_SPACE: char = '\u{a0}';
+const MAX_MESSAGE_CHARS: usize = 300;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -25,78 +27,42 @@ pub enum State {
     Unknown,
 }
 
-/// A regular expression. It is checked when read, and compiled only when an agent that uses it runs.
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Pattern {
-    source: String,
-    compiled: OnceLock<Option<Regex>>,
-}
-
-impl TryFrom<String> for Pattern {
-    type Error = String;
-
-    fn try_from(source: String) -> Result<Pattern, String> {
-        match regex_syntax::ast::parse::Parser::new().parse(&source) {
-            Ok(_) => Ok(Pattern { source, compiled: OnceLock::new() }),
-            Err(error) => Err(format!("expected a regular expression: {}", error.kind())),
-        }
-    }
-}
-
-impl PartialEq for Pattern {
-    fn eq(&self, other: &Pattern) -> bool {
-        self.source == other.source
-    }
-}
-
-impl Pattern {
-    pub fn captures<'t>(&self, text: &'t str) -> Option<regex::Captures<'t>> {
-        self.compiled
-            .get_or_init(|| RegexBuilder::new(&self.source).multi_line(true).build().ok())
-            .as_ref()?
-            .captures(text)
-    }
-
-    pub fn is_match(&self, text: &str) -> bool {
-        self.captures(text).is_some()
-    }
-
-    pub fn first_group<'t>(&self, text: &'t str) -> Option<&'t str> {
-        Some(self.captures(text)?.get(1)?.as_str())
-    }
-}
-
 /// What a terminal shows at one moment.
-pub struct Sight<'a> {
+pub struct ScreenView<'a> {
     pub(super) title: &'a str,
     pub(super) status: &'a Status,
     pub(super) frame: &'a Frame,
     text: OnceCell<String>,
 }
 
-impl<'a> Sight<'a> {
-    pub fn new(terminal: &'a Terminal, frame: &'a Frame) -> Sight<'a> {
-        Sight { title: terminal.title(), status: terminal.status(), frame, text: OnceCell::new() }
+impl<'a> ScreenView<'a> {
+    pub fn new(terminal: &'a Terminal, frame: &'a Frame) -> ScreenView<'a> {
+        let text = OnceCell::new();
+        ScreenView { title: terminal.title(), status: terminal.status(), frame, text }
     }
 
     fn text(&self) -> &str {
         self.text.get_or_init(|| {
-            text::lines(self.frame.rows.iter().map(|row| &**row), false, false)
-                .replace('\u{a0}', " ")
-                .trim_end()
-                .into()
+            let rows = self.frame.rows.iter().map(|row| &**row);
+            normalize(&text::lines(rows, false, false))
         })
     }
 }
 
+/// With plain spaces only, and no empty lines at the end.
+fn normalize(text: &str) -> String {
+    text.replace(NO_BREAK_SPACE, " ").trim_end().into()
+}
+
+/// One of the `rules` in an agent's file. It holds if all the tests that it has do.
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
     pub state: State,
     title: Option<Pattern>,
     screen: Option<Pattern>,
-    /// Whether the input box must be showing, or must not. Text that only quotes a dialog leaves the box in place.
+    /// Whether the input box must be showing, or must not. Text that only quotes a dialog leaves
+    /// the box in place.
     composer: Option<bool>,
     /// The reason or activity. `$1` is the first group of `screen`, else of `title`.
     #[serde(default)]
@@ -105,33 +71,35 @@ pub struct Rule {
 
 impl Rule {
     /// What the rule says, if it holds.
-    pub fn apply(&self, sight: &Sight, composer: Composer) -> Option<String> {
-        if self
-            .composer
-            .is_some_and(|wanted| wanted != matches!(composer, Composer::Empty | Composer::Draft))
-        {
+    pub fn apply(&self, view: &ScreenView, composer: Composer) -> Option<String> {
+        if self.composer.is_some_and(|wanted| wanted != composer.is_showing()) {
             return None;
         }
         let mut groups = None;
         if let Some(pattern) = &self.title {
-            groups = Some(pattern.captures(sight.title)?);
+            groups = Some(pattern.captures(view.title)?);
         }
         if let Some(pattern) = &self.screen {
-            groups = Some(pattern.captures(sight.text())?);
+            groups = Some(pattern.captures(view.text())?);
         }
-        let mut said = String::new();
+        let mut message = String::new();
         match groups {
-            Some(groups) => groups.expand(&self.says, &mut said),
-            None => said.clone_from(&self.says),
+            Some(groups) => groups.expand(&self.says, &mut message),
+            None => message.clone_from(&self.says),
         }
-        let is_gap = |c: char| c.is_whitespace() || ('\u{2500}'..='\u{259f}').contains(&c);
-        Some(printable(
-            &said.split(is_gap).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" "),
-            300,
-        ))
+        Some(one_line(&message))
     }
 }
 
+/// The words of a text from the screen, without the box that may be drawn around them.
+fn one_line(text: &str) -> String {
+    let is_box_drawing = |c: char| ('\u{2500}'..='\u{259f}').contains(&c);
+    let words = text.split(|c: char| c.is_whitespace() || is_box_drawing(c));
+    let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
+    printable(&words.join(" "), MAX_MESSAGE_CHARS)
+}
+
+/// How an agent's input box stands.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Composer {
     Empty,
@@ -141,6 +109,13 @@ pub enum Composer {
     NotDescribed,
 }
 
+impl Composer {
+    pub fn is_showing(self) -> bool {
+        matches!(self, Composer::Empty | Composer::Draft)
+    }
+}
+
+/// The `[composer]` table of an agent's file.
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct InputBox {
@@ -156,7 +131,7 @@ impl InputBox {
         if self.needs_cursor && !frame.cursor.visible {
             return Composer::Hidden;
         }
-        let text = with_cursor(frame);
+        let text = text_with_cursor(frame);
         if self.empty.is_match(&text) {
             Composer::Empty
         } else if self.showing.is_match(&text) {
@@ -167,29 +142,89 @@ impl InputBox {
     }
 }
 
-/// The screen's text with a mark at the cursor, and without the dim suggestion that may follow it.
-fn with_cursor(frame: &Frame) -> String {
-    let (mut text, at) = (String::new(), usize::from(frame.cursor.col));
+fn text_with_cursor(frame: &Frame) -> String {
+    let mut text = String::new();
     for (index, row) in frame.rows.iter().enumerate() {
         if index == usize::from(frame.cursor.row) {
-            text.extend(
-                row.placed_cells()
-                    .take_while(|(col, _)| *col < at)
-                    .map(|(_, cell)| cell.text.replace(CURSOR, "^")),
-            );
-            text.extend(std::iter::repeat_n(' ', at.saturating_sub(row.width())));
-            text.push(CURSOR);
-            let after = row.placed_cells().filter(|(col, _)| *col >= at);
-            text.extend(
-                after.map(
-                    |(_, cell)| if cell.style.attrs & attr::DIM == 0 { cell.text } else { " " },
-                ),
-            );
+            push_cursor_row(&mut text, row, usize::from(frame.cursor.col));
         } else {
-            text += &row.text.replace(CURSOR, "^");
+            text += &row.text.replace(CURSOR, NOT_CURSOR);
         }
-        text.truncate(text.trim_end_matches([' ', '\u{a0}']).len());
+        text.truncate(text.trim_end_matches([' ', NO_BREAK_SPACE]).len());
         text.push('\n');
     }
-    text.replace('\u{a0}', " ").trim_end().into()
+    normalize(&text)
+}
+
+/// Adds a row with a mark at the cursor, and without the dim suggestion that may follow it.
+fn push_cursor_row(text: &mut String, row: &Row, cursor: usize) {
+    for (_, cell) in row.placed_cells().take_while(|(col, _)| *col < cursor) {
+        text.push_str(&cell.text.replace(CURSOR, NOT_CURSOR));
+    }
+    text.extend(std::iter::repeat_n(' ', cursor.saturating_sub(row.width())));
+    text.push(CURSOR);
+    for (_, cell) in row.placed_cells().filter(|(col, _)| *col >= cursor) {
+        let is_suggestion = cell.style.attrs & attr::DIM != 0;
+        text.push_str(if is_suggestion { " " } else { cell.text });
+    }
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+    use crate::terminal::Size;
+
+    pub fn terminal_showing(output: &str) -> Terminal {
+        let mut terminal = Terminal::new(Size { cols: 40, rows: 12 }, 0, Default::default());
+        terminal.feed(output.as_bytes());
+        terminal
+    }
+
+    fn apply(rule: &str, output: &str, composer: Composer) -> Option<String> {
+        let rule: Rule = toml::from_str(&format!("state = 'blocked'\n{rule}")).unwrap();
+        let mut terminal = terminal_showing(output);
+        let frame = terminal.frame();
+        rule.apply(&ScreenView::new(&terminal, &frame), composer)
+    }
+
+    fn read_box(output: &str) -> Composer {
+        let input_box = "empty = '^> ‸$'\nshowing = '^> .*‸'\nneeds_cursor = true";
+        toml::from_str::<InputBox>(input_box).unwrap().read(&terminal_showing(output).frame())
+    }
+
+    #[test]
+    fn a_rule_says_its_group_on_one_line_without_the_box_around_it() {
+        let rule = "screen = 'Run (?s:(.+))\\?'\nsays = 'approve $1'";
+        let said = apply(rule, "│ Run make\u{a0}all │\r\n│ test? │", Composer::Hidden);
+        assert_eq!(said.as_deref(), Some("approve make all test"));
+    }
+
+    #[test]
+    fn a_rule_holds_only_if_all_its_tests_do() {
+        let rule = "title = '^wait'\nscreen = 'Go on\\?\\z'\ncomposer = false";
+        let title = "\x1b]2;waiting\x07";
+        assert!(apply(rule, &format!("{title}Go on?"), Composer::Hidden).is_some());
+        assert_eq!(apply(rule, "Go on?", Composer::Hidden), None);
+        assert_eq!(apply(rule, &format!("{title}Go on?\r\nyes"), Composer::Hidden), None);
+        assert_eq!(apply(rule, &format!("{title}Go on?"), Composer::Draft), None);
+    }
+
+    #[test]
+    fn the_input_box_is_empty_a_draft_or_hidden() {
+        assert_eq!(read_box("> "), Composer::Empty);
+        assert_eq!(read_box("> hello"), Composer::Draft);
+        assert_eq!(read_box("a menu"), Composer::Hidden);
+        assert_eq!(read_box("> \x1b[?25l"), Composer::Hidden);
+    }
+
+    #[test]
+    fn a_dim_suggestion_is_no_draft_but_plain_text_after_the_cursor_is() {
+        assert_eq!(read_box("> \x1b7\x1b[2mtry this\x1b[m\x1b8"), Composer::Empty);
+        assert_eq!(read_box("> \x1b7typed\x1b8"), Composer::Draft);
+    }
+
+    #[test]
+    fn text_cannot_pass_for_the_cursor() {
+        assert_eq!(read_box("> ‸\r\nelsewhere"), Composer::Hidden);
+    }
 }

@@ -2,10 +2,10 @@
 
 mod args;
 mod ask;
+mod conversations;
 mod doctor;
 mod events;
 mod exit;
-mod history;
 mod link;
 mod list;
 mod output;
@@ -63,7 +63,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Attach { names } => block_on(ui::run(target, ui::Start::SideBySide(names)))?,
         Command::Session(command) => return block_on(sessions::run(target, command)),
         Command::History(command) => {
-            block_on(async { history::run(target.connect().await?, command).await })?;
+            block_on(async { conversations::run(target.connect().await?, command).await })?;
         }
         Command::Mcp => block_on(mcp::serve(target))?,
         Command::Doctor => return block_on(doctor::run(&target)),

@@ -65,7 +65,7 @@ fn name_of(path: &Path) -> Option<String> {
 }
 
 /// Tables merge key by key. Any other value of `over`, a list too, replaces that of `base`.
-fn merge(mut base: Table, over: Table) -> Table {
+pub fn merge(mut base: Table, over: Table) -> Table {
     for (key, value) in over {
         let merged = match (base.remove(&key), value) {
             (Some(Value::Table(base)), Value::Table(over)) => Value::Table(merge(base, over)),

@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer};
 pub use crate::base::secrets::{Secrets, SecretsMode};
 use file::Reading;
 pub use file::{Problems, read_file};
-pub use library::Library;
+pub use library::{Library, merge};
 pub use paths::Paths;
 pub use protection::{InDoubt, Protection};
 pub use workplace::{Image, Network, Sandbox, SandboxKind, UnknownChoice, Worktree};

@@ -1,7 +1,16 @@
-//! The one model that every tool's conversations are read into. A message is a line of SessionFS's `messages.jsonl`.
+//! The one model that every tool's conversations are read into. A message is a line of
+//! SessionFS's `messages.jsonl`.
+
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+
+use crate::base::ids::AgentName;
+use crate::config::{Network, SandboxKind};
+
+const ID_DIGITS: usize = 20;
+const MAX_RECENT_KEYS: usize = 100;
 
 #[derive(Clone, Debug, Default)]
 pub struct Conversation {
@@ -9,6 +18,7 @@ pub struct Conversation {
     pub messages: Vec<Message>,
 }
 
+/// All that is known of a conversation besides its messages.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Meta {
@@ -35,19 +45,19 @@ pub struct Meta {
     pub project: String,
     /// The session of ours that it was last in, and that session's sandbox and network.
     pub session: String,
-    pub sandbox: Option<(crate::config::SandboxKind, crate::config::Network)>,
+    pub sandbox: Option<(SandboxKind, Network)>,
+    /// That session's agent, which may be a preset of `tool`.
+    pub agent: Option<AgentName>,
     /// Keys of the latest records, for a format that repeats them.
     pub recent: Vec<String>,
 }
 
 impl Meta {
+    /// Our id for the conversation that `tool` calls `native`.
     pub fn id_of(tool: &str, native: &str) -> String {
-        format!(
-            "ses_{:.20}",
-            uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_URL, format!("{tool}/{native}").as_bytes())
-                .simple()
-                .to_string()
-        )
+        let name = format!("{tool}/{native}");
+        let uuid = uuid::Uuid::new_v5(&uuid::Uuid::NAMESPACE_URL, name.as_bytes());
+        format!("ses_{:.ID_DIGITS$}", uuid.simple().to_string())
     }
 
     pub fn tokens(&self) -> u64 {
@@ -55,43 +65,36 @@ impl Meta {
     }
 
     /// Whether it took place in a folder, or in a worktree of a project there.
-    pub fn is_within(&self, folder: &std::path::Path) -> bool {
-        [&self.project, &self.dir].iter().any(|own| std::path::Path::new(own).starts_with(folder))
+    pub fn is_within(&self, folder: &Path) -> bool {
+        Path::new(&self.project).starts_with(folder) || Path::new(&self.dir).starts_with(folder)
     }
 
-    /// Whether this is the first sight of `key`.
+    /// Notes a record's key, and returns whether it is not among the recent ones.
     pub fn is_new(&mut self, key: String) -> bool {
-        let is_new = !self.recent.contains(&key);
-        self.recent.extend(is_new.then_some(key));
-        self.recent.drain(..self.recent.len().saturating_sub(100));
-        is_new
+        if self.recent.contains(&key) {
+            return false;
+        }
+        self.recent.push(key);
+        let excess = self.recent.len().saturating_sub(MAX_RECENT_KEYS);
+        self.recent.drain(..excess);
+        true
     }
 
     /// Counts a message in, and gives it its id and, if it has none, a time.
-    pub fn admit(&mut self, message: &mut Message) {
-        let time = message
-            .timestamp
-            .parse::<jiff::Timestamp>()
-            .map_or(self.updated.max(self.created), |time| time.as_millisecond());
-        (message.msg_id, message.timestamp) = (format!("m{}", self.messages), timestamp(time));
-        (self.created, self.updated, self.messages) = (
-            if self.created == 0 { time } else { self.created },
-            self.updated.max(time),
-            self.messages + 1,
-        );
+    pub fn add_message(&mut self, message: &mut Message) {
+        let time = parse_timestamp(&message.timestamp).unwrap_or(self.updated.max(self.created));
+        message.msg_id = format!("m{}", self.messages);
+        message.timestamp = timestamp(time);
+        if self.created == 0 {
+            self.created = time;
+        }
+        self.updated = self.updated.max(time);
+        self.messages += 1;
         if message.is_prompt() {
             self.last_turn = (0, 0);
         }
         if let Some(usage) = &message.usage {
-            self.last_turn = (
-                self.last_turn.0.saturating_add(usage.input_tokens),
-                self.last_turn.1.saturating_add(usage.output_tokens),
-            );
-            self.input_tokens = self
-                .input_tokens
-                .saturating_add(usage.input_tokens)
-                .saturating_add(usage.cache_write_tokens);
-            self.output_tokens = self.output_tokens.saturating_add(usage.output_tokens);
+            self.add_usage(usage);
         }
         if let Some(model) = &message.model {
             self.model.clone_from(model);
@@ -100,6 +103,20 @@ impl Meta {
             self.title = super::brief::title_of(&message.text());
         }
     }
+
+    fn add_usage(&mut self, usage: &Usage) {
+        let (input, output) = &mut self.last_turn;
+        *input = input.saturating_add(usage.input_tokens);
+        *output = output.saturating_add(usage.output_tokens);
+        let fresh_input = usage.input_tokens.saturating_add(usage.cache_write_tokens);
+        self.input_tokens = self.input_tokens.saturating_add(fresh_input);
+        self.output_tokens = self.output_tokens.saturating_add(usage.output_tokens);
+    }
+}
+
+/// Milliseconds since 1970, from RFC 3339.
+pub(super) fn parse_timestamp(text: &str) -> Option<i64> {
+    Some(text.parse::<jiff::Timestamp>().ok()?.as_millisecond())
 }
 
 /// RFC 3339, from milliseconds since 1970.
@@ -132,6 +149,7 @@ pub struct Message {
     /// The tool put it there, not the user or the model.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_meta: bool,
+    /// It is a subagent's.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_sidechain: bool,
 }
@@ -141,14 +159,17 @@ impl Message {
         self.role == Role::User && !self.is_meta && !self.is_sidechain
     }
 
+    /// Whether it is part of the exchange between the user and the agent that they talk to.
+    pub fn is_on_main_line(&self) -> bool {
+        !self.is_meta && !self.is_sidechain && self.role != Role::System
+    }
+
     pub fn text(&self) -> String {
-        self.content
-            .iter()
-            .filter_map(
-                |block| if let Block::Text { text } = block { Some(text.as_str()) } else { None },
-            )
-            .collect::<Vec<_>>()
-            .join("\n")
+        let texts = self.content.iter().filter_map(|block| match block {
+            Block::Text { text } => Some(text.as_str()),
+            _ => None,
+        });
+        texts.collect::<Vec<_>>().join("\n")
     }
 }
 

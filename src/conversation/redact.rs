@@ -1,22 +1,37 @@
 //! Takes secrets out of a conversation that is about to leave.
 
-use super::{Block, Conversation};
+use super::{Block, Conversation, Message, Meta};
 use crate::base::secrets::Scanner;
 
-impl Scanner {
-    pub fn clean_conversation(&mut self, conversation: &mut Conversation) {
-        self.clean(&mut conversation.meta.title, "the title");
-        for (index, message) in conversation.messages.iter_mut().enumerate() {
-            let place = format!("message {}", index + 1);
-            for block in &mut message.content {
-                match block {
-                    Block::Text { text }
-                    | Block::Thinking { text }
-                    | Block::Summary { text }
-                    | Block::ToolResult { content: text, .. } => self.clean(text, &place),
-                    Block::ToolUse { input, .. } => input
-                        .iter_mut()
-                        .for_each(|(key, value)| self.clean_json(key, value, &place)),
+impl Conversation {
+    pub fn redact(&mut self, scanner: &mut Scanner) {
+        self.meta.redact(scanner);
+        for (index, message) in self.messages.iter_mut().enumerate() {
+            message.redact(index + 1, scanner);
+        }
+    }
+}
+
+impl Meta {
+    pub(super) fn redact(&mut self, scanner: &mut Scanner) {
+        scanner.clean(&mut self.title, "the title");
+    }
+}
+
+impl Message {
+    /// `number` counts from 1, and tells the user where a secret was found.
+    pub(super) fn redact(&mut self, number: usize, scanner: &mut Scanner) {
+        let place = format!("message {number}");
+        for block in &mut self.content {
+            match block {
+                Block::Text { text }
+                | Block::Thinking { text }
+                | Block::Summary { text }
+                | Block::ToolResult { content: text, .. } => scanner.clean(text, &place),
+                Block::ToolUse { input, .. } => {
+                    for (key, value) in input {
+                        scanner.clean_json(key, value, &place);
+                    }
                 }
             }
         }

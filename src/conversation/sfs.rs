@@ -1,86 +1,115 @@
 //! SessionFS's `.sfs` folders: written strictly, read leniently.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::readers::{blocks, role, say, text, usage};
+use super::brief::{MAX_TITLE_CHARS, MAX_TOOL_CHARS};
+use super::model::parse_timestamp;
+use super::readers::{blocks, role, text, to_messages, usage, without_bom};
 use super::{Conversation, Message, Meta, timestamp};
 use crate::base::text::printable;
 
 /// The content of a folder, by file name.
 pub type Files = BTreeMap<String, Vec<u8>>;
 
+pub const MANIFEST: &str = "manifest.json";
 pub const MESSAGES: &str = "messages.jsonl";
+pub const WORKSPACE: &str = "workspace.json";
+/// The files that we read and write. SessionFS's own folders have more.
+pub const FILE_NAMES: [&str; 3] = [MANIFEST, MESSAGES, WORKSPACE];
+
+const SFS_VERSION: &str = "0.1.0";
+/// JSON allows these in a string, but SessionFS splits lines at them.
+const UNICODE_LINE_ENDS: [char; 3] = ['\u{2028}', '\u{2029}', '\u{85}'];
+/// Of an id, after its `ses_`.
+const ID_LENGTHS: RangeInclusive<usize> = 8..=40;
 
 pub fn write_line(out: &mut Vec<u8>, message: &Message) {
-    let line = serde_json::to_string(message).unwrap_or_default();
-    // SessionFS splits lines at these too.
-    let escape = |line: String, c: char| {
-        if line.is_ascii() || !line.contains(c) {
-            line
-        } else {
-            line.replace(c, &format!("\\u{:04x}", c as u32))
+    let mut line = serde_json::to_string(message).unwrap_or_default();
+    if !line.is_ascii() {
+        for end in UNICODE_LINE_ENDS {
+            if line.contains(end) {
+                line = line.replace(end, &format!("\\u{:04x}", u32::from(end)));
+            }
         }
-    };
-    out.extend_from_slice(
-        ['\u{2028}', '\u{2029}', '\u{85}'].into_iter().fold(line, escape).as_bytes(),
-    );
+    }
+    out.extend_from_slice(line.as_bytes());
     out.push(b'\n');
 }
 
-/// Every file but the messages.
+/// Every file but the messages. They say nothing of the session or the sandbox.
 pub fn describe(meta: &Meta) -> Files {
     let mut manifest = json!({
-        "sfs_version": "0.1.0", "session_id": meta.id, "created_at": timestamp(meta.created), "updated_at": timestamp(meta.updated),
-        "title": printable(&meta.title, 200), "source": { "tool": meta.tool, "original_session_id": meta.native },
-        "stats": { "message_count": meta.messages, "total_input_tokens": meta.input_tokens, "total_output_tokens": meta.output_tokens },
+        "sfs_version": SFS_VERSION,
+        "session_id": meta.id,
+        "created_at": timestamp(meta.created),
+        "updated_at": timestamp(meta.updated),
+        "title": printable(&meta.title, MAX_TITLE_CHARS),
+        "source": { "tool": meta.tool, "original_session_id": meta.native },
+        "stats": {
+            "message_count": meta.messages,
+            "total_input_tokens": meta.input_tokens,
+            "total_output_tokens": meta.output_tokens,
+        },
     });
     if !meta.model.is_empty() {
         manifest["model"] = json!({ "model_id": meta.model });
     }
-    let git: BTreeMap<_, _> = [("branch", &meta.branch), ("commit_sha", &meta.commit)]
-        .into_iter()
-        .filter(|(_, value)| !value.is_empty())
-        .collect();
-    [("manifest.json", manifest), ("workspace.json", json!({ "root_path": meta.dir, "git": git }))]
-        .map(|(name, json)| (name.into(), format!("{json:#}\n").into()))
-        .into()
+    let mut git = BTreeMap::from([("branch", &meta.branch), ("commit_sha", &meta.commit)]);
+    git.retain(|_, value| !value.is_empty());
+    let workspace = json!({ "root_path": meta.dir, "git": git });
+    Files::from([
+        (MANIFEST.into(), format!("{manifest:#}\n").into()),
+        (WORKSPACE.into(), format!("{workspace:#}\n").into()),
+    ])
 }
 
 pub fn write(conversation: &Conversation) -> Files {
     let mut lines = Vec::new();
-    conversation.messages.iter().for_each(|message| write_line(&mut lines, message));
-    describe(&conversation.meta).into_iter().chain([(MESSAGES.into(), lines)]).collect()
+    for message in &conversation.messages {
+        write_line(&mut lines, message);
+    }
+    let mut files = describe(&conversation.meta);
+    files.insert(MESSAGES.into(), lines);
+    files
 }
 
 /// Also returns how many lines could not be read.
 pub fn read(files: &Files) -> Result<(Conversation, usize)> {
     let content = |name: &str| {
-        files
-            .get(name)
-            .map(|bytes| String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned())
-            .with_context(|| format!("it has no {name}"))
+        let bytes = files.get(name).with_context(|| format!("it has no {name}"))?;
+        anyhow::Ok(String::from_utf8_lossy(without_bom(bytes)))
     };
-    let manifest: Value = serde_json::from_str(&content("manifest.json")?)
-        .context("its manifest.json is not JSON")?;
-    let workspace: Value = content("workspace.json")
-        .ok()
-        .and_then(|json| serde_json::from_str(&json).ok())
-        .unwrap_or_default();
-    let (tool, id) = (
-        printable(manifest["source"]["tool"].as_str().unwrap_or("unknown"), 40)
-            .replace("claude-code", "claude")
-            .replace("-cli", ""),
-        text(&manifest["session_id"]),
-    );
-    let is_id = id.strip_prefix("ses_").is_some_and(|rest| {
-        (8..=40).contains(&rest.len())
-            && rest.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
-    });
-    let mut meta = Meta {
-        id: if is_id { id } else { Meta::id_of(&tool, &manifest.to_string()) },
+    let manifest: Value =
+        serde_json::from_str(&content(MANIFEST)?).context("its manifest.json is not JSON")?;
+    let workspace = content(WORKSPACE).ok().and_then(|json| serde_json::from_str(&json).ok());
+    let mut meta = read_meta(&manifest, &workspace.unwrap_or_default());
+
+    let mut messages = Vec::new();
+    let mut damaged_lines = 0;
+    for line in content(MESSAGES)?.lines().filter(|line| !line.trim().is_empty()) {
+        match read_line(line) {
+            Some(read) => messages.extend(read),
+            None => damaged_lines += 1,
+        }
+    }
+    for message in &mut messages {
+        meta.add_message(message);
+    }
+    Ok((Conversation { meta, messages }, damaged_lines))
+}
+
+fn read_meta(manifest: &Value, workspace: &Value) -> Meta {
+    let their_tool = manifest["source"]["tool"].as_str().unwrap_or("unknown");
+    // SessionFS has names of its own for some tools.
+    let tool =
+        printable(their_tool, MAX_TOOL_CHARS).replace("claude-code", "claude").replace("-cli", "");
+    let id = text(&manifest["session_id"]);
+    Meta {
+        id: if is_id(&id) { id } else { Meta::id_of(&tool, &manifest.to_string()) },
         tool,
         native: text(&manifest["source"]["original_session_id"]),
         title: text(&manifest["title"]),
@@ -88,30 +117,31 @@ pub fn read(files: &Files) -> Result<(Conversation, usize)> {
         branch: text(&workspace["git"]["branch"]),
         commit: text(&workspace["git"]["commit_sha"]),
         model: text(&manifest["model"]["model_id"]),
-        created: text(&manifest["created_at"])
-            .parse::<jiff::Timestamp>()
-            .map_or(0, |time| time.as_millisecond()),
+        created: parse_timestamp(&text(&manifest["created_at"])).unwrap_or(0),
         ..Meta::default()
-    };
-    let (mut messages, mut damaged) = (Vec::new(), 0);
-    for line in content(MESSAGES)?.lines().filter(|line| !line.trim().is_empty()) {
-        let Ok(record) = serde_json::from_str::<Value>(line).inspect_err(|_| damaged += 1) else {
-            continue;
-        };
-        for message in say(
-            role(&record["role"]),
-            &record["timestamp"],
-            blocks(&record["content"]),
-            usage(&record["usage"]),
-            &record["model"],
-        ) {
-            messages.push(Message {
-                is_meta: message.is_meta || record["is_meta"] == true,
-                is_sidechain: record["is_sidechain"] == true,
-                ..message
-            });
-        }
     }
-    messages.iter_mut().for_each(|message| meta.admit(message));
-    Ok((Conversation { meta, messages }, damaged))
+}
+
+/// An id becomes the name of a folder, so no other text may pass for one.
+pub(super) fn is_id(id: &str) -> bool {
+    let Some(rest) = id.strip_prefix("ses_") else { return false };
+    ID_LENGTHS.contains(&rest.len())
+        && rest.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
+}
+
+/// The messages in a line of `messages.jsonl`; `None` if it is damaged.
+pub(super) fn read_line(line: &str) -> Option<Vec<Message>> {
+    let record: Value = serde_json::from_str(line).ok()?;
+    let mut messages = to_messages(
+        role(&record["role"]),
+        &record["timestamp"],
+        blocks(&record["content"]),
+        usage(&record["usage"]),
+        &record["model"],
+    );
+    for message in &mut messages {
+        message.is_meta |= record["is_meta"] == true;
+        message.is_sidechain = record["is_sidechain"] == true;
+    }
+    Some(messages)
 }

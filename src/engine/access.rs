@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 use tonic::{Request, Status};
 
 use super::Server;
-use super::launch::Origin;
 use crate::api;
 use crate::repo::Project;
 
@@ -108,7 +107,7 @@ const OUTSIDER: &str = "mcp";
 impl Guarded for api::CreateRequest {
     fn limit(&mut self, scope: &Scope, server: &Server) -> Result<(), Status> {
         let refuse = |why: &str| Err(Status::permission_denied(why));
-        let dir = Origin::of(self.caller.clone()).folder(&self.dir).map_err(super::refusal)?;
+        let dir = server.origin(self.caller.clone()).folder(&self.dir).map_err(super::refusal)?;
         let lead = server
             .find(&scope.session)
             .ok()

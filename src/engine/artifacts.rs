@@ -54,7 +54,7 @@ fn survey(server: &Server, root: &Path, watch: &mut Watch) -> api::ArtifactList 
     }
     let paths: Vec<&str> = found.files.iter().map(|(path, _)| path.as_str()).collect();
     let committed = if project.checkout == root {
-        server.git(root, &super::launch::Origin::of(None).env).committed(&paths).unwrap_or_default()
+        server.git(root, &server.origin(None).env).committed(&paths).unwrap_or_default()
     } else {
         Default::default()
     };

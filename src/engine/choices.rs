@@ -3,19 +3,18 @@
 use std::path::Path;
 
 use super::Server;
-use super::launch::Origin;
 use crate::api;
 use crate::config::Config;
 
 const MAX_FOLDERS: usize = 2000;
 
 pub fn choices(server: &Server, caller: api::Caller) -> api::Choices {
-    let (catalog, origin) = (server.reload_catalog(), Origin::of(Some(caller)));
+    let (catalog, origin) = (server.reload_catalog(), server.origin(Some(caller)));
     let mut agents: Vec<api::Agent> = catalog
         .iter()
         .filter(|(_, agent)| agent.is_interactive())
         .map(|(name, agent)| api::Agent {
-            name: name.into(),
+            name: name.to_string(),
             title: agent.title.clone(),
             install: agent.install.clone(),
             installed: agent.is_installed(&origin.env, &origin.dir),

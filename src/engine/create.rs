@@ -12,12 +12,13 @@ use super::store::record::Record;
 use super::takeover::{Opening, Past};
 use super::workplace::{self, Wish};
 use super::{Phase, Server, blocking, names, prompt, refusal};
-use crate::agent::Beginning;
+use crate::agent::FirstPrompt;
 use crate::agent::headless::Format;
 use crate::api::{self, editor_request::Subject};
 use crate::base::clock;
 use crate::base::files;
 use crate::base::files::private_dir;
+use crate::team::handoff::Restored;
 use crate::terminal::Size;
 
 const MAX_RECENT_DIRS: usize = 30;
@@ -58,13 +59,13 @@ pub async fn create(
     server: Arc<Server>,
     request: api::CreateRequest,
 ) -> Result<api::Started, Status> {
-    let (origin, catalog) = (Origin::of(request.caller), server.reload_catalog());
+    let (origin, catalog) = (server.origin(request.caller), server.reload_catalog());
     let is_plain = request.resume.is_empty() && request.pickup.is_none();
     let agent = match &*request.agent {
         "" if request.headless => catalog
             .first_installed(&origin.env, |agent| agent.headless.is_some())
             .map_err(refusal)?
-            .into(),
+            .to_string(),
         "" if request.args.is_empty() && is_plain => "shell".into(),
         named => named.to_lowercase(),
     };
@@ -122,7 +123,7 @@ pub async fn open_editor(
     server: Arc<Server>,
     request: api::EditorRequest,
 ) -> Result<api::Started, Status> {
-    let origin = Origin::of(request.caller);
+    let origin = server.origin(request.caller);
     let mut record = Record { transient: true, ..new_record(&origin, &request.dir, request.size)? };
     let file: PathBuf =
         match request.subject.ok_or(Status::invalid_argument("give a path or a text to edit"))? {
@@ -160,8 +161,12 @@ async fn begin(
         names::check(server, &record.name)?;
     }
     let preparing = server.clone();
-    let (plan, record) =
-        blocking(move || Ok((prepare(&preparing, &mut record, order), record))).await?;
+    let (plan, record, restored) = blocking(move || {
+        let mut restored = None;
+        let plan = prepare(&preparing, &mut record, order, &mut restored);
+        Ok((plan, record, restored))
+    })
+    .await?;
     let outcome = match plan {
         Ok(plan) => start(server, record.clone(), plan).await,
         Err(error) => Err(refusal(error)),
@@ -169,6 +174,12 @@ async fn begin(
     if outcome.is_err() {
         let server = server.clone();
         blocking(move || {
+            if let Some(restored) = restored
+                && let Err(error) =
+                    restored.undo(&server.git(&record.project().checkout, &record.env))
+            {
+                server.problem(format!("{error:#}"));
+            }
             _ = std::fs::remove_dir_all(server.session_dir(&record.id));
             Ok(workplace::vacate(&server, &Record { sandbox: None, ..record }).ok())
         })
@@ -183,6 +194,7 @@ fn prepare(
     server: &Arc<Server>,
     record: &mut Record,
     Order { origin, prompt, wish, past }: Order,
+    restored: &mut Option<Restored>,
 ) -> anyhow::Result<Option<Plan>> {
     workplace::settle(server, record, wish, &origin.env)?;
     if record.headless.is_some() {
@@ -195,16 +207,12 @@ fn prepare(
         return private_dir(&server.session_dir(&record.id)).map(|()| None);
     }
     let opening = match past {
-        Some(past) => past.open(server, record, &origin, prompt)?,
+        Some(past) => past.open(server, record, &origin, prompt, restored)?,
         None => Opening { prompt, ..Opening::default() },
     };
-    let beginning = Beginning {
-        prompt: &opening.prompt,
-        paste: opening.paste,
-        instead: opening.args.as_deref(),
-        import: &opening.import,
-    };
-    let mut plan = launch::plan(server, record, &origin.env, beginning)?;
+    let prompt = if opening.paste { FirstPrompt::Private } else { FirstPrompt::Public };
+    let mut plan =
+        launch::plan(server, record, &origin.env, prompt(&opening.prompt), &opening.start)?;
     plan.warnings.extend(opening.warnings);
     Ok(Some(plan))
 }

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use tonic::Status;
 
-use super::launch::Origin;
 use super::store::record::Record;
 use super::{Server, blocking, capture, refusal};
 use crate::api;
 use crate::base::secrets::Scanner;
 use crate::base::text::printable;
 use crate::config::{Config, Protection};
-use crate::conversation::store::Store;
+use crate::conversation::store::{ExportFormat, Store};
 use crate::conversation::{Conversation, Meta, Role, sfs};
 use crate::team::handoff;
 
@@ -68,12 +67,29 @@ impl Source {
         .await
     }
 
-    pub fn load(&self, server: &Server) -> Result<Conversation> {
+    fn captured(&self) -> Result<&Meta> {
         anyhow::ensure!(
             !self.meta.id.is_empty(),
             "this session has no captured conversation: it has had no prompt, its agent has no reader, capture is off for it, or it was forgotten"
         );
-        server.conversations()?.load(self.meta.clone())
+        Ok(&self.meta)
+    }
+
+    pub fn load(&self, server: &Server) -> Result<Conversation> {
+        server.conversations()?.load(self.captured()?.clone())
+    }
+
+    /// Returns warnings.
+    fn export(
+        &self,
+        server: &Server,
+        markdown: bool,
+        take: &mut dyn FnMut(&str, &[u8]) -> Result<()>,
+    ) -> Result<Vec<String>> {
+        let format = if markdown { ExportFormat::Markdown } else { ExportFormat::Sfs };
+        let config = Config::load_for(&server.paths, Protection::Secrets)?;
+        let mut scanner = Scanner::new(&config.secrets);
+        server.conversations()?.export(self.captured()?, format, &mut scanner, take)
     }
 }
 
@@ -150,20 +166,36 @@ pub async fn export(
     request: api::ExportRequest,
 ) -> Result<api::Files, Status> {
     let source = Source::find(&server, &request.conversation).await?;
-    with_store(server, move |server, _| {
-        let (mut conversation, mut scanner) = (
-            source.load(server)?,
-            Scanner::new(&Config::load_for(&server.paths, Protection::Secrets)?.secrets),
-        );
-        scanner.clean_conversation(&mut conversation);
-        let files = if request.markdown {
-            [("conversation.md".into(), conversation.markdown().into())].into()
-        } else {
-            sfs::write(&conversation)
+    blocking(move || {
+        let mut files = sfs::Files::new();
+        let mut collect = |file: &str, data: &[u8]| {
+            files.entry(file.into()).or_default().extend_from_slice(data);
+            Ok(())
         };
-        Ok(api::Files { files, warnings: scanner.verdict()?, dir: String::new() })
+        let warnings = source.export(&server, request.markdown, &mut collect).map_err(refusal)?;
+        Ok(api::Files { files, warnings, dir: String::new() })
     })
     .await
+}
+
+pub async fn stream_export(
+    server: Arc<Server>,
+    request: api::ExportRequest,
+) -> Result<tokio::sync::mpsc::Receiver<Result<api::ExportPart, Status>>, Status> {
+    let source = Source::find(&server, &request.conversation).await?;
+    let (parts, receiver) = tokio::sync::mpsc::channel(2);
+    tokio::task::spawn_blocking(move || {
+        let mut send = |file: &str, data: &[u8]| {
+            let part =
+                api::ExportPart { file: file.into(), data: data.into(), ..Default::default() };
+            parts.blocking_send(Ok(part)).context("the client has gone")
+        };
+        let outcome = source.export(&server, request.markdown, &mut send).map_err(refusal);
+        let last = |warnings| api::ExportPart { last: true, warnings, ..Default::default() };
+        // This fails only if the client has gone.
+        _ = parts.blocking_send(outcome.map(last));
+    });
+    Ok(receiver)
 }
 
 pub async fn import(server: Arc<Server>, request: api::Files) -> Result<api::Imported, Status> {
@@ -199,7 +231,7 @@ pub async fn hand_off(
         Source::find(&server, &request.session).await?,
     );
     with_store(server, move |server, _| {
-        let (project, env) = (record.project(), Origin::of(request.caller).env);
+        let (project, env) = (record.project(), server.origin(request.caller).env);
         let git = project.git_dir.as_ref().map(|_| server.git(&project.checkout, &env));
         anyhow::ensure!(
             git.is_some() || !request.commit,
@@ -211,7 +243,9 @@ pub async fn hand_off(
         } else {
             source.load(server)?
         };
-        let wish = handoff::Request {
+        let catalog = server.catalog();
+        let wish = handoff::DraftRequest {
+            runs_later: catalog.runs_later(),
             git: git.clone(),
             root: &project.checkout,
             name: &record.name,

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use super::session::Launch;
 use super::store::record::Record;
 use super::{Server, ssh_agents, workplace};
-use crate::agent::{Agent, Beginning, Invocation};
+use crate::agent::{Agent, ConversationStart, FirstPrompt, Invocation};
 use crate::api;
 use crate::base::Environment;
 use crate::base::files::{expand_home, private_dir};
@@ -24,10 +24,10 @@ pub struct Origin {
     pub file_limit: Option<u64>,
 }
 
-impl Origin {
-    pub fn of(caller: Option<api::Caller>) -> Origin {
+impl Server {
+    pub(super) fn origin(&self, caller: Option<api::Caller>) -> Origin {
         let caller = caller.unwrap_or_default();
-        let env = crate::agent::without_marks(Environment::from_pairs(if caller.env.is_empty() {
+        let env = self.catalog().without_marks(Environment::from_pairs(if caller.env.is_empty() {
             api::Caller::current().env
         } else {
             caller.env
@@ -40,7 +40,9 @@ impl Origin {
             file_limit: caller.file_limit.or(Some(1024)),
         }
     }
+}
 
+impl Origin {
     /// The real path of a folder as the caller wrote it.
     pub fn folder(&self, written: &str) -> Result<PathBuf> {
         existing_folder(&self.dir.join(expand_home(written, &self.env.home())))
@@ -85,7 +87,7 @@ pub fn plan_again(server: &Arc<Server>, record: &mut Record, caller: &Environmen
             missing.join(", ")
         )
     });
-    let mut plan = plan(server, record, &env, Beginning::default())?;
+    let mut plan = plan(server, record, &env, FirstPrompt::None, &ConversationStart::Usual)?;
     plan.warnings.extend(warning);
     Ok(plan)
 }
@@ -94,7 +96,8 @@ pub fn plan(
     server: &Arc<Server>,
     record: &mut Record,
     env: &Environment,
-    beginning: Beginning,
+    prompt: FirstPrompt,
+    start: &ConversationStart,
 ) -> Result<Plan> {
     let catalog = server.catalog();
     let mut warnings = catalog.problems.clone();
@@ -125,19 +128,23 @@ pub fn plan(
     if let Some(link) = socket.and_then(|socket| server.ssh_agents.point(&record.id, &socket)) {
         env.set(ssh_agents::VARIABLE, link);
     }
-    let agent_env = record.agent_env(&session_dir);
-    agent.confirm(&mut record.conversation, &agent_env);
+    let home = record.tool_home(&session_dir);
+    agent.confirm(&mut record.conversation, &home);
     let mut inner = record
         .sandbox
         .as_ref()
         .map(|sandbox| workplace::inner_env(server, record, sandbox, agent, &env));
-    let invocation = agent.invoke(
-        &record.args,
-        beginning,
+    let sandboxed = record.sandbox.is_some();
+    let invocation = agent.launch_command(
+        crate::agent::Launch {
+            args: &record.args,
+            session_dir: &session_dir,
+            sandboxed,
+            prompt,
+            start,
+        },
         &mut record.conversation,
         inner.as_mut().unwrap_or(&mut env),
-        &session_dir,
-        record.sandbox.is_some(),
     );
     let Invocation { argv, prompt_to_send, warning } = invocation?;
     warnings.extend(warning);
@@ -151,7 +158,7 @@ pub fn plan(
         file_limit: record.file_limit,
         io: Io::Pty { cols: record.size.cols, rows: record.size.rows },
     };
-    let prompted = !beginning.prompt.is_empty() && prompt_to_send.is_none();
+    let prompted = prompt.text().is_some() && prompt_to_send.is_none();
     let launch = Launch { program, catalog: catalog.clone(), history: config.scrollback, prompted };
     Ok(Plan { launch, prompt_to_send, warnings })
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tonic::Status;
 
-use super::launch::{self, Origin};
+use super::launch;
 use super::session::{Handle, Session};
 use super::store::record::Record;
 use super::{Server, blocking, names, refusal, workplace};
@@ -118,7 +118,7 @@ pub async fn restart(
 ) -> Result<api::Started, Status> {
     let handle = server.find(&request.session)?;
     let _turn = handle.lifecycle.lock().await;
-    let origin = Origin::of(request.caller);
+    let origin = server.origin(request.caller);
     let mut record = handle.record().await?;
     if record.headless.is_some() && !request.interactive {
         end_processes(&server, &handle).await?;

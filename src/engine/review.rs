@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 use tokio::sync::mpsc;
 use tonic::Status;
 
-use super::launch::Origin;
 use super::session::Handle;
 use super::store::record::Record;
 use super::{Server, blocking, refusal};
@@ -21,14 +20,19 @@ const PAUSE: Duration = Duration::from_millis(700);
 fn survey(server: &Server, record: &Record) -> Result<api::ChangeList> {
     let project = record.project();
     project.git_dir.context("this session is not in a git repository")?;
-    let all = changes::list(&server.git(&project.checkout, &record.env), &record.base)?;
+    let catalog = server.catalog();
+    let all = changes::list(
+        &server.git(&project.checkout, &record.env),
+        &record.base,
+        catalog.runs_later(),
+    )?;
     let file = |change: &changes::Change| api::Change {
         path: change.path.clone(),
         added: change.added,
         removed: change.removed,
         binary: change.binary,
         untracked: change.untracked,
-        runs_later: change.runs_later(),
+        runs_later: change.runs_later(catalog.runs_later()),
         modified: project
             .checkout
             .join(&change.path)
@@ -124,7 +128,7 @@ pub async fn integrate(
             .worktree
             .as_ref()
             .with_context(|| format!("`{}` has no worktree of its own", record.name))?;
-        let env = Origin::of(request.caller).env;
+        let env = server.origin(request.caller).env;
         let (mut main, own) = (server.git(&worktree.main, &env), server.git(&worktree.dir, &env));
         if worktree.private {
             main = main.without_hooks();

@@ -23,6 +23,7 @@ impl api::agents_server::Agents for Service {
     type AskStream = UnboundedReceiverStream<Result<api::Activity, Status>>;
     type AttachStream = Stream<api::Update>;
     type ReadRowsStream = Stream<api::RowPage>;
+    type StreamExportStream = Stream<api::ExportPart>;
     type WatchArtifactsStream = Stream<api::ArtifactList>;
     type WatchChangesStream = Stream<api::ChangeList>;
     type WatchSessionsStream = Stream<api::SessionEvent>;
@@ -210,6 +211,14 @@ impl api::agents_server::Agents for Service {
     async fn export_conversation(&self, request: Request<api::ExportRequest>) -> Reply<api::Files> {
         let (server, request) = self.0.admit(request)?;
         Ok(history::export(server, request).await?.into())
+    }
+
+    async fn stream_export(
+        &self,
+        request: Request<api::ExportRequest>,
+    ) -> Reply<Self::StreamExportStream> {
+        let (server, request) = self.0.admit(request)?;
+        Ok(Response::new(history::stream_export(server, request).await?.into()))
     }
 
     async fn import_conversation(&self, request: Request<api::Files>) -> Reply<api::Imported> {

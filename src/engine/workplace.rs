@@ -1,6 +1,5 @@
 //! Where a session works: on the host or in a sandbox, in the user's checkout or a worktree of its own.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,6 +13,7 @@ use crate::base::Environment;
 use crate::base::files;
 use crate::base::files::{expand_home, private_dir, remove_tree};
 use crate::config::{Config, Network, Protection, SandboxKind};
+use crate::conversation::ToolHome;
 use crate::repo::{Git, Project, Worktree};
 use crate::sandbox::{self, Mount, Sandbox};
 
@@ -96,14 +96,17 @@ impl Record {
         self.sandbox.as_ref().is_some_and(|sandbox| !sandbox.shared_home)
     }
 
-    /// The environment in which the agent's own files are to be looked for.
-    pub fn agent_env(&self, session_dir: &Path) -> Environment {
-        let mut env = self.env.clone();
+    /// Where the agent's own files are to be looked for.
+    pub fn tool_home(&self, session_dir: &Path) -> ToolHome {
         if self.has_private_home() {
-            env = Environment::default();
-            env.set("HOME", sandbox::private_home(session_dir));
+            ToolHome::Private(sandbox::private_home(session_dir))
+        } else {
+            ToolHome::User(self.env.clone())
         }
-        env
+    }
+
+    pub fn agent_name(&self) -> Option<crate::base::ids::AgentName> {
+        (!self.agent.is_empty()).then(|| self.agent.as_str().into())
     }
 }
 
@@ -268,16 +271,7 @@ pub fn enclose(
         .filter(|(name, _)| name.ends_with("_URL"))
         .filter_map(|(_, url)| sandbox::host_of(url));
     needs.hosts.extend(endpoints.chain(config.allow));
-    let variables = [
-        (".config", "XDG_CONFIG_HOME"),
-        (".local/share", "XDG_DATA_HOME"),
-        (".local/state", "XDG_STATE_HOME"),
-        agent.home(),
-    ];
-    let moved: BTreeMap<String, PathBuf> = variables
-        .into_iter()
-        .filter_map(|(usual, variable)| Some((usual.into(), env.get(variable)?.into())))
-        .collect();
+    let moved = agent.moved_folders(env);
     let run = sandbox::Run {
         sandbox: sandbox.clone(),
         id: record.id.clone(),

@@ -10,11 +10,12 @@ pub const MAX_FILES: usize = 2000;
 const MAX_PATCH: usize = 1 << 20;
 /// Git's tree with nothing in it: the base of a repository that had no commit.
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
-/// Files and folders whose content some tool runs without being asked to.
+/// Files and folders whose content some tool runs without being asked to. Those of agents are in
+/// the agents' own files.
 const RUN_LATER: &str = "\
-    .mcp.json .claude .codex .gemini .opencode opencode.json opencode.jsonc .copilot .cursor .serena .github .gitlab-ci.yml .vscode .idea \
-    .devcontainer .husky .githooks .gitattributes .gitmodules .pre-commit-config.yaml lefthook.yml .envrc mise.toml .mise.toml \
-    .npmrc .cargo build.rs package.json";
+    .serena .github .gitlab-ci.yml .vscode .idea .devcontainer .husky .githooks .gitattributes \
+    .gitmodules .pre-commit-config.yaml lefthook.yml .envrc mise.toml .mise.toml .npmrc .cargo \
+    build.rs package.json";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Change {
@@ -26,10 +27,10 @@ pub struct Change {
 }
 
 impl Change {
-    pub fn runs_later(&self) -> bool {
-        self.path
-            .split('/')
-            .any(|part| RUN_LATER.split_whitespace().any(|name| name.eq_ignore_ascii_case(part)))
+    /// `agents_run` has the names of what agents run.
+    pub fn runs_later(&self, agents_run: &[String]) -> bool {
+        let names = || RUN_LATER.split_whitespace().chain(agents_run.iter().map(String::as_str));
+        self.path.split('/').any(|part| names().any(|name| name.eq_ignore_ascii_case(part)))
     }
 }
 
@@ -55,7 +56,7 @@ pub fn untracked(git: &Git) -> Result<Vec<String>> {
 }
 
 /// Files that tools run later come first, so that no limit hides them.
-pub fn list(git: &Git, base: &str) -> Result<Vec<Change>> {
+pub fn list(git: &Git, base: &str, agents_run: &[String]) -> Result<Vec<Change>> {
     let tracked =
         git.paths(&diff(base, &["--numstat", "-z", "--"]))?.into_iter().filter_map(|line| {
             let [added, removed, path] = line.splitn(3, '\t').collect::<Vec<_>>()[..] else {
@@ -76,7 +77,7 @@ pub fn list(git: &Git, base: &str) -> Result<Vec<Change>> {
             ..Change::default()
         }))
         .collect();
-    changes.sort_by_cached_key(|change| (!change.runs_later(), change.path.clone()));
+    changes.sort_by_cached_key(|change| (!change.runs_later(agents_run), change.path.clone()));
     let mut budget = 64 * MAX_PATCH;
     for change in changes.iter_mut().take(MAX_FILES).filter(|change| change.untracked) {
         let text = (budget > 0)

@@ -498,3 +498,17 @@ fn all_is_there_after_a_power_cut_under_the_last_release() {
     work.home.cut_power(&[]);
     all_is_there_from_cold(work);
 }
+
+#[test]
+#[ignore = "needs the last release"]
+fn this_client_exports_from_the_last_releases_server() {
+    let mut home = Home::new();
+    home.write("state/config.toml", "capture.outside = true");
+    home.write(crate::capture::CLAUDE, prompt("old words"));
+    home.program = vec![last_release()];
+    let id = search(&home, "old")[0]["id"].as_str().unwrap().to_owned();
+    home.program = vec![AGENTS.into()];
+    home.ok(&["export", &id, "-o", "out.md"]);
+    assert_has(&home.file("project/out.md"), "> old words");
+    assert_runs(pid(&home.server()["pid"]), &last_release());
+}

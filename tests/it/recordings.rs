@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use agents::agent::{Catalog, Composer, Progress, Sight, State, Tracker};
+use agents::agent::{Catalog, Composer, Progress, ScreenView, State, Tracker};
 use agents::config::Paths;
 use agents::terminal::{Terminal, text};
 
@@ -49,7 +49,7 @@ fn tracker(agent: &str) -> Tracker {
             state: nowhere.clone(),
             run: nowhere,
         })),
-        agent,
+        Some(agent.into()),
     )
 }
 
@@ -58,7 +58,7 @@ fn judge(agent: &str, terminal: &mut Terminal) -> (Progress, Composer) {
         (tracker(agent), Progress::default(), terminal.frame());
     for wait in [0, 1] {
         tracker.update(
-            &Sight::new(terminal, &frame),
+            &ScreenView::new(terminal, &frame),
             &mut progress,
             Instant::now() + Duration::from_secs(wait),
         );
@@ -161,8 +161,8 @@ fn a_turn_ends_only_once_the_screen_has_caught_up_with_its_hook() {
     ] {
         let mut terminal = terminal(120, 40, output);
         let frame = terminal.frame();
-        tracker.hook(hook, &serde_json::json!({}), &mut progress);
-        tracker.update(&Sight::new(&terminal, &frame), &mut progress, now);
+        tracker.hook(hook, &serde_json::json!({}), &mut progress, now);
+        tracker.update(&ScreenView::new(&terminal, &frame), &mut progress, now);
         assert_eq!(progress.state, state, "after {hook:?}");
     }
 }

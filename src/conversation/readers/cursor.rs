@@ -1,87 +1,41 @@
 //! Cursor: the databases of its editor and its CLI, and their transcripts.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::Result;
-use rusqlite::OptionalExtension;
+use rusqlite::{Connection, OptionalExtension};
 use serde_json::Value::{self, Null};
 
+use super::values::{block, without_prompt_tags};
 use super::{
-    Records, Sink, blocks, call, database, first, items, json_column, json_file, modified, name_of,
-    path_of, result, role, say, text, unwrapped, usage,
+    Records, Sink, blocks, first, items, json_column, path_in_uri, role, stem, text, to_messages,
+    tool_call, tool_result, usage,
 };
-use crate::conversation::{Block, Message, Meta, Role};
+use crate::conversation::source::WAL_SUFFIX;
+use crate::conversation::{Block, Message, Meta, Role, TranscriptFile, database};
+
+const EDITOR_CHATS: &str = "
+    SELECT substr(key, length('composerData:') + 1), value
+    FROM cursorDiskKV WHERE key GLOB 'composerData:*'";
+/// The editor calls a message a bubble. This is the `type` of the user's.
+const USER_BUBBLE: u64 = 1;
 
 pub fn line(record: &Value, _: &mut Meta) -> Vec<Message> {
-    say(role(&record["role"]), &Null, unwrapped(blocks(&record["message"]["content"])), None, &Null)
+    let content = without_prompt_tags(blocks(&record["message"]["content"]));
+    to_messages(role(&record["role"]), &Null, content, None, &Null)
 }
 
-/// The folder of each chat, which only its workspace's own database knows.
-fn folders(global: &Path) -> HashMap<String, String> {
-    let workspaces = global
-        .ancestors()
-        .nth(2)
-        .and_then(|user| std::fs::read_dir(user.join("workspaceStorage")).ok());
-    let chats = |workspace: std::path::PathBuf| {
-        let folder = path_of(&json_file(&workspace.join("workspace.json")).ok()?["folder"]);
-        let query = "SELECT value FROM ItemTable WHERE key = 'composer.composerData'";
-        let list = database(&workspace.join("state.vscdb"))
-            .ok()?
-            .query_row(query, [], |row| json_column(row, 0))
-            .ok()?;
-        Some(
-            items(&list["allComposers"])
-                .map(|chat| (text(&chat["composerId"]), folder.clone()))
-                .collect::<Vec<_>>(),
-        )
-    };
-    workspaces
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| chats(entry.path()))
-        .flatten()
-        .collect()
-}
-
-fn bubble(bubble: &Value) -> Vec<Message> {
-    let mut content = vec![
-        Block::Thinking { text: text(first(bubble, &["/thinking/text", "/allThinkingBlocks"])) },
-        Block::Text { text: text(&bubble["text"]) },
-    ];
-    let tool = &bubble["toolFormerData"];
-    if tool["name"].is_string() {
-        content.push(call(
-            &tool["toolCallId"],
-            &tool["name"],
-            first(tool, &["/params", "/rawArgs"]),
-        ));
-        content.push(result(&tool["toolCallId"], &tool["result"], tool["status"] == "error"));
-    }
-    say(
-        if bubble["type"] == 1 { Role::User } else { Role::Assistant },
-        &bubble["createdAt"],
-        content,
-        usage(&bubble["tokenCount"]),
-        &Null,
-    )
-}
-
-pub fn editor(path: &Path, sink: &mut dyn Sink) -> Result<()> {
-    let (database, folders) = (database(path)?, std::cell::LazyCell::new(|| folders(path)));
-    let mut chats = database.prepare(
-        "SELECT substr(key, 14), value FROM cursorDiskKV WHERE key GLOB 'composerData:*'",
-    )?;
+pub fn editor(database: &Connection, file: &TranscriptFile, sink: &mut dyn Sink) -> Result<()> {
+    let folders = LazyCell::new(|| folders_by_chat(file));
+    let mut chats = database.prepare(EDITOR_CHATS)?;
     let mut value = database.prepare("SELECT value FROM cursorDiskKV WHERE key = ?")?;
-    let mut length =
+    let mut size =
         database.prepare("SELECT octet_length(value) FROM cursorDiskKV WHERE key = ?")?;
-    for (native, chat) in
-        chats.query_map([], |row| Ok((row.get::<_, String>(0)?, json_column(row, 1)?)))?.flatten()
-    {
-        let [created, updated] =
-            [&chat["createdAt"], first(&chat, &["/lastUpdatedAt", "/createdAt"])]
-                .map(|time| time.as_i64().unwrap_or(0));
+    let chats = chats.query_map([], |row| Ok((row.get::<_, String>(0)?, json_column(row, 1)?)))?;
+    for (native, chat) in chats.flatten() {
+        let updated = first(&chat, &["/lastUpdatedAt", "/createdAt"]).as_i64().unwrap_or(0);
         if !sink.wants(&native, updated) {
             continue;
         }
@@ -90,31 +44,70 @@ pub fn editor(path: &Path, sink: &mut dyn Sink) -> Result<()> {
         let named: Vec<String> = items(&chat["fullConversationHeadersOnly"])
             .map(|header| format!("bubbleId:{native}:{}", text(&header["bubbleId"])))
             .collect();
-        let sized = named
-            .iter()
-            .map(|key| format!("{key} {}", length.query_row([key], |row| row.get(0)).unwrap_or(0)));
-        let keys = inline.iter().map(|data| data.to_string()).chain(sized).collect();
+        let mut keys: Vec<String> = inline.iter().map(|bubble| bubble.to_string()).collect();
+        for name in &named {
+            let bytes: i32 = size.query_row([name], |row| row.get(0)).unwrap_or(0);
+            keys.push(format!("{name} {bytes}"));
+        }
         let read = &mut |index: usize| match inline.get(index) {
-            Some(data) => bubble(data),
-            None => bubble(
-                &value
-                    .query_row([&named[index - inline.len()]], |row| json_column(row, 0))
-                    .unwrap_or_default(),
-            ),
+            Some(bubble) => read_bubble(bubble),
+            None => {
+                let name = &named[index - inline.len()];
+                read_bubble(&value.query_row([name], |row| json_column(row, 0)).unwrap_or_default())
+            }
         };
-        let (dir, title) = (folders.get(&native).cloned().unwrap_or_default(), text(&chat["name"]));
-        sink.take(Records {
-            meta: Meta { dir, title, native, created, updated, ..Meta::default() },
-            keys,
-            read,
-        });
+        let meta = Meta {
+            dir: folders.get(&native).cloned().unwrap_or_default(),
+            title: text(&chat["name"]),
+            created: chat["createdAt"].as_i64().unwrap_or(0),
+            updated,
+            native,
+            ..Meta::default()
+        };
+        sink.take(Records { meta, keys, read });
     }
     Ok(())
 }
 
+fn read_bubble(bubble: &Value) -> Vec<Message> {
+    let mut content = vec![
+        Block::Thinking { text: text(first(bubble, &["/thinking/text", "/allThinkingBlocks"])) },
+        Block::Text { text: text(&bubble["text"]) },
+    ];
+    let call = &bubble["toolFormerData"];
+    if call["name"].is_string() {
+        let id = &call["toolCallId"];
+        content.push(tool_call(id, &call["name"], first(call, &["/params", "/rawArgs"])));
+        content.push(tool_result(id, &call["result"], call["status"] == "error"));
+    }
+    let role = if bubble["type"] == USER_BUBBLE { Role::User } else { Role::Assistant };
+    to_messages(role, &bubble["createdAt"], content, usage(&bubble["tokenCount"]), &Null)
+}
+
+/// The folder of each chat, which only its workspace's own database knows.
+fn folders_by_chat(global: &TranscriptFile) -> HashMap<String, String> {
+    let Ok(workspaces) = global.folder_above(2).join("workspaceStorage").read_dir() else {
+        return HashMap::new();
+    };
+    // A workspace that cannot be read costs its chats only their folder.
+    let chats = workspaces.flatten().flat_map(|entry| workspace_chats(global, &entry.path()));
+    chats.flatten().collect()
+}
+
+/// The id of each chat of a workspace, with the workspace's folder.
+fn workspace_chats(global: &TranscriptFile, workspace: &Path) -> Result<Vec<(String, String)>> {
+    let about = global.related(workspace.join("workspace.json")).read_json()?;
+    let folder = path_in_uri(&text(&about["folder"]));
+    let database = database::open(&global.related(workspace.join("state.vscdb")))?;
+    let query = "SELECT value FROM ItemTable WHERE key = 'composer.composerData'";
+    let list = database.query_row(query, [], |row| json_column(row, 0))?;
+    let chats = items(&list["allComposers"]);
+    Ok(chats.map(|chat| (text(&chat["composerId"]), folder.clone())).collect())
+}
+
 /// The blob that lists a conversation of the CLI.
 #[derive(prost::Message)]
-struct Root {
+struct RootBlob {
     /// The ids of their blobs.
     #[prost(bytes = "vec", repeated, tag = "1")]
     messages: Vec<Vec<u8>>,
@@ -122,50 +115,48 @@ struct Root {
     workspaces: Vec<String>,
 }
 
-pub fn cli(path: &Path, sink: &mut dyn Sink) -> Result<()> {
-    let database = database(path)?;
-    let about = database.query_row("SELECT unhex(value) FROM meta WHERE key = '0'", [], |row| {
-        json_column(row, 0)
-    })?;
+pub fn cli(database: &Connection, file: &TranscriptFile, sink: &mut dyn Sink) -> Result<()> {
+    let query = "SELECT unhex(value) FROM meta WHERE key = '0'";
+    let about = database.query_row(query, [], |row| json_column(row, 0))?;
     let mut blob = database.prepare("SELECT data FROM blobs WHERE id = ?")?;
-    let Some(root) = blob
-        .query_row([text(&about["latestRootBlobId"])], |row| row.get::<_, Vec<u8>>(0))
-        .optional()?
-    else {
-        return Ok(());
-    };
-    let root = <Root as prost::Message>::decode(&root[..])?;
-    let keys: Vec<String> = root
-        .messages
-        .iter()
-        .map(|id| id.iter().map(|byte| format!("{byte:02x}")).collect())
-        .collect();
-    let block = |part: &Value| match part["type"].as_str() {
-        Some("tool-call") => vec![call(&part["toolCallId"], &part["toolName"], &part["args"])],
-        Some("tool-result") => {
-            vec![result(&part["toolCallId"], &part["result"], part["isError"] == true)]
-        }
-        _ => blocks(&Value::Array(vec![part.clone()])),
-    };
+    let root = blob.query_row([text(&about["latestRootBlobId"])], |row| row.get::<_, Vec<u8>>(0));
+    let Some(root) = root.optional()? else { return Ok(()) };
+    let root = <RootBlob as prost::Message>::decode(&root[..])?;
+
+    let keys: Vec<String> = root.messages.iter().map(|id| hex(id)).collect();
     let read = &mut |index: usize| {
-        let message = blob.query_row([&keys[index]], |row| json_column(row, 0)).unwrap_or_default();
-        let content = &message["content"];
-        let content = if content.is_array() {
-            items(content).flat_map(block).collect()
-        } else {
-            blocks(content)
-        };
-        say(role(&message["role"]), &Null, unwrapped(content), None, &Null)
+        let message = blob.query_row([&keys[index]], |row| json_column(row, 0));
+        read_cli_message(&message.unwrap_or_default())
     };
     let meta = Meta {
-        native: name_of(path.parent().unwrap_or(path)),
+        native: stem(file.folder_above(1)),
         title: text(&about["name"]),
         model: text(&about["lastUsedModel"]),
-        dir: path_of(&root.workspaces.first().map_or("", String::as_str).into()),
+        dir: root.workspaces.first().map(|uri| path_in_uri(uri)).unwrap_or_default(),
         created: about["createdAt"].as_i64().unwrap_or(0),
-        updated: modified(&path.with_file_name("store.db-wal")).or_else(|_| modified(path))?,
+        updated: file.with_suffix(WAL_SUFFIX).modified().or_else(|_| file.modified())?,
         ..Meta::default()
     };
     sink.take(Records { meta, keys: keys.clone(), read });
     Ok(())
+}
+
+fn read_cli_message(message: &Value) -> Vec<Message> {
+    let read_part = |part: &Value| {
+        let id = &part["toolCallId"];
+        match part["type"].as_str() {
+            Some("tool-call") => Some(tool_call(id, &part["toolName"], &part["args"])),
+            Some("tool-result") => Some(tool_result(id, &part["result"], part["isError"] == true)),
+            _ => block(part),
+        }
+    };
+    let content = match &message["content"] {
+        Value::Array(parts) => parts.iter().filter_map(read_part).collect(),
+        other => blocks(other),
+    };
+    to_messages(role(&message["role"]), &Null, without_prompt_tags(content), None, &Null)
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

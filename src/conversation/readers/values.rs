@@ -1,8 +1,24 @@
 //! The pieces of JSON that most tools share: texts, blocks, usage and roles.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::conversation::{Block, Message, Role, Usage, timestamp};
+
+/// How context begins that tools put in as if the user had typed it.
+const INJECTED_STARTS: [&str; 10] = [
+    "<user_info>",
+    "<environment_",
+    "<session_context>",
+    "<user_instructions>",
+    "# AGENTS.md instructions",
+    "<system-reminder>",
+    "<command-name>",
+    "<local-command-",
+    "<turn_aborted>",
+    "[Request interrupted",
+];
+/// The tags that editors put around a prompt.
+const PROMPT_TAGS: [&str; 3] = ["user_query", "user_message", "task"];
 
 /// A string as it is, the texts of a list or of an object, and anything else as JSON.
 pub fn text(value: &Value) -> String {
@@ -10,16 +26,18 @@ pub fn text(value: &Value) -> String {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
         Value::Array(parts) => {
-            parts.iter().map(text).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+            let texts = parts.iter().map(text).filter(|part| !part.is_empty());
+            texts.collect::<Vec<_>>().join("\n")
         }
         _ if value["type"].as_str().is_some_and(|kind| kind.contains("image")) => "[image]".into(),
-        _ => ["text", "output", "content"]
-            .iter()
-            .find_map(|key| value.get(key))
-            .map_or_else(|| value.to_string(), text),
+        _ => match ["text", "output", "content"].iter().find_map(|key| value.get(key)) {
+            Some(inner) => text(inner),
+            None => value.to_string(),
+        },
     }
 }
 
+/// The items of a list. Anything else has none.
 pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
@@ -37,60 +55,60 @@ pub fn first<'a>(value: &'a Value, pointers: &[&str]) -> &'a Value {
         .unwrap_or(&Value::Null)
 }
 
-pub(super) fn set(field: &mut String, value: &Value) {
+/// Sets `field` if the value is a text that is not empty.
+pub(super) fn set_if_given(field: &mut String, value: &Value) {
     if let Some(text) = value.as_str().filter(|text| !text.is_empty()) {
         text.clone_into(field);
     }
 }
 
-pub fn call(id: &Value, name: &Value, input: &Value) -> Block {
+/// `input` is an object, or the JSON of one. Anything else goes under the key `input`.
+pub fn tool_call(id: &Value, name: &Value, input: &Value) -> Block {
     let parsed = input.as_str().and_then(|json| serde_json::from_str::<Value>(json).ok());
-    let input = parsed
-        .as_ref()
-        .unwrap_or(input)
-        .as_object()
-        .cloned()
-        .unwrap_or_else(|| [("input".into(), input.clone())].into_iter().collect());
+    let input = match parsed.as_ref().unwrap_or(input) {
+        Value::Object(fields) => fields.clone(),
+        _ => Map::from_iter([("input".into(), input.clone())]),
+    };
     Block::ToolUse { tool_use_id: text(id), name: text(name), input }
 }
 
-pub fn result(id: &Value, content: &Value, is_error: bool) -> Block {
+pub fn tool_result(id: &Value, content: &Value, is_error: bool) -> Block {
     Block::ToolResult { tool_use_id: text(id), content: text(content), is_error }
 }
 
 /// Blocks in Anthropic's style, which most tools follow with small changes.
 pub fn blocks(content: &Value) -> Vec<Block> {
-    let block = |part: &Value| {
-        Some(match part["type"].as_str().unwrap_or("text") {
-            "text" | "input_text" | "output_text" | "image" | "input_image" => {
-                Block::Text { text: text(part) }
-            }
-            "summary" => Block::Summary { text: text(part) },
-            "thinking" | "reasoning" => {
-                Block::Thinking { text: text(first(part, &["/thinking", "/text"])) }
-            }
-            "tool_use" => {
-                call(first(part, &["/tool_use_id", "/id"]), &part["name"], &part["input"])
-            }
-            "tool_result" => {
-                let failed = part["is_error"] == true
-                    || part["run"]["status"].as_str().is_some_and(|status| status != "done");
-                result(
-                    first(part, &["/tool_use_id", "/toolUseID"]),
-                    first(part, &["/content", "/run/result", "/run/error"]),
-                    failed,
-                )
-            }
-            _ => return None,
-        })
-    };
-    if content.is_array() {
-        items(content).filter_map(block).collect()
-    } else {
-        vec![Block::Text { text: text(content) }]
+    match content {
+        Value::Array(parts) => parts.iter().filter_map(block).collect(),
+        _ => vec![Block::Text { text: text(content) }],
     }
 }
 
+/// `None` for a kind that we do not know.
+pub(super) fn block(part: &Value) -> Option<Block> {
+    Some(match part["type"].as_str().unwrap_or("text") {
+        "text" | "input_text" | "output_text" | "image" | "input_image" => {
+            Block::Text { text: text(part) }
+        }
+        "summary" => Block::Summary { text: text(part) },
+        "thinking" | "reasoning" => {
+            Block::Thinking { text: text(first(part, &["/thinking", "/text"])) }
+        }
+        "tool_use" => {
+            tool_call(first(part, &["/tool_use_id", "/id"]), &part["name"], &part["input"])
+        }
+        "tool_result" => {
+            let id = first(part, &["/tool_use_id", "/toolUseID"]);
+            let content = first(part, &["/content", "/run/result", "/run/error"]);
+            let failed = part["is_error"] == true
+                || part["run"]["status"].as_str().is_some_and(|status| status != "done");
+            tool_result(id, content, failed)
+        }
+        _ => return None,
+    })
+}
+
+/// `None` if it counts nothing.
 pub fn usage(counts: &Value) -> Option<Usage> {
     let count = |pointers: &[&str]| first(counts, pointers).as_u64().unwrap_or(0);
     let usage = Usage {
@@ -116,22 +134,18 @@ pub fn usage(counts: &Value) -> Option<Usage> {
     (usage != Usage::default()).then_some(usage)
 }
 
-/// Context that tools put in as if the user had typed it.
-const INJECTED: [&str; 10] = [
-    "<user_info>",
-    "<environment_",
-    "<session_context>",
-    "<user_instructions>",
-    "# AGENTS.md instructions",
-    "<system-reminder>",
-    "<command-name>",
-    "<local-command-",
-    "<turn_aborted>",
-    "[Request interrupted",
-];
+fn is_empty(block: &Block) -> bool {
+    matches!(block, Block::Text { text } | Block::Thinking { text } if text.is_empty())
+}
+
+fn is_injected(block: &Block) -> bool {
+    let Block::Text { text } = block else { return false };
+    INJECTED_STARTS.iter().any(|start| text.trim_start().starts_with(start))
+}
 
 /// The messages for some blocks: results go in one of their own, and empty text goes nowhere.
-pub fn say(
+/// `time` is in RFC 3339, or in milliseconds since 1970.
+pub fn to_messages(
     role: Role,
     time: &Value,
     blocks: Vec<Block>,
@@ -139,12 +153,10 @@ pub fn say(
     model: &Value,
 ) -> Vec<Message> {
     let time = time.as_i64().map_or_else(|| text(time), timestamp);
-    let is_empty = |block: &Block| matches!(block, Block::Text { text } | Block::Thinking { text } if text.is_empty());
     let (results, mut content): (Vec<Block>, Vec<Block>) = blocks
         .into_iter()
         .filter(|block| !is_empty(block))
         .partition(|block| matches!(block, Block::ToolResult { .. }));
-    let is_injected = |block: &Block| matches!(block, Block::Text { text } if INJECTED.iter().any(|start| text.trim_start().starts_with(start)));
     let is_meta = content.iter().all(is_injected);
     if role == Role::User && !is_meta {
         content.retain(|block| !is_injected(block));
@@ -152,19 +164,24 @@ pub fn say(
     if content.is_empty() && usage.is_some() {
         content.push(Block::Text { text: String::new() });
     }
-    let own = Message {
-        timestamp: time.clone(),
-        role,
-        content,
-        usage,
-        is_meta,
-        model: model.as_str().map(String::from),
-        ..Message::default()
-    };
-    [own, Message { timestamp: time, role: Role::Tool, content: results, ..Message::default() }]
-        .into_iter()
-        .filter(|message| !message.content.is_empty())
-        .collect()
+
+    let mut messages = Vec::new();
+    if !content.is_empty() {
+        messages.push(Message {
+            timestamp: time.clone(),
+            role,
+            content,
+            usage,
+            is_meta,
+            model: model.as_str().map(String::from),
+            ..Message::default()
+        });
+    }
+    if !results.is_empty() {
+        let role = Role::Tool;
+        messages.push(Message { timestamp: time, role, content: results, ..Message::default() });
+    }
+    messages
 }
 
 pub fn role(name: &Value) -> Role {
@@ -172,15 +189,19 @@ pub fn role(name: &Value) -> Role {
 }
 
 /// A prompt without the tags that an editor puts around it.
-pub(super) fn unwrapped(mut blocks: Vec<Block>) -> Vec<Block> {
+pub(super) fn without_prompt_tags(mut blocks: Vec<Block>) -> Vec<Block> {
     for block in &mut blocks {
         if let Block::Text { text } = block
-            && let Some(inner) = ["user_query", "user_message", "task"].iter().find_map(|tag| {
-                Some(text.split_once(&format!("<{tag}>"))?.1.rsplit_once(&format!("</{tag}>"))?.0)
-            })
+            && let Some(inner) = PROMPT_TAGS.iter().find_map(|tag| inside_tag(text, tag))
         {
             *text = inner.trim().into();
         }
     }
     blocks
+}
+
+fn inside_tag<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
+    let (_, rest) = text.split_once(&format!("<{tag}>"))?;
+    let (inside, _) = rest.rsplit_once(&format!("</{tag}>"))?;
+    Some(inside)
 }

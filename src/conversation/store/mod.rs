@@ -1,9 +1,18 @@
-//! The captured conversations: an `.sfs` folder each, and an index for search and for where reading left off.
+//! The captured conversations: an `.sfs` folder each, and an index for search and for where
+//! reading left off. The index can be deleted, since all else is in files: see [`local`].
 
+mod bookmark;
 mod capture;
+mod export;
+mod lines;
+mod local;
+mod records;
+#[cfg(test)]
+mod tests;
 mod words;
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -13,50 +22,57 @@ use rusqlite::{Connection, params};
 
 use super::{Conversation, Message, Meta, sfs};
 use crate::base::files::{private_dir, private_file, remove_tree};
-pub use capture::Terms;
+pub use capture::{CaptureFilter, SessionCapture, SessionFacts};
+pub use export::{ExportFormat, MARKDOWN_FILE};
 
-const VERSION: u32 = 1;
+const INDEX_FILE: &str = "index.db";
+const INDEX_VERSION: u32 = 1;
 const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS conversations (
-        number INTEGER PRIMARY KEY, id TEXT UNIQUE, updated INTEGER, meta TEXT, mark TEXT, forgotten INTEGER DEFAULT 0);
-    CREATE TABLE IF NOT EXISTS sources (path TEXT PRIMARY KEY, id TEXT, stamp TEXT, offset INTEGER, problem TEXT);";
+        number INTEGER PRIMARY KEY, id TEXT UNIQUE, updated INTEGER, meta TEXT, mark TEXT,
+        forgotten INTEGER DEFAULT 0);
+    CREATE TABLE IF NOT EXISTS sources (
+        path TEXT PRIMARY KEY, id TEXT, stamp TEXT, offset INTEGER, problem TEXT);";
 
-/// Writers take turns here. SQLite's own wait is by polling, in which a long sweep would starve the others.
+/// Writers take turns here. SQLite's own wait is by polling, in which a long sweep would starve the
+/// others. Whoever holds it does nothing that a sandbox could make wait.
 static WRITER: Mutex<()> = Mutex::new(());
 
 pub struct Store {
     dir: PathBuf,
     index: Connection,
-    pending: words::Pending,
-    /// Held through a transaction. It comes after `index`, so that an unfinished one is undone first.
+    pending_words: words::Pending,
+    /// Held through a transaction. It comes after `index`, so that an unfinished one is undone
+    /// before it is released.
     writing: Option<MutexGuard<'static, ()>>,
-    /// Transactions run on until they have much to index, which spares most of the merging. [`Store::commit`] ends the last.
+    /// Transactions run on until they have much to index, which spares most of the merging.
+    /// [`Store::commit`] ends the last.
     pub in_bulk: bool,
 }
 
 impl Store {
     pub fn open(dir: &Path) -> Result<Store> {
         private_dir(dir)?;
-        let path = dir.join("index.db");
-        let index = Connection::open(&path)?;
+        let path = dir.join(INDEX_FILE);
         let mut store = Store {
             dir: dir.into(),
-            index,
-            pending: Default::default(),
+            index: Connection::open(&path)?,
+            pending_words: words::Pending::default(),
             writing: None,
             in_bulk: false,
         };
-        let version = store.version().with_context(|| {
-            format!("{} is damaged; delete it to have it made anew", path.display())
-        })?;
-        ensure!(
-            version <= VERSION,
-            "{} has version {version}, from a newer agents",
-            path.display()
-        );
+        let path = path.display();
+        let version = store
+            .version()
+            .with_context(|| format!("{path} is damaged; delete it to have it made anew"))?;
+        ensure!(version <= INDEX_VERSION, "{path} has version {version}, from a newer agents");
         store.index.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST")?;
-        if version < VERSION {
-            store.make_index()?;
+        if version < INDEX_VERSION {
+            store.build_index()?;
+        }
+        // The next open tries again, and a full disk should not keep anyone from searching.
+        if let Err(error) = store.save_what_only_the_index_has() {
+            tracing::warn!("cannot copy facts out of {path}: {error:#}");
         }
         Ok(store)
     }
@@ -65,24 +81,43 @@ impl Store {
         Ok(self.index.pragma_query_value(None, "user_version", |row| row.get(0))?)
     }
 
-    /// Of the folders that are there, in one transaction.
-    fn make_index(&mut self) -> Result<()> {
+    /// Indexes the files that are there, in one transaction.
+    fn build_index(&mut self) -> Result<()> {
         self.writing = Some(WRITER.lock());
-        if self.version()? < VERSION {
-            self.index.execute_batch(&format!(
-                "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; {SCHEMA} {} PRAGMA user_version = {VERSION}",
-                words::SCHEMA
-            ))?;
-            for folder in fs::read_dir(&self.dir)?.flatten() {
-                if let Ok(conversation) = read_folder(&folder.path()) {
-                    self.replace(conversation)?;
-                }
-                if self.pending.is_full() {
-                    self.pending.write(&self.index)?;
-                }
-            }
+        if self.version()? == INDEX_VERSION {
+            return self.commit();
+        }
+        self.index.execute_batch("PRAGMA journal_mode = WAL; BEGIN IMMEDIATE")?;
+        self.index.execute_batch(SCHEMA)?;
+        self.index.execute_batch(words::SCHEMA)?;
+        self.index.pragma_update(None, "user_version", INDEX_VERSION)?;
+        for id in self.forgotten_ids()? {
+            self.index.execute("INSERT INTO conversations (id, forgotten) VALUES (?, 1)", [&id])?;
+            // A crash may have come between the mark and the deletion.
+            remove_tree(&self.folder(&id))?;
+        }
+        for entry in fs::read_dir(&self.dir)? {
+            self.index_folder(&entry?.path())?;
         }
         self.commit()
+    }
+
+    fn index_folder(&mut self, folder: &Path) -> Result<()> {
+        if folder.extension().is_none_or(|extension| extension != "sfs") {
+            return Ok(());
+        }
+        match read_folder(folder) {
+            Ok(mut conversation) if !self.is_forgotten(&conversation.meta.id) => {
+                self.restore_local_facts(&mut conversation.meta);
+                self.replace(conversation)?;
+            }
+            Ok(_) => {}
+            Err(error) => tracing::warn!("cannot index {}: {error:#}", folder.display()),
+        }
+        if self.pending_words.is_full() {
+            self.pending_words.write(&self.index)?;
+        }
+        Ok(())
     }
 
     fn folder(&self, id: &str) -> PathBuf {
@@ -90,30 +125,72 @@ impl Store {
     }
 
     pub fn meta(&self, id: &str) -> Option<Meta> {
-        let mut select = self
-            .index
-            .prepare_cached("SELECT meta FROM conversations WHERE id = ? AND NOT forgotten")
-            .ok()?;
-        serde_json::from_str(&select.query_row([id], |row| row.get::<_, String>(0)).ok()?).ok()
+        let query = "SELECT meta FROM conversations WHERE id = ? AND NOT forgotten";
+        self.select_json(query, id)
+    }
+
+    fn select_json<T: serde::de::DeserializeOwned>(&self, query: &str, id: &str) -> Option<T> {
+        let mut select = self.index.prepare_cached(query).ok()?;
+        let json: String = select.query_row([id], |row| row.get(0)).ok()?;
+        serde_json::from_str(&json).ok()
+    }
+
+    fn is_forgotten(&self, id: &str) -> bool {
+        let query = "SELECT forgotten FROM conversations WHERE id = ?";
+        self.index.query_row(query, [id], |row| row.get(0)) == Ok(true)
+    }
+
+    /// Whether the messages that `meta` counts are all there, as they may not be after a power cut.
+    fn has_messages_of(&self, meta: &Meta) -> bool {
+        let messages = self.folder(&meta.id).join(sfs::MESSAGES);
+        messages.metadata().is_ok_and(|file| file.len() >= meta.bytes)
     }
 
     pub fn load(&self, meta: Meta) -> Result<Conversation> {
-        Ok(Conversation { messages: read_folder(&self.folder(&meta.id))?.messages, meta })
+        let mut messages = Vec::new();
+        self.read_messages(&meta, |message| {
+            messages.push(message);
+            Ok(())
+        })?;
+        Ok(Conversation { meta, messages })
+    }
+
+    /// Hands over the messages one at a time. A damaged line is skipped.
+    fn read_messages(
+        &self,
+        meta: &Meta,
+        mut take: impl FnMut(Message) -> Result<()>,
+    ) -> Result<()> {
+        let path = self.folder(&meta.id).join(sfs::MESSAGES);
+        let file = File::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let mut numbering = Meta { created: meta.created, ..Meta::default() };
+        for line in BufReader::new(file).split(b'\n') {
+            let messages = sfs::read_line(&String::from_utf8_lossy(&line?));
+            for mut message in messages.unwrap_or_default() {
+                numbering.add_message(&mut message);
+                take(message)?;
+            }
+        }
+        Ok(())
     }
 
     /// Stores a whole conversation in the place of any with its id, even one that was forgotten.
     pub fn put(&mut self, conversation: Conversation) -> Result<Meta> {
         self.begin()?;
+        self.unmark_forgotten(&conversation.meta.id)?;
         let meta = self.replace(conversation)?;
-        self.end().map(|()| meta)
+        self.end()?;
+        Ok(meta)
     }
 
     fn replace(&mut self, Conversation { meta, messages }: Conversation) -> Result<Meta> {
         let mut meta = Meta { messages: 0, bytes: 0, input_tokens: 0, output_tokens: 0, ..meta };
         self.append(&mut meta, messages)?;
-        self.describe(&meta, None).map(|()| meta)
+        self.save_meta(&meta, None)?;
+        Ok(meta)
     }
 
+    /// Begins a change, unless one is under way.
     fn begin(&mut self) -> Result<()> {
         if self.writing.is_none() {
             self.writing = Some(WRITER.lock());
@@ -124,31 +201,38 @@ impl Store {
 
     /// Ends a change. One that never ends is undone when the store is dropped.
     fn end(&mut self) -> Result<()> {
-        if self.in_bulk && !self.pending.is_full() { Ok(()) } else { self.commit() }
+        if self.in_bulk && !self.pending_words.is_full() { Ok(()) } else { self.commit() }
     }
 
     pub fn commit(&mut self) -> Result<()> {
         if !self.index.is_autocommit() {
-            self.pending.write(&self.index)?;
+            self.pending_words.write(&self.index)?;
             self.index.execute_batch("COMMIT")?;
         }
-        self.writing.take().into_iter().for_each(MutexGuard::unlock_fair);
+        if let Some(guard) = self.writing.take() {
+            MutexGuard::unlock_fair(guard);
+        }
         Ok(())
     }
 
     /// Writes messages after those that `meta` counts, in the place of whatever lies there.
     fn append(&mut self, meta: &mut Meta, mut messages: Vec<Message>) -> Result<()> {
-        let enter = "INSERT INTO conversations (id) VALUES (?) ON CONFLICT DO UPDATE SET forgotten = 0 RETURNING number";
+        let enter = "
+            INSERT INTO conversations (id) VALUES (?)
+            ON CONFLICT DO UPDATE SET forgotten = 0 RETURNING number";
         let number = self.index.prepare_cached(enter)?.query_row([&meta.id], |row| row.get(0))?;
-        let (folder, mut lines) = (self.folder(&meta.id), Vec::new());
-        if meta.bytes == 0 && self.meta(&meta.id).is_some() {
-            self.pending.remove(&self.index, number)?;
+        let starts_over = meta.bytes == 0 && self.meta(&meta.id).is_some();
+        if starts_over {
+            self.pending_words.remove(&self.index, number)?;
         }
+        let mut lines = Vec::new();
         for message in &mut messages {
-            meta.admit(message);
+            meta.add_message(message);
             sfs::write_line(&mut lines, message);
         }
-        self.pending.add(number, &messages, &[&meta.title, &meta.dir, &meta.tool]);
+        self.pending_words.add(number, &messages, &[&meta.title, &meta.dir, &meta.tool]);
+
+        let folder = self.folder(&meta.id);
         private_dir(&folder)?;
         let file = private_file(&folder.join(sfs::MESSAGES), false)?;
         file.write_all_at(&lines, meta.bytes)?;
@@ -156,70 +240,77 @@ impl Store {
         Ok(file.set_len(meta.bytes)?)
     }
 
-    /// Stores all but the messages. `mark` is for the reader of a database.
-    fn describe(&self, meta: &Meta, mark: Option<String>) -> Result<()> {
+    /// Stores all but the messages. `checkpoint` is for a conversation that is read by records.
+    fn save_meta(&self, meta: &Meta, checkpoint: Option<&records::Checkpoint>) -> Result<()> {
+        // First, so that a folder with a manifest never lacks its sandbox.
+        self.save_local_facts(meta)?;
         let folder = self.folder(&meta.id);
+        let unfinished = folder.join("new");
         for (name, content) in sfs::describe(meta) {
-            fs::write(folder.join("new"), content)
-                .and_then(|()| fs::rename(folder.join("new"), folder.join(name)))?;
+            fs::write(&unfinished, content)?;
+            fs::rename(&unfinished, folder.join(name))?;
         }
-        let mut update = self.index.prepare_cached(
-            "UPDATE conversations SET updated = ?, meta = ?, mark = ? WHERE id = ?",
-        )?;
-        Ok(update
-            .execute(params![meta.updated, serde_json::to_string(meta)?, mark, meta.id])
-            .map(drop)?)
+        let checkpoint = checkpoint.map(serde_json::to_string).transpose()?;
+        let update = "UPDATE conversations SET updated = ?, meta = ?, mark = ? WHERE id = ?";
+        let values = params![meta.updated, serde_json::to_string(meta)?, checkpoint, meta.id];
+        self.index.prepare_cached(update)?.execute(values)?;
+        Ok(())
     }
 
-    /// Up to `limit` conversations that hold a word beginning with each word of `query` and that `suit`, newest first.
+    /// Up to `limit` conversations, newest first, that pass `filter` and hold a word beginning with
+    /// each word of `query`.
     pub fn search(
         &self,
         query: &str,
         limit: usize,
-        suit: impl Fn(&Meta) -> bool,
+        filter: impl Fn(&Meta) -> bool,
     ) -> Result<Vec<Meta>> {
-        let found = words::find(&self.index, query)?;
-        let mut all = self.index.prepare(
-            "SELECT number, meta FROM conversations WHERE NOT forgotten ORDER BY updated DESC",
-        )?;
-        let meta = |row: &rusqlite::Row| {
-            let is_found = found
-                .as_ref()
-                .is_none_or(|found| row.get(0).is_ok_and(|number| found.contains(&number)));
-            Ok(if is_found {
-                serde_json::from_str::<Meta>(row.get_ref(1)?.as_str()?).ok()
-            } else {
-                None
-            })
-        };
-        Ok(all.query_map([], meta)?.flatten().flatten().filter(suit).take(limit).collect())
+        let with_words = words::find(&self.index, query)?;
+        let all =
+            "SELECT number, meta FROM conversations WHERE NOT forgotten ORDER BY updated DESC";
+        let mut select = self.index.prepare(all)?;
+        let mut rows = select.query([])?;
+        let mut found = Vec::new();
+        while found.len() < limit
+            && let Some(row) = rows.next()?
+        {
+            let number = row.get(0)?;
+            if with_words.as_ref().is_some_and(|numbers| !numbers.contains(&number)) {
+                continue;
+            }
+            let json = row.get_ref(1)?.as_str().unwrap_or_default();
+            found.extend(serde_json::from_str(json).ok().filter(&filter));
+        }
+        Ok(found)
     }
 
     /// Deletes a conversation for good: it is not captured again.
     pub fn forget(&mut self, id: &str) -> Result<()> {
-        self.delete(
-            "UPDATE conversations SET forgotten = 1, meta = NULL, mark = NULL WHERE id = ? RETURNING number, id",
-            id,
-        )
+        self.begin()?;
+        self.mark_forgotten(id)?;
+        let statement = "
+            UPDATE conversations SET forgotten = 1, meta = NULL, mark = NULL
+            WHERE id = ? RETURNING number, id";
+        self.delete(statement, id)
     }
 
     /// Deletes the conversations that last changed before `cutoff`.
     pub fn expire(&mut self, cutoff: i64) -> Result<()> {
-        self.delete(
-            "DELETE FROM conversations WHERE updated < ? AND NOT forgotten RETURNING number, id",
-            cutoff,
-        )
+        let statement =
+            "DELETE FROM conversations WHERE updated < ? AND NOT forgotten RETURNING number, id";
+        self.delete(statement, cutoff)
     }
 
-    fn delete(&mut self, statement: &str, which: impl rusqlite::ToSql) -> Result<()> {
+    /// Runs a statement, and deletes the words and folders of the conversations that it returns.
+    fn delete(&mut self, statement: &str, parameter: impl rusqlite::ToSql) -> Result<()> {
         self.begin()?;
         let gone: Vec<(i64, String)> = self
             .index
             .prepare(statement)?
-            .query_map([which], |row| row.try_into())?
+            .query_map([parameter], |row| row.try_into())?
             .collect::<Result<_, _>>()?;
         for (number, id) in gone {
-            self.pending.remove(&self.index, number)?;
+            self.pending_words.remove(&self.index, number)?;
             remove_tree(&self.folder(&id))?;
         }
         self.end()
@@ -228,23 +319,23 @@ impl Store {
     /// Takes the words of what was forgotten out of the index's files too.
     pub fn scrub(&self) -> Result<()> {
         let _writing = WRITER.lock();
-        Ok(self
-            .index
-            .execute_batch("INSERT INTO words (words) VALUES ('optimize'); VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")?)
-    }
-
-    /// The files that could not be read whole.
-    pub fn problems(&self) -> Result<Vec<String>> {
-        let mut select = self
-            .index
-            .prepare("SELECT path || ': ' || problem FROM sources WHERE problem != '' LIMIT 20")?;
-        Ok(select.query_map([], |row| row.get(0))?.flatten().collect())
+        self.index.execute_batch(
+            "INSERT INTO words (words) VALUES ('optimize');
+             VACUUM;
+             PRAGMA wal_checkpoint(TRUNCATE)",
+        )?;
+        Ok(())
     }
 }
 
 fn read_folder(folder: &Path) -> Result<Conversation> {
-    let file = |file: fs::DirEntry| {
-        Some((file.file_name().into_string().ok()?, fs::read(file.path()).ok()?))
-    };
-    Ok(sfs::read(&fs::read_dir(folder)?.flatten().filter_map(file).collect())?.0)
+    let mut files = sfs::Files::new();
+    for name in sfs::FILE_NAMES {
+        // `sfs::read` names one that is needed and missing.
+        if let Ok(content) = fs::read(folder.join(name)) {
+            files.insert(name.into(), content);
+        }
+    }
+    let (conversation, _damaged_lines) = sfs::read(&files)?;
+    Ok(conversation)
 }

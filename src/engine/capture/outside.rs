@@ -11,20 +11,18 @@ use super::{SETTLE, allows_folder, allows_tool, revision};
 use crate::base::Environment;
 use crate::base::clock;
 use crate::config::Config;
-use crate::conversation::Meta;
-use crate::conversation::readers::{FORMATS, Format};
-use crate::conversation::store::Terms;
-use crate::engine::launch::Origin;
+use crate::conversation::store::{CaptureFilter, Store};
+use crate::conversation::{Meta, Source, TranscriptFile};
 use crate::engine::{Server, blocking, refusal};
 
-/// The formats to capture, each with its folder.
-fn roots(server: &Server, config: &Config, env: &Environment) -> Vec<(&'static Format, PathBuf)> {
-    let agreed = server.captures_outside() == Some(true);
-    FORMATS
-        .iter()
-        .filter(|format| agreed && allows_tool(config, format.tool))
-        .map(|format| (format, format.root(env)))
-        .collect()
+/// The folders to capture.
+fn sources(server: &Server, config: &Config, env: &Environment) -> Vec<Source> {
+    if server.captures_outside() != Some(true) {
+        return Vec::new();
+    }
+    let mut sources = server.catalog().all_transcript_sources(env);
+    sources.retain(|source| allows_tool(config, source.tool()));
+    sources
 }
 
 /// Captures what is new in these files, and drops what has grown too old.
@@ -32,7 +30,7 @@ fn capture(
     server: &Server,
     config: &Config,
     home: &Path,
-    mut files: Vec<(&Format, PathBuf)>,
+    mut files: Vec<TranscriptFile>,
 ) -> Result<()> {
     // Two at once would take turns with batches, and each hold its own in memory.
     static ONE_AT_A_TIME: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
@@ -43,20 +41,15 @@ fn capture(
     let (_turn, mut store) = (ONE_AT_A_TIME.lock(), server.conversations()?);
     store.in_bulk = true;
     let is_old = |time: i64| cutoff.is_some_and(|cutoff| time < cutoff);
-    let admit = |meta: &mut Meta| {
+    let admit = |meta: &Meta| {
         allows_folder(config, meta, home)
             && (meta.updated == 0 || meta.messages > 0 || !is_old(meta.updated))
     };
-    let terms = Terms { only: "", admit: &admit, revision: revision(config) };
-    store.drop_unchanged(&mut files, &terms)?;
-    for (format, path) in files {
-        if cutoff.is_none()
-            || path
-                .metadata()
-                .and_then(|file| file.modified())
-                .is_ok_and(|time| !is_old(clock::millis(time)))
-        {
-            store.capture(format, &path, &terms)?;
+    let filter = CaptureFilter { admit: &admit, revision: revision(config) };
+    store.drop_unchanged(&mut files, &filter)?;
+    for file in files {
+        if cutoff.is_none() || file.modified().is_ok_and(|time| !is_old(time)) {
+            store.capture(&file, &filter)?;
         }
     }
     cutoff.into_iter().try_for_each(|cutoff| store.expire(cutoff))?;
@@ -71,16 +64,14 @@ pub fn sweep(server: &Server) -> Result<BTreeSet<PathBuf>> {
     let Some(config) = server.capture_config() else {
         return Ok([server.paths.config.clone()].into());
     };
-    let env = Origin::of(None).env;
+    let env = server.origin(None).env;
     let (mut files, mut folders) = (Vec::new(), BTreeSet::from([server.paths.config.clone()]));
-    for (format, root) in roots(server, &config, &env) {
-        let (found, below) = format.walk(&root);
-        files.extend(found.into_iter().map(|path| (format, path)));
-        folders.extend(
-            below
-                .into_iter()
-                .chain(root.ancestors().find(|folder| folder.exists()).map(PathBuf::from)),
-        );
+    server.reload_catalog();
+    for source in sources(server, &config, &env) {
+        let listing = source.walk();
+        files.extend(listing.files);
+        folders.extend(listing.folders);
+        folders.extend(source.folder().ancestors().find(|path| path.exists()).map(PathBuf::from));
     }
     capture(server, &config, &env.home(), files).map(|()| folders)
 }
@@ -88,32 +79,30 @@ pub fn sweep(server: &Server) -> Result<BTreeSet<PathBuf>> {
 /// Looks at the files among `changed`, or at all if there are new folders or settings. Then it returns the folders to watch.
 fn look_at(server: &Server, changed: &BTreeSet<PathBuf>) -> Result<Option<BTreeSet<PathBuf>>> {
     let Some(config) = server.capture_config() else { return Ok(None) };
-    let env = Origin::of(None).env;
-    let roots = roots(server, &config, &env);
+    let env = server.origin(None).env;
+    let sources = sources(server, &config, &env);
     let is_new_folder = |path: &PathBuf| {
         path.is_dir()
-            && roots.iter().any(|(_, root)| root.starts_with(path) || path.starts_with(root))
+            && sources
+                .iter()
+                .map(Source::folder)
+                .any(|root| root.starts_with(path) || path.starts_with(root))
     };
     if changed.iter().any(|path| is_new_folder(path) || path.ends_with("config.toml")) {
         return sweep(server).map(Some);
     }
-    // A database changes in its log.
-    let changed: BTreeSet<PathBuf> =
-        changed.iter().map(|path| path.to_string_lossy().trim_end_matches("-wal").into()).collect();
-    let mut files = Vec::new();
-    for (format, root) in &roots {
-        let is_ours = format.matcher(root);
-        files.extend(
-            changed
-                .iter()
-                .filter(|path| is_ours(path) && !path.is_symlink())
-                .map(|path| (*format, path.clone())),
-        );
-    }
+    let files = sources
+        .iter()
+        .flat_map(|source| changed.iter().filter_map(|path| source.file_at(path)))
+        .collect();
     capture(server, &config, &env.home(), files).map(|()| None)
 }
 
 pub async fn follow_outside(server: Arc<Server>) {
+    let dir = server.paths.conversations();
+    if let Err(status) = blocking(move || Store::migrate(&dir).map_err(refusal)).await {
+        server.problem(format!("cannot capture conversations: {}", status.message()));
+    }
     let (mut watch, mut look_at_all) = (server.files.watch(), true);
     loop {
         let (looking, changed, began) =

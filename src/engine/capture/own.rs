@@ -1,38 +1,28 @@
 //! The conversations of our own sessions.
 
-use std::cell::RefCell;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 
 use super::{SETTLE, allows_folder, allows_tool, revision};
-use crate::base::Environment;
 use crate::base::clock;
-use crate::conversation::Meta;
-use crate::conversation::readers::{FORMATS, Format};
-use crate::conversation::store::Terms;
+use crate::conversation::store::{CaptureFilter, SessionCapture, SessionFacts};
+use crate::conversation::{self, Meta, TranscriptFile};
 use crate::engine::session::Handle;
 use crate::engine::store::record::Record;
 use crate::engine::{Server, blocking};
 
-fn format_of(tool: &str) -> Option<&'static Format> {
-    FORMATS.iter().find(|format| format.tool == tool)
-}
-
 /// The files that may hold a conversation.
-fn files_of(format: &Format, native: &str, env: &Environment) -> Vec<PathBuf> {
-    let may_hold = |path: &Path| {
-        path.extension().is_some_and(|kind| kind == "db")
-            || path.to_string_lossy().contains(native.get(..8).unwrap_or(native))
-    };
-    format.walk(&format.root(env)).0.into_iter().filter(|path| may_hold(path)).collect()
+fn files_of(server: &Server, record: &Record, native: &str) -> Vec<TranscriptFile> {
+    let home = record.tool_home(&server.session_dir(&record.id));
+    conversation::files_of(&server.catalog().transcript_sources(&record.agent, &home), native)
 }
 
-/// Whether a tool seems to have a conversation in its own files. `None` for a tool that has no reader.
-pub fn is_in_tool(tool: &str, native: &str, env: &Environment) -> Option<bool> {
-    Some(!files_of(format_of(tool)?, native, env).is_empty())
+/// Whether a session's tool seems to have a conversation. `None` if it has no reader.
+pub fn is_in_tool(server: &Server, record: &Record, native: &str) -> Option<bool> {
+    server.catalog().tool_of(&record.agent)?;
+    Some(!files_of(server, record, native).is_empty())
 }
 
 /// Brings a session's conversation up to date.
@@ -41,51 +31,38 @@ pub fn own(server: &Server, record: &Record) -> Result<Option<Meta>> {
 }
 
 /// `files` are looked for if there are none.
-fn capture(server: &Server, record: &Record, files: &mut Vec<PathBuf>) -> Result<Option<Meta>> {
+fn capture(
+    server: &Server,
+    record: &Record,
+    files: &mut Vec<TranscriptFile>,
+) -> Result<Option<Meta>> {
     let native = &record.conversation.id;
     let Some(config) = server.capture_config() else { return Ok(None) };
-    let Some(format) = format_of(&record.agent)
-        .filter(|format| !native.is_empty() && allows_tool(&config, format.tool))
-    else {
+    let catalog = server.catalog();
+    let tool = catalog.tool_of(&record.agent);
+    let Some(tool) = tool.filter(|tool| !native.is_empty() && allows_tool(&config, tool)) else {
         return Ok(None);
     };
-    let (env, mut store) =
-        (record.agent_env(&server.session_dir(&record.id)), server.conversations()?);
     if files.is_empty() {
-        *files = files_of(format, native, &env);
+        *files = files_of(server, record, native);
     }
-    // A sandbox could make a file or a folder a link to the user's own.
-    let is_confined = |path: &&PathBuf| {
-        !record.has_private_home()
-            || path.canonicalize().is_ok_and(|real| {
-                env.home().canonicalize().is_ok_and(|home| real.starts_with(home))
-            })
-    };
-    let id = RefCell::new(Meta::id_of(format.tool, native));
-    let admit = |meta: &mut Meta| {
+    let facts = || {
         let project = record.project();
-        (meta.session, meta.sandbox) = (
-            record.id.clone(),
-            record.sandbox.as_ref().map(|sandbox| (sandbox.kind, sandbox.network)),
-        );
-        (meta.dir, meta.project) =
-            (record.dir.to_string_lossy().into(), project.root.to_string_lossy().into());
-        meta.commit = project
-            .git_dir
-            .and_then(|_| server.git(&project.checkout, &record.env).head().ok())
-            .unwrap_or_default();
-        meta.branch = project.branch;
-        id.replace(meta.id.clone());
-        allows_folder(&config, meta, &record.env.home())
+        let head = |_| server.git(&project.checkout, &record.env).head().ok();
+        SessionFacts {
+            session: record.id.clone(),
+            agent: record.agent_name(),
+            sandbox: record.sandbox.as_ref().map(|sandbox| (sandbox.kind, sandbox.network)),
+            project: project.root.to_string_lossy().into(),
+            dir: record.dir.to_string_lossy().into(),
+            commit: project.git_dir.as_ref().and_then(head).unwrap_or_default(),
+            branch: project.branch,
+        }
     };
-    for path in files.iter().filter(is_confined) {
-        store.capture(
-            format,
-            path,
-            &Terms { only: native, admit: &admit, revision: revision(&config) },
-        )?;
-    }
-    Ok(store.meta(&id.take()))
+    let admit = |meta: &Meta| allows_folder(&config, meta, &record.env.home());
+    let filter = CaptureFilter { admit: &admit, revision: revision(&config) };
+    let session = SessionCapture { tool, native, facts: &facts };
+    server.conversations()?.capture_session(files, &filter, &session)
 }
 
 /// Like [`own`], but gives a tool whose turn has just ended the time to write it down.
@@ -108,7 +85,7 @@ pub fn caught_up(server: &Server, record: &Record) -> Result<Option<Meta>> {
 /// Captures after each burst of a session's output, and gives the list its tokens.
 pub async fn follow_session(server: Arc<Server>, handle: Handle) -> Option<()> {
     let mut observed = handle.observed.clone();
-    format_of(&handle.info.borrow().agent)?;
+    server.catalog().tool_of(&handle.info.borrow().agent)?;
     // A tool's folder can hold thousands of files, so it is walked only when the session's state or conversation changes.
     let (mut files, mut found_at) = (Vec::new(), None);
     loop {

@@ -11,7 +11,6 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 use tonic::{Code, Status};
 
-use super::launch::Origin;
 use super::session::Handle;
 use super::{Server, create, prompt};
 use crate::api;
@@ -59,7 +58,7 @@ pub async fn ask(
         }));
     }
     let deadline = request.timeout_ms.map(|limit| clock::now().saturating_add_unsigned(limit));
-    let (origin, handle) = (Origin::of(wish.caller.clone()), conversation(&server, wish).await?);
+    let (origin, handle) = (server.origin(wish.caller.clone()), conversation(&server, wish).await?);
     let (activities, receiver) = mpsc::unbounded_channel();
     tokio::spawn(async move {
         let queued = async {

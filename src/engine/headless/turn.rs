@@ -14,7 +14,7 @@ use tonic::Status;
 
 use super::Activities;
 use super::activity::Log;
-use crate::agent::headless::{Event, Format};
+use crate::agent::headless::{Event, Format, TurnCommand, TurnRequest};
 use crate::api::{self, activity::Kind};
 use crate::base::clock;
 use crate::base::files;
@@ -103,13 +103,7 @@ fn prepare(
     } else {
         String::new()
     };
-    let is_stored = id.is_empty()
-        || capture::is_in_tool(
-            &record.agent,
-            &id,
-            &record.agent_env(&server.session_dir(&record.id)),
-        )
-        .unwrap_or(true);
+    let is_stored = id.is_empty() || capture::is_in_tool(server, record, &id).unwrap_or(true);
     ensure!(
         is_stored,
         "{} no longer has the conversation {id}; `agents restart {} --fresh` begins a new one",
@@ -125,12 +119,10 @@ fn prepare(
         .sandbox
         .as_ref()
         .map(|sandbox| workplace::inner_env(server, record, sandbox, agent, &env));
-    let (mut argv, id) = agent.turn(
-        spec,
-        &record.args,
-        &id,
+    let sandboxed = record.sandbox.is_some();
+    let TurnCommand { mut argv, conversation: id } = agent.turn_command(
+        TurnRequest { spec, args: &record.args, conversation: &id, sandboxed },
         inner.as_mut().unwrap_or(&mut env),
-        record.sandbox.is_some(),
     );
     if let Some(program) = argv.first_mut().filter(|program| *program == crate::agent::OWN_PROGRAM)
     {

@@ -115,7 +115,12 @@ impl Session {
             {
                 self.note_refusal(target);
             }
-            if let Some(id) = self.tracker.hook(event, &payload, &mut self.record.progress) {
+            if let Some(id) = self.tracker.hook(
+                event,
+                &payload,
+                &mut self.record.progress,
+                std::time::Instant::now(),
+            ) {
                 self.enter_conversation(&id);
             }
             self.observe();

@@ -315,7 +315,11 @@ impl Session {
             signal: exit.signal,
             size: Some(record.size.into()),
             conversation: record.conversation.id.clone(),
-            detected_agent: self.tracker.guest().into(),
+            detected_agent: self
+                .tracker
+                .detected_agent()
+                .map(ToString::to_string)
+                .unwrap_or_default(),
             turns: progress.turns_ended,
             workplace: Some(api::Workplace {
                 sandbox: word(

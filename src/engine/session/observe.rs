@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::{Session, Timer};
-use crate::agent::{self, Composer, Sight};
+use crate::agent::{self, Composer, ScreenView};
 use crate::api::{self, event};
 use crate::base::clock;
 use crate::engine::notify;
@@ -35,7 +35,7 @@ impl Session {
             self.screen.change(Kind::ClearStatus, &[]);
         }
         let frame = if self.tracker.has_rules() { self.screen.frame() } else { Frame::default() };
-        let sight = Sight::new(self.screen.terminal(), &frame);
+        let sight = ScreenView::new(self.screen.terminal(), &frame);
         let before = self.record.progress.clone();
         if let Some(wait) = self.tracker.update(&sight, &mut self.record.progress, Instant::now()) {
             self.timers.start(Timer::Observe, wait);
@@ -52,9 +52,11 @@ impl Session {
                 && (self.record.unseen || finished)
                 && !self.viewers.is_watched();
         }
-        if finished && !self.record.conversation.id.is_empty() && !self.record.conversation.used {
-            let env = self.record.agent_env(&self.server.session_dir(&self.record.id));
-            self.tracker.confirm_conversation(&mut self.record.conversation, &env);
+        if finished && self.record.conversation.is_unconfirmed() {
+            let home = self.record.tool_home(&self.server.session_dir(&self.record.id));
+            if let Some(agent) = self.server.catalog().get(&self.record.agent) {
+                agent.confirm(&mut self.record.conversation, &home);
+            }
             self.save();
         } else if now.differs_beyond_activity(&before) {
             self.remember();
@@ -96,13 +98,11 @@ impl Session {
         let frame = self.screen.frame();
         let evidence = self
             .tracker
-            .explain(&Sight::new(self.screen.terminal(), &frame), Instant::now())
+            .explain(&ScreenView::new(self.screen.terminal(), &frame), Instant::now())
             .into_iter();
         let running = self.process.is_some();
-        let evidence = evidence.map(|(source, finding, decisive)| api::Evidence {
-            source: source.into(),
-            finding,
-            decisive: decisive && running,
+        let evidence = evidence.map(|agent::Evidence { source, finding, decisive }| {
+            api::Evidence { source: source.into(), finding, decisive: decisive && running }
         });
         api::Explanation { session: Some(self.describe()), evidence: evidence.collect() }
     }

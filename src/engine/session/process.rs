@@ -126,7 +126,7 @@ impl Session {
                 .inspect_err(|_| self.record.ending = ending)
                 .with_context(|| format!("cannot run `{name}`"))?,
         );
-        self.tracker = Tracker::new(launch.catalog, &self.record.agent);
+        self.tracker = Tracker::new(launch.catalog, self.record.agent_name());
         self.record.progress =
             Progress::at_launch(&self.record.progress, self.tracker.has_rules(), launch.prompted);
         (self.record.since, self.record.unseen) = (clock::now(), false);
@@ -150,7 +150,7 @@ impl Session {
     /// Takes over the program that an earlier server left running.
     pub(super) fn rejoin(&mut self) {
         let id = &self.record.id;
-        self.tracker = Tracker::new(self.server.catalog(), &self.record.agent);
+        self.tracker = Tracker::new(self.server.catalog(), self.record.agent_name());
         self.process = self
             .server
             .keeper

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::agent::{Conversation, Progress};
+use crate::agent::{ConversationRef, Progress};
 use crate::base::Environment;
 use crate::keeper::protocol::Exit;
 use crate::terminal::Size;
@@ -31,7 +31,7 @@ pub struct Record {
     pub since: i64,
     /// `None` while it runs.
     pub ending: Option<Ending>,
-    pub conversation: Conversation,
+    pub conversation: ConversationRef,
     pub progress: Progress,
     pub unseen: bool,
     /// It removes itself when it ends well.

@@ -1,160 +1,189 @@
 //! The work that a colleague's clone lacks, as patches that hold no secret.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::{HANDOFFS, MAX_PATCH, Position, Request};
+use super::{HANDOFFS, MAX_PATCH_BYTES, MAX_PATH_CHARS, TIME_AND_SUBJECT};
 use crate::base::files;
-use crate::base::secrets::Scanner;
+use crate::base::secrets::{Scanner, SecretsMode};
 use crate::base::text::printable;
-use crate::config::SecretsMode;
-use crate::conversation::sfs::Files;
 use crate::repo::{Git, changes};
 
 const MAX_UNTRACKED: usize = 1000;
+const MAX_PATCH_MIB: u64 = MAX_PATCH_BYTES >> 20;
+/// Make a patch that applies anywhere, whatever the user's git settings.
+const PATCH_OPTIONS: [&str; 7] = [
+    "--binary",
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-color",
+    "--no-renames",
+    "--src-prefix=a/",
+    "--dst-prefix=b/",
+];
+/// Of the one commit that stands for a series that cannot travel as it is.
+const SQUASHED_SUBJECT: &str = "Work from a handoff";
+/// The place of a secret that is in no file.
+const COMMIT_MESSAGE: &str = "a commit message";
 
-/// A patch, file by file, without earlier handoffs and without files that hold a secret. Those are added to `left_out`.
-fn sift(
-    patch: &[u8],
-    root: &Path,
-    scanner: &mut Scanner,
-    left_out: &mut BTreeSet<String>,
-) -> Vec<u8> {
-    let starts: Vec<usize> = [0]
-        .into_iter()
-        .chain(memchr::memmem::find_iter(patch, b"\ndiff --git ").map(|at| at + 1))
-        .chain([patch.len()])
-        .collect();
-    let mut is_kept = |section: &&[u8]| {
-        let text = String::from_utf8_lossy(section);
-        let path = text
-            .lines()
-            .next()
-            .unwrap_or_default()
-            .rsplit_once(" b/")
-            .or(text.lines().next().unwrap_or_default().rsplit_once(" \"b/"))
-            .map_or("a commit message", |(_, path)| path);
-        // A binary patch is compressed, so the file itself is looked at.
-        let content = if text.contains("\nGIT binary patch\n") {
-            files::read_beneath(root, path).unwrap_or_default().0
-        } else {
-            text.lines()
-                .map(|line| line.get(1..).unwrap_or_default())
-                .collect::<Vec<_>>()
-                .join("\n")
-        };
-        let holds_secret = !path.starts_with(HANDOFFS)
-            && !scanner.find(&content, &printable(path, 200)).is_empty()
-            && scanner.mode != SecretsMode::Warn;
-        left_out.extend(holds_secret.then(|| printable(path, 200)));
-        !holds_secret && !path.starts_with(HANDOFFS)
+#[derive(Default)]
+pub(super) struct Patches {
+    pub head: String,
+    /// The commit that `commits` applies to.
+    pub base: String,
+    /// The time and subject of the last of `commits`.
+    pub last_commit: String,
+    pub commits: Vec<u8>,
+    /// What is not committed.
+    pub work: Vec<u8>,
+    /// The files that hold a secret.
+    pub left_out: BTreeSet<String>,
+}
+
+/// `began` is the commit that the session began on.
+pub(super) fn collect(git: &Git, began: &str, scanner: &mut Scanner) -> Result<Patches> {
+    let head = git.head().context("a handoff needs a commit to start from")?;
+    let base = find_base(git, &head, began)?;
+    let mut filter = SecretFilter { git, scanner, left_out: BTreeSet::new() };
+    let (commits, mut last_commit) = commits_since(git, &base, &mut filter)?;
+    filter.scanner.clean(&mut last_commit, COMMIT_MESSAGE);
+    let work = filter.apply(&uncommitted_work(git)?);
+    let left_out = filter.left_out;
+
+    // A file whose commits are left out has nothing for its later changes to apply to.
+    let is_left_out = |section: &[u8]| {
+        let mut headers = left_out.iter().map(|path| format!("diff --git a/{path} b/{path}\n"));
+        headers.any(|header| section.starts_with(header.as_bytes()))
     };
-    starts
-        .windows(2)
-        .map(|range| &patch[range[0]..range[1]])
-        .filter(|section| is_kept(section))
-        .flatten()
-        .copied()
-        .collect()
+    let mut kept = sections(&work);
+    kept.retain(|section| !is_left_out(section));
+    Ok(Patches { head, base, last_commit, commits, work: kept.concat(), left_out })
 }
 
-fn patch(git: &Git, args: &[&str]) -> Result<Vec<u8>> {
-    let options = [
-        "--binary",
-        "--no-ext-diff",
-        "--no-textconv",
-        "--no-color",
-        "--no-renames",
-        "--src-prefix=a/",
-        "--dst-prefix=b/",
-    ];
-    let bytes = git.bytes(&[&args[..1], &options, &args[1..]].concat(), &[], MAX_PATCH)?;
-    ensure!(
-        bytes.len() as u64 <= MAX_PATCH,
-        "the work that is not pushed is over {} MiB; push it, or have git ignore what is large",
-        MAX_PATCH >> 20
-    );
-    Ok(bytes)
-}
-
-/// Adds the git position and the patches to `files`. Returns the paths that differ from the base.
-pub(super) fn save_work(
-    git: &Git,
-    request: &Request,
-    scanner: &mut Scanner,
-    left_out: &mut BTreeSet<String>,
-    position: &mut Position,
-    files: &mut Files,
-) -> Result<Vec<String>> {
-    position.head = git.head().context("a handoff needs a commit to start from")?;
+/// The newest commit that a colleague's clone can be taken to have.
+fn find_base(git: &Git, head: &str, began: &str) -> Result<String> {
     let unpushed =
         git.run(&["rev-list", "--first-parent", "--boundary", "HEAD", "--not", "--remotes"])?;
-    let pushed = unpushed
-        .lines()
-        .find_map(|line| line.strip_prefix('-'))
-        .or(unpushed.is_empty().then_some(&*position.head));
-    // With no remote, a colleague's clone is taken to have what the session began with.
-    position.base = pushed
-        .or(Some(request.began)
-            .filter(|began| git.run(&["merge-base", "--is-ancestor", began, "HEAD"]).is_ok()))
-        .unwrap_or(&position.head)
-        .into();
-    let range = format!("{}..HEAD", position.base);
-    let series =
-        patch(git, &["format-patch", "--stdout", "--no-signature", "--no-cover-letter", &range])?;
-    let mut commits = sift(&series, request.root, scanner, left_out);
-    position.last = git.run(&["log", "-1", "--format=%at %s"])?;
-    // A series cannot hold a merge or a gap, so then it becomes one commit.
-    if commits != series || !git.run(&["rev-list", "--merges", &range])?.is_empty() {
-        let squashed =
-            sift(&patch(git, &["diff", &position.base, "HEAD"])?, request.root, scanner, left_out);
-        let head = git.run(&["log", "-1", "--format=From %H Mon Sep 17 00:00:00 2001%nFrom: %an <%ae>%nDate: %aD%nSubject: [PATCH] Work from a handoff"])?;
-        position.last = git.run(&["log", "-1", "--format=%at Work from a handoff"])?;
-        commits = if squashed.is_empty() {
-            squashed
-        } else {
-            [format!("{head}\n\n---\n").as_bytes(), &squashed].concat()
-        };
+    if unpushed.is_empty() {
+        return Ok(head.into());
     }
-    scanner.clean(&mut position.last, "a commit message");
-    let (mut work, untracked) = (patch(git, &["diff", "HEAD"])?, changes::untracked(git)?);
+    if let Some(pushed) = unpushed.lines().find_map(|line| line.strip_prefix('-')) {
+        return Ok(pushed.into());
+    }
+    // With no remote, that is what the session began with.
+    let is_ancestor = git.holds(&["merge-base", "--is-ancestor", began, "HEAD"])?;
+    Ok(if is_ancestor { began } else { head }.into())
+}
+
+/// The commits as mail for `git am`, and the time and subject of the last.
+fn commits_since(git: &Git, base: &str, filter: &mut SecretFilter) -> Result<(Vec<u8>, String)> {
+    let range = format!("{base}..HEAD");
+    let series =
+        patch(git, "format-patch", &["--stdout", "--no-signature", "--no-cover-letter", &range])?;
+    let is_whole = filter.apply(&series) == series;
+    if is_whole && git.run(&["rev-list", "--merges", &range])?.is_empty() {
+        return Ok((series, git.run(&["log", "-1", TIME_AND_SUBJECT])?));
+    }
+
+    // A series cannot hold a merge or a gap, so it becomes one commit.
+    let squashed = filter.apply(&patch(git, "diff", &[base, "HEAD"])?);
+    let last = git.run(&["log", "-1", &format!("--format=%at {SQUASHED_SUBJECT}")])?;
+    if squashed.is_empty() {
+        return Ok((squashed, last));
+    }
+    let format = "--format=From %H Mon Sep 17 00:00:00 2001%nFrom: %an <%ae>%nDate: %aD";
+    let sender = git.run(&["log", "-1", format])?;
+    let header = format!("{sender}\nSubject: [PATCH] {SQUASHED_SUBJECT}\n\n---\n");
+    Ok(([header.into_bytes(), squashed].concat(), last))
+}
+
+/// The changes to tracked files, and the untracked files.
+fn uncommitted_work(git: &Git) -> Result<Vec<u8>> {
+    let mut work = patch(git, "diff", &["HEAD"])?;
+    let untracked = changes::untracked(git)?;
     ensure!(
         untracked.len() <= MAX_UNTRACKED,
         "over {MAX_UNTRACKED} files are untracked; have git ignore those that are not work"
     );
-    for path in untracked.iter().filter(|path| !path.starts_with(HANDOFFS) && !path.ends_with('/'))
-    {
-        work.extend(patch(git, &["diff", "--no-index", "--", "/dev/null", path])?);
+    for path in &untracked {
+        let is_other_repository = path.ends_with('/');
+        if is_other_repository || path.starts_with(HANDOFFS) {
+            continue;
+        }
+        work.extend(patch(git, "diff", &["--no-index", "--", "/dev/null", path])?);
         ensure!(
-            work.len() as u64 <= MAX_PATCH,
-            "the uncommitted work is over {} MiB; have git ignore what is large",
-            MAX_PATCH >> 20
+            work.len() as u64 <= MAX_PATCH_BYTES,
+            "the uncommitted work is over {MAX_PATCH_MIB} MiB; have git ignore what is large"
         );
     }
-    let mut work = sift(&work, request.root, scanner, left_out);
-    // A file whose commits are left out has nothing for its later changes to apply to.
-    for path in left_out.clone() {
-        if let Some(start) =
-            memchr::memmem::find(&work, format!("diff --git a/{path} b/{path}\n").as_bytes())
-        {
-            work.drain(
-                start
-                    ..memchr::memmem::find(&work[start..], b"\ndiff --git ")
-                        .map_or(work.len(), |end| start + end + 1),
-            );
-        }
-    }
-    files.extend(
-        [("commits.patch", commits), ("work.patch", work)]
-            .into_iter()
-            .filter(|(_, patch)| !patch.is_empty())
-            .map(|(name, patch)| (name.into(), patch)),
+    Ok(work)
+}
+
+fn patch(git: &Git, command: &str, args: &[&str]) -> Result<Vec<u8>> {
+    let bytes =
+        git.bytes(&[&[command], &PATCH_OPTIONS[..], args].concat(), &[], MAX_PATCH_BYTES)?;
+    ensure!(
+        bytes.len() as u64 <= MAX_PATCH_BYTES,
+        "the work that is not pushed is over {MAX_PATCH_MIB} MiB; push it, or have git ignore what \
+         is large"
     );
-    Ok(changes::list(git, &position.base)?
-        .into_iter()
-        .map(|change| change.path)
-        .filter(|path| !path.starts_with(HANDOFFS))
-        .collect())
+    Ok(bytes)
+}
+
+/// A patch, cut before each file.
+fn sections(patch: &[u8]) -> Vec<&[u8]> {
+    let mut sections = Vec::new();
+    let mut start = 0;
+    for newline in memchr::memmem::find_iter(patch, b"\ndiff --git ") {
+        sections.push(&patch[start..=newline]);
+        start = newline + 1;
+    }
+    sections.push(&patch[start..]);
+    sections
+}
+
+/// The file that a section changes.
+fn path_of(section: &str) -> Option<&str> {
+    let header = section.lines().next()?;
+    let (_, path) = header.rsplit_once(" b/").or(header.rsplit_once(" \"b/"))?;
+    Some(path)
+}
+
+/// Takes earlier handoffs out of patches, and the files that hold a secret.
+struct SecretFilter<'a> {
+    git: &'a Git,
+    scanner: &'a mut Scanner,
+    left_out: BTreeSet<String>,
+}
+
+impl SecretFilter<'_> {
+    fn apply(&mut self, patch: &[u8]) -> Vec<u8> {
+        let mut kept = sections(patch);
+        kept.retain(|section| self.keeps(&String::from_utf8_lossy(section)));
+        kept.concat()
+    }
+
+    fn keeps(&mut self, section: &str) -> bool {
+        let path = path_of(section).unwrap_or(COMMIT_MESSAGE);
+        if path.starts_with(HANDOFFS) {
+            return false;
+        }
+        let content = if section.contains("\nGIT binary patch\n") {
+            // A binary patch is compressed, so the file itself is looked at, if it is still there.
+            let (text, _is_truncated) =
+                files::read_beneath(&self.git.dir, path).unwrap_or_default();
+            text
+        } else {
+            let without_signs = section.lines().map(|line| line.get(1..).unwrap_or_default());
+            without_signs.collect::<Vec<_>>().join("\n")
+        };
+        let place = printable(path, MAX_PATH_CHARS);
+        let holds_secret = !self.scanner.find(&content, &place).is_empty();
+        if !holds_secret || self.scanner.mode == SecretsMode::Warn {
+            return true;
+        }
+        self.left_out.insert(place);
+        false
+    }
 }

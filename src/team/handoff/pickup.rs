@@ -1,187 +1,120 @@
-//! Opens a handoff in another clone, and restores its work.
+//! Finds and reads a handoff in another clone.
 
-use std::collections::BTreeSet;
-use std::fs;
+use std::cmp::Reverse;
+use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{HANDOFFS, MAX_PATCH, Position, VERSION};
+use super::{
+    COMMITS_FILE, CONVERSATION_FOLDER, HANDOFFS, MAX_PATCH_BYTES, MAX_PATH_CHARS, POSITION_FILE,
+    Position, TEXT_FILE, VERSION, WORK_FILE,
+};
 use crate::base::files;
 use crate::base::text::printable;
 use crate::conversation::{Conversation, sfs};
-use crate::repo::{Git, is_hash};
 
-/// What an agent runs as soon as it starts. A pickup leaves these as they are.
-const RUN_AT_START: [&str; 9] = [
-    ".claude",
-    ".mcp.json",
-    ".codex",
-    ".gemini",
-    ".opencode",
-    "opencode.json",
-    "opencode.jsonc",
-    ".github/hooks",
-    ".envrc",
-];
+const MAX_FILE_BYTES: u64 = 2 * MAX_PATCH_BYTES;
+/// How many handoffs an error names.
+const MAX_SUGGESTIONS: usize = 5;
+const DATE_PREFIX_LEN: usize = "YYYY-MM-DD-".len();
 
-/// A handoff that has arrived. Nothing in it is trusted.
-pub struct Arrived {
+/// A handoff that was read from a checkout. Nothing in it is trusted.
+pub struct Handoff {
     pub text: String,
     pub conversation: Option<Conversation>,
-    position: Position,
-    patches: [Vec<u8>; 2],
+    pub(super) position: Position,
+    /// Each is empty if the handoff has no such patch.
+    pub(super) commits: Vec<u8>,
+    pub(super) work: Vec<u8>,
+}
+
+/// One handoff's folder in a checkout.
+struct Folder<'a> {
+    root: &'a Path,
+    name: String,
+}
+
+impl Folder<'_> {
+    fn read(&self, file: &str) -> io::Result<Vec<u8>> {
+        let path = Path::new(HANDOFFS).join(&self.name).join(file);
+        let mut bytes = Vec::new();
+        files::open_beneath(self.root, &path)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Empty if there is none. One that cannot be read must not pass for no work at all.
+    fn read_patch(&self, file: &str) -> Result<Vec<u8>> {
+        match self.read(file) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            patch => patch.with_context(|| format!("cannot read the handoff's {file}")),
+        }
+    }
+
+    /// `None` if it is no handoff.
+    fn position(&self) -> Option<Position> {
+        serde_json::from_slice(&self.read(POSITION_FILE).ok()?).ok()
+    }
+
+    fn conversation(&self) -> Option<Conversation> {
+        let mut files = sfs::Files::new();
+        for name in [sfs::MANIFEST, sfs::MESSAGES] {
+            files.insert(name.into(), self.read(&format!("{CONVERSATION_FOLDER}/{name}")).ok()?);
+        }
+        let (conversation, _damaged_lines) = sfs::read(&files).ok()?;
+        Some(conversation)
+    }
+
+    /// The date may be left out, and no name at all stands for any.
+    fn is_named(&self, wanted: &str) -> bool {
+        wanted.is_empty() || self.name == wanted || self.name.get(DATE_PREFIX_LEN..) == Some(wanted)
+    }
+}
+
+/// The handoffs of a checkout, newest first.
+fn list(root: &Path) -> Vec<(Folder<'_>, Position)> {
+    let Ok(entries) = root.join(HANDOFFS).read_dir() else { return Vec::new() };
+    let mut all = Vec::new();
+    for name in entries.flatten().flat_map(|entry| entry.file_name().into_string()) {
+        let folder = Folder { root, name };
+        if let Some(position) = folder.position() {
+            all.push((folder, position));
+        }
+    }
+    all.sort_by_key(|(_, position)| Reverse(position.created));
+    all
 }
 
 /// The handoff of this name or path, or with none the newest.
-pub fn open(root: &Path, wanted: &str) -> Result<Arrived> {
-    let read = |dir: &str, name: &str| -> Result<Vec<u8>> {
-        let (file, mut bytes) =
-            (files::open_beneath(root, &Path::new(HANDOFFS).join(dir).join(name))?, Vec::new());
-        std::io::Read::read_to_end(&mut std::io::Read::take(file, 2 * MAX_PATCH), &mut bytes)?;
-        Ok(bytes)
-    };
-    let position =
-        |dir: &str| serde_json::from_slice::<Position>(&read(dir, "position.json").ok()?).ok();
-    let wanted = wanted
-        .trim_end_matches("HANDOFF.md")
-        .trim_end_matches('/')
-        .rsplit('/')
-        .next()
-        .unwrap_or_default();
-    let dirs = fs::read_dir(root.join(HANDOFFS))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .flat_map(|entry| entry.file_name().into_string());
-    let mut all: Vec<(Position, String)> =
-        dirs.filter_map(|dir| Some((position(&dir)?, dir))).collect();
-    all.sort_by_key(|(position, _)| std::cmp::Reverse(position.created));
+pub fn open(root: &Path, wanted: &str) -> Result<Handoff> {
+    let wanted = wanted.trim_end_matches(TEXT_FILE).trim_end_matches('/');
+    let wanted = wanted.rsplit('/').next().unwrap_or_default();
+    let mut all = list(root);
     ensure!(
         !all.is_empty(),
         "there is no handoff in {}; pull first?",
         root.join(HANDOFFS).display()
     );
-    // The date may be left out.
-    let is_wanted = |dir: &str| {
-        wanted.is_empty() || dir == wanted || dir.get("YYYY-MM-DD-".len()..) == Some(wanted)
+    let Some(index) = all.iter().position(|(folder, _)| folder.is_named(wanted)) else {
+        let newest = all.iter().take(MAX_SUGGESTIONS);
+        let newest: Vec<String> =
+            newest.map(|(folder, _)| printable(&folder.name, MAX_PATH_CHARS)).collect();
+        let wanted = printable(wanted, MAX_PATH_CHARS);
+        bail!("there is no handoff {wanted}; the newest are {}", newest.join(", "));
     };
-    let Some(index) = all.iter().position(|(_, dir)| is_wanted(dir)) else {
-        let names: Vec<&str> = all.iter().take(5).map(|(_, dir)| dir.as_str()).collect();
-        bail!(
-            "there is no handoff {}; the newest are {}",
-            printable(wanted, 200),
-            printable(&names.join(", "), 500)
-        );
-    };
-    let (position, dir) = all.swap_remove(index);
+    let (folder, position) = all.swap_remove(index);
     ensure!(
         position.version <= VERSION,
-        "the handoff {dir} has version {}, from a newer agents",
+        "the handoff {} has version {}, from a newer agents",
+        folder.name,
         position.version
     );
-    let files = ["manifest.json", sfs::MESSAGES]
-        .into_iter()
-        .filter_map(|name| {
-            Some((name.into(), read(&dir, &format!("conversation.sfs/{name}")).ok()?))
-        })
-        .collect();
-    Ok(Arrived {
-        text: String::from_utf8_lossy(
-            &read(&dir, "HANDOFF.md").context("the handoff has no HANDOFF.md")?,
-        )
-        .into(),
+    let text = folder.read(TEXT_FILE).context("the handoff has no HANDOFF.md")?;
+    Ok(Handoff {
+        text: String::from_utf8_lossy(&text).into(),
+        conversation: folder.conversation(),
         position,
-        conversation: sfs::read(&files).ok().map(|(conversation, _)| conversation),
-        patches: ["commits.patch", "work.patch"].map(|name| read(&dir, name).unwrap_or_default()),
+        commits: folder.read_patch(COMMITS_FILE)?,
+        work: folder.read_patch(WORK_FILE)?,
     })
-}
-
-impl Arrived {
-    /// The commit that it was made on or, failing that, that its commits were, if the repository has it.
-    pub fn start(&self, git: &Git) -> Option<&str> {
-        let is_here = |hash: &&str| {
-            is_hash(hash) && git.run(&["cat-file", "-e", &format!("{hash}^{{commit}}")]).is_ok()
-        };
-        [&*self.position.head, &self.position.base].into_iter().find(is_here)
-    }
-
-    /// Applies what the checkout lacks: all of it, or nothing. Returns warnings.
-    pub fn restore(&self, git: &Git) -> Result<Vec<String>> {
-        let ([commits, work], position) = (&self.patches, &self.position);
-        let excluded: Vec<String> = RUN_AT_START
-            .iter()
-            .flat_map(|name| [format!("--exclude={name}"), format!("--exclude={name}/*")])
-            .collect();
-        let apply = |args: &[&str], patch: &[u8]| {
-            git.bytes(
-                &[args, &excluded.iter().map(String::as_str).collect::<Vec<_>>()].concat(),
-                patch,
-                1 << 20,
-            )
-        };
-        let has_commits = commits.is_empty()
-            || (is_hash(&position.head)
-                && git.run(&["merge-base", "--is-ancestor", &position.head, "HEAD"]).is_ok())
-            || git
-                .run(&["log", "-500", "--format=%at %s"])?
-                .lines()
-                .any(|line| line == position.last);
-        let has_work = work.is_empty()
-            || (has_commits && apply(&["apply", "--reverse", "--check"], work).is_ok());
-        let mut touched = BTreeSet::new();
-        for (patch, _) in
-            [(commits, has_commits), (work, has_work)].into_iter().filter(|(_, present)| !present)
-        {
-            let listed = git
-                .bytes(&["apply", "--numstat", "-z"], patch, 1 << 20)
-                .context("the handoff's patch is damaged")?;
-            touched.extend(
-                String::from_utf8_lossy(&listed)
-                    .split_terminator('\0')
-                    .filter_map(|line| Some(line.splitn(3, '\t').nth(2)?.to_owned())),
-            );
-        }
-        let theirs: Vec<String> =
-            git.uncommitted()?.into_iter().filter(|path| touched.contains(path)).collect();
-        ensure!(
-            theirs.is_empty(),
-            "you have changes in {}, which the handoff changes too; add --worktree, or commit them",
-            theirs.join(", ")
-        );
-        let before = git.head()?;
-        if !has_commits {
-            ensure!(
-                git.run(&["am", "--show-current-patch=raw"]).is_err(),
-                "the checkout is in the middle of `git am`"
-            );
-            if let Err(error) =
-                apply(&["am", "--quiet", "--keep-cr", "--whitespace=nowarn", "--3way"], commits)
-            {
-                _ = git.run(&["am", "--abort"]);
-                bail!(
-                    "the handoff's commits do not apply here, so nothing was changed; they start from {}, as --worktree would. {error}",
-                    printable(&position.base, 12)
-                );
-            }
-        }
-        if !has_work && let Err(error) = apply(&["apply", "--whitespace=nowarn"], work) {
-            git.run(&["reset", "--quiet", "--keep", &before])?;
-            bail!(
-                "the handoff's work does not apply here, so nothing was changed; it was made on branch {}, and --worktree starts from there. {error}",
-                printable(&position.branch, 200)
-            );
-        }
-        let runs =
-            |path: &&String| RUN_AT_START.iter().any(|name| Path::new(path).starts_with(name));
-        Ok(touched
-            .iter()
-            .filter(runs)
-            .map(|path| {
-                format!(
-                    "{path} was not restored, as agents run it; review it in the handoff's patch"
-                )
-            })
-            .collect())
-    }
 }

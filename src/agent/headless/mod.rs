@@ -1,0 +1,87 @@
+//! One turn with no terminal: its command line, and each CLI's JSON as one stream of events.
+
+mod formats;
+
+use serde::{Deserialize, Serialize};
+
+use super::Agent;
+use super::conversation::with_id;
+use crate::base::Environment;
+use crate::conversation::{Block, Usage};
+pub use formats::Format;
+
+/// The `[headless]` table of an agent's file.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Spec {
+    /// Follow the command. The prompt comes on standard input.
+    args: Vec<String>,
+    new: Vec<String>,
+    /// Without these, the recent turns are replayed.
+    resume: Vec<String>,
+    pub format: Format,
+    /// It has no interface of its own to launch.
+    pub only: bool,
+}
+
+impl Spec {
+    pub fn resumes(&self) -> bool {
+        !self.resume.is_empty()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// The conversation's id.
+    Conversation(String),
+    /// The conversation held nothing before this turn.
+    Fresh,
+    Block(Block),
+    /// More of the text before.
+    Delta(String),
+    Usage(Usage),
+    /// That of the whole conversation so far.
+    Total(Usage),
+    /// The id of a tool call that was not allowed.
+    Denied(String),
+    Failed(String),
+}
+
+pub struct TurnRequest<'a> {
+    pub spec: &'a Spec,
+    /// The user's own arguments.
+    pub args: &'a [String],
+    /// The id of the conversation to go on with. Empty for the first turn.
+    pub conversation: &'a str,
+    pub sandboxed: bool,
+}
+
+pub struct TurnCommand {
+    pub argv: Vec<String>,
+    /// The conversation's id. Empty if the agent is to choose it.
+    pub conversation: String,
+}
+
+impl Agent {
+    /// Makes the command for a turn, and sets the agent's variables in `env`.
+    pub fn turn_command(&self, request: TurnRequest, env: &mut Environment) -> TurnCommand {
+        let TurnRequest { spec, args, conversation, sandboxed } = request;
+        self.set_variables(env, sandboxed);
+        let mut argv = [&self.command[..], &spec.args, &self.args].concat();
+        if sandboxed {
+            argv.extend_from_slice(&self.sandbox.args);
+        }
+        argv.extend(self.conversation.without_flags(args));
+
+        let is_first = conversation.is_empty();
+        let takes_our_id = spec.new.iter().any(|arg| arg.contains("{id}"));
+        let conversation = if is_first && takes_our_id {
+            uuid::Uuid::new_v4().to_string()
+        } else {
+            conversation.into()
+        };
+        argv.extend(with_id(if is_first { &spec.new } else { &spec.resume }, &conversation));
+        TurnCommand { argv, conversation }
+    }
+}
