@@ -1,4 +1,5 @@
-//! The colours that a program is told about: those of the user's terminal, and the ones it set itself.
+//! The colours that a program is told about: those of the user's terminal, and the ones that it
+//! set itself.
 
 use std::collections::BTreeMap;
 
@@ -8,6 +9,23 @@ use serde::{Deserialize, Serialize};
 pub const FOREGROUND: u16 = 256;
 pub const BACKGROUND: u16 = 257;
 pub const CURSOR: u16 = 258;
+
+/// xterm's palette: sixteen named colours, a cube of six levels, and a ramp of greys.
+const NAMED: [u32; 16] = [
+    0x000000, 0xcd0000, 0x00cd00, 0xcdcd00, 0x0000ee, 0xcd00cd, 0x00cdcd, 0xe5e5e5, 0x7f7f7f,
+    0xff0000, 0x00ff00, 0xffff00, 0x5c5cff, 0xff00ff, 0x00ffff, 0xffffff,
+];
+const BLACK: usize = 0;
+const WHITE: usize = 7;
+const FIRST_CUBE_SLOT: u16 = 16;
+const CUBE_LEVELS: [u8; 6] = [0, 95, 135, 175, 215, 255];
+const FIRST_GREY_SLOT: u16 = 232;
+const LAST_GREY_SLOT: u16 = 255;
+const DARKEST_GREY: u8 = 8;
+const GREY_STEP: u8 = 10;
+
+/// The width and height of a cell, for a terminal that has not told.
+const DEFAULT_CELL_PIXELS: (u16, u16) = (10, 20);
 
 /// Colours by slot.
 pub type Overrides = BTreeMap<u16, Rgb>;
@@ -22,13 +40,9 @@ impl Rgb {
             let valid = hex.len() == 6 && hex.bytes().all(|b| b.is_ascii_hexdigit());
             return u32::from_str_radix(hex, 16).ok().filter(|_| valid).map(Rgb::from);
         }
-        let mut parts =
-            spec.strip_prefix("rgb:").or(spec.strip_prefix("rgba:"))?.split('/').map(|part| {
-                let value = u32::from_str_radix(part, 16).ok().filter(|_| part.len() <= 4)?;
-                let full = (1 << (4 * part.len())) - 1;
-                Some(((value * 255 + full / 2) / full) as u8)
-            });
-        Some(Rgb(parts.next()??, parts.next()??, parts.next()??))
+        let mut channels = spec.strip_prefix("rgb:").or(spec.strip_prefix("rgba:"))?.split('/');
+        let mut next = || parse_channel(channels.next()?);
+        Some(Rgb(next()?, next()?, next()?))
     }
 
     pub(super) fn x11(self) -> String {
@@ -37,32 +51,41 @@ impl Rgb {
 
     /// The colour that xterm gives a slot.
     pub fn standard(slot: u16) -> Rgb {
-        const ANSI: [u32; 16] = [
-            0x000000, 0xcd0000, 0x00cd00, 0xcdcd00, 0x0000ee, 0xcd00cd, 0x00cdcd, 0xe5e5e5,
-            0x7f7f7f, 0xff0000, 0x00ff00, 0xffff00, 0x5c5cff, 0xff00ff, 0x00ffff, 0xffffff,
-        ];
-        let level = |n: u16| if n == 0 { 0 } else { (55 + 40 * n) as u8 };
         match slot {
-            0..16 => ANSI[usize::from(slot)].into(),
-            16..232 => {
-                Rgb(level((slot - 16) / 36), level((slot - 16) / 6 % 6), level((slot - 16) % 6))
+            0..FIRST_CUBE_SLOT => NAMED[usize::from(slot)].into(),
+            FIRST_CUBE_SLOT..FIRST_GREY_SLOT => {
+                let index = usize::from(slot - FIRST_CUBE_SLOT);
+                Rgb(CUBE_LEVELS[index / 36], CUBE_LEVELS[index / 6 % 6], CUBE_LEVELS[index % 6])
             }
-            232..=255 => Rgb::from(0x010101 * (8 + 10 * (u32::from(slot) - 232))),
-            BACKGROUND => ANSI[0].into(),
-            _ => ANSI[7].into(),
+            FIRST_GREY_SLOT..=LAST_GREY_SLOT => {
+                let grey = DARKEST_GREY + GREY_STEP * (slot - FIRST_GREY_SLOT) as u8;
+                Rgb(grey, grey, grey)
+            }
+            BACKGROUND => NAMED[BLACK].into(),
+            _ => NAMED[WHITE].into(),
         }
     }
 
     /// The closest of the standard colours in `slots`.
     pub fn nearest(self, slots: impl Iterator<Item = u16>) -> u8 {
         let gap = |a: u8, b: u8| u32::from(a.abs_diff(b)).pow(2);
+        // The weights follow how well the eye tells each channel apart.
         let distance = |Rgb(r, g, b)| 2 * gap(r, self.0) + 4 * gap(g, self.1) + 3 * gap(b, self.2);
         slots.min_by_key(|&slot| distance(Rgb::standard(slot))).unwrap_or(0) as u8
     }
 
     pub fn is_dark(self) -> bool {
-        299 * u32::from(self.0) + 587 * u32::from(self.1) + 114 * u32::from(self.2) < 128_000
+        // The luma of ITU-R BT.601.
+        let [r, g, b] = [self.0, self.1, self.2].map(u32::from);
+        (299 * r + 587 * g + 114 * b) / 1000 < 128
     }
+}
+
+/// Scales one to four hexadecimal digits to a byte.
+fn parse_channel(digits: &str) -> Option<u8> {
+    let value = u32::from_str_radix(digits, 16).ok().filter(|_| digits.len() <= 4)?;
+    let full = (1 << (4 * digits.len())) - 1;
+    Some(((value * 255 + full / 2) / full) as u8)
 }
 
 impl From<u32> for Rgb {
@@ -96,7 +119,7 @@ impl TerminalColors {
     }
 
     pub fn cell_size(&self) -> (u16, u16) {
-        self.cell_pixels.unwrap_or((10, 20))
+        self.cell_pixels.unwrap_or(DEFAULT_CELL_PIXELS)
     }
 
     pub fn is_dark(&self) -> bool {

@@ -1,18 +1,27 @@
 //! Cuts a program's output into text and whole escape sequences, however it was split into reads.
 //!
-//! What is incomplete waits here, up to a limit, so the emulator never holds half a sequence or half a character.
+//! What is incomplete waits here, up to a limit, so the emulator never holds half a sequence or
+//! half a character.
 
 use serde::{Deserialize, Serialize};
+
+use super::sequence::{BEL, CAN, DEL, ESC, SUB};
 
 /// Longer control sequences are dropped.
 const MAX_SEQUENCE: usize = 256;
 /// Longer OSC and DCS strings are dropped. Clipboard writes are the only large ones.
 const MAX_STRING: usize = 4 << 20;
 
-const ESC: u8 = 0x1b;
-const BEL: u8 = 0x07;
-const CAN: u8 = 0x18;
-const SUB: u8 = 0x1a;
+/// The bytes that begin a string, after ESC. Only the first two kinds are kept.
+const OSC: u8 = b']';
+const DCS: u8 = b'P';
+const SOS: u8 = b'X';
+const PM: u8 = b'^';
+const APC: u8 = b'_';
+/// The window title of GNU Screen.
+const SCREEN_TITLE: u8 = b'k';
+
+const REPLACEMENT: &str = "\u{fffd}";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Piece<'a> {
@@ -23,6 +32,7 @@ pub enum Piece<'a> {
     Esc(&'a [u8]),
     Osc {
         body: &'a [u8],
+        /// It ended in BEL, and not in `ESC \`.
         bell: bool,
     },
     Dcs(&'a [u8]),
@@ -54,7 +64,9 @@ enum Inside {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Framer {
     inside: Inside,
+    /// The sequence, string or character so far.
     pending: Vec<u8>,
+    /// What is being read has passed its limit, and will be dropped.
     too_long: bool,
 }
 
@@ -81,16 +93,18 @@ impl Framer {
         }
     }
 
+    /// This and the methods below return how many bytes they have used.
     fn text(&mut self, bytes: &[u8], emit: &mut impl FnMut(Piece)) -> usize {
         let escape = memchr::memchr(ESC, bytes);
         let end = escape.unwrap_or(bytes.len());
         let mut chunks = bytes[..end].utf8_chunks().peekable();
         while let Some(chunk) = chunks.next() {
             emit(Piece::Text(chunk.valid()));
-            if escape.is_none() && chunks.peek().is_none() && is_cut_short(chunk.invalid()) {
+            let ends_input = escape.is_none() && chunks.peek().is_none();
+            if ends_input && is_cut_short(chunk.invalid()) {
                 self.pending.extend(chunk.invalid());
             } else if !chunk.invalid().is_empty() {
-                emit(Piece::Text("\u{fffd}"));
+                emit(Piece::Text(REPLACEMENT));
             }
         }
         if escape.is_some() {
@@ -105,53 +119,56 @@ impl Framer {
             return 1;
         }
         let character = str::from_utf8(&self.pending).ok();
-        emit(Piece::Text(character.unwrap_or("\u{fffd}")));
+        emit(Piece::Text(character.unwrap_or(REPLACEMENT)));
+        // A byte that does not fit is read again, by itself.
         let used = usize::from(character.is_some());
         self.pending.clear();
         used
     }
 
     fn sequence(&mut self, byte: u8, emit: &mut impl FnMut(Piece)) -> usize {
-        let fresh = self.inside == Inside::Esc && self.pending.len() == 1;
+        let follows_esc = self.inside == Inside::Esc && self.pending.len() == 1;
         match byte {
             ESC => self.enter(Inside::Esc),
             CAN | SUB => self.enter(Inside::Text),
             // Control characters act even in the middle of a sequence.
-            0..0x20 => emit(Piece::Text(char::from(byte).encode_utf8(&mut [0]))),
-            0x7f.. => {}
-            b']' | b'P' | b'X' | b'^' | b'_' | b'k' if fresh => self.enter(Inside::String(byte)),
-            b'[' if fresh => {
+            0..b' ' => emit(Piece::Text(char::from(byte).encode_utf8(&mut [0]))),
+            DEL.. => {}
+            OSC | DCS | SOS | PM | APC | SCREEN_TITLE if follows_esc => {
+                self.enter(Inside::String(byte))
+            }
+            b'[' if follows_esc => {
                 self.pending.push(byte);
                 self.inside = Inside::Csi;
             }
-            _ => {
-                self.too_long |= self.pending.len() >= MAX_SEQUENCE;
-                if !self.too_long {
-                    self.pending.push(byte);
-                }
-                let csi = self.inside == Inside::Csi;
-                if byte >= if csi { 0x40 } else { 0x30 } {
-                    if !self.too_long {
-                        emit(if csi {
-                            Piece::Csi(&self.pending)
-                        } else {
-                            Piece::Esc(&self.pending)
-                        });
-                    }
-                    self.enter(Inside::Text);
-                }
-            }
+            _ => self.extend_sequence(byte, emit),
         }
         1
     }
 
+    fn extend_sequence(&mut self, byte: u8, emit: &mut impl FnMut(Piece)) {
+        self.too_long |= self.pending.len() >= MAX_SEQUENCE;
+        if !self.too_long {
+            self.pending.push(byte);
+        }
+        let is_csi = self.inside == Inside::Csi;
+        let lowest_final_byte = if is_csi { b'@' } else { b'0' };
+        if byte < lowest_final_byte {
+            return;
+        }
+        if !self.too_long {
+            emit(if is_csi { Piece::Csi(&self.pending) } else { Piece::Esc(&self.pending) });
+        }
+        self.enter(Inside::Text);
+    }
+
     fn string(&mut self, kind: u8, bytes: &[u8], emit: &mut impl FnMut(Piece)) -> usize {
-        let end = bytes.iter().position(|&b| {
-            matches!(b, ESC | CAN | SUB) || (b == BEL && matches!(kind, b']' | b'k'))
-        });
+        let bell_ends_it = matches!(kind, OSC | SCREEN_TITLE);
+        let is_end = |&byte: &u8| matches!(byte, ESC | CAN | SUB) || (byte == BEL && bell_ends_it);
+        let end = bytes.iter().position(is_end);
         let body = &bytes[..end.unwrap_or(bytes.len())];
         self.too_long |= self.pending.len() + body.len() > MAX_STRING;
-        if self.too_long || !matches!(kind, b']' | b'P') {
+        if self.too_long || !matches!(kind, OSC | DCS) {
             self.pending = Vec::new();
         } else {
             self.pending.extend(body);
@@ -159,8 +176,8 @@ impl Framer {
         let Some(end) = end else { return bytes.len() };
         match (kind, bytes[end]) {
             _ if self.too_long => {}
-            (b']', ESC | BEL) => emit(Piece::Osc { body: &self.pending, bell: bytes[end] == BEL }),
-            (b'P', ESC) => emit(Piece::Dcs(&self.pending)),
+            (OSC, ESC | BEL) => emit(Piece::Osc { body: &self.pending, bell: bytes[end] == BEL }),
+            (DCS, ESC) => emit(Piece::Dcs(&self.pending)),
             _ => {}
         }
         // The backslash of ST then ends an escape sequence that means nothing.

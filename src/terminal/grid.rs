@@ -64,7 +64,8 @@ impl Dimensions for Size {
 }
 
 pub fn blank_term(size: Size) -> Term<VoidListener> {
-    // Alacritty's scrollback, second screen and tab stops go unused, so it is built narrow and then given a full grid.
+    // Alacritty's scrollback, second screen and tab stops go unused, so it is built narrow and
+    // then given a full grid.
     let config = Config { scrolling_history: 0, ..Config::default() };
     let mut term = Term::new(config, &Size { cols: 1, ..size }, VoidListener);
     *term.grid_mut() = Grid::new(size.rows.into(), size.cols.into(), 0);
@@ -79,6 +80,7 @@ pub struct Pen {
     /// The last column has been written, and the next character starts a new row.
     pub wrap_pending: bool,
     pub style: Style,
+    /// For each of [`CHARSETS`], whether it draws lines in place of letters.
     line_drawing: [bool; 2],
 }
 
@@ -94,15 +96,18 @@ impl Pen {
     }
 
     fn to_cursor(&self, size: Size) -> grid::Cursor<Cell> {
-        let (row, col) = (self.row.min(size.screen_lines() - 1), self.col.min(size.columns() - 1));
+        let row = self.row.min(size.screen_lines() - 1);
+        let col = self.col.min(size.columns() - 1);
         let mut cursor = grid::Cursor {
             point: Point::new(Line(row as i32), Column(col)),
             template: template_for(&self.style),
             input_needs_wrap: self.wrap_pending && col + 1 == size.columns(),
             ..Default::default()
         };
-        for (index, _) in CHARSETS.into_iter().zip(self.line_drawing).filter(|(_, on)| *on) {
-            cursor.charsets[index] = StandardCharset::SpecialCharacterAndLineDrawing;
+        for (index, draws_lines) in CHARSETS.into_iter().zip(self.line_drawing) {
+            if draws_lines {
+                cursor.charsets[index] = StandardCharset::SpecialCharacterAndLineDrawing;
+            }
         }
         cursor
     }
@@ -119,7 +124,9 @@ pub struct Screen {
 impl Screen {
     pub fn capture(term: &Term<VoidListener>) -> Screen {
         let mut rows = vec![Row::default(); term.screen_lines()];
-        rows.iter_mut().enumerate().for_each(|(line, row)| read_row(term, line, usize::MAX, row));
+        for (line, row) in rows.iter_mut().enumerate() {
+            read_row(term, line, usize::MAX, row);
+        }
         Screen {
             rows,
             pen: Pen::capture(&term.grid().cursor),
@@ -129,8 +136,8 @@ impl Screen {
 
     /// The rows down to the last that holds anything.
     pub fn used_rows(&self) -> &[Row] {
-        &self.rows
-            [..self.rows.iter().rposition(|row| !row.text.is_empty()).map_or(0, |last| last + 1)]
+        let last = self.rows.iter().rposition(|row| !row.text.is_empty());
+        &self.rows[..last.map_or(0, |last| last + 1)]
     }
 
     pub fn to_grid(&self, size: Size) -> Grid<Cell> {
@@ -148,60 +155,47 @@ fn is_blank(cell: &Cell) -> bool {
     cell.c == ' '
         && cell.flags.is_empty()
         && cell.extra.is_none()
-        && matches!(
-            (cell.fg, cell.bg),
-            (
-                ansi::Color::Named(NamedColor::Foreground),
-                ansi::Color::Named(NamedColor::Background)
-            )
-        )
+        && matches!(cell.fg, ansi::Color::Named(NamedColor::Foreground))
+        && matches!(cell.bg, ansi::Color::Named(NamedColor::Background))
 }
 
-/// Fills `row` from a line of the grid, leaving out blank cells at its end. Those from column `end` on are.
-pub fn read_row(term: &Term<VoidListener>, line: usize, end: usize, row: &mut Row) {
+/// Fills `row` from a line of the grid, leaving out the blank cells at its end. The cells from
+/// column `blank_from` on are known to be blank.
+pub fn read_row(term: &Term<VoidListener>, line: usize, blank_from: usize, row: &mut Row) {
     let cells = &term.grid()[Line(line as i32)][..];
     row.clear();
     row.wrapped = cells.last().is_some_and(|cell| cell.flags.contains(Flags::WRAPLINE));
-    let used = cells[..end.min(cells.len())]
-        .iter()
-        .rposition(|cell| !is_blank(cell))
-        .map_or(0, |last| last + 1);
-    let mut rest = &cells[..used];
+    let last_used = cells[..blank_from.min(cells.len())].iter().rposition(|cell| !is_blank(cell));
+    let mut rest = &cells[..last_used.map_or(0, |last| last + 1)];
     while let Some(first) = rest.first() {
         // Most cells look like their neighbour, so a style is worked out once for each run of them.
-        let alike = |cell: &&Cell| {
+        // A cell with an `extra` (marks, a link or an underline colour) is a run by itself.
+        let is_alike = |cell: &&Cell| {
             cell.flags == first.flags
                 && cell.fg == first.fg
                 && cell.bg == first.bg
                 && cell.extra.is_none()
         };
-        let (run, after) = rest.split_at(if first.extra.is_some() {
-            1
-        } else {
-            rest.iter().take_while(alike).count()
-        });
+        let count =
+            if first.extra.is_some() { 1 } else { rest.iter().take_while(is_alike).count() };
+        let (run, after) = rest.split_at(count);
         rest = after;
         if first.flags.intersects(Flags::WIDE_CHAR_SPACER | Flags::LEADING_WIDE_CHAR_SPACER) {
             continue;
         }
-        let (start, marks) = (row.text.len(), first.zerowidth().unwrap_or_default());
+        let start = row.text.len();
+        let marks = first.zerowidth().unwrap_or_default();
         row.text.extend(run.iter().map(|cell| cell.c));
         row.text.extend(marks);
-        let len = (row.text.len() - start) as u32;
         let span = Span {
-            len,
+            len: (row.text.len() - start) as u32,
             wide: first.flags.contains(Flags::WIDE_CHAR),
             cluster: !marks.is_empty(),
             style: style_of(first),
         };
         match row.spans.last_mut() {
-            Some(last)
-                if !span.cluster
-                    && !last.cluster
-                    && last.wide == span.wide
-                    && last.style == span.style =>
-            {
-                last.len += len
+            Some(last) if !span.cluster && last.can_grow(span.wide, &span.style) => {
+                last.len += span.len;
             }
             _ => row.spans.push(span),
         }
@@ -209,13 +203,16 @@ pub fn read_row(term: &Term<VoidListener>, line: usize, end: usize, row: &mut Ro
 }
 
 fn write_row(cells: &mut [Cell], row: &Row) {
-    let (mut end, cols) = (0, cells.len());
+    let cols = cells.len();
+    let mut end = 0;
     for (col, cell) in row.placed_cells().take_while(|(col, cell)| col + cell.width <= cols) {
         end = col + cell.width;
         cells[col..end].fill(template_for(cell.style));
         let mut chars = cell.text.chars();
         cells[col].c = chars.next().unwrap_or(' ');
-        chars.for_each(|mark| cells[col].push_zerowidth(mark));
+        for mark in chars {
+            cells[col].push_zerowidth(mark);
+        }
         if cell.width == 2 {
             cells[col].flags |= Flags::WIDE_CHAR;
             cells[col + 1].flags |= Flags::WIDE_CHAR_SPACER;
@@ -247,6 +244,7 @@ fn style_of(cell: &Cell) -> Style {
     }
 }
 
+/// A blank cell in this style.
 fn template_for(style: &Style) -> Cell {
     let color = |color| match color {
         Color::Default => None,

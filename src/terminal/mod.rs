@@ -1,20 +1,24 @@
 //! A terminal without I/O: a program's bytes go in, rows and effects come out.
 //!
-//! `framer` cuts the stream into whole sequences. `alacritty_terminal` keeps the grid and carries out styling,
-//! erasing and scrolling. Whatever a snapshot needs and alacritty keeps private lives in [`State`] instead.
+//! `framer` cuts the stream into text and whole sequences. `print` writes the text, and `csi` and
+//! `osc` carry out the sequences. `alacritty_terminal` keeps the grid and does the styling, erasing
+//! and scrolling. Whatever a snapshot needs and alacritty keeps private lives in [`State`] instead.
 
 mod cache;
 mod colors;
 mod csi;
+mod edit;
 mod framer;
 mod grid;
 pub mod input;
 mod modes;
 mod osc;
 mod print;
+mod query;
 mod resize;
 mod row;
 mod scrollback;
+mod sequence;
 pub mod sgr;
 mod snapshot;
 mod status;
@@ -35,10 +39,12 @@ use grid::Screen;
 pub use modes::{Modes, MouseFormat, MouseMode};
 pub use row::{Cell, Color, Row, Span, Style, attr};
 pub use scrollback::Scrollback;
+use sequence::Csi;
 pub use status::{Report, ReportState, Status};
 
 /// A synchronized frame larger than this is shown before it ends.
 const MAX_FRAME_BYTES: usize = 2 << 20;
+const TAB_WIDTH: u16 = 8;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Size {
@@ -77,7 +83,8 @@ pub struct Cursor {
     pub shape: u8,
 }
 
-/// Everything that a viewer shows. Rows that did not change share their allocation with the previous frame.
+/// Everything that a viewer shows. Rows that did not change share their allocation with the
+/// previous frame.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Frame {
     pub size: Size,
@@ -91,21 +98,25 @@ pub struct Frame {
     pub scrollback_end: u64,
 }
 
-/// The part of the terminal that is plain data.
+/// The part of the terminal that is plain data. Snapshots store its fields in this order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct State {
     size: Size,
     modes: Modes,
     /// First row of the scroll region, and the row after its last.
     region: (u16, u16),
+    /// For each column, whether it has a tab stop.
     tabs: Vec<bool>,
+    /// The second character set, G1, is in use.
     shifted_out: bool,
+    /// What REP repeats.
     last_char: Option<char>,
     /// The primary screen, while the alternate one is showing.
     primary: Option<Screen>,
     title: String,
     title_stack: Vec<String>,
     terminal_colors: TerminalColors,
+    /// The colours that the program has set.
     overrides: Overrides,
     status: Status,
     /// Output since a synchronized frame began.
@@ -118,7 +129,7 @@ impl State {
             size,
             modes: Modes::default(),
             region: (0, size.rows),
-            tabs: (0..size.cols).map(|col| col % 8 == 0).collect(),
+            tabs: (0..size.cols).map(has_default_tab).collect(),
             shifted_out: false,
             last_char: None,
             primary: None,
@@ -130,6 +141,10 @@ impl State {
             held: None,
         }
     }
+}
+
+fn has_default_tab(col: u16) -> bool {
+    col.is_multiple_of(TAB_WIDTH)
 }
 
 pub struct Terminal {
@@ -169,14 +184,14 @@ impl Terminal {
     fn admit(&mut self, piece: Piece) {
         let Some(held) = &mut self.state.held else { return self.apply(piece) };
         piece.write_to(held);
-        if held.len() > MAX_FRAME_BYTES
-            || matches!(piece, Piece::Csi(bytes) if csi::ends_frame(bytes))
-        {
+        let is_last = matches!(piece, Piece::Csi(bytes) if Csi::parse(bytes).ends_frame());
+        if is_last || held.len() > MAX_FRAME_BYTES {
             self.end_frame();
         }
     }
 
-    /// Whether a synchronized frame is open. The owner calls [`Self::end_frame`] if it stays so for too long.
+    /// Whether a synchronized frame is open. The owner calls [`Self::end_frame`] if it stays so
+    /// for too long.
     pub fn in_frame(&self) -> bool {
         self.state.held.is_some()
     }
@@ -186,9 +201,11 @@ impl Terminal {
         self.frames_ended
     }
 
+    /// Applies what a synchronized frame has held back.
     pub fn end_frame(&mut self) {
         if let Some(held) = self.state.held.take() {
             Framer::default().feed(&held, |piece| self.apply(piece));
+            // A frame that began inside this one ends with it.
             self.state.held = None;
             self.frames_ended += 1;
         }
@@ -276,27 +293,24 @@ impl Terminal {
         &self.state.terminal_colors
     }
 
-    /// Adopts the colours of the user's terminal, and tells a program that asked to hear of a change.
+    /// Adopts the colours of the user's terminal, and tells a program that asked to hear of a
+    /// change.
     pub fn set_terminal_colors(&mut self, terminal_colors: TerminalColors) {
         let changed = terminal_colors.colors != self.state.terminal_colors.colors;
         self.state.terminal_colors = terminal_colors;
         if changed && self.state.modes.theme_reports {
-            self.report_theme();
+            self.reply(self.theme_report());
         }
     }
 
-    fn report_theme(&mut self) {
-        self.reply(format!(
-            "\x1b[?997;{}n",
-            if self.state.terminal_colors.is_dark() { 1 } else { 2 }
-        ));
-    }
-
-    /// Readies the terminal for a new program. What the last one left on screen moves into the scrollback.
+    /// Readies the terminal for a new program. What the last one left on screen moves into the
+    /// scrollback.
     pub fn start_over(&mut self) {
         self.end_frame();
         if let Some(primary) = self.state.primary.take() {
-            primary.used_rows().iter().for_each(|row| self.scrollback.push(row));
+            for row in primary.used_rows() {
+                self.scrollback.push(row);
+            }
         }
         self.framer = Framer::default();
         self.save_screen_to_scrollback();
@@ -304,6 +318,7 @@ impl Terminal {
         self.effects.clear();
     }
 
+    /// Keeps the scrollback, and the count of turns in the status.
     fn reset(&mut self) {
         self.clear_status();
         let status = std::mem::take(&mut self.state.status);

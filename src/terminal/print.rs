@@ -1,7 +1,7 @@
 //! Writes text and control characters into the grid, and saves the rows that scroll off.
 //!
-//! Alacritty's own `input` is bypassed: it gives emoji sequences the width of their parts, lets a cell gather marks
-//! without limit, and would scroll rows away before they are saved.
+//! Alacritty's own `input` is bypassed: it gives emoji sequences the width of their parts, lets a
+//! cell gather marks without limit, and would scroll rows away before they are saved.
 
 use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::index::{Column, Line};
@@ -10,13 +10,23 @@ use alacritty_terminal::vte::ansi::{CharsetIndex, Handler, StandardCharset};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::{Effect, Terminal};
+use crate::base::text::is_unsafe;
 
 /// Further combining marks on one cell are dropped.
 const MAX_MARKS: usize = 16;
 
 const WIDE: Flags = Flags::WIDE_CHAR.union(Flags::WIDE_CHAR_SPACER);
 const ROW_END: Flags = Flags::WRAPLINE.union(Flags::LEADING_WIDE_CHAR_SPACER);
-const ZWJ: char = '\u{200d}';
+const ZERO_WIDTH_JOINER: char = '\u{200d}';
+/// No character below this one joins the one before it.
+const FIRST_COMBINING: char = '\u{300}';
+
+const BELL: char = '\x07';
+const BACKSPACE: char = '\x08';
+const VERTICAL_TAB: char = '\x0b';
+const FORM_FEED: char = '\x0c';
+const SHIFT_OUT: char = '\x0e';
+const SHIFT_IN: char = '\x0f';
 
 impl Terminal {
     pub(super) fn print(&mut self, mut text: &str) {
@@ -24,24 +34,21 @@ impl Terminal {
             let mut used = self.print_ascii(text.as_bytes());
             if used == 0 {
                 used = c.len_utf8();
-                if crate::base::text::is_unsafe(c) {
-                    self.control(c)
-                } else {
-                    self.print_char(self.charset().map(c))
-                }
+                if is_unsafe(c) { self.control(c) } else { self.print_char(self.charset().map(c)) }
             }
             text = &text[used..];
         }
     }
 
     fn charset(&self) -> StandardCharset {
-        self.term.grid().cursor.charsets
-            [if self.state.shifted_out { CharsetIndex::G1 } else { CharsetIndex::G0 }]
+        let index = if self.state.shifted_out { CharsetIndex::G1 } else { CharsetIndex::G0 };
+        self.term.grid().cursor.charsets[index]
     }
 
-    /// The fast path: plain characters over plain cells, short of the last column. Returns how many it wrote.
+    /// The fast path: plain characters over plain cells, short of the last column. Returns how many
+    /// it wrote.
     fn print_ascii(&mut self, bytes: &[u8]) -> usize {
-        if !matches!(bytes[0], 0x20..0x7f)
+        if !is_plain(bytes[0])
             || self.state.modes.insert
             || self.charset() != StandardCharset::Ascii
         {
@@ -52,9 +59,9 @@ impl Terminal {
         let grid = self.term.grid_mut();
         let template = grid.cursor.template.clone();
         let mut written = 0;
-        for (cell, &byte) in grid[Line(line as i32)][Column(col)..Column(end)].iter_mut().zip(bytes)
-        {
-            if !matches!(byte, 0x20..0x7f) || cell.flags.intersects(WIDE) {
+        let cells = &mut grid[Line(line as i32)][Column(col)..Column(end)];
+        for (cell, &byte) in cells.iter_mut().zip(bytes) {
+            if !is_plain(byte) || cell.flags.intersects(WIDE) {
                 break;
             }
             *cell = Cell { c: byte.into(), ..template.clone() };
@@ -70,27 +77,27 @@ impl Terminal {
 
     pub(super) fn print_char(&mut self, c: char) {
         let width = c.width().unwrap_or(0).min(2);
-        if !(u32::from(c) >= 0x300 && self.join_previous(c, width)) && width > 0 {
+        let has_joined = c >= FIRST_COMBINING && self.join_previous(c, width);
+        if !has_joined && width > 0 {
             self.state.last_char = Some(c);
             self.place(Cell { c, ..self.term.grid().cursor.template.clone() }, width);
         }
     }
 
-    /// Adds `c` to the cell before the cursor if the two form one character, widening that cell when it must.
+    /// Adds `c` to the cell before the cursor if the two form one character, widening that cell
+    /// when it must. Returns whether it did.
     fn join_previous(&mut self, c: char, width: usize) -> bool {
-        let is_flag_half = |c| matches!(c, '\u{1f1e6}'..='\u{1f1ff}');
         let (line, col) = self.position();
         let grid = self.term.grid_mut();
-        let Some(mut col) = (col + usize::from(grid.cursor.input_needs_wrap)).checked_sub(1) else {
-            return false;
-        };
+        let next_col = col + usize::from(grid.cursor.input_needs_wrap);
+        let Some(mut col) = next_col.checked_sub(1) else { return false };
         let row = &mut grid[Line(line as i32)];
         col -= usize::from(row[Column(col)].flags.contains(Flags::WIDE_CHAR_SPACER));
         let cell = &mut row[Column(col)];
         let marks = cell.zerowidth().unwrap_or_default();
         let may_join = width == 0
-            || marks.last() == Some(&ZWJ)
-            || matches!(c, '\u{1f3fb}'..='\u{1f3ff}')
+            || marks.last() == Some(&ZERO_WIDTH_JOINER)
+            || is_skin_tone(c)
             || (is_flag_half(c) && is_flag_half(cell.c) && marks.is_empty());
         if !may_join
             || marks.len() >= MAX_MARKS
@@ -98,12 +105,12 @@ impl Terminal {
         {
             return false;
         }
-        let joined = [cell.c].iter().chain(marks).chain([&c]).collect::<String>().width();
-        if width > 0 && joined > 2 {
+        let joined_width = [cell.c].iter().chain(marks).chain([&c]).collect::<String>().width();
+        if width > 0 && joined_width > 2 {
             return false;
         }
         cell.push_zerowidth(c);
-        if joined >= 2 && !cell.flags.contains(Flags::WIDE_CHAR) {
+        if joined_width >= 2 && !cell.flags.contains(Flags::WIDE_CHAR) {
             let mut cell = cell.clone();
             cell.flags.remove(ROW_END);
             self.move_to(line, col);
@@ -113,21 +120,12 @@ impl Terminal {
         true
     }
 
+    /// Writes one character at the cursor, and moves past it.
     fn place(&mut self, mut cell: Cell, width: usize) {
         let cols = self.term.columns();
-        let pending = self.term.grid().cursor.input_needs_wrap;
-        if pending || self.position().1 + width > cols {
+        if self.term.grid().cursor.input_needs_wrap || self.position().1 + width > cols {
             if self.state.modes.autowrap {
-                if !pending {
-                    self.overwrite(
-                        Cell { flags: Flags::LEADING_WIDE_CHAR_SPACER, ..Cell::default() },
-                        cols - 1,
-                    );
-                }
-                self.term.grid_mut().cursor_cell().flags |= Flags::WRAPLINE;
-                self.cache.touch_row(self.position().0);
-                self.linefeed();
-                self.term.carriage_return();
+                self.wrap_to_next_row();
             } else {
                 self.move_to(self.position().0, cols - width);
             }
@@ -152,34 +150,48 @@ impl Terminal {
         self.cache.touch_cells(line, col + width);
     }
 
-    /// Replaces a cell of the cursor's row, blanking the other half of a wide character that was there.
+    fn wrap_to_next_row(&mut self) {
+        // A wide character that does not fit leaves the last cell empty.
+        if !self.term.grid().cursor.input_needs_wrap {
+            let gap = Cell { flags: Flags::LEADING_WIDE_CHAR_SPACER, ..Cell::default() };
+            self.overwrite(gap, self.term.columns() - 1);
+        }
+        self.term.grid_mut().cursor_cell().flags |= Flags::WRAPLINE;
+        self.cache.touch_row(self.position().0);
+        self.linefeed();
+        self.term.carriage_return();
+    }
+
+    /// Replaces a cell of the cursor's row, blanking the other half of a wide character that was
+    /// there.
     fn overwrite(&mut self, cell: Cell, col: usize) {
         let line = self.term.grid().cursor.point.line;
         let row = &mut self.term.grid_mut()[line];
         let old = std::mem::replace(&mut row[Column(col)], cell);
         if old.flags.intersects(WIDE) {
-            row[Column(if old.flags.contains(Flags::WIDE_CHAR) { col + 1 } else { col - 1 })] =
-                Cell::default();
+            let other_half = if old.flags.contains(Flags::WIDE_CHAR) { col + 1 } else { col - 1 };
+            row[Column(other_half)] = Cell::default();
         }
     }
 
-    /// Blanks the halves of wide characters that an edit of the cursor's row has parted, and stray wrap marks.
+    /// Blanks the halves of wide characters that an edit of the cursor's row has parted, and
+    /// stray wrap marks.
     pub(super) fn mend_row(&mut self) {
         let line = self.position().0;
         self.cache.touch_row(line);
-        if !self.term.grid()[Line(line as i32)][..]
-            .iter()
-            .any(|cell| cell.flags.intersects(WIDE | ROW_END))
-        {
+        // Borrowing the row to change it would make alacritty treat all of it as used.
+        let cells = &self.term.grid()[Line(line as i32)][..];
+        if !cells.iter().any(|cell| cell.flags.intersects(WIDE | ROW_END)) {
             return;
         }
         let cells = &mut self.term.grid_mut()[Line(line as i32)][..];
         for col in 0..cells.len() {
             let has =
                 |col: usize, flag| cells.get(col).is_some_and(|cell| cell.flags.contains(flag));
-            if has(col, Flags::WIDE_CHAR) && !has(col + 1, Flags::WIDE_CHAR_SPACER)
-                || has(col, Flags::WIDE_CHAR_SPACER) && !has(col.wrapping_sub(1), Flags::WIDE_CHAR)
-            {
+            let is_parted = (has(col, Flags::WIDE_CHAR) && !has(col + 1, Flags::WIDE_CHAR_SPACER))
+                || (has(col, Flags::WIDE_CHAR_SPACER)
+                    && !has(col.wrapping_sub(1), Flags::WIDE_CHAR));
+            if is_parted {
                 cells[col] = Cell::default();
             } else if col + 1 < cells.len() {
                 cells[col].flags.remove(ROW_END);
@@ -190,17 +202,18 @@ impl Terminal {
     fn control(&mut self, c: char) {
         let (line, col) = self.position();
         match c {
-            '\x07' if self.effects.last() != Some(&Effect::Bell) => self.effects.push(Effect::Bell),
-            '\x08' => self.move_to(line, col.saturating_sub(1)),
+            BELL if self.effects.last() != Some(&Effect::Bell) => self.effects.push(Effect::Bell),
+            BACKSPACE => self.move_to(line, col.saturating_sub(1)),
             '\t' => self.tab_forward(1),
-            '\n' | '\x0b' | '\x0c' => {
+            '\n' | VERTICAL_TAB | FORM_FEED => {
                 self.linefeed();
                 if self.state.modes.newline {
                     self.term.carriage_return();
                 }
             }
             '\r' => self.term.carriage_return(),
-            '\x0e' | '\x0f' => self.state.shifted_out = c == '\x0e',
+            SHIFT_OUT => self.state.shifted_out = true,
+            SHIFT_IN => self.state.shifted_out = false,
             _ => {}
         }
     }
@@ -240,9 +253,9 @@ impl Terminal {
             self.save_to_scrollback(count);
         }
         self.term.scroll_up(count);
-        if (count, top, bottom) == (1, 0, self.state.size.rows)
-            && self.term.grid().cursor.template.bg == Cell::default().bg
-        {
+        let is_whole_screen = top == 0 && bottom == self.state.size.rows;
+        let comes_in_blank = self.term.grid().cursor.template.bg == Cell::default().bg;
+        if count == 1 && is_whole_screen && comes_in_blank {
             self.cache.scroll(bottom.into());
         } else {
             self.cache.touch_all();
@@ -256,6 +269,7 @@ impl Terminal {
         self.save_to_scrollback(last.map_or(0, |last| last + 1));
     }
 
+    /// Saves the first `count` rows. The alternate screen has no scrollback.
     fn save_to_scrollback(&mut self, count: usize) {
         if self.state.primary.is_none() {
             for line in 0..count {
@@ -263,4 +277,17 @@ impl Terminal {
             }
         }
     }
+}
+
+fn is_plain(byte: u8) -> bool {
+    matches!(byte, b' '..=b'~')
+}
+
+/// Two regional indicators make a country's flag.
+fn is_flag_half(c: char) -> bool {
+    matches!(c, '\u{1f1e6}'..='\u{1f1ff}')
+}
+
+fn is_skin_tone(c: char) -> bool {
+    matches!(c, '\u{1f3fb}'..='\u{1f3ff}')
 }

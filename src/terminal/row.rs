@@ -53,10 +53,19 @@ pub struct Span {
     pub style: Style,
 }
 
+impl Span {
+    /// Whether single characters of this width and style can be added to it.
+    #[inline]
+    pub(super) fn can_grow(&self, wide: bool, style: &Style) -> bool {
+        !self.cluster && self.wide == wide && self.style == *style
+    }
+}
+
 /// Widths are recorded, not derived, so that every reader lays a row out as the emulator did.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Row {
-    /// The line goes on in the next row. `Scrollback` reads this as the first byte of a stored row.
+    /// The line goes on in the next row. It must stay the first field, which `Scrollback` reads
+    /// from a stored row without decoding the rest.
     pub wrapped: bool,
     pub text: String,
     pub spans: Vec<Span>,
@@ -77,15 +86,12 @@ impl Row {
     }
 
     pub fn push(&mut self, cell: Cell) {
-        let (wide, cluster) = (cell.width == 2, cell.text.chars().nth(1).is_some());
+        let wide = cell.width == 2;
+        let cluster = cell.text.chars().nth(1).is_some();
         let len = cell.text.len() as u32;
         self.text.push_str(cell.text);
         match self.spans.last_mut() {
-            Some(span)
-                if !cluster && !span.cluster && span.wide == wide && span.style == *cell.style =>
-            {
-                span.len += len
-            }
+            Some(span) if !cluster && span.can_grow(wide, cell.style) => span.len += len,
             _ => self.spans.push(Span { len, wide, cluster, style: cell.style.clone() }),
         }
     }
@@ -103,33 +109,34 @@ impl Row {
     pub fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
         self.runs().flat_map(|(text, span)| {
             let width = 1 + usize::from(span.wide);
-            text.split_inclusive(move |_| !span.cluster).map(move |text| Cell {
-                text,
-                width,
-                style: &span.style,
-            })
+            let cell_texts = text.split_inclusive(move |_| !span.cluster);
+            cell_texts.map(move |text| Cell { text, width, style: &span.style })
         })
     }
 
     /// Each cell with the column where it starts.
     pub fn placed_cells(&self) -> impl Iterator<Item = (usize, Cell<'_>)> {
-        self.cells().scan(0, |col, cell| {
-            *col += cell.width;
-            Some((*col - cell.width, cell))
+        self.cells().scan(0, |next_col, cell| {
+            let col = *next_col;
+            *next_col += cell.width;
+            Some((col, cell))
         })
     }
 
     pub fn width(&self) -> usize {
-        let cells = |text: &str, span: &Span| if span.cluster { 1 } else { text.chars().count() };
-        self.runs().map(|(text, span)| cells(text, span) << usize::from(span.wide)).sum()
+        let run_width = |(text, span): (&str, &Span)| {
+            let cells = if span.cluster { 1 } else { text.chars().count() };
+            if span.wide { 2 * cells } else { cells }
+        };
+        self.runs().map(run_width).sum()
     }
 
     /// The part that fits in `cols` columns.
     pub fn cropped(&self, cols: usize) -> Row {
         let mut row = Row::default();
-        self.placed_cells()
-            .take_while(|(col, cell)| col + cell.width <= cols)
-            .for_each(|(_, cell)| row.push(cell));
+        for (_, cell) in self.placed_cells().take_while(|(col, cell)| col + cell.width <= cols) {
+            row.push(cell);
+        }
         row
     }
 }

@@ -8,11 +8,15 @@ use serde::{Deserialize, Serialize};
 use super::Row;
 
 const BLOCK_ROWS: usize = 256;
-/// A scrollback may average this many bytes a line, which bounds it against a line that never ends.
+/// A scrollback may average this many bytes a line, which bounds it against a line that never
+/// ends.
 const BYTES_PER_LINE: usize = 1024;
+/// Even a short scrollback has room for one large row.
+const MIN_BYTE_LIMIT: usize = 1 << 20;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Block {
+    /// The rows one after another, each encoded with postcard.
     #[serde(with = "serde_bytes")]
     bytes: Vec<u8>,
     /// Where each row ends in `bytes`.
@@ -21,6 +25,7 @@ struct Block {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Scrollback {
+    /// In lines.
     limit: usize,
     blocks: VecDeque<Arc<Block>>,
     /// Rows at the start of the first block that are no longer part of the scrollback.
@@ -58,10 +63,8 @@ impl Scrollback {
     }
 
     fn stored(&self, index: usize) -> &[u8] {
-        let (block, index) = (
-            &self.blocks[(self.skipped + index) / BLOCK_ROWS],
-            (self.skipped + index) % BLOCK_ROWS,
-        );
+        let block = &self.blocks[(self.skipped + index) / BLOCK_ROWS];
+        let index = (self.skipped + index) % BLOCK_ROWS;
         let start = index.checked_sub(1).map_or(0, |before| block.ends[before]);
         &block.bytes[start as usize..block.ends[index] as usize]
     }
@@ -86,20 +89,26 @@ impl Scrollback {
         self.bytes += block.bytes.len() - before;
         self.rows += 1;
         self.lines += usize::from(!row.wrapped);
-        while self.lines > self.limit || self.bytes > self.limit.max(1024) * BYTES_PER_LINE {
-            self.forget(0);
-            self.start += 1;
-            self.skipped = (self.skipped + 1) % BLOCK_ROWS;
-            if self.skipped == 0 {
-                self.blocks.pop_front();
-            }
+        let byte_limit = (self.limit * BYTES_PER_LINE).max(MIN_BYTE_LIMIT);
+        while self.lines > self.limit || self.bytes > byte_limit {
+            self.drop_oldest();
+        }
+    }
+
+    fn drop_oldest(&mut self) {
+        self.uncount(0);
+        self.start += 1;
+        self.skipped = (self.skipped + 1) % BLOCK_ROWS;
+        if self.skipped == 0 {
+            self.blocks.pop_front();
         }
     }
 
     /// Takes a row out of the totals, and returns its size.
-    fn forget(&mut self, index: usize) -> usize {
+    fn uncount(&mut self, index: usize) -> usize {
         let stored = self.stored(index);
-        let (len, wrapped) = (stored.len(), stored.first() == Some(&1));
+        let len = stored.len();
+        let wrapped = stored.first() == Some(&u8::from(true));
         self.lines -= usize::from(!wrapped);
         self.bytes -= len;
         self.rows -= 1;
@@ -108,8 +117,12 @@ impl Scrollback {
 
     /// Takes back the newest row, if `wanted` agrees.
     pub(super) fn pop_if(&mut self, wanted: impl Fn(&Row) -> bool) -> Option<Row> {
-        let row = Some(self.get(self.rows.checked_sub(1)?)).filter(wanted)?;
-        let len = self.forget(self.rows - 1);
+        let newest = self.rows.checked_sub(1)?;
+        let row = self.get(newest);
+        if !wanted(&row) {
+            return None;
+        }
+        let len = self.uncount(newest);
         let block = Arc::make_mut(self.blocks.back_mut()?);
         block.ends.pop();
         block.bytes.truncate(block.bytes.len() - len);
@@ -124,10 +137,8 @@ impl Scrollback {
     }
 
     pub(super) fn rewrap(&mut self, cols: usize) {
-        let old = std::mem::replace(
-            self,
-            Scrollback { start: self.start, ..Scrollback::new(self.limit) },
-        );
+        let empty = Scrollback { start: self.start, ..Scrollback::new(self.limit) };
+        let old = std::mem::replace(self, empty);
         super::wrap::rewrap(old.rows_before(u64::MAX), cols, |row| self.push(&row));
     }
 }

@@ -1,6 +1,7 @@
 //! The whole terminal as bytes, from which it continues exactly as it would have.
 //!
-//! The encoding is positional: a change to any type in [`Snapshot`] is a new version of the journal's format.
+//! The encoding is positional: a change to any type in [`Snapshot`] is a new version of the
+//! journal's format.
 
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +29,8 @@ impl Terminal {
 
     pub fn restore(bytes: &[u8]) -> postcard::Result<Terminal> {
         let Snapshot { state, screen, framer, scrollback } = postcard::from_bytes(bytes)?;
-        let (size, (top, bottom)) = (state.size, state.region);
+        let size = state.size;
+        let (top, bottom) = state.region;
         let blank = Terminal::new(size, 0, Default::default());
         let mut terminal = Terminal { state, framer, scrollback, ..blank };
         *terminal.term.grid_mut() = screen.to_grid(size);

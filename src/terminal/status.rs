@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 use crate::base::text::printable;
 
 const MAX_REPORT_BYTES: usize = 4096;
-const MAX_RECORDS: usize = 64;
+const MAX_REPORTS: usize = 64;
+const MAX_ID_CHARS: usize = 128;
+const MAX_NAME_CHARS: usize = 32;
+const MAX_MESSAGE_CHARS: usize = 2048;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ReportState {
@@ -32,7 +35,8 @@ pub struct Report {
 pub struct Status {
     /// One for each id, the most recently updated last.
     pub reports: Vec<Report>,
-    /// How often the program has begun to work. It shows a turn that was over before anybody looked.
+    /// How often the program has begun to work. It shows a turn that was over before anybody
+    /// looked.
     pub turns: u64,
 }
 
@@ -47,44 +51,66 @@ impl Status {
 
     /// Applies `key=value:key=value`. A report that cannot be understood changes nothing.
     pub(super) fn update(&mut self, body: &str) {
-        let field = |key: &str| {
-            let mut pairs = body.rsplit(':').filter_map(|pair| pair.split_once('='));
-            pairs.find(|(name, _)| name.trim() == key).map_or("", |(_, value)| value.trim())
-        };
         if body.len() > MAX_REPORT_BYTES {
             return;
         }
-        let id = printable(field("id"), 128);
-        let state = match field("state") {
+        if field(body, "state") == "clear" {
+            self.remove(&id_in(body));
+        } else if let Some(report) = Report::parse(body) {
+            self.add(report);
+        }
+    }
+
+    /// Removes a task with all that are below it. The empty id stands for everything.
+    fn remove(&mut self, id: &str) {
+        let below = format!("{id}/");
+        let is_meant =
+            |report: &Report| id.is_empty() || report.id == id || report.id.starts_with(&below);
+        self.reports.retain(|report| !is_meant(report));
+    }
+
+    fn add(&mut self, report: Report) {
+        let was_busy = self
+            .root()
+            .is_some_and(|root| matches!(root.state, ReportState::Working | ReportState::Blocked));
+        if report.id.is_empty() && report.state == ReportState::Working && !was_busy {
+            self.turns += 1;
+        }
+        self.reports.retain(|old| old.id != report.id);
+        if self.reports.len() == MAX_REPORTS {
+            self.reports.remove(0);
+        }
+        self.reports.push(report);
+    }
+}
+
+impl Report {
+    fn parse(body: &str) -> Option<Report> {
+        let state = match field(body, "state") {
             "idle" => ReportState::Idle,
             "working" => ReportState::Working,
             "blocked" => ReportState::Blocked,
             "done" => ReportState::Done,
             "error" => ReportState::Error,
-            "clear" => {
-                let below = format!("{id}/");
-                return self.reports.retain(|report| {
-                    !id.is_empty() && report.id != id && !report.id.starts_with(&below)
-                });
-            }
-            _ => return,
+            _ => return None,
         };
-        let Ok(message) = BASE64.decode(field("msg")) else { return };
-        let was_busy = self
-            .root()
-            .is_some_and(|root| matches!(root.state, ReportState::Working | ReportState::Blocked));
-        self.turns += u64::from(id.is_empty() && state == ReportState::Working && !was_busy);
-        self.reports.retain(|report| report.id != id);
-        if self.reports.len() == MAX_RECORDS {
-            self.reports.remove(0);
-        }
-        let message = printable(&String::from_utf8_lossy(&message), 2048);
-        self.reports.push(Report {
-            id,
+        let message = BASE64.decode(field(body, "msg")).ok()?;
+        Some(Report {
+            id: id_in(body),
             state,
-            app: printable(field("app"), 32),
-            kind: printable(field("kind"), 32),
-            message,
-        });
+            app: printable(field(body, "app"), MAX_NAME_CHARS),
+            kind: printable(field(body, "kind"), MAX_NAME_CHARS),
+            message: printable(&String::from_utf8_lossy(&message), MAX_MESSAGE_CHARS),
+        })
     }
+}
+
+fn id_in(body: &str) -> String {
+    printable(field(body, "id"), MAX_ID_CHARS)
+}
+
+/// The last value of a key. Empty if there is none.
+fn field<'a>(body: &'a str, key: &str) -> &'a str {
+    let mut pairs = body.rsplit(':').filter_map(|pair| pair.split_once('='));
+    pairs.find(|(name, _)| name.trim() == key).map_or("", |(_, value)| value.trim())
 }

@@ -2,7 +2,8 @@
 
 use super::{Row, sgr};
 
-/// A line for each row, without trailing blanks. `join` undoes soft wraps and `ansi` keeps the styles.
+/// A line for each row, without trailing blanks. `join` undoes soft wraps and `ansi` keeps the
+/// styles.
 pub fn lines<'a>(rows: impl IntoIterator<Item = &'a Row>, join: bool, ansi: bool) -> String {
     let mut out = String::new();
     for row in rows {

@@ -14,7 +14,10 @@ pub fn rewrap(rows: impl Iterator<Item = Row>, cols: usize, mut emit: impl FnMut
         let complete = !row.wrapped || rows.peek().is_none();
         line.push(row);
         if complete {
-            wrap_line(&std::mem::take(&mut line), cols).into_iter().for_each(&mut emit);
+            for row in wrap_line(&line, cols) {
+                emit(row);
+            }
+            line.clear();
         }
     }
 }
@@ -23,15 +26,14 @@ pub fn rewrap(rows: impl Iterator<Item = Row>, cols: usize, mut emit: impl FnMut
 pub(super) fn wrap_line(line: &[Row], cols: usize) -> Vec<Row> {
     let cells = || line.iter().flat_map(Row::cells);
     // Blanks that only carry a background colour do not earn a row of their own.
-    let inked = cells()
-        .enumerate()
-        .filter(|(_, cell)| cell.text != " ")
-        .last()
-        .map_or(0, |(last, _)| last + 1);
-    let (mut rows, mut row, mut width) = (Vec::new(), Row::default(), 0);
+    let last_visible = cells().enumerate().filter(|(_, cell)| cell.text != " ").last();
+    let blank_from = last_visible.map_or(0, |(last, _)| last + 1);
+    let mut rows = Vec::new();
+    let mut row = Row::default();
+    let mut width = 0;
     for (index, cell) in cells().enumerate() {
         if width + cell.width > cols {
-            if index >= inked {
+            if index >= blank_from {
                 break;
             }
             rows.push(Row { wrapped: true, ..std::mem::take(&mut row) });

@@ -1,6 +1,7 @@
 //! Keys and their names, as keymaps and `agents keys` spell them.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 /// The bits of [`Key::mods`], as in the kitty protocol.
@@ -40,6 +41,7 @@ pub mod code {
     }
 }
 
+/// Where two names mean one key, the first is the one to show.
 const NAMES: [(&str, char); 18] = [
     ("enter", code::ENTER),
     ("tab", code::TAB),
@@ -65,7 +67,7 @@ const MODIFIERS: [(&str, u8); 4] =
     [("ctrl-", mods::CTRL), ("alt-", mods::ALT), ("shift-", mods::SHIFT), ("super-", mods::SUPER)];
 
 /// Keys that end in a letter: `CSI A`, `SS3 P`.
-pub(super) const LETTER_KEYS: [(u8, char); 11] = [
+const LETTER_KEYS: [(u8, char); 11] = [
     (b'A', code::UP),
     (b'B', code::DOWN),
     (b'C', code::RIGHT),
@@ -80,7 +82,7 @@ pub(super) const LETTER_KEYS: [(u8, char); 11] = [
 ];
 
 /// Keys that end in a tilde. Where two numbers mean one key, the first is the one to send.
-pub(super) const TILDE_KEYS: [(u32, char); 20] = [
+const TILDE_KEYS: [(u32, char); 20] = [
     (2, code::INSERT),
     (3, code::DELETE),
     (5, code::PAGE_UP),
@@ -135,6 +137,27 @@ const KEYPAD: [char; 28] = [
     code::DELETE,
 ];
 const KEYPAD_0: u32 = 57399;
+const FUNCTION_KEY_COUNT: u32 = 35;
+/// The part of the private use area that kitty gives to keys, and two ranges within it.
+const SPECIAL_KEYS: RangeInclusive<char> = '\u{e000}'..='\u{e06e}';
+const LOCK_KEYS: RangeInclusive<char> = '\u{e00e}'..='\u{e010}';
+const MODIFIER_KEYS: RangeInclusive<char> = '\u{e061}'..='\u{e06e}';
+
+pub(super) fn letter_of(key: char) -> Option<char> {
+    LETTER_KEYS.iter().find(|(_, code)| *code == key).map(|&(letter, _)| letter.into())
+}
+
+pub(super) fn key_of_letter(letter: u8) -> Option<char> {
+    LETTER_KEYS.iter().find(|(known, _)| *known == letter).map(|&(_, code)| code)
+}
+
+pub(super) fn tilde_number_of(key: char) -> Option<u32> {
+    TILDE_KEYS.iter().find(|(_, code)| *code == key).map(|&(number, _)| number)
+}
+
+pub(super) fn key_of_tilde_number(number: u32) -> Option<char> {
+    TILDE_KEYS.iter().find(|(known, _)| *known == number).map(|&(_, code)| code)
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Phase {
@@ -170,7 +193,8 @@ impl Key {
         } else {
             Key::new(c, 0)
         };
-        Key { text: c.into(), ..if key.is_character() { key } else { Key::new(code::TEXT, 0) } }
+        let key = if key.is_character() { key } else { Key::new(code::TEXT, 0) };
+        Key { text: c.into(), ..key }
     }
 
     /// `c` with modifiers, spelled so that `ctrl-A` and `ctrl-shift-a` are the same key.
@@ -187,12 +211,12 @@ impl Key {
     }
 
     pub(super) fn is_character(&self) -> bool {
-        !self.code.is_control() && !matches!(self.code, '\u{e000}'..='\u{e06e}')
+        !self.code.is_control() && !SPECIAL_KEYS.contains(&self.code)
     }
 
     /// Shift, Ctrl or a lock key by itself.
     pub fn is_modifier(&self) -> bool {
-        matches!(self.code, '\u{e00e}'..='\u{e010}' | '\u{e061}'..='\u{e06e}')
+        LOCK_KEYS.contains(&self.code) || MODIFIER_KEYS.contains(&self.code)
     }
 
     /// The key as a terminal without the kitty protocol knows it: no keypad and no lock keys.
@@ -234,6 +258,7 @@ impl Key {
             key.mods &= !mods::SHIFT;
         }
         match (key.code, key.mods) {
+            // Without the kitty protocol, the two send the same byte.
             ('4', mods::CTRL) => Key::new('\\', mods::CTRL),
             (code, mods) => Key::new(code, mods),
         }
@@ -244,56 +269,64 @@ impl FromStr for Key {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Key, String> {
-        let (mut rest, mut held) = (name, 0);
-        while let Some((prefix, bit)) = MODIFIERS.iter().find(|(prefix, _)| {
-            rest.len() > prefix.len()
-                && rest.get(..prefix.len()).is_some_and(|head| head.eq_ignore_ascii_case(prefix))
-        }) {
-            rest = &rest[prefix.len()..];
-            held |= bit;
+        let mut rest = name;
+        let mut held = 0;
+        while let Some((modifier, after)) = strip_modifier(rest) {
+            held |= modifier;
+            rest = after;
         }
-        let lower = rest.to_lowercase();
-        let function =
-            lower.strip_prefix('f').and_then(|n| n.parse().ok()).filter(|n| (1..=35).contains(n));
-        let named = NAMES
-            .iter()
-            .find(|(name, _)| *name == lower)
-            .map(|(_, code)| *code)
-            .or(function.map(code::function));
-        // People write Ctrl-C for ctrl-c, and mean no Shift.
-        let single = rest
-            .parse::<char>()
-            .ok()
-            .filter(|c| !c.is_control())
-            .map(|c| if held & mods::CTRL == 0 { c } else { c.to_ascii_lowercase() });
-        named.or(single).map(|code| Key::chord(code, held)).ok_or_else(|| {
+        let code = named_key(rest).or(character_key(rest, held)).ok_or_else(|| {
             format!(
-                "`{}` is not a key; expected one character or a name (enter, esc, tab, space, backspace, delete, insert, up, \
-                 down, left, right, home, end, pageup, pagedown, f1…), after any of ctrl-, alt-, shift-, super-",
+                "`{}` is not a key; expected one character or a name (enter, esc, tab, space, \
+                 backspace, delete, insert, up, down, left, right, home, end, pageup, pagedown, \
+                 f1…), after any of ctrl-, alt-, shift-, super-",
                 name.escape_debug()
             )
-        })
+        })?;
+        Ok(Key::chord(code, held))
     }
 }
 
+/// The modifier that a name begins with, and the rest, which is never empty.
+fn strip_modifier(name: &str) -> Option<(u8, &str)> {
+    MODIFIERS.iter().find_map(|&(prefix, modifier)| {
+        let (head, rest) = name.split_at_checked(prefix.len())?;
+        (head.eq_ignore_ascii_case(prefix) && !rest.is_empty()).then_some((modifier, rest))
+    })
+}
+
+fn named_key(name: &str) -> Option<char> {
+    let name = name.to_lowercase();
+    if let Some(&(_, code)) = NAMES.iter().find(|(known, _)| *known == name) {
+        return Some(code);
+    }
+    let number = name.strip_prefix('f')?.parse().ok()?;
+    (1..=FUNCTION_KEY_COUNT).contains(&number).then(|| code::function(number))
+}
+
+fn character_key(name: &str, held: u8) -> Option<char> {
+    let c = name.parse::<char>().ok().filter(|c| !c.is_control())?;
+    // People write Ctrl-C for ctrl-c, and mean no Shift.
+    Some(if held & mods::CTRL == 0 { c } else { c.to_ascii_lowercase() })
+}
+
 impl fmt::Display for Key {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let capital = self.code.is_ascii_uppercase() && self.mods & mods::CTRL != 0;
-        let key = if capital {
-            Key::new(self.code.to_ascii_lowercase(), self.mods | mods::SHIFT)
-        } else {
-            self.clone()
-        };
-        MODIFIERS
-            .iter()
-            .filter(|(_, bit)| key.mods & bit != 0)
-            .try_for_each(|(prefix, _)| f.write_str(prefix))?;
-        match NAMES.iter().find(|(_, code)| *code == key.code && *code != '-') {
-            Some((name, _)) => f.write_str(name),
-            None if (code::F1..=code::function(35)).contains(&key.code) => {
-                write!(f, "f{}", key.code as u32 - code::F1 as u32 + 1)
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let mut key = Key::new(self.code, self.mods);
+        if key.code.is_ascii_uppercase() && key.mods & mods::CTRL != 0 {
+            key = Key::new(key.code.to_ascii_lowercase(), key.mods | mods::SHIFT);
+        }
+        for (prefix, modifier) in MODIFIERS {
+            if key.mods & modifier != 0 {
+                formatter.write_str(prefix)?;
             }
-            None => write!(f, "{}", key.code),
+        }
+        match NAMES.iter().find(|(_, code)| *code == key.code && *code != '-') {
+            Some((name, _)) => formatter.write_str(name),
+            None if (code::F1..=code::function(FUNCTION_KEY_COUNT)).contains(&key.code) => {
+                write!(formatter, "f{}", key.code as u32 - code::F1 as u32 + 1)
+            }
+            None => write!(formatter, "{}", key.code),
         }
     }
 }
