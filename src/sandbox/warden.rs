@@ -171,3 +171,24 @@ fn report_refusal(run: &Run, target: &Target) -> io::Result<()> {
     // One write, so that a hook's line cannot land in the middle.
     pipe.write_all(format!("{REFUSED_EVENT} \"{target}\"\n").as_bytes())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sandbox::tests::Scene;
+
+    #[test]
+    fn a_lock_on_the_folder_that_sandboxes_see_stalls_no_launch() {
+        let scene = Scene::new("");
+        scene.write("state/tools/older/agents", "");
+        let folder = fs::File::open(scene.path("state/tools")).unwrap();
+        folder.lock().unwrap();
+
+        let state = scene.path("state");
+        let (sender, receiver) = std::sync::mpsc::channel();
+        std::thread::spawn(move || sender.send(install(&state)));
+        let program = receiver.recv_timeout(Duration::from_secs(60)).unwrap().unwrap();
+        assert!(program.is_file());
+        assert!(!scene.path("state/tools/older").exists());
+    }
+}
