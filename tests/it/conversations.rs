@@ -66,6 +66,32 @@ fn a_transcript_that_becomes_a_fifo_fails_alone_and_says_so() {
 }
 
 #[test]
+#[ignore = "needs bubblewrap"]
+fn a_sandbox_cannot_hang_its_capture_or_point_it_at_the_users_files() {
+    let home = Home::new();
+    home.write("home/private.jsonl", prompt("the user's own"));
+    home.write("project/transcript", prompt("hello") + &reply("hi"));
+    let script = r#"
+        for id; do :; done
+        file=~/.claude/projects/p/$id.jsonl
+        mkdir -p ~/.claude/projects/p; cp transcript $file; echo up
+        read line; rm $file; mkfifo $file; echo made a fifo
+        read line; rm $file; ln -s ~/private.jsonl $file; echo made a link
+        exec cat"#;
+    home.install("claude", script);
+    home.ok(&["new", "-n", "boxed", "-a", "claude", "--sandbox", "bwrap", "--network", "none"]);
+    until_equal(|| home.session("boxed")["tokens"].as_u64(), Some(7));
+
+    for (kind, problem) in [("fifo", "not a regular file"), ("link", "leads outside")] {
+        home.ok(&["keys", "boxed", "enter"]);
+        home.wait_for("boxed", &format!("made a {kind}"));
+        assert_has(&home.exits(0, &["export", "boxed", "-o", "../out.md"]), problem);
+        assert_has(&home.file("out.md"), "> hello");
+    }
+    home.ok(&["rm", "-f", "boxed"]);
+}
+
+#[test]
 fn a_fifo_beside_a_database_holds_up_no_other_capture() {
     let home = Home::new();
     let database = "home/.local/share/opencode/opencode.db";

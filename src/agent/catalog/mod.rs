@@ -149,7 +149,7 @@ impl Catalog {
         self.definitions.get(agent).map(|agent| agent.sources(home)).unwrap_or_default()
     }
 
-    /// The folders of every tool's transcripts in the user's home, each once. This touches the disk.
+    /// The folders of all tools' transcripts in the user's home, each once. This touches the disk.
     pub fn all_transcript_sources(&self, env: &Environment) -> Vec<Source> {
         let home = ToolHome::User(env.clone());
         let mut sources: Vec<Source> = Vec::new();
