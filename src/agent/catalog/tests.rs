@@ -106,6 +106,18 @@ fn each_folder_is_captured_once_and_a_second_accounts_too() {
 }
 
 #[test]
+fn a_folder_that_two_accounts_share_through_a_link_is_captured_once() {
+    let home = tempfile::tempdir().unwrap();
+    let shared = home.path().join(".claude/projects");
+    std::fs::create_dir_all(&shared).unwrap();
+    std::fs::create_dir(home.path().join("work")).unwrap();
+    std::os::unix::fs::symlink(shared, home.path().join("work/projects")).unwrap();
+    let env = env_of(&[&format!("HOME={}", home.path().display())]);
+    let sources = catalog_with(&[("work", SECOND_ACCOUNT)]).all_transcript_sources(&env);
+    assert_eq!(sources.iter().filter(|source| source.tool() == "claude").count(), 1);
+}
+
+#[test]
 fn a_sandbox_gets_a_second_account_at_the_usual_place() {
     let catalog = catalog_with(&[("work", SECOND_ACCOUNT)]);
     let agent = catalog.require("work").unwrap();

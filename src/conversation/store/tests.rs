@@ -112,6 +112,28 @@ impl Scene {
 }
 
 #[test]
+fn a_transcript_that_arrives_in_any_pieces_is_stored_as_if_it_had_come_whole() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for (name, reader) in [("claude", Reader::Claude), ("copilot", Reader::Copilot)] {
+        let recorded = format!("{}/tests/transcripts/{name}.jsonl", env!("CARGO_MANIFEST_DIR"));
+        let transcript = fs::read(recorded).unwrap();
+        let stored_after = |ends: &[usize]| {
+            let scene = Scene::new();
+            for &end in ends {
+                fs::write(scene.path(TRANSCRIPT), &transcript[..end]).unwrap();
+                scene.store().capture(&scene.source(reader).walk().files[0], &ALL).unwrap();
+            }
+            let meta = scene.store().search("", 1, |_| true).unwrap().remove(0);
+            sfs::write(&scene.store().load(meta).unwrap())
+        };
+        let mut ends: Vec<usize> = (0..12).map(|_| random.usize(..transcript.len())).collect();
+        ends.push(transcript.len());
+        ends.sort();
+        assert!(stored_after(&ends) == stored_after(&[transcript.len()]), "{name} at {ends:?}");
+    }
+}
+
+#[test]
 fn a_swapped_transcript_fails_alone_and_keeps_what_was_captured() {
     let swaps: [(Swap, &str); 4] = [
         (|scene| scene.fifo(TRANSCRIPT), "not a regular file"),
