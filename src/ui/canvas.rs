@@ -1,4 +1,5 @@
-//! One picture of the cockpit, as strips of rows. A pane's rows go in as they are, so an unchanged one costs nothing.
+//! One picture of the cockpit, as strips of rows. A pane's rows go in as they are, so an unchanged
+//! one costs nothing.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,17 +12,27 @@ use ratatui::widgets::Widget;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use super::mouse::Hotspot;
+use super::ids::SessionKey;
+use super::keys::Action;
 use crate::base::text::is_unsafe;
 use crate::terminal::{Cell, Color, Cursor, MouseMode, Rgb, Row, Style, attr};
+
+static PLAIN: Style = Style {
+    fg: Color::Default,
+    bg: Color::Default,
+    underline: Color::Default,
+    attrs: 0,
+    link: None,
+};
+pub static BLANK: Cell = Cell { text: " ", width: 1, style: &PLAIN };
 
 /// Covers `width` columns from `x` with a row, less its first `skip` columns.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Strip {
-    pub x: u16,
-    pub width: u16,
-    pub skip: u16,
-    pub row: Arc<Row>,
+    x: u16,
+    width: u16,
+    skip: u16,
+    row: Arc<Row>,
 }
 
 /// What the terminal is to be set to, besides its cells.
@@ -33,13 +44,35 @@ pub struct Controls {
     pub kitty_flags: u8,
 }
 
+/// A part of the picture that answers to a click.
+#[derive(Clone)]
+pub enum Hotspot {
+    Session(SessionKey),
+    Action(Action),
+    Tab(usize),
+    /// A row or button of the open dialog.
+    Choice(usize),
+    /// A part of the pane that it lies in.
+    Part(Part),
+    /// Covers what lies beneath.
+    Inert,
+}
+
+#[derive(Clone, Copy)]
+pub enum Part {
+    /// Of a list, by index.
+    Item(usize),
+    /// Of a text, by index.
+    Line(usize),
+}
+
 #[derive(Default)]
 pub struct Canvas {
     pub area: Rect,
-    /// For each line, lowest first.
+    /// The strips of each line, lowest first.
     pub lines: Vec<Vec<Strip>>,
     pub controls: Controls,
-    /// What a click means, lowest first.
+    /// Lowest first.
     pub hotspots: Vec<(Rect, Hotspot)>,
     /// Until an age on it changes.
     pub valid_for: Option<Duration>,
@@ -58,11 +91,14 @@ impl Canvas {
         }
     }
 
-    /// Like [`Self::row`], but takes the place of the lowest row that covers just that, if there is one.
+    /// Like [`Self::row`], but takes the place of the lowest row that covers just that, if any.
     pub fn lowest_row(&mut self, area: Rect, row: Arc<Row>, skip: u16) {
         let mut strips = self.lines.get_mut(usize::from(area.y)).into_iter().flatten();
-        match strips.find(|strip| (strip.x, strip.width) == (area.x, area.width)) {
-            Some(strip) => (strip.row, strip.skip) = (row, skip),
+        match strips.find(|strip| strip.x == area.x && strip.width == area.width) {
+            Some(strip) => {
+                strip.row = row;
+                strip.skip = skip;
+            }
             None => self.row(area, row, skip),
         }
     }
@@ -70,6 +106,18 @@ impl Canvas {
     /// Covers the first line of `area`. Text that does not fit ends in an ellipsis.
     pub fn text<'a>(&mut self, area: Rect, line: impl Into<Line<'a>>, base: style::Style) {
         self.spread(area, line, Line::default(), base, " ");
+    }
+
+    /// As many of `lines` as fit, one under another.
+    pub fn paragraph<'a>(
+        &mut self,
+        area: Rect,
+        lines: impl IntoIterator<Item = Line<'a>>,
+        base: style::Style,
+    ) {
+        for (row, line) in area.rows().zip(lines) {
+            self.text(row, line, base);
+        }
     }
 
     /// Like [`Self::text`], with `right` at the right edge and `filler` between.
@@ -81,12 +129,14 @@ impl Canvas {
         base: style::Style,
         filler: &str,
     ) {
-        let (width, right) = (usize::from(area.width), right.into());
-        let (mut row, right_width) = (Row::default(), right.width().min(width));
-        let used = append(&mut row, &left.into(), base, width - right_width);
-        repeat(&mut row, filler, width - right_width - used, base);
-        let used = append(&mut row, &right, base, right_width);
-        repeat(&mut row, " ", right_width - used, base);
+        let right = right.into();
+        let right_room = right.width().min(area.width.into());
+        let left_room = usize::from(area.width) - right_room;
+        let mut row = Row::default();
+        let used = append(&mut row, &left.into(), base, left_room);
+        repeat(&mut row, filler, left_room - used, base);
+        let used = append(&mut row, &right, base, right_room);
+        repeat(&mut row, " ", right_room - used, base);
         self.row(area, Arc::new(row), 0);
     }
 
@@ -94,7 +144,9 @@ impl Canvas {
         let mut row = Row::default();
         repeat(&mut row, symbol, area.width.into(), style);
         let row = Arc::new(row);
-        area.rows().for_each(|line| self.row(line, row.clone(), 0));
+        for line in area.rows() {
+            self.row(line, row.clone(), 0);
+        }
     }
 
     pub fn widget(&mut self, area: Rect, widget: impl Widget) {
@@ -102,7 +154,8 @@ impl Canvas {
         let mut buffer = Buffer::empty(area);
         widget.render(area, &mut buffer);
         for line in area.rows() {
-            let (mut spans, mut x) = (Vec::new(), line.x);
+            let mut spans = Vec::new();
+            let mut x = line.x;
             while x < line.right() {
                 let cell = &buffer[(x, line.y)];
                 spans.push(Span::styled(cell.symbol(), cell.style()));
@@ -112,15 +165,46 @@ impl Canvas {
         }
     }
 
-    pub fn cursor_at(&mut self, col: u16, row: u16, shape: u8) {
-        self.controls.cursor =
-            Cursor { col, row, visible: self.area.contains((col, row).into()), shape };
+    pub fn hotspot(&mut self, area: Rect, hotspot: Hotspot) {
+        self.hotspots.push((area, hotspot));
     }
 
+    pub fn cursor_at(&mut self, col: u16, row: u16, shape: u8) {
+        let visible = self.area.contains((col, row).into());
+        self.controls.cursor = Cursor { col, row, visible, shape };
+    }
+
+    /// Has the picture drawn anew after that long.
     pub fn changes_in(&mut self, millis: i64) {
         let span = Duration::from_millis(millis.max(1) as u64);
         self.valid_for = Some(self.valid_for.map_or(span, |before| before.min(span)));
     }
+}
+
+/// A cell for each column of a line. The second half of a wide one has no width.
+pub fn cells_of(strips: &[Strip], cols: usize) -> Vec<Cell<'_>> {
+    let mut cells = vec![BLANK; cols];
+    for strip in strips {
+        let start = usize::from(strip.x);
+        let end = start + usize::from(strip.width);
+        let skip = usize::from(strip.skip);
+        // A wide cell that an edge of the strip cuts in two goes altogether.
+        for edge in [start, end] {
+            if edge < cols && cells[edge].width == 0 {
+                cells[edge - 1..=edge].fill(BLANK);
+            }
+        }
+        cells[start..end].fill(BLANK);
+        for (col, cell) in strip.row.placed_cells().skip_while(|(col, _)| *col < skip) {
+            let col = start + col - skip;
+            if col + cell.width > end {
+                break;
+            }
+            cells[col] = cell;
+            cells[col + 1..col + cell.width].fill(Cell { text: "", width: 0, ..cell });
+        }
+    }
+    cells
 }
 
 fn repeat(row: &mut Row, text: &str, count: usize, style: style::Style) {
@@ -137,14 +221,12 @@ fn repeat(row: &mut Row, text: &str, count: usize, style: style::Style) {
 
 /// Returns the columns used.
 fn append(row: &mut Row, line: &Line, base: style::Style, room: usize) -> usize {
-    let (mut used, limit) = (0, if line.width() > room { room.saturating_sub(1) } else { room });
+    let limit = if line.width() > room { room.saturating_sub(1) } else { room };
+    let mut used = 0;
     for span in &line.spans {
         let style = convert(base.patch(line.style).patch(span.style));
-        for text in span
-            .content
-            .graphemes(true)
-            .map(|text| if text.contains(is_unsafe) { "\u{fffd}" } else { text })
-        {
+        for grapheme in span.content.graphemes(true) {
+            let text = if grapheme.contains(is_unsafe) { "\u{fffd}" } else { grapheme };
             let width = text.width().min(2);
             if used + width > limit {
                 if used < room {
@@ -161,46 +243,51 @@ fn append(row: &mut Row, line: &Line, base: style::Style, room: usize) -> usize 
     used
 }
 
-pub fn convert(style: style::Style) -> Style {
-    use style::Color as C;
-    const ANSI: [C; 16] = [
-        C::Black,
-        C::Red,
-        C::Green,
-        C::Yellow,
-        C::Blue,
-        C::Magenta,
-        C::Cyan,
-        C::Gray,
-        C::DarkGray,
-        C::LightRed,
-        C::LightGreen,
-        C::LightYellow,
-        C::LightBlue,
-        C::LightMagenta,
-        C::LightCyan,
-        C::White,
-    ];
-    const ATTRS: [(Modifier, u16); 6] = [
-        (Modifier::BOLD, attr::BOLD),
-        (Modifier::DIM, attr::DIM),
-        (Modifier::ITALIC, attr::ITALIC),
-        (Modifier::REVERSED, attr::INVERSE),
-        (Modifier::UNDERLINED, attr::UNDERLINE),
-        (Modifier::CROSSED_OUT, attr::STRIKE),
-    ];
-    let color = |color| match color {
-        Some(C::Rgb(r, g, b)) => Color::Rgb(Rgb(r, g, b)),
-        Some(C::Indexed(index)) => Color::Indexed(index),
-        named => ANSI
-            .iter()
-            .position(|ansi| Some(*ansi) == named)
-            .map_or(Color::Default, |index| Color::Ansi(index as u8)),
-    };
-    let attrs = ATTRS
-        .iter()
-        .filter(|(modifier, _)| style.add_modifier.contains(*modifier))
-        .map(|(_, bit)| bit)
-        .sum();
-    Style { fg: color(style.fg), bg: color(style.bg), attrs, ..Style::default() }
+/// In the order of their numbers.
+const ANSI_COLORS: [style::Color; 16] = [
+    style::Color::Black,
+    style::Color::Red,
+    style::Color::Green,
+    style::Color::Yellow,
+    style::Color::Blue,
+    style::Color::Magenta,
+    style::Color::Cyan,
+    style::Color::Gray,
+    style::Color::DarkGray,
+    style::Color::LightRed,
+    style::Color::LightGreen,
+    style::Color::LightYellow,
+    style::Color::LightBlue,
+    style::Color::LightMagenta,
+    style::Color::LightCyan,
+    style::Color::White,
+];
+const ATTRIBUTES: [(Modifier, u16); 6] = [
+    (Modifier::BOLD, attr::BOLD),
+    (Modifier::DIM, attr::DIM),
+    (Modifier::ITALIC, attr::ITALIC),
+    (Modifier::REVERSED, attr::INVERSE),
+    (Modifier::UNDERLINED, attr::UNDERLINE),
+    (Modifier::CROSSED_OUT, attr::STRIKE),
+];
+
+fn convert(style: style::Style) -> Style {
+    let held = ATTRIBUTES.iter().filter(|(modifier, _)| style.add_modifier.contains(*modifier));
+    Style {
+        fg: style.fg.map_or(Color::Default, convert_color),
+        bg: style.bg.map_or(Color::Default, convert_color),
+        attrs: held.map(|(_, bit)| bit).sum(),
+        ..Style::default()
+    }
+}
+
+fn convert_color(color: style::Color) -> Color {
+    match color {
+        style::Color::Rgb(r, g, b) => Color::Rgb(Rgb(r, g, b)),
+        style::Color::Indexed(index) => Color::Indexed(index),
+        named => match ANSI_COLORS.iter().position(|ansi| *ansi == named) {
+            Some(index) => Color::Ansi(index as u8),
+            None => Color::Default,
+        },
+    }
 }

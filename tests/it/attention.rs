@@ -1,5 +1,7 @@
 //! Who needs the user, and how they hear of it.
 
+use agents::platform::{self, Signal};
+
 use crate::harness::*;
 use crate::state::report;
 
@@ -98,12 +100,18 @@ fn output_that_ends_in_a_bell_or_an_alert_is_drawn() {
     let home = Home::new();
     home.puppet("noisy", None);
     let window = home.attach("noisy");
-    // A list whose ages no longer change every second, so that no timer redraws the screen for us.
-    window.prefix("b").wait_gone("project");
+    // With the list folded no age shows, so no timer redraws the screen for us.
+    window.prefix("b").wait_gone("project").send("x");
+    home.received("noisy", "x");
+    let witness = home.attach("noisy");
     for (text, signal) in
         [("rang", "\x07"), ("notified", "\x1b]9;hi\x07"), ("copied", "\x1b]52;c;aGk=\x07")]
     {
+        // The signal and the frame may come apart. A cockpit that was held up finds them together.
+        platform::signal(window.child.id(), Signal::STOP);
         home.print("noisy", format!("{text}{signal}"));
+        witness.wait_for(text);
+        platform::signal(window.child.id(), Signal::CONT);
         window.wait_for(text);
     }
 }

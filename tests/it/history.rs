@@ -18,7 +18,7 @@ fn the_view_holds_still_under_new_output_until_a_key() {
     for _ in 0..20 {
         window.mouse(64, at, 'M');
     }
-    let place = window.wait_for("history 60/").find("line 110.");
+    let place = window.wait_for("scrollback 60/").find("line 110.");
     home.print("log", numbered(200..400) + "\x1b]0;more came\x07");
     assert_eq!(window.wait_for("more came").find("line 110."), place);
     window.send("k").wait_for("line 399.");
@@ -36,7 +36,7 @@ fn search_and_copy_undo_soft_wraps() {
     window
         .wait_for("ready")
         .prefix("c")
-        .wait_for("history 0/1966")
+        .wait_for("scrollback 0/1966")
         .send("/needle\r")
         .wait_for("dlebbb")
         .send("Vjjy");

@@ -1,12 +1,14 @@
 //! Tests through the real binary and real PTYs, and properties of the emulator. They are one
 //! program, so that it links once.
 
+mod alerts;
 mod artifacts;
 mod attention;
 mod automation;
 mod capture;
 mod cli;
 mod cockpit;
+mod confirmations;
 mod conversations;
 mod emulator;
 mod handoff;

@@ -15,7 +15,7 @@ fn tools() -> String {
 }
 
 /// A home whose commands run as the test user, once [`hand_over`] has given it to them.
-fn users_home(kind: &str) -> Home {
+pub fn users_home(kind: &str) -> Home {
     let mut home = Home::new();
     repository(&home);
     home.shell(&format!(
@@ -49,7 +49,7 @@ fn as_user(home: &Home, script: &str) -> String {
     )
 }
 
-fn hand_over(home: &Home, kind: &str) {
+pub fn hand_over(home: &Home, kind: &str) {
     home.write(
         "home/.config/containers/containers.conf",
         "[engine]\nruntime = 'runc'\ncgroup_manager = 'cgroupfs'\n\
@@ -180,7 +180,8 @@ fn the_network_is_an_allowlist_that_outlives_the_server(kind: &str) {
         .send("first\r")
         .wait_for("first=.")
         .wait_for(&format!("was refused 127.0.0.1:{other}"));
-    window.prefix("y").wait_for("may now reach");
+    window.prefix("y").wait_for(&format!("Let asks reach 127.0.0.1:{other}?"));
+    window.send("y").wait_for("may now reach");
     let server = home.server();
     kill(pid(&server["keeper_pid"]));
     until_equal(|| home.server()["keeper_pid"] != server["keeper_pid"], true);

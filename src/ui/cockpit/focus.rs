@@ -1,0 +1,93 @@
+//! Which pane shows what, and which has the focus.
+
+use std::time::Duration;
+
+use super::Cockpit;
+use crate::ui::effect::Effect;
+use crate::ui::ids::SessionKey;
+use crate::ui::layout::{Content, Place};
+use crate::ui::model::Mode;
+
+/// Input is dropped for this long after the focus comes to a session that asks something.
+const GUARD: Duration = Duration::from_millis(500);
+/// A smaller pane may hide part of an agent's dialog.
+const DIALOG_WIDTH: u16 = 80;
+const DIALOG_HEIGHT: u16 = 22;
+
+impl Cockpit {
+    /// The user has moved the focus.
+    pub(super) fn focus(&mut self, content: Content) {
+        let tab = self.model.workspace.layout.tab_mut();
+        tab.zoomed &= tab.focus == content;
+        tab.focus = content;
+        self.model.selection.mode = Mode::Panes;
+        self.keyboard.has_moved_focus = true;
+        // Agents' dialogs preselect Yes, and a key meant for the last pane may be on its way.
+        let is_asking = self.model.focused().is_some_and(|session| session.is_blocked());
+        self.model.workspace.guard = is_asking.then_some(self.model.now.instant + GUARD);
+    }
+
+    pub(super) fn show(&mut self, content: Content, place: Place) {
+        self.model.workspace.layout.put(content.clone(), place);
+        self.focus(content);
+    }
+
+    /// Jumps to a session: to its pane in whichever tab, else into the focused one.
+    pub(super) fn choose(&mut self, key: SessionKey) {
+        self.show(Content::Session(key), Place::Here);
+        let workspace = &mut self.model.workspace;
+        workspace.measure();
+        let area = workspace.focused_area();
+        let is_small = area.width < DIALOG_WIDTH || area.height < DIALOG_HEIGHT;
+        if workspace.guard.is_some() && is_small {
+            let tab = workspace.layout.tab_mut();
+            tab.zoomed = tab.is_split();
+        }
+    }
+
+    pub(super) fn go_to_tab(&mut self, index: usize) {
+        let layout = &mut self.model.workspace.layout;
+        layout.current = index.min(layout.tabs.len() - 1);
+        let focus = layout.focus().clone();
+        self.focus(focus);
+    }
+
+    pub(super) fn step_tab(&mut self, step: isize) {
+        let layout = &self.model.workspace.layout;
+        let index = (layout.current as isize + step).rem_euclid(layout.tabs.len() as isize);
+        self.go_to_tab(index as usize);
+    }
+
+    pub(super) fn focus_next_pane(&mut self) {
+        let tab = self.model.workspace.layout.tab();
+        let contents = tab.contents();
+        let index = contents.iter().position(|content| **content == tab.focus).unwrap_or(0);
+        self.focus(contents[(index + 1) % contents.len()].clone());
+    }
+
+    pub(super) fn close_pane(&mut self) {
+        let layout = &mut self.model.workspace.layout;
+        let focus = layout.focus().clone();
+        if layout.tabs.len() == 1 && !layout.tab().is_split() && !focus.is_companion() {
+            return self.apply_one(Effect::say("this is the only pane"));
+        }
+        layout.close(&focus);
+        let is_empty = *layout.focus() == Content::Empty;
+        match self.model.current() {
+            Some(session) if is_empty => self.choose(session.key.clone()),
+            _ => self.go_to_tab(self.model.workspace.layout.current),
+        }
+    }
+
+    /// Opens a companion pane, or goes to it, or closes it if it has the focus.
+    pub(super) fn toggle(&mut self, companion: Content) {
+        let workspace = &self.model.workspace;
+        if *workspace.layout.focus() == companion {
+            self.close_pane();
+        } else if workspace.layout.tab().shows(&companion) {
+            self.show(companion, Place::Here);
+        } else {
+            self.show(companion, workspace.place_nearby());
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! The bar: the keys that apply now on the left, tabs and who needs you on the right.
+
+use std::ops::RangeInclusive;
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use crate::ui::canvas::{Canvas, Hotspot};
+use crate::ui::cockpit::Cockpit;
+use crate::ui::ids::HostId;
+use crate::ui::keys::{Action, Context, Hint};
+use crate::ui::model::{Mode, Model};
+
+/// With this many sessions and a folded list, the bar shows each one's number and state.
+const BADGE_COUNTS: RangeInclusive<usize> = 2..=9;
+
+struct Piece {
+    line: Line<'static>,
+    hotspot: Hotspot,
+}
+
+impl Piece {
+    fn new(text: String, style: Style, hotspot: Hotspot) -> Piece {
+        Piece { line: Line::styled(text, style), hotspot }
+    }
+}
+
+fn width_of(pieces: &[Piece]) -> usize {
+    pieces.iter().map(|piece| piece.line.width()).sum()
+}
+
+pub fn draw(cockpit: &Cockpit, canvas: &mut Canvas) {
+    let model = &cockpit.model;
+    let theme = model.theme();
+    let area = model.workspace.geometry.bar;
+    if let Some(text) = outage(model) {
+        return canvas.text(area, text, theme.base.patch(theme.failed).reversed());
+    }
+    if let Some(field) = cockpit.focused_pane().and_then(|pane| pane.bar_field()) {
+        return field.draw(canvas, theme, area, cockpit.pane_has_keys());
+    }
+    let mut left = key_pieces(cockpit);
+    let mut right = status_pieces(cockpit);
+    make_room(&mut left, &mut right, area.width.into());
+
+    canvas.fill(area, " ", theme.base);
+    let right_start = area.width.saturating_sub(width_of(&right) as u16);
+    for (mut x, pieces) in [(0, left), (right_start, right)] {
+        for Piece { line, hotspot } in pieces {
+            let place = Rect { x, width: line.width() as u16, ..area };
+            canvas.text(place, line, theme.base);
+            canvas.hotspot(place, hotspot);
+            x = place.right();
+        }
+    }
+}
+
+fn outage(model: &Model) -> Option<String> {
+    model.hosts.iter().find_map(|(_, host)| {
+        let cause = &host.shown_outage(model.now.instant)?.cause;
+        let name = host.remote.as_deref().unwrap_or("the server");
+        Some(format!(" Link to {name} lost; reconnecting. Keys are dropped. {cause}"))
+    })
+}
+
+/// Hints give way from the end, but for the last, and the right side from its start. Each side
+/// takes its turn so that both keep what matters most.
+fn make_room(left: &mut Vec<Piece>, right: &mut Vec<Piece>, room: usize) {
+    while width_of(left) + width_of(right) > room {
+        // The heading and the last hint stay.
+        let spare_hints = left.len().saturating_sub(2);
+        if spare_hints > 1 || (spare_hints == 1 && right.len() <= 2) {
+            left.remove(left.len() - 2);
+        } else if right.len() > 1 {
+            right.remove(0);
+        } else {
+            break;
+        }
+    }
+}
+
+fn key_pieces(cockpit: &Cockpit) -> Vec<Piece> {
+    let theme = cockpit.model.theme();
+    let (heading, hints) = hints(cockpit);
+    let style = theme.accent.bold();
+    let style = if cockpit.keyboard.is_armed() { style.reversed() } else { style };
+    let mut pieces = vec![Piece::new(format!(" {heading} "), style, Hotspot::Action(Action::Help))];
+    for Hint { key, word, action } in hints {
+        let word = Span::styled(format!("{word} "), theme.muted);
+        let line = Line::from(vec![Span::raw(format!(" {key} ")), word]);
+        pieces.push(Piece { line, hotspot: Hotspot::Action(action) });
+    }
+    pieces
+}
+
+/// The hints of whatever has the focus, else those that follow the prefix, with their heading.
+fn hints(cockpit: &Cockpit) -> (String, Vec<Hint>) {
+    let model = &cockpit.model;
+    let keymap = model.keymap();
+    let own = match model.selection.mode {
+        _ if cockpit.keyboard.is_armed() => None,
+        Mode::List(_) => Some(("list".into(), keymap.hints(Context::List))),
+        Mode::Overview(_) => {
+            let shown = cockpit.components.overview.sessions().len();
+            let heading = format!("overview {shown}/{}", model.sessions.count());
+            Some((heading, keymap.hints(Context::List)))
+        }
+        Mode::Panes => pane_hints(cockpit),
+    };
+    own.unwrap_or_else(|| (keymap.prefix.to_string(), keymap.hints(Context::Global)))
+}
+
+fn pane_hints(cockpit: &Cockpit) -> Option<(String, Vec<Hint>)> {
+    let pane = cockpit.focused_pane()?;
+    let context = *pane.contexts(&cockpit.model).first()?;
+    let mut hints = Vec::from_iter(pane.extra_hint(&cockpit.model));
+    hints.extend(cockpit.model.keymap().hints(context));
+    (!hints.is_empty()).then(|| (context.section().name.into(), hints))
+}
+
+fn status_pieces(cockpit: &Cockpit) -> Vec<Piece> {
+    let model = &cockpit.model;
+    let theme = model.theme();
+    let mut pieces = Vec::new();
+    if let Some(remote) = model.hosts.remote(&HostId::Main) {
+        pieces.push(Piece::new(format!("{remote}  "), theme.muted, Hotspot::Inert));
+    }
+    if model.workspace.geometry.list.is_none()
+        && cockpit.program_has_keys()
+        && BADGE_COUNTS.contains(&model.sessions.count())
+    {
+        for session in model.sessions.listed() {
+            let (shape, style) = theme.badge(session);
+            let hotspot = Hotspot::Session(session.key.clone());
+            pieces.push(Piece::new(format!("{}{shape} ", session.number), style, hotspot));
+        }
+    }
+    pieces.extend(tab_pieces(model));
+    if let Some(doing) = model.notices.under_way() {
+        pieces.push(Piece::new(format!(" {doing}… "), theme.working, Hotspot::Inert));
+    }
+    let attention = Hotspot::Action(Action::Attention);
+    let done = model.sessions.iter().filter(|session| session.unseen).count();
+    if done > 0 {
+        pieces.push(Piece::new(format!(" {done} done "), theme.done, attention.clone()));
+    }
+    let blocked = model.sessions.count_blocked();
+    if blocked > 0 {
+        let verb = if blocked == 1 { "needs" } else { "need" };
+        let text = format!(" {blocked} {verb} you ");
+        pieces.push(Piece::new(text, theme.blocked.reversed(), attention));
+    }
+    pieces
+}
+
+fn tab_pieces(model: &Model) -> Vec<Piece> {
+    let theme = model.theme();
+    let layout = &model.workspace.layout;
+    if layout.tabs.len() == 1 {
+        return Vec::new();
+    }
+    let piece = |index: usize| {
+        let number = index + 1;
+        if index == layout.current {
+            Piece::new(format!("[tab {number}]"), theme.accent, Hotspot::Tab(index))
+        } else {
+            Piece::new(format!(" tab {number} "), theme.muted, Hotspot::Tab(index))
+        }
+    };
+    (0..layout.tabs.len()).map(piece).collect()
+}

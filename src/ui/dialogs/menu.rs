@@ -1,0 +1,135 @@
+//! A dialog that picks one of some fixed choices. The switcher and the palette are menus.
+
+use super::{Dialog, Launcher};
+use crate::terminal::input::Key;
+use crate::ui::canvas::Canvas;
+use crate::ui::component::Component;
+use crate::ui::effect::{Effect, Effects};
+use crate::ui::ids::SessionKey;
+use crate::ui::keys::{Action, Context};
+use crate::ui::layout::{Content, Place};
+use crate::ui::model::Model;
+use crate::ui::operations;
+use crate::ui::widgets::{Choice, Picker, boxes};
+
+pub const CONTEXTS: &[Context] = &[Context::Picker, Context::Dialog];
+const MAX_ROWS: usize = 50;
+
+#[derive(Clone)]
+pub enum Pick {
+    Session(SessionKey),
+    Show(Content, Place),
+    Launch(Place),
+    Shell(Place),
+    Action(Action),
+    ActOn(Action, SessionKey),
+    /// An action that works only in another context.
+    Elsewhere(Context),
+}
+
+impl Pick {
+    fn effects(self, model: &Model) -> Effects {
+        match self {
+            Pick::Session(key) | Pick::Show(Content::Session(key), _)
+                if !model.sessions.contains(&key) =>
+            {
+                vec![Effect::say("that session was removed")]
+            }
+            Pick::Session(key) => vec![Effect::Choose(key)],
+            Pick::Show(content, place) => vec![Effect::Show(content, place)],
+            Pick::Launch(place) => Launcher::new(model, place).open(),
+            Pick::Shell(place) => vec![operations::start_shell(model, place)],
+            Pick::Action(action) => vec![Effect::Perform(action)],
+            Pick::ActOn(action, key) => operations::act_on(model, action, vec![key]),
+            Pick::Elsewhere(context) => {
+                vec![Effect::say(format!("that key works only in [{}]", context.section().name))]
+            }
+        }
+    }
+}
+
+pub struct Menu {
+    title: String,
+    all: Vec<Choice<Pick>>,
+    picker: Picker<Pick>,
+}
+
+impl Menu {
+    pub fn new(title: impl Into<String>, all: Vec<Choice<Pick>>) -> Menu {
+        let mut picker = Picker::new("type to filter");
+        picker.shown.clone_from(&all);
+        Menu { title: title.into(), all, picker }
+    }
+
+    /// Where a new session would go, if one is among the choices.
+    fn launch_place(&self) -> Option<Place> {
+        self.all.iter().find_map(|choice| match choice.value {
+            Pick::Launch(place) => Some(place),
+            _ => None,
+        })
+    }
+
+    fn accept(&self, model: &Model) -> Effects {
+        if let Some(pick) = self.picker.chosen() {
+            let mut effects = vec![Effect::CloseDialog];
+            effects.extend(pick.clone().effects(model));
+            return effects;
+        }
+        // What matches no session may be an agent to start.
+        let Some(place) = self.launch_place() else { return Vec::new() };
+        Launcher::new(model, place).open_with_query(&self.picker.query.text, model)
+    }
+}
+
+/// Draws a picker in a dialog's box that has room for `count` choices.
+pub fn draw_picker<T>(
+    canvas: &mut Canvas,
+    model: &Model,
+    title: &str,
+    picker: &Picker<T>,
+    count: usize,
+    if_empty: &str,
+) {
+    let words = [(Action::Accept, "choose"), (Action::Close, "close")];
+    let footer = model.keymap().footer(CONTEXTS, &words);
+    let inside = boxes::dialog(canvas, model, title, &footer, 1 + count.clamp(1, MAX_ROWS));
+    picker.draw(canvas, model.theme(), inside, true, if_empty);
+}
+
+impl Component for Menu {
+    fn contexts(&self, _: &Model) -> &'static [Context] {
+        CONTEXTS
+    }
+
+    fn on_action(&mut self, action: Action, model: &Model) -> Option<Effects> {
+        if action == Action::Accept {
+            return Some(self.accept(model));
+        }
+        self.picker.steer(action)?;
+        Some(Vec::new())
+    }
+
+    fn on_text(&mut self, key: &Key, _: &Model) -> Effects {
+        if self.picker.edit(key) {
+            self.picker.offer(self.all.clone());
+        }
+        Vec::new()
+    }
+}
+
+impl Dialog for Menu {
+    fn draw(&self, canvas: &mut Canvas, model: &Model) {
+        let if_empty = match self.launch_place() {
+            Some(_) => {
+                model.keymap().footer(CONTEXTS, &[(Action::Accept, "looks for it in the launcher")])
+            }
+            None => "nothing matches".into(),
+        };
+        draw_picker(canvas, model, &self.title, &self.picker, self.all.len(), &if_empty);
+    }
+
+    fn on_click(&mut self, index: usize, model: &Model) -> Effects {
+        self.picker.selected = index;
+        self.accept(model)
+    }
+}

@@ -1,0 +1,44 @@
+//! The dialogs that float over the panes. One is open at a time, and it gets all keys but the
+//! prefix.
+
+mod agent_picker;
+mod confirm;
+mod conversations;
+mod handoff;
+mod launcher;
+mod menu;
+pub mod palette;
+mod prompt;
+mod question;
+mod rename;
+pub mod switcher;
+mod text_box;
+
+use super::canvas::Canvas;
+use super::component::Component;
+use super::effect::Effects;
+use super::model::Model;
+pub use agent_picker::AgentPicker;
+pub use confirm::Confirm;
+pub use conversations::Conversations;
+pub use handoff::HandoffDialog;
+pub use launcher::Launcher;
+pub use prompt::PromptDialog;
+pub use question::Question;
+pub use rename::RenameDialog;
+
+/// The cockpit closes a dialog on [`Action::Close`](super::keys::Action::Close), unless the dialog
+/// takes that action itself.
+pub trait Dialog: Component {
+    fn draw(&self, canvas: &mut Canvas, model: &Model);
+
+    /// Takes a click on one of its [`Hotspot::Choice`](super::canvas::Hotspot::Choice)s.
+    fn on_click(&mut self, _index: usize, _model: &Model) -> Effects {
+        Vec::new()
+    }
+
+    /// If so, a stray click beside it does not close it.
+    fn holds_typing(&self) -> bool {
+        false
+    }
+}

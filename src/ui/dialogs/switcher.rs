@@ -1,0 +1,77 @@
+//! The menus of sessions, and the menu for one.
+
+use super::menu::{Menu, Pick};
+use crate::ui::ids::SessionKey;
+use crate::ui::keys::{Action, Context};
+use crate::ui::layout::{Content, Place};
+use crate::ui::model::{Model, Session};
+use crate::ui::widgets::Choice;
+
+const SESSION_ACTIONS: [Action; 7] = [
+    Action::Prompt,
+    Action::Handoff,
+    Action::Rename,
+    Action::Stop,
+    Action::Restart,
+    Action::RestartFresh,
+    Action::Remove,
+];
+
+fn choices(
+    model: &Model,
+    sessions: Vec<&Session>,
+    pick: impl Fn(SessionKey) -> Pick,
+) -> Vec<Choice<Pick>> {
+    let choice = |session: &Session| {
+        let name = format!("{:<2} {}", session.number, session.name);
+        let dir = model.hosts.abbreviate(&session.key.host, &session.dir);
+        let label = [&name, session.shown_agent(), &dir, &session.branch].join("  ");
+        let (shape, _) = model.theme().badge(session);
+        let note = format!("{} {shape}", session.known_state());
+        Choice::new(label, note, pick(session.key.clone()))
+    };
+    sessions.into_iter().map(choice).collect()
+}
+
+/// The session before comes first, and the focused one last.
+pub fn switch_to(model: &Model) -> Menu {
+    let mut sessions = model.sessions.listed();
+    sessions.sort_by_key(|session| {
+        (model.is_focused(&session.key), !model.selection.recent().contains(&session.key))
+    });
+    Menu::new("Switch to", choices(model, sessions, Pick::Session))
+}
+
+pub fn whom_to_prompt(model: &Model) -> Menu {
+    let mut sessions = model.sessions.listed();
+    sessions.retain(|session| !session.has_ended());
+    let choices = choices(model, sessions, |key| Pick::ActOn(Action::Prompt, key));
+    Menu::new("Prompt which session?", choices)
+}
+
+/// Sessions that have no pane come first.
+pub fn what_to_show(model: &Model, place: Place) -> Menu {
+    let mut sessions = model.sessions.listed();
+    sessions.retain(|session| !model.is_focused(&session.key));
+    sessions.sort_by_cached_key(|session| {
+        model.workspace.layout.tab_of(&Content::Session(session.key.clone())).is_some()
+    });
+    let mut choices = choices(model, sessions, |key| Pick::Show(Content::Session(key), place));
+    choices.extend([
+        Choice::new("new session…", "", Pick::Launch(place)),
+        Choice::new("new shell in this folder", "", Pick::Shell(place)),
+        Choice::new("artifacts", "", Pick::Show(Content::Artifacts, place)),
+        Choice::new("git diff", "", Pick::Show(Content::Diff, place)),
+    ]);
+    let title = if place == Place::Tab { "Show in the new tab" } else { "Show in the new pane" };
+    Menu::new(title, choices)
+}
+
+/// What a right click on a session offers.
+pub fn session_menu(model: &Model, key: &SessionKey) -> Menu {
+    let entries = Context::Global.section().entries.iter();
+    let choices = entries
+        .filter(|entry| SESSION_ACTIONS.contains(&entry.action))
+        .map(|entry| Choice::new(entry.about, "", Pick::ActOn(entry.action, key.clone())));
+    Menu::new(model.sessions.name(key), choices.collect())
+}

@@ -1,0 +1,53 @@
+//! What a component can ask the cockpit to do.
+
+use super::dialogs::Dialog;
+use super::ids::{HostId, SessionKey};
+use super::keys::Action;
+use super::layout::{Content, Place};
+use super::model::{Mode, Toast};
+use super::request::{Call, Request};
+
+pub type Effects = Vec<Effect>;
+
+pub enum Effect {
+    /// Performs an action that works anywhere.
+    Perform(Action),
+    /// Takes the place of the dialog that is open.
+    Open(Box<dyn Dialog>),
+    CloseDialog,
+    /// Gives a pane the text that it asked the user for.
+    Answer(Content, String),
+    Toast(Toast),
+    /// Jumps to a session: to its pane in whichever tab, else into the focused one.
+    Choose(SessionKey),
+    Show(Content, Place),
+    SetMode(Mode),
+    Unmark(SessionKey),
+    /// Forgets the prompt that this session refused.
+    DropDraft(SessionKey),
+    /// Goes on to the runner.
+    Request(Request),
+}
+
+impl Effect {
+    pub fn open(dialog: impl Dialog + 'static) -> Effect {
+        Effect::Open(Box::new(dialog))
+    }
+
+    pub fn say(text: impl Into<String>) -> Effect {
+        Effect::Toast(Toast::plain(text))
+    }
+
+    pub fn complain(problem: impl Into<String>) -> Effect {
+        Effect::Toast(Toast::problem(problem))
+    }
+
+    pub fn call(host: &HostId, call: Call) -> Effect {
+        Effect::Request(Request::Call { host: host.clone(), call, doing: None })
+    }
+
+    /// Like [`Self::call`], for work that may take a while. The bar says `doing` meanwhile.
+    pub fn slow_call(host: &HostId, call: Call, doing: impl Into<String>) -> Effect {
+        Effect::Request(Request::Call { host: host.clone(), call, doing: Some(doing.into()) })
+    }
+}

@@ -1,0 +1,87 @@
+//! What the runner tells the cockpit.
+
+use std::sync::Arc;
+
+use super::ids::{HostId, SessionKey};
+use super::request::Placement;
+use super::settings::Settings;
+use crate::api;
+use crate::terminal::Row;
+
+pub enum Message {
+    /// The link to a host is up, with this user's login there.
+    Linked(HostId, api::Caller),
+    /// The link is down, for this reason if one is known. The runner is trying again.
+    LinkLost(HostId, String),
+    ServerStopped(HostId),
+    Update(HostId, Box<api::Update>),
+    /// `doing` is that of the request.
+    Reply {
+        host: HostId,
+        reply: Box<Reply>,
+        doing: Option<String>,
+    },
+    Settings(Box<Settings>),
+}
+
+/// A failed call. Code acts on `detail`, and `message` is only for the user to read.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub message: String,
+    pub detail: Option<api::error_detail::Kind>,
+}
+
+impl From<tonic::Status> for Failure {
+    fn from(status: tonic::Status) -> Failure {
+        Failure { message: api::explain_failure(&status), detail: api::detail_of(&status) }
+    }
+}
+
+pub type Outcome<T> = Result<T, Failure>;
+
+/// The outcome of a call or one item of a watch, with enough of the request to tell whose it is.
+pub enum Reply {
+    Started(Placement, Outcome<Box<api::Started>>),
+    /// Work of which only warnings and a failure are news.
+    Finished(Outcome<Vec<String>>),
+    /// Work that is reported in words, with the session that it was for.
+    Reported(Option<SessionKey>, Outcome<String>),
+    Removed(SessionKey, Outcome<()>),
+    Renamed {
+        session: SessionKey,
+        name: String,
+        outcome: Outcome<()>,
+    },
+    Prompted {
+        session: SessionKey,
+        text: String,
+        keep_if_refused: bool,
+        outcome: Outcome<()>,
+    },
+    HandoffPreview(api::HandoffRequest, Outcome<api::Files>),
+    Choices(Outcome<api::Choices>),
+    Folders(String, Outcome<Vec<String>>),
+    Changes(SessionKey, Outcome<api::ChangeList>),
+    Patch(SessionKey, api::Change, Outcome<api::ArtifactText>),
+    Artifacts {
+        root: String,
+        list: api::ArtifactList,
+    },
+    Artifact(api::ArtifactRef, Outcome<api::ArtifactText>),
+    Conversations {
+        query: String,
+        outcome: Outcome<api::ConversationList>,
+    },
+    ConversationPreview(api::PreviewRequest, Outcome<api::ArtifactText>),
+    Scrollback(ScrollbackPage),
+}
+
+pub struct ScrollbackPage {
+    pub session: SessionKey,
+    /// As in the watch.
+    pub end: u64,
+    /// How many rows the pages before this one held.
+    pub offset: usize,
+    /// Newest first. The last page has none.
+    pub rows: Vec<Arc<Row>>,
+}

@@ -1,0 +1,74 @@
+//! What the cockpit wants done in the world outside it, as plain data.
+
+use std::time::Instant;
+
+use super::ids::{HostId, SessionKey};
+use super::layout::Place;
+use crate::api::{self, editor_request::Subject, integrate_request::Step};
+use crate::base::ids::SessionId;
+use crate::config::Alert;
+use crate::terminal::input::Input;
+
+#[derive(Debug, PartialEq)]
+pub enum Request {
+    /// A key, a paste or a click for a session's program.
+    Input(SessionKey, Input),
+    /// Answered by one [`Reply`](super::message::Reply). The bar says `doing` until then.
+    Call {
+        host: HostId,
+        call: Call,
+        doing: Option<String>,
+    },
+    /// All the streams that are wanted. Others are ended.
+    Watch(Vec<(HostId, Watch)>),
+    /// All that is on show of this host's sessions.
+    Views(HostId, api::Views),
+    SaveLayout(String),
+    Bell,
+    Copy(Vec<u8>),
+    Notify(String, Alert),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Call {
+    Create(Box<api::CreateRequest>, Placement),
+    Edit { dir: String, subject: Subject, size: Option<api::Size> },
+    EditScrollback { session: SessionId, dir: String, size: Option<api::Size> },
+    Stop(SessionId),
+    Restart { session: SessionId, fresh: bool, interactive: bool },
+    Remove { session: SessionId, discard: bool },
+    Rename { session: SessionId, name: String },
+    Prompt { session: SessionId, text: String, keep_if_refused: bool },
+    Allow { session: SessionId, address: String },
+    Integrate { session: SessionId, step: Step, message: String },
+    PreviewHandoff(api::HandoffRequest),
+    WriteHandoff(api::HandoffRequest),
+    GetChoices,
+    ListFolders(String),
+    ReadChange { session: SessionId, change: api::Change },
+    ReadArtifact(api::ArtifactRef),
+    SearchConversations(api::SearchRequest),
+    PreviewConversation(api::PreviewRequest),
+}
+
+/// Where a new session is to show.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Placement {
+    pub place: Place,
+    /// Whoever types to another session after this time keeps their focus.
+    pub yields_after: Option<Instant>,
+}
+
+/// A stream of replies, which runs for as long as a pane wants it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Watch {
+    Changes(SessionId),
+    Artifacts {
+        root: String,
+    },
+    /// The rows above this `Frame::scrollback_end`.
+    Scrollback {
+        session: SessionId,
+        end: u64,
+    },
+}

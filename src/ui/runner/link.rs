@@ -1,0 +1,199 @@
+//! The stream to one host's server, found again whenever it is lost.
+
+use std::time::{Duration, Instant};
+
+use tokio::sync::{mpsc, oneshot};
+use tokio_stream::wrappers::UnboundedReceiverStream;
+
+use super::{Report, Reporter};
+use crate::api::client_message::Kind;
+use crate::api::{self, Connection, Target};
+use crate::base::ids::SessionId;
+use crate::terminal::input::Input;
+use crate::ui::ids::HostId;
+use crate::ui::message::Message;
+use crate::ui::model::LINK_GRACE;
+
+const FIRST_RETRY: Duration = Duration::from_millis(10);
+const RETRY_GROWTH: u32 = 4;
+const SLOWEST_RETRY: Duration = Duration::from_secs(3);
+const FINISH_TIMEOUT: Duration = Duration::from_millis(500);
+
+type Sender = mpsc::UnboundedSender<api::ClientMessage>;
+
+/// A stream that has just been opened.
+pub struct Stream {
+    pub connection: Connection,
+    sender: Sender,
+    /// Resolves when the server has closed its side.
+    closed: oneshot::Receiver<()>,
+}
+
+pub struct Link {
+    pub connection: Connection,
+    is_local: bool,
+    /// `None` while there is no stream.
+    sender: Option<Sender>,
+    closed: Option<oneshot::Receiver<()>>,
+    lost_at: Option<Instant>,
+    /// Keys typed while a local server is being replaced.
+    waiting: Vec<api::InputRequest>,
+    acks_due: usize,
+    // What the server was last told. A new server is told the colours and views again.
+    colors: Option<api::HostColors>,
+    views: Option<api::Views>,
+    layout: String,
+}
+
+impl Link {
+    pub fn new(connection: Connection, is_local: bool) -> Link {
+        Link {
+            connection,
+            is_local,
+            sender: None,
+            closed: None,
+            lost_at: None,
+            waiting: Vec::new(),
+            acks_due: 0,
+            colors: None,
+            views: None,
+            layout: String::new(),
+        }
+    }
+
+    fn send(&self, kind: Kind) {
+        if let Some(sender) = &self.sender {
+            send(sender, kind);
+        }
+    }
+
+    pub fn send_input(&mut self, session: &SessionId, input: Input) {
+        let request =
+            api::InputRequest { session: session.to_string(), inputs: vec![input.into()] };
+        if self.sender.is_some() {
+            self.send(Kind::Input(request));
+        } else if self.is_local {
+            self.waiting.push(request);
+        }
+    }
+
+    pub fn set_colors(&mut self, colors: api::HostColors) {
+        self.colors = Some(colors.clone());
+        self.send(Kind::Colors(colors));
+    }
+
+    pub fn set_views(&mut self, views: api::Views) {
+        if self.views.as_ref() != Some(&views) {
+            self.views = Some(api::Views { claim: false, ..views.clone() });
+            self.send(Kind::Views(views));
+        }
+    }
+
+    pub fn set_layout(&mut self, layout: String) {
+        if self.layout != layout {
+            self.layout.clone_from(&layout);
+            self.send(Kind::Layout(layout));
+        }
+    }
+
+    pub fn note_update(&mut self, update: &api::Update) {
+        self.acks_due += usize::from(update.wants_ack);
+        if update.upgrading {
+            self.close();
+        }
+    }
+
+    pub fn acknowledge(&mut self) {
+        for _ in 0..std::mem::take(&mut self.acks_due) {
+            self.send(Kind::Ack(api::Empty {}));
+        }
+    }
+
+    pub fn open(&mut self, stream: Stream) {
+        self.connection = stream.connection;
+        self.sender = Some(stream.sender);
+        self.closed = Some(stream.closed);
+        self.acks_due = 0;
+        if let Some(colors) = self.colors.clone() {
+            self.send(Kind::Colors(colors));
+        }
+        if let Some(views) = self.views.clone() {
+            self.send(Kind::Views(views));
+        }
+        let waiting = std::mem::take(&mut self.waiting);
+        if self.lost_at.take().is_none_or(|lost_at| lost_at.elapsed() < LINK_GRACE) {
+            for request in waiting {
+                self.send(Kind::Input(request));
+            }
+        }
+    }
+
+    pub fn close(&mut self) {
+        self.sender = None;
+        self.lost_at.get_or_insert_with(Instant::now);
+    }
+
+    /// Closes our side, and gives the server a moment to read what was sent.
+    pub async fn finish(self) {
+        let (Some(sender), Some(closed)) = (self.sender, self.closed) else { return };
+        drop(sender);
+        // However the wait ends, there is nothing more to do.
+        _ = tokio::time::timeout(FINISH_TIMEOUT, closed).await;
+    }
+}
+
+fn send(sender: &Sender, kind: Kind) {
+    // This fails once the stream has broken, which `keep_open` reports.
+    _ = sender.send(api::ClientMessage { kind: Some(kind) });
+}
+
+/// Follows the server's updates, and those of each server after it.
+pub async fn keep_open(
+    host: HostId,
+    target: Target,
+    mut connection: Connection,
+    reporter: Reporter,
+) {
+    loop {
+        // Whether the stream ended or broke, the next step is the same.
+        _ = follow(&host, connection, &reporter).await;
+        reporter.send(Message::LinkLost(host.clone(), String::new()));
+        match reconnect(&host, &target, &reporter).await {
+            Some(next) => connection = next,
+            None => return reporter.send(Message::ServerStopped(host)),
+        }
+    }
+}
+
+/// Returns `None` if the server is gone for good.
+async fn reconnect(host: &HostId, target: &Target, reporter: &Reporter) -> Option<Connection> {
+    // Another machine may have rebooted. On this one, a server that is gone was stopped on purpose.
+    let may_start = target.host.is_some();
+    let mut pause = FIRST_RETRY;
+    loop {
+        tokio::time::sleep(pause).await;
+        match target.open(may_start, false).await {
+            Ok(connection) => return connection,
+            Err(error) => reporter.send(Message::LinkLost(host.clone(), format!("{error:#}"))),
+        }
+        pause = (pause * RETRY_GROWTH).min(SLOWEST_RETRY);
+    }
+}
+
+async fn follow(
+    host: &HostId,
+    mut connection: Connection,
+    reporter: &Reporter,
+) -> Result<(), tonic::Status> {
+    let (sender, outgoing) = mpsc::unbounded_channel();
+    let (_dropped_on_return, closed) = oneshot::channel();
+    let ssh_auth_sock = connection.caller.var("SSH_AUTH_SOCK").unwrap_or_default().into();
+    send(&sender, Kind::Hello(api::Hello { ssh_auth_sock }));
+    let outgoing = UnboundedReceiverStream::new(outgoing);
+    let mut updates = connection.client.attach(outgoing).await?.into_inner();
+    reporter.report(Report::Opened(host.clone(), Box::new(Stream { connection, sender, closed })));
+    while let Some(update) = updates.message().await? {
+        reporter.send(Message::Update(host.clone(), Box::new(update)));
+    }
+    Ok(())
+}
