@@ -8,8 +8,11 @@ use crate::state::report;
 #[test]
 fn one_key_goes_to_the_longest_wait_and_then_to_the_finished() {
     let home = Home::new();
-    ["here", "finished", "later", "first"].iter().for_each(|name| home.puppet(name, None));
-    let (window, other) = (home.attach("here"), home.attach("here"));
+    for name in ["here", "finished", "later", "first"] {
+        home.puppet(name, None);
+    }
+    let window = home.attach("here");
+    let other = home.attach("here");
     home.print("finished", report("working", "") + &report("done", ""));
     for name in ["first", "later"] {
         home.print(name, report("blocked", &format!("may {name} go?")));
@@ -33,7 +36,9 @@ fn one_key_goes_to_the_longest_wait_and_then_to_the_finished() {
 #[test]
 fn no_stray_key_answers_a_dialog_and_a_small_pane_is_zoomed() {
     let home = Home::new();
-    ["here", "asks"].iter().for_each(|name| home.puppet(name, None));
+    for name in ["here", "asks"] {
+        home.puppet(name, None);
+    }
     let window = home.open(&["attach", "here", "asks"]);
     home.print("asks", report("blocked", "may I?"));
     window
@@ -49,7 +54,9 @@ fn no_stray_key_answers_a_dialog_and_a_small_pane_is_zoomed() {
 #[test]
 fn the_overview_is_live_and_resizes_nothing() {
     let home = Home::new();
-    ["one", "two", "three"].iter().for_each(|name| home.puppet(name, None));
+    for name in ["one", "two", "three"] {
+        home.puppet(name, None);
+    }
     let window = home.attach("one");
     window.prefix("o").wait_for("overview 3/3");
     home.print("three", "fresh output");
@@ -65,7 +72,9 @@ fn a_notification_comes_once_and_only_for_what_is_not_looked_at() {
         "state/config.toml",
         "[notify]\nterminal = 'osc777'\ncommand = ['sh', '-c', 'cat >>$TEST_ROOT/pushes']\n",
     );
-    ["watched", "hidden"].iter().for_each(|name| home.puppet(name, None));
+    for name in ["watched", "hidden"] {
+        home.puppet(name, None);
+    }
     let pushes = || {
         home.file("pushes")
             .lines()
@@ -91,7 +100,7 @@ fn a_notification_comes_once_and_only_for_what_is_not_looked_at() {
     home.print("watched", "after the crash");
     window.wait_for("after the crash");
     until_equal(pushes, [r#""hidden" "blocked""#, r#""hidden" "idle""#]);
-    assert_eq!(window.raw().matches("\x1b]777;").collect::<Vec<_>>().len(), 1);
+    assert_eq!(window.raw().matches("\x1b]777;").count(), 1);
     assert_has(&window.raw(), "\x1b]777;notify;agents;hidden: done\x07");
 }
 

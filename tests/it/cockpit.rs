@@ -6,9 +6,9 @@ use agents::terminal::{MouseMode, attr};
 use crate::harness::*;
 
 fn three_sessions(home: &Home) -> Window {
-    ["alpha", "beta", "gamma"]
-        .iter()
-        .for_each(|name| home.start(name, &format!("echo this is {name}; exec cat")));
+    for name in ["alpha", "beta", "gamma"] {
+        home.start(name, &format!("echo this is {name}; exec cat"));
+    }
     let window = home.open(&[]);
     window.wait_for("this is alpha");
     window
@@ -37,7 +37,8 @@ fn work_begun_in_the_launcher_is_there_after_a_hang_up() {
         ["left", "right"].map(|name| (home.session(name)["pid"].clone(), home.ok(&["read", name])))
     };
     window.send("kept").wait_for("kept");
-    let (before, places) = (facts(), [window.find("one-1"), window.find("two-2")]);
+    let before = facts();
+    let places = [window.find("one-1"), window.find("two-2")];
     window.hang_up();
 
     let window = home.open(&[]);
@@ -180,9 +181,13 @@ fn a_pause_shows_the_keys_and_help_lists_them() {
 #[test]
 fn fifteen_sessions_fit_a_laptop_and_any_size_works() {
     let home = Home::new();
-    (1..=15).for_each(|n| home.start(&format!("job{n}"), "echo hello; exec cat"));
+    for n in 1..=15 {
+        home.start(&format!("job{n}"), "echo hello; exec cat");
+    }
     let window = Window::open(&home, Host::sized(120, 35), &[]);
-    (1..=15).for_each(|n| _ = window.wait_for(&format!("{n} · job{n} ")));
+    for n in 1..=15 {
+        window.wait_for(&format!("{n} · job{n} "));
+    }
     window.prefix("vjob2\r").wait_focus("2 job2").wait_gone("job15");
     for keys in ["", "n", "?", "o", "e", "a", "c", "p", "v"] {
         window.prefix(keys);
@@ -190,10 +195,12 @@ fn fifteen_sessions_fit_a_laptop_and_any_size_works() {
             let drawn = window.raw().matches("\x1b[2J").count();
             window.resize(cols, rows);
             eventually(|| {
-                (window.raw().matches("\x1b[2J").count() > drawn).then_some(()).ok_or(format!(
-                    "{keys} at {cols}x{rows}: {:?}",
-                    window.raw().split_once("panicked").map(|parts| parts.1)
-                ))
+                let raw = window.raw();
+                if raw.matches("\x1b[2J").count() > drawn {
+                    return Ok(());
+                }
+                let panic = raw.split_once("panicked").map(|(_, message)| message);
+                Err(format!("{keys} at {cols}x{rows}: {panic:?}"))
             });
         }
         window.send("\x1b[27u");
@@ -217,10 +224,11 @@ fn the_terminal_is_restored_on_every_exit() {
     let mut home = Home::new();
     home.set("AGENTS_FAULTS", "1");
     home.record("modes", "\x1b[?1003h\x1b[>31u\x1b[5 q");
-    for way in ["detach", "signal", "panic", "server stop"]
-        .into_iter()
-        .filter(|way| cfg!(debug_assertions) || *way != "panic")
-    {
+    for way in ["detach", "signal", "panic", "server stop"] {
+        // Only a debug build can be made to panic.
+        if way == "panic" && !cfg!(debug_assertions) {
+            continue;
+        }
         let mut window = home.attach("modes");
         window.wait_raw("\x1b[?1003h");
         match way {
@@ -231,17 +239,11 @@ fn the_terminal_is_restored_on_every_exit() {
         }
         assert_eq!(window.exit_code(), Some(if way == "panic" { 101 } else { 0 }));
         let frame = window.shared.terminal.lock().frame();
-        assert_eq!(
-            (
-                frame.alternate,
-                frame.mouse,
-                frame.kitty_flags,
-                frame.cursor.visible,
-                frame.cursor.shape
-            ),
-            (false, MouseMode::Off, 0, true, 0),
-            "{way}"
-        );
+        assert!(!frame.alternate, "{way}");
+        assert_eq!(frame.mouse, MouseMode::Off, "{way}");
+        assert_eq!(frame.kitty_flags, 0, "{way}");
+        assert!(frame.cursor.visible, "{way}");
+        assert_eq!(frame.cursor.shape, 0, "{way}");
         assert!(window.is_cooked(), "{way}");
     }
 }

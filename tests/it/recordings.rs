@@ -10,30 +10,34 @@ use agents::terminal::{Terminal, text};
 use crate::emulator::terminal;
 use crate::harness::fixture;
 
-/// Each moment of `states.tsv`: the agent, its output until then, the true state, and a description.
-fn moments() -> Vec<(String, Vec<u8>, State, String)> {
+/// A line of `states.tsv`.
+struct Moment {
+    agent: String,
+    /// All that the agent has printed until then.
+    output: Vec<u8>,
+    /// The true state.
+    state: State,
+    when: String,
+}
+
+fn moments() -> Vec<Moment> {
     let table = std::fs::read_to_string(fixture("recordings/states.tsv")).unwrap();
     let moment = |line: &str| {
-        let [agent, bytes, state, when] = line.split('\t').collect::<Vec<_>>()[..] else {
-            panic!("{line}")
-        };
+        let fields: Vec<&str> = line.split('\t').collect();
+        let [agent, bytes, state, when] = fields[..] else { panic!("{line}") };
         let state = match state {
             "waiting" => State::Blocked,
             "working" => State::Working,
             _ => State::Idle,
         };
-        (
-            agent.into(),
-            std::fs::read(fixture(&format!("recordings/{agent}.bin"))).unwrap()
-                [..bytes.parse().unwrap()]
-                .into(),
-            state,
-            when.into(),
-        )
+        let recording = std::fs::read(fixture(&format!("recordings/{agent}.bin"))).unwrap();
+        let output = recording[..bytes.parse().unwrap()].into();
+        Moment { agent: agent.into(), output, state, when: when.into() }
     };
     table.lines().skip(1).map(moment).collect()
 }
 
+/// Removes the OSC sequences whose number matches the regular expression `sequences`.
 fn without(sequences: &str, bytes: &[u8]) -> Vec<u8> {
     regex::bytes::Regex::new(&format!(r"\x1b\]({sequences});[^\x07\x1b]*(\x07|\x1b\\)"))
         .unwrap()
@@ -43,19 +47,14 @@ fn without(sequences: &str, bytes: &[u8]) -> Vec<u8> {
 
 fn tracker(agent: &str) -> Tracker {
     let nowhere = fixture("nowhere");
-    Tracker::new(
-        Arc::new(Catalog::load(&Paths {
-            config: nowhere.clone(),
-            state: nowhere.clone(),
-            run: nowhere,
-        })),
-        Some(agent.into()),
-    )
+    let paths = Paths { config: nowhere.clone(), state: nowhere.clone(), run: nowhere };
+    Tracker::new(Arc::new(Catalog::load(&paths)), Some(agent.into()))
 }
 
 fn judge(agent: &str, terminal: &mut Terminal) -> (Progress, Composer) {
-    let (mut tracker, mut progress, frame) =
-        (tracker(agent), Progress::default(), terminal.frame());
+    let mut tracker = tracker(agent);
+    let mut progress = Progress::default();
+    let frame = terminal.frame();
     for wait in [0, 1] {
         tracker.update(
             &ScreenView::new(terminal, &frame),
@@ -68,52 +67,50 @@ fn judge(agent: &str, terminal: &mut Terminal) -> (Progress, Composer) {
 
 #[test]
 fn they_replay_to_the_expected_screens() {
-    for moments in moments().chunk_by(|a, b| a.0 == b.0) {
-        let screen = |bytes| {
-            text::lines(
-                terminal(120, 40, bytes).frame().rows.iter().map(|row| &**row),
-                false,
-                false,
-            )
-        };
-        let screens: String = moments
-            .iter()
-            .map(|(_, bytes, _, when)| format!("==== {when}\n{}", screen(bytes)))
-            .collect();
-        insta::assert_snapshot!(moments[0].0.clone(), screens);
+    let screen = |moment: &Moment| {
+        let frame = terminal(120, 40, &moment.output).frame();
+        let text = text::lines(frame.rows.iter().map(|row| &**row), false, false);
+        format!("==== {}\n{text}", moment.when)
+    };
+    for moments in moments().chunk_by(|a, b| a.agent == b.agent) {
+        let screens: String = moments.iter().map(screen).collect();
+        insta::assert_snapshot!(moments[0].agent.clone(), screens);
     }
 }
 
 #[test]
 fn their_states_match_with_and_without_reports_and_titles() {
-    for (agent, bytes, state, when) in moments() {
+    for Moment { agent, output, state, when } in moments() {
         for removed in ["none", "7501", "7501|0|2"] {
             let (progress, composer) =
-                judge(&agent, &mut terminal(120, 40, without(removed, &bytes)));
+                judge(&agent, &mut terminal(120, 40, without(removed, &output)));
             assert_eq!(progress.state, state, "{agent} {when}, without {removed}");
-            match state {
-                State::Blocked => assert!(
-                    !progress.reason.is_empty() && composer == Composer::Hidden,
-                    "{agent}: {progress:?} {composer:?}"
-                ),
-                _ => assert_eq!(composer, Composer::Empty, "{agent} {when}"),
+            if state != State::Blocked {
+                assert_eq!(composer, Composer::Empty, "{agent} {when}");
+                continue;
             }
-            assert!(
-                state != State::Blocked
-                    || removed.contains('|')
-                    || progress.reason.contains("touch"),
-                "{agent}: {}",
-                progress.reason
-            );
+            assert_eq!(composer, Composer::Hidden, "{agent} {when}");
+            assert!(!progress.reason.is_empty(), "{agent}: {progress:?}");
+            if !removed.contains('|') {
+                assert!(progress.reason.contains("touch"), "{agent}: {progress:?}");
+            }
         }
     }
 }
 
 #[test]
 fn an_answer_that_quotes_a_dialog_blocks_nothing() {
-    let quote = "Do you want to proceed?\r\n  ❯ 1. Yes\r\n  Would you like to run the following command?\r\n  Allow execution of it? Permission required\r\n  Press enter to confirm or esc to cancel; esc to interrupt";
-    for (agent, bytes, _, _) in moments().into_iter().filter(|(.., when)| when == "after slow") {
-        let mut terminal = terminal(120, 40, without("7501", &bytes));
+    let quote = [
+        "Do you want to proceed?",
+        "❯ 1. Yes",
+        "Would you like to run the following command?",
+        "Allow execution of it? Permission required",
+        "Press enter to confirm or esc to cancel; esc to interrupt",
+    ]
+    .join("\r\n  ");
+    let answered = moments().into_iter().filter(|moment| moment.when == "after slow");
+    for Moment { agent, output, .. } in answered {
+        let mut terminal = terminal(120, 40, without("7501", &output));
         let row = terminal.frame().rows.iter().rposition(|row| row.text.contains("done")).unwrap();
         terminal.feed(format!("\x1b7\x1b[{};1H  {quote}\x1b8", row - 3).as_bytes());
         assert_eq!(judge(&agent, &mut terminal).0.state, State::Idle, "{agent}");
@@ -126,40 +123,51 @@ fn screens_that_have_misled_others_are_read_right() {
     let with_box = |above: &str, below: &str| {
         format!("{above}\r\n\r\n{rule}\r\n❯ \x1b7\r\n{rule}\r\n{below}\x1b8")
     };
+    let status_lines = "  my status line\r\n".repeat(9);
+    let pondering = with_box("✻ Pondering… (12s · ↓ 3k tokens)", &status_lines);
+    let question =
+        with_box("● Shall I delete it? (y/n)\r\n  1. Yes\r\n  2. No", "  ? for shortcuts");
+    let menu = " This session is large.\r\n ❯ 1. Resume from summary\r\n   2. Resume in full\r\n\
+                \r\n Enter to confirm · Esc to cancel";
+    let claude_limit = with_box("  ⎿  You've hit your limit · resets 3pm", "  ? for shortcuts");
+    let codex_limit = "■ You’ve hit your usage limit. Try later.\r\n\r\n› \x1b7\r\n\
+                       \r\n  ? for shortcuts\x1b8";
+    let sign_in = "  Choose how you want to use Codex.\r\n\r\n> 1. Sign in with ChatGPT\r\n\
+                   \r\n  Press enter to continue";
+    let cancelling =
+        format!("╻{0}\r\n┃ \x1b7\r\n╹{1}\r\n ◉ Cancelling\x1b8", "▄".repeat(45), "▀".repeat(45));
     let cases = [
-        ("claude", with_box("✻ Pondering… (12s · ↓ 3k tokens)", &"  my status line\r\n".repeat(9)), State::Working, ""),
-        ("claude", with_box("● Shall I delete it? (y/n)\r\n  1. Yes\r\n  2. No", "  ? for shortcuts"), State::Idle, ""),
-        ("claude", " This session is large.\r\n ❯ 1. Resume from summary\r\n   2. Resume in full\r\n\r\n Enter to confirm · Esc to cancel".into(), State::Blocked, "answer its menu"),
-        ("claude", with_box("  ⎿  You've hit your limit · resets 3pm", "  ? for shortcuts"), State::Blocked, "usage limit · resets 3pm"),
-        ("codex", "■ You’ve hit your usage limit. Try later.\r\n\r\n› \x1b7\r\n\r\n  ? for shortcuts\x1b8".into(), State::Blocked, "usage limit"),
-        ("codex", "  Choose how you want to use Codex.\r\n\r\n> 1. Sign in with ChatGPT\r\n\r\n  Press enter to continue".into(), State::Blocked, "Choose how you want to use Codex"),
-        ("copilot", format!("╻{0}\r\n┃ \x1b7\r\n╹{1}\r\n ◉ Cancelling\x1b8", "▄".repeat(45), "▀".repeat(45)), State::Working, ""),
-        ("claude", "something else entirely".into(), State::Unknown, ""),
+        ("claude", pondering.as_str(), State::Working, ""),
+        ("claude", &question, State::Idle, ""),
+        ("claude", menu, State::Blocked, "answer its menu"),
+        ("claude", &claude_limit, State::Blocked, "usage limit · resets 3pm"),
+        ("codex", codex_limit, State::Blocked, "usage limit"),
+        ("codex", sign_in, State::Blocked, "Choose how you want to use Codex"),
+        ("copilot", &cancelling, State::Working, ""),
+        ("claude", "something else entirely", State::Unknown, ""),
     ];
     for (agent, screen, state, reason) in cases {
-        let (progress, _) = judge(agent, &mut terminal(47, 24, &screen));
-        assert_eq!((progress.state, progress.reason.as_str()), (state, reason), "{screen}");
+        let (progress, _) = judge(agent, &mut terminal(47, 24, screen));
+        assert_eq!(progress.state, state, "{screen}");
+        assert_eq!(progress.reason, reason, "{screen}");
     }
 }
 
 #[test]
 fn a_turn_ends_only_once_the_screen_has_caught_up_with_its_hook() {
-    let (mut tracker, mut progress, now) =
-        (tracker("copilot"), Progress::default(), Instant::now());
-    let (_, working, ..) = moments()
-        .into_iter()
-        .find(|(agent, _, state, _)| agent == "copilot" && *state == State::Working)
-        .unwrap();
-    let (_, idle, ..) = moments()
-        .into_iter()
-        .find(|(agent, .., when)| agent == "copilot" && when == "after slow")
-        .unwrap();
-    for (hook, output, state) in [
-        ("userPromptSubmitted", &working, State::Working),
-        ("agentStop", &working, State::Working),
-        ("", &idle, State::Idle),
+    let mut tracker = tracker("copilot");
+    let mut progress = Progress::default();
+    let now = Instant::now();
+    let mut moments = moments();
+    moments.retain(|moment| moment.agent == "copilot");
+    let working = moments.iter().find(|moment| moment.state == State::Working).unwrap();
+    let idle = moments.iter().find(|moment| moment.when == "after slow").unwrap();
+    for (hook, moment, state) in [
+        ("userPromptSubmitted", working, State::Working),
+        ("agentStop", working, State::Working),
+        ("", idle, State::Idle),
     ] {
-        let mut terminal = terminal(120, 40, output);
+        let mut terminal = terminal(120, 40, &moment.output);
         let frame = terminal.frame();
         tracker.hook(hook, &serde_json::json!({}), &mut progress, now);
         tracker.update(&ScreenView::new(&terminal, &frame), &mut progress, now);

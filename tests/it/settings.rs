@@ -36,10 +36,8 @@ fn changes_apply_at_once_and_override_single_keys() {
     );
     home.write("state/themes/nord.toml", "accent = 'RED'");
     window.wait_for("n new  s switch").send("\x1bo").wait_for("overview 1/1");
-    until_equal(
-        || (window.style_of("overview").fg, window.style_of("overview").bg),
-        (Color::Ansi(1), Color::Rgb(Rgb(0x2e, 0x34, 0x40))),
-    );
+    until_equal(|| window.style_of("overview").fg, Color::Ansi(1));
+    assert_eq!(window.style_of("overview").bg, Color::Rgb(Rgb(0x2e, 0x34, 0x40)));
 }
 
 #[test]
@@ -64,7 +62,9 @@ fn a_mistake_names_file_and_line_and_costs_only_itself() {
         "default.toml:2: `bluish` is not a colour",
         "mine.toml:4: expected a regular expression",
     ];
-    expected.iter().for_each(|mistake| assert_has(&report, mistake));
+    for mistake in expected {
+        assert_has(&report, mistake);
+    }
     home.ok(&["new", "-a", "mine"]);
     home.open(&[]).wait_for(".toml:").send("\x02i").wait_for("overview 1/1");
 }
@@ -74,16 +74,7 @@ fn a_users_file_adds_or_adjusts_an_agent() {
     let home = Home::new();
     home.install("codex", "printf '<%s>' \"$@\" \"$TONE\"");
     home.write("state/agents/Codex.toml", "args = ['--model', 'x']\nenv.TONE = 'dry'\n");
-    home.ok(&[
-        "new",
-        "-a",
-        "codex",
-        "--size",
-        "200x10",
-        "--prompt",
-        "--help; $(id)",
-        "--",
-        "--search",
-    ]);
+    let prompt = "--help; $(id)";
+    home.ok(&["new", "-a", "codex", "--size", "200x10", "--prompt", prompt, "--", "--search"]);
     home.wait_for("codex", r"<--model><x><--search><--><--help; \$\(id\)><dry>");
 }
