@@ -135,7 +135,8 @@ impl Link {
 
     /// Closes our side, and gives the server a moment to read what was sent.
     pub async fn finish(self) {
-        let (Some(sender), Some(closed)) = (self.sender, self.closed) else { return };
+        let Some(sender) = self.sender else { return };
+        let Some(closed) = self.closed else { return };
         drop(sender);
         // However the wait ends, there is nothing more to do.
         _ = tokio::time::timeout(FINISH_TIMEOUT, closed).await;

@@ -160,7 +160,8 @@ impl Launcher {
     /// Completes the path to the selected folder. Returns false if there is nothing to complete.
     fn complete(&mut self) -> bool {
         let query = Query::parse(&self.picker.query.text);
-        let (Some(path), Some(launch)) = (query.path, self.picker.chosen()) else { return false };
+        let Some(path) = query.path else { return false };
+        let Some(launch) = self.picker.chosen() else { return false };
         let is_complete = launch.folder == path && path.ends_with('/');
         if self.line != FormLine::Query || is_complete {
             return false;

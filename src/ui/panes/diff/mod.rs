@@ -197,7 +197,8 @@ impl Pane for DiffPane {
             self.hunks = Hunks::default();
         }
         self.hunks.change.clone_from(&wanted);
-        let (Some(key), Some(change)) = (&self.session, wanted) else { return Vec::new() };
+        let Some(key) = &self.session else { return Vec::new() };
+        let Some(change) = wanted else { return Vec::new() };
         vec![Effect::call(&key.host, Call::ReadChange { session: key.id.clone(), change })]
     }
 
