@@ -12,6 +12,7 @@ pub mod mcp;
 pub mod platform;
 pub mod repo;
 pub mod sandbox;
+pub mod server;
 pub mod team;
 pub mod terminal;
 pub mod ui;

@@ -100,14 +100,24 @@ impl Activity {
 impl SessionEvent {
     pub fn to_json(&self) -> Value {
         let session = self.session.as_ref();
+        // An older server tells of the session only as a whole.
+        let id = session.map_or(&self.session_id, |session| &session.id);
+        let name = session.map_or(&self.name, |session| &session.name);
+        let state = session.map(Session::state).or(self.state.map(|_| self.state()));
+        let call = self.call.as_ref();
         json!({
             "event": kind(self.kind().as_str_name()),
             "time": if self.time == 0 { clock::now() } else { self.time },
-            "name": session.map(|session| &session.name),
+            "name": or_null(name),
             "old_state": self.old_state.map(|_| self.old_state().name()),
-            "state": session.map(|session| session.state().name()),
+            "state": state.map(super::State::name),
             "session": session.map(Session::to_json),
             "missed": (self.missed > 0).then_some(self.missed),
+            "number": (self.number > 0).then_some(self.number),
+            "id": or_null(id),
+            "by": call.map(|call| &call.by),
+            "call": call.map(|call| &call.name),
+            "outcome": call.map(|call| &call.outcome),
         })
     }
 }

@@ -107,6 +107,14 @@ impl Environment {
         self.0.retain(|name, _| !is_among(name, names));
     }
 
+    pub fn contains(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    pub fn extend(&mut self, other: &Environment) {
+        self.0.extend(other.0.clone());
+    }
+
     pub fn get(&self, name: &str) -> Option<&str> {
         str::from_utf8(self.0.get(name)?.bytes()).ok()
     }

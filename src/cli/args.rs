@@ -134,7 +134,19 @@ pub enum SessionCommand {
     /// Run one turn of a lasting headless conversation, and print the reply
     Ask(Ask),
     /// Print each change of state as a line of JSON
-    Events { name: Option<String> },
+    Events(Events),
+}
+
+#[derive(clap::Args)]
+pub struct Events {
+    /// Only those of this session
+    pub name: Option<String>,
+    /// Also print who made which call, and when a session asked for attention
+    #[arg(long)]
+    pub all: bool,
+    /// Begin after the event of this number; 0 is the start of the log
+    #[arg(long, value_name = "NUMBER")]
+    pub after: Option<u64>,
 }
 
 #[derive(Subcommand)]
@@ -345,6 +357,8 @@ pub enum Server {
     Run,
     #[command(hide = true)]
     Check,
+    #[command(hide = true)]
+    Replay,
     #[command(hide = true)]
     Bridge {
         #[arg(long)]

@@ -2,60 +2,72 @@
 
 use std::os::fd::AsFd;
 use std::process::ExitCode;
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use tokio::io::Interest;
 
+use super::args::Events;
 use super::link::Link;
 use super::output;
-use crate::api::{self, SessionEvent};
+use crate::api::session_event::Kind;
+use crate::api::{self, SessionEvent, WatchRequest};
 use crate::base::clock;
+use crate::platform;
 
-pub async fn run(link: Link, session: String) -> Result<ExitCode> {
-    // A reader such as `head` may leave long before the next line would tell.
-    let reader_gone = async {
-        let output = crate::platform::watched(
-            std::io::stdout().as_fd().try_clone_to_owned().ok()?,
-            Interest::ERROR,
-        )
-        .ok()?;
-        output.ready(Interest::ERROR).await.ok().map(drop)
+/// A server that is leaving ends each new stream at once.
+const REOPEN_AFTER: Duration = Duration::from_millis(50);
+
+pub async fn run(link: Link, wanted: Events) -> Result<ExitCode> {
+    let request = WatchRequest {
+        session: wanted.name.unwrap_or_default(),
+        all: wanted.all,
+        after: wanted.after,
     };
     tokio::select! {
-    outcome = print_events(link, session) => outcome,
-    Some(()) = reader_gone => Ok(ExitCode::SUCCESS),
+        outcome = print_events(link, request) => outcome?,
+        Some(()) = reader_gone() => {}
     }
+    Ok(ExitCode::SUCCESS)
 }
 
-async fn print_events(mut link: Link, session: String) -> Result<ExitCode> {
-    let mut server = 0;
+/// A reader such as `head` may leave long before the next line would tell.
+async fn reader_gone() -> Option<()> {
+    let output = std::io::stdout().as_fd().try_clone_to_owned().ok()?;
+    let output = platform::watched(output, Interest::ERROR).ok()?;
+    output.ready(Interest::ERROR).await.ok().map(drop)
+}
+
+/// Returns when the server has stopped for good.
+async fn print_events(mut link: Link, mut request: WatchRequest) -> Result<()> {
+    let mut last_server = None;
     loop {
-        let Ok(now) = link.insist(async |client| client.get_server(api::Empty {}).await).await
+        let Ok(server) = link.insist(async |client| client.get_server(api::Empty {}).await).await
         else {
-            return Ok(ExitCode::SUCCESS);
+            return Ok(());
         };
-        let opened = link
-            .connection
-            .client
-            .watch_sessions(api::WatchRequest { session: session.clone() })
-            .await;
-        let mut events = match opened {
+        ensure!(
+            server.has_event_log || (!request.all && request.after.is_none()),
+            "the server is too old to have an event log; `agents server upgrade` replaces it"
+        );
+        let mut events = match link.connection.client.watch_sessions(request.clone()).await {
             Err(status) if api::is_link_failure(&status) => continue,
             opened => opened?.into_inner(),
         };
-        if ![0, now.pid].contains(&std::mem::replace(&mut server, now.pid)) {
+        let was_replaced = last_server.is_some_and(|pid| pid != server.pid);
+        last_server = Some(server.pid);
+        if was_replaced && request.after.is_none() {
+            let kind = Kind::Missed.into();
             output::line(
-                SessionEvent {
-                    kind: api::session_event::Kind::Missed.into(),
-                    time: clock::now(),
-                    ..Default::default()
-                }
-                .to_json(),
+                SessionEvent { kind, time: clock::now(), ..Default::default() }.to_json(),
             )?;
         }
         while let Ok(Some(event)) = events.message().await {
             output::line(event.to_json())?;
+            if request.after.is_some() && event.number > 0 {
+                request.after = Some(event.number);
+            }
         }
-        tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+        tokio::time::sleep(REOPEN_AFTER).await;
     }
 }

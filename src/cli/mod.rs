@@ -21,7 +21,7 @@ use clap::{CommandFactory, Parser};
 
 use crate::api::Target;
 use crate::config::Paths;
-use crate::{agent, engine, keeper, mcp, sandbox, ui};
+use crate::{agent, keeper, mcp, sandbox, ui};
 use args::{Cli, Command, SandboxSide, Server};
 
 pub fn main() -> ExitCode {
@@ -68,8 +68,9 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Mcp => block_on(mcp::serve(target))?,
         Command::Doctor => return block_on(doctor::run(&target)),
         Command::Completions { shell } => print_completions(shell)?,
-        Command::Server(Server::Run) => engine::run(target.paths)?,
-        Command::Server(Server::Check) => engine::check(&target.paths)?,
+        Command::Server(Server::Run) => crate::server::run(target.paths)?,
+        Command::Server(Server::Check) => crate::server::check(&target.paths)?,
+        Command::Server(Server::Replay) => crate::server::try_replay()?,
         Command::Server(command) => return block_on(server::run(&target, command)),
         Command::Keeper { start } => keeper::run(start)?,
         Command::Sandbox { .. } => return sandbox::warden::run(),

@@ -21,7 +21,7 @@ pub async fn run(target: &Target, command: Server) -> Result<ExitCode> {
         Server::Stop => stop(target).await?,
         Server::Upgrade { program } => upgrade(target, program).await?,
         Server::Bridge { start } => api::bridge(&target.paths, start).await?,
-        Server::Run | Server::Check => unreachable!("not a client's command"),
+        Server::Run | Server::Check | Server::Replay => unreachable!("not a client's command"),
     }
     Ok(exit::SUCCESS.into())
 }

@@ -52,9 +52,7 @@ pub async fn run(target: Target, command: SessionCommand) -> Result<ExitCode> {
             link.client().rename_session(api::RenameRequest { session: old, name: new }).await?;
         }
         SessionCommand::Ask(question) => return ask::run(&mut link, question).await,
-        SessionCommand::Events { name } => {
-            return events::run(link, name.unwrap_or_default()).await;
-        }
+        SessionCommand::Events(wanted) => return events::run(link, wanted).await,
     }
     Ok(exit::SUCCESS.into())
 }

@@ -1,263 +1,237 @@
-//! The server's life: taking over from the last one, and leaving for an upgrade or for good.
+//! Puts the engine together, and takes over all that an earlier server has left.
+//!
+//! This runs before the event loop serves anybody, so it may block. The tasks that it spawns run
+//! before any client's call, so they get their locks first.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::fs;
+use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
-use tokio::io::Interest;
-
-use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::broadcast;
-use tokio::task::JoinSet;
-use tracing_appender::rolling::{RollingFileAppender, Rotation};
-
-use super::keeper_link::Keeper;
-use super::session::{Session, record_key};
+use super::events::{Event, EventKind, EventLog};
+use super::keeper_link::{Holding, KeeperLink};
+use super::notifier::{Notifier, SessionJson};
+use super::processes::{self, Program};
+use super::projects::Exposure;
+use super::prompts::Queue;
+use super::session::{self, Seed};
 use super::store::record::Record;
-use super::store::{self, Memory, Unusable};
-use super::{Phase, Server, file_watch, lifecycle, listen, ssh_agents};
-use crate::base::files::private_dir;
+use super::store::{self, Preferences, Unusable};
+use super::{
+    Capture, Engine, FileWatcher, Intents, Launcher, PreferenceStore, Problems, Projects, Registry,
+    Settings, Shutdown, Signals, SshAgents, Turns, Writer, ssh_agents,
+};
+use crate::base::ids::SessionId;
 use crate::config::Paths;
-use crate::keeper::protocol::Request;
 
-use crate::base::text::printable;
-use crate::platform;
-
-/// The keeper's note of which program the last server asked to be replaced by.
-const UPGRADE: &str = "upgrade";
-const CHECK_PASSED: &str = "agents can serve this state";
-
-pub fn run(paths: Paths) -> Result<()> {
-    platform::become_service(c"agents-server");
-    platform::tune_allocator();
-    rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o077));
-    let link = platform::take_stdin()?;
-    // The keeper kills a server whose link has closed, so it stays open until any error has been told.
-    std::mem::forget(link.try_clone()?);
-    let keeper = Keeper::connect(link.into())?;
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .on_thread_start(platform::yield_to_others)
-        .thread_keep_alive(Duration::from_millis(500))
-        .build()?;
-    runtime.block_on(serve(paths, keeper))?;
-    // Worker threads are not waited for: everything that matters has been stored.
-    std::process::exit(0)
+/// Refuses state that a later release has written. Changes nothing.
+pub fn check_stored_version(paths: &Paths) -> anyhow::Result<()> {
+    match store::read::<Preferences>(&Preferences::path(&paths.state)) {
+        Err(newer @ Unusable::Newer { .. }) => Err(newer.into()),
+        _ => Ok(()),
+    }
 }
 
-/// Says whether this program could take over, changing nothing.
-pub fn check(paths: &Paths) -> Result<()> {
-    if let Err(Unusable::Newer(refusal)) = store::read::<Memory>(&store::memory_path(&paths.state))
-    {
-        bail!(refusal);
-    }
-    println!("{CHECK_PASSED}");
-    Ok(())
-}
+impl Engine {
+    /// Must be called within the runtime, but not by one of its tasks.
+    pub fn start(
+        paths: Paths,
+        keeper: KeeperLink,
+        session_json: SessionJson,
+    ) -> anyhow::Result<Arc<Engine>> {
+        #[cfg(debug_assertions)]
+        super::faults::inject_at_start();
+        let signals = Signals::default();
+        let problems = Problems::new(keeper.clone(), signals.clone());
+        // Both are read before the writer begins on what the last server could not save.
+        let preferences = read_preferences(&paths, &keeper, &problems);
+        let records = read_records(&paths, &keeper, &problems);
+        let engine = Engine::assemble(paths, keeper, signals, problems, preferences, &records)?;
+        let engine = Arc::new(engine);
 
-fn start_logging(paths: &Paths) {
-    let appender = RollingFileAppender::builder()
-        .rotation(Rotation::DAILY)
-        .filename_prefix("server")
-        .filename_suffix("log")
-        .max_log_files(7);
-    // A full disk is no reason not to serve.
-    if let (Ok(()), Ok(appender)) = (private_dir(&paths.logs()), appender.build(paths.logs())) {
-        tracing_subscriber::fmt().with_writer(appender).with_max_level(tracing::Level::INFO).init();
+        let notifier = Notifier {
+            settings: engine.settings.clone(),
+            signals: engine.signals.clone(),
+            problems: engine.problems.clone(),
+            session_json,
+        };
+        tokio::spawn(notifier.follow(engine.events.listen()));
+        engine.events.record(Event::new(EventKind::ServerStarted, None));
+        engine.end_lost_programs(&records);
+        engine.recover_sessions(records);
+        engine.settle_intents();
+        tokio::spawn(engine.keeper.clone().keep_alive());
+        tokio::spawn(engine.capture.clone().follow_outside());
+        Ok(engine)
     }
-    // A panic's message may quote terminal content, so only its place is logged.
-    std::panic::set_hook(Box::new(|panic| {
-        tracing::error!(at = panic.location().map(ToString::to_string), "panic")
-    }));
-}
 
-async fn serve(paths: Paths, keeper: Keeper) -> Result<()> {
-    let memory_path = store::memory_path(&paths.state);
-    let memory = store::read::<Memory>(&memory_path);
-    if let Err(Unusable::Newer(refusal)) = memory {
-        bail!(refusal);
-    }
-    let mut terminate = signal(SignalKind::terminate())?;
-    let incoming = listen::start(&paths, &keeper)?;
-    start_logging(&paths);
-    if let Some(lock) =
-        keeper.get(crate::keeper::LOCK).and_then(|held| held.fds.first()?.try_clone().ok())
-    {
-        _ = File::from(lock).write_all_at(format!("{:<10}\n", std::process::id()).as_bytes(), 0);
-    }
-    let server = Arc::new(Server {
-        upgrade_failed: keeper.note(UPGRADE).is_some_and(|wanted| {
-            Some(wanted) != platform::own_image().ok().as_ref().and_then(identity)
-        }),
-        writer: store::Writer::start()?,
-        files: file_watch::FileWatcher::start(),
-        ssh_agents: ssh_agents::SshAgents::new(paths.run.clone()),
-        sessions: Default::default(),
-        naming: Default::default(),
-        consent: Default::default(),
-        transitions: broadcast::Sender::new(128),
-        memory: memory.as_ref().cloned().unwrap_or_default().into(),
-        memory_save_queued: false.into(),
-        catalog: Default::default(),
-        problems: Default::default(),
-        changed: Default::default(),
-        events: broadcast::Sender::new(64),
-        phase: Default::default(),
-        paths,
-        keeper,
-    });
+    fn assemble(
+        paths: Paths,
+        keeper: KeeperLink,
+        signals: Signals,
+        problems: Problems,
+        preferences: Preferences,
+        records: &[Record],
+    ) -> anyhow::Result<Engine> {
+        let paths = Arc::new(paths);
+        let shutdown = Shutdown::default();
+        let writer = Writer::start(keeper.clone(), problems.clone())?;
+        let events = EventLog::open(&paths.state, problems.clone());
+        let preferences = PreferenceStore::new(&paths.state, preferences, writer.clone());
+        let settings = Settings::load(paths.clone());
+        let files = FileWatcher::start(problems.clone());
+        let ssh_agents = SshAgents::new(paths.run.clone());
 
-    // Nothing stored is changed before this, so an older server can still take over if this one has failed.
-    server.keeper.tell(Request::Ready);
-    platform::close_stderr();
-    tracing::info!(version = crate::VERSION, pid = std::process::id(), "serving");
-    server.keeper.release(UPGRADE);
-    if let Err(Unusable::Damaged(cause)) = &memory {
-        server.problem(store::set_aside(&memory_path, cause));
-    }
-    if memory.is_err() {
-        server.save(memory_path, store::to_json(&Memory::default()));
-    }
-    recover_sessions(&server);
-    tokio::spawn(watch_keeper(server.clone()));
-    tokio::spawn(super::capture::follow_outside(server.clone()));
-
-    let mut service = tokio::spawn(listen::serve(server.clone(), incoming));
-    let mut phase = server.phase.subscribe();
-    tokio::select! {
-        _ = phase.changed() => {}
-        _ = terminate.recv() => stop(&server).await,
-        ended = &mut service => bail!("the service ended: {ended:?}"),
-    }
-    // Calls under way get a moment to finish, and attached clients to send their last keys.
-    _ = tokio::time::timeout(Duration::from_millis(1500), service).await;
-    for handle in server.sessions() {
-        let _turn = handle.lifecycle.lock().await;
-        _ = handle.ask(Session::close).await;
-    }
-    server.writer.flush().await;
-    if *server.phase.borrow() == Phase::Stopping {
-        server.keeper.tell(Request::Finish);
-        _ = fs::remove_file(server.paths.socket());
-        if !server.paths.run.starts_with(&server.paths.state) {
-            _ = fs::remove_dir_all(&server.paths.run);
-        }
-    }
-    Ok(())
-}
-
-fn recover_sessions(server: &Arc<Server>) {
-    let folders = fs::read_dir(server.paths.sessions())
-        .into_iter()
-        .flatten()
-        .flatten()
-        .flat_map(|entry| entry.file_name().into_string());
-    let keys = server.keeper.keys();
-    let ids: BTreeSet<String> = folders
-        .chain(keys.iter().filter_map(|key| Some(key.strip_prefix(&record_key(""))?.to_owned())))
-        .collect();
-    let history = server.config().scrollback;
-    for id in ids {
-        let path = Record::path(&server.session_dir(&id));
-        let stored = store::read::<Record>(&path);
-        match &stored {
-            Err(Unusable::Newer(refusal)) => {
-                server.problem(refusal.clone());
-                continue;
-            }
-            Err(Unusable::Damaged(cause)) => server.problem(store::set_aside(&path, cause)),
-            _ => {}
-        }
-        let held = server
-            .keeper
-            .note(&record_key(&id))
-            .and_then(|json| store::from_json::<Record>(&json, &path).ok());
-        let outdated = held.as_ref().is_some_and(|held| {
-            stored.as_ref().ok().map(Record::for_disk) != Some(held.for_disk())
+        let sandboxes = records.iter().filter_map(|record| record.spec.sandbox.as_ref());
+        let mounts: Vec<_> = sandboxes.map(|sandbox| &sandbox.mounts[..]).collect();
+        let exposure = Exposure::load(&paths.state, preferences.clone(), &mounts, &problems);
+        let projects = Projects::new(exposure, settings.clone(), shutdown.cut_off().clone());
+        let launcher = Launcher {
+            paths: paths.clone(),
+            settings: settings.clone(),
+            preferences: preferences.clone(),
+            projects: projects.clone(),
+            keeper: keeper.clone(),
+            ssh_agents: ssh_agents.clone(),
+        };
+        let capture = Capture {
+            paths: paths.clone(),
+            settings: settings.clone(),
+            preferences: preferences.clone(),
+            projects: projects.clone(),
+            files: files.clone(),
+            problems: problems.clone(),
+            answered: Arc::default(),
+        };
+        let turns = Turns {
+            launcher: launcher.clone(),
+            capture: capture.clone(),
+            files: files.clone(),
+            writer: writer.clone(),
+            problems: problems.clone(),
+            shutdown: shutdown.clone(),
+        };
+        let session_context = Arc::new(session::Context {
+            sessions_dir: paths.sessions(),
+            keeper: keeper.clone(),
+            writer: writer.clone(),
+            files: files.clone(),
+            events: events.clone(),
+            signals: signals.clone(),
+            problems: problems.clone(),
         });
-        let Some(record) = held.or(stored.ok()) else { continue };
-        let (project, turn) =
-            (record.project(), record.headless.as_ref().and_then(|headless| headless.turn.clone()));
-        let handle = Session::spawn(
-            server,
-            Record { id: id.clone(), ..record },
-            project,
-            history.clone(),
-            true,
-        );
-        if outdated {
-            _ = private_dir(&server.session_dir(&id));
-            handle.tell(Session::save);
+        Ok(Engine {
+            registry: Registry::new(signals.clone()),
+            intents: Intents::new(&paths.state),
+            paths,
+            keeper,
+            shutdown,
+            signals,
+            problems,
+            writer,
+            events,
+            preferences,
+            settings,
+            files,
+            ssh_agents,
+            projects,
+            launcher,
+            capture,
+            turns,
+            session_context,
+        })
+    }
+
+    /// A program whose keeper has died is about to be listed as stopped, so it must not run on.
+    fn end_lost_programs(&self, records: &[Record]) {
+        let is_lost = |Record { spec, status }: &&Record| {
+            let is_held = |holding: Holding| self.keeper.get(&holding.key(&spec.id)).is_some();
+            (status.lifecycle.is_on_pty() && !is_held(Holding::Process))
+                || (status.lifecycle.turn().is_some() && !is_held(Holding::Turn))
+        };
+        let program = |record: &Record| Program { spec: record.spec.clone(), leader: None };
+        let lost = records.iter().filter(is_lost).map(program).collect();
+        if let Err(error) = processes::end_orphans(lost, &self.settings.catalog()) {
+            self.problems.report_loss(format!("a stopped session may still run: {error}"));
         }
-        turn.into_iter().for_each(|turn| super::headless::resume(server, &handle, turn));
-        server.sessions.lock().insert(id, handle);
+    }
+
+    fn recover_sessions(self: &Arc<Self>, records: Vec<Record>) {
+        let scrollback = self.settings.config().scrollback;
+        let colors = self.preferences.get().colors;
+        let mut being_stopped = Vec::new();
+        for record in records {
+            if let Some(socket) = record.spec.env.get(ssh_agents::VARIABLE) {
+                self.ssh_agents.add_session(&record.spec.id, Path::new(socket));
+            }
+            let seed = Seed {
+                record: record.clone(),
+                project: record.spec.find_project(),
+                catalog: self.settings.catalog(),
+                scrollback: scrollback.clone(),
+                colors: colors.clone(),
+                is_stored: true,
+            };
+            let handle = session::spawn(&self.session_context, seed);
+            self.list(&handle, self.read_queue(&handle.id));
+            if record.status.lifecycle.is_stopping() {
+                being_stopped.push(handle.clone());
+            }
+            self.turns.resume(&handle, record);
+        }
+        self.finish_stops(being_stopped);
+    }
+
+    fn read_queue(&self, id: &SessionId) -> Queue {
+        let dir = self.session_dir(id);
+        Queue::read(&dir).unwrap_or_else(|cause| {
+            report_unusable(&self.problems, &Queue::path(&dir), &cause);
+            Queue::default()
+        })
     }
 }
 
-async fn watch_keeper(server: Arc<Server>) {
-    loop {
-        let pid = server.keeper.pid();
-        if let Ok(exit) = platform::exit_notice(pid)
-            .and_then(|notice| platform::watched(notice, Interest::READABLE))
-        {
-            _ = exit.readable().await;
-        }
-        server.keeper.tell(Request::Hello);
-        if server.keeper.pid() == pid {
-            tokio::time::sleep(Duration::from_secs(1)).await;
+/// A file of a later release is left for that release. Any other is set aside.
+pub(super) fn report_unusable(problems: &Problems, path: &Path, cause: &Unusable) {
+    match cause {
+        Unusable::Missing => {}
+        Unusable::Newer { .. } => problems.report(cause.to_string()),
+        Unusable::Unreadable(_) | Unusable::Damaged(_) => {
+            problems.report_loss(store::set_aside(path, cause));
         }
     }
 }
 
-pub(super) async fn stop(server: &Arc<Server>) {
-    let _no_new_sessions = server.naming.lock().await;
-    let stops = server.sessions().into_iter().map(|handle| lifecycle::stop(server.clone(), handle));
-    stops.collect::<JoinSet<_>>().join_all().await;
-    server.phase.send_replace(Phase::Stopping);
+fn read_preferences(paths: &Paths, keeper: &KeeperLink, problems: &Problems) -> Preferences {
+    Preferences::read(&paths.state, keeper).unwrap_or_else(|cause| {
+        report_unusable(problems, &Preferences::path(&paths.state), &cause);
+        Preferences::default()
+    })
 }
 
-pub(super) async fn upgrade(server: &Server, program: &str) -> Result<()> {
-    let program =
-        if program.is_empty() { platform::installed_path()? } else { PathBuf::from(program) };
-    let image = preflight(&program).await.with_context(|| {
-        format!("{} cannot take over, so the old server serves on", program.display())
-    })?;
-    let _no_new_sessions = server.naming.lock().await;
-    server.keeper.hold(UPGRADE, identity(&image).unwrap_or_default(), Vec::new());
-    server.keeper.replace_server_with(&image);
-    server.phase.send_replace(Phase::Upgrading);
-    Ok(())
-}
+/// The keeper's copy of a record is the newer one, where it has any.
+fn read_records(paths: &Paths, keeper: &KeeperLink, problems: &Problems) -> Vec<Record> {
+    let folders = fs::read_dir(paths.sessions()).into_iter().flatten().flatten();
+    let mut ids: BTreeSet<SessionId> =
+        folders.filter_map(|folder| Some(folder.file_name().to_str()?.into())).collect();
+    ids.extend(keeper.keys().iter().filter_map(|key| Holding::Record.session_of(key)));
 
-async fn preflight(program: &Path) -> Result<File> {
-    let image = File::open(program)?;
-    let check = tokio::process::Command::new(program)
-        .args(["server", "check"])
-        .stdin(Stdio::null())
-        .kill_on_drop(true)
-        .output();
-    let output = tokio::time::timeout(Duration::from_secs(10), check)
-        .await
-        .context("it did not answer")??;
-    let errors = printable(String::from_utf8_lossy(&output.stderr).trim(), 500);
-    ensure!(output.status.success(), "its check failed with {}: {errors}", output.status);
-    ensure!(output.stdout.starts_with(CHECK_PASSED.as_bytes()), "it is not `agents`");
-    Ok(image)
-}
-
-fn identity(file: &File) -> Option<String> {
-    file.metadata().ok().map(|file| format!("{}:{}", file.dev(), file.ino()))
-}
-
-/// Whether another program has been installed in the place of this one.
-pub(super) fn is_outdated() -> bool {
-    let installed = platform::installed_path().and_then(File::open);
-    installed
-        .and_then(|installed| Ok(identity(&installed) != identity(&platform::own_image()?)))
-        .unwrap_or(false)
+    let mut records = Vec::new();
+    for id in ids {
+        let path = Record::path(&paths.sessions().join(id.as_str()));
+        let stored = store::read::<Record>(&path);
+        if let Err(cause) = &stored {
+            report_unusable(problems, &path, cause);
+        }
+        if matches!(stored, Err(Unusable::Newer { .. })) {
+            continue;
+        }
+        let held = keeper.note(&Holding::Record.key(&id));
+        let held = held.and_then(|json| store::from_json(json.as_bytes(), &path).ok());
+        if let Some(mut record) = held.or(stored.ok()) {
+            record.spec.id = id;
+            records.push(record);
+        }
+    }
+    records
 }

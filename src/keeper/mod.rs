@@ -9,6 +9,7 @@ mod logout;
 mod programs;
 pub mod protocol;
 
+use std::ffi::CStr;
 use std::fs::File;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
@@ -22,6 +23,8 @@ use programs::Programs;
 pub use programs::{MAX_EARLY_DEATHS, PROBATION};
 use protocol::{Entry, Reply, Request};
 
+/// As `ps` lists it.
+pub const PROCESS_NAME: &CStr = c"agents-keeper";
 /// The key of the lock that makes this the only keeper of its state folder.
 pub const LOCK: &str = "lock";
 /// A server that has said nothing for this long after its start counts as failed.
@@ -54,7 +57,7 @@ pub fn run(start: Start) -> Result<()> {
     if start != Start::Scoped {
         platform::daemonize()?;
     }
-    platform::become_service(c"agents-keeper");
+    platform::become_service(PROCESS_NAME);
     if start == Start::Fresh && logout::run_in_own_scope()? {
         return Ok(());
     }

@@ -23,4 +23,4 @@ pub use service::{
     become_service, daemonize, forget_variables, release_memory, set_interruptible, tune_allocator,
     umask, yield_to_others,
 };
-pub use tree::{Tree, end_trees, wait_for_tree};
+pub use tree::{Tree, end_trees, parent_names, wait_for_tree};

@@ -27,8 +27,10 @@ pub struct Tree {
 }
 
 struct Member {
+    /// Its tree's place in the list.
+    tree: usize,
+    parent: u32,
     started: u64,
-    first_signal: Signal,
 }
 
 /// By pid.
@@ -45,7 +47,7 @@ pub fn end_trees(trees: &[Tree]) -> bool {
             return true;
         }
         for (&pid, member) in &members {
-            signal(pid, firm_signal.unwrap_or(member.first_signal));
+            signal(pid, firm_signal.unwrap_or(trees[member.tree].first_signal));
             signal(pid, Signal::CONT);
         }
         wait_for(&mut members, if firm_signal.is_some() { FIRM_WAIT } else { POLITE_WAIT });
@@ -56,6 +58,16 @@ pub fn end_trees(trees: &[Tree]) -> bool {
 /// Blocks until the tree has ended by itself, or for `limit`.
 pub fn wait_for_tree(tree: &Tree, limit: Duration) {
     wait_for(&mut find(std::slice::from_ref(tree)), limit);
+}
+
+/// For each tree, the names of its members' parents. Empty for one that has no process.
+pub fn parent_names(trees: &[Tree]) -> Vec<Vec<String>> {
+    let mut names = vec![Vec::new(); trees.len()];
+    for member in find(trees).into_values() {
+        let name = fs::read_to_string(format!("/proc/{}/comm", member.parent)).unwrap_or_default();
+        names[member.tree].push(name.trim_end().into());
+    }
+    names
 }
 
 /// Leaves in `members` those that still run after `limit`.
@@ -75,10 +87,12 @@ fn wait_for(members: &mut Members, limit: Duration) {
 }
 
 fn find(trees: &[Tree]) -> Members {
-    let by_leader: HashMap<u32, &Tree> =
-        trees.iter().filter_map(|tree| Some((tree.leader?, tree))).collect();
-    let by_mark: HashMap<&[u8], &Tree> =
-        trees.iter().map(|tree| (tree.mark.as_bytes(), tree)).collect();
+    let mut by_leader = HashMap::new();
+    let mut by_mark = HashMap::new();
+    for (index, tree) in trees.iter().enumerate() {
+        by_leader.extend(tree.leader.map(|leader| (leader, index)));
+        by_mark.insert(tree.mark.as_bytes(), index);
+    }
     let marked = |pid: u32| {
         let environment = fs::read(format!("/proc/{pid}/environ")).ok()?;
         environment.split(|&byte| byte == 0).find_map(|pair| by_mark.get(pair))
@@ -88,15 +102,15 @@ fn find(trees: &[Tree]) -> Members {
     let mut other_children: HashMap<u32, Vec<(u32, Stat)>> = HashMap::new();
     for (pid, stat) in living_processes() {
         match by_leader.get(&stat.session).or_else(|| marked(pid)) {
-            Some(tree) => found.push((pid, stat, tree.first_signal)),
+            Some(&tree) => found.push((pid, stat, tree)),
             None => other_children.entry(stat.parent).or_default().push((pid, stat)),
         }
     }
     let mut members = Members::new();
-    while let Some((pid, stat, first_signal)) = found.pop() {
-        members.insert(pid, Member { started: stat.started, first_signal });
+    while let Some((pid, stat, tree)) = found.pop() {
+        members.insert(pid, Member { tree, parent: stat.parent, started: stat.started });
         for (child, stat) in other_children.remove(&pid).unwrap_or_default() {
-            found.push((child, stat, first_signal));
+            found.push((child, stat, tree));
         }
     }
     members

@@ -1,49 +1,93 @@
-//! Captures conversations in the background: those of our sessions, and with consent those begun elsewhere.
+//! Captures conversations in the background: those of our sessions, and with consent those that
+//! were begun elsewhere. The methods that are not `async` block.
 
 mod outside;
 mod own;
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use tokio::sync::Notify;
 
-use super::Server;
+use super::file_watch::FileWatcher;
+use super::problems::Problems;
+use super::projects::Projects;
+use super::settings::Settings;
+use super::store::PreferenceStore;
+use super::store::record::Record;
 use crate::base::files::expand_home;
-use crate::config::{Config, Protection};
-use crate::conversation::Meta;
+use crate::config::{Config, Paths, Protection};
 use crate::conversation::store::Store;
-pub use outside::{follow_outside, sweep};
-pub use own::{caught_up, follow_session, is_in_tool, own};
+use crate::conversation::{Conversation, Meta};
 
 /// Writes come in bursts.
 const SETTLE: Duration = Duration::from_millis(700);
+const DOUBT_PROBLEM: &str = "capture settings";
 
-impl Server {
-    pub(super) fn conversations(&self) -> Result<Store> {
+#[derive(Clone)]
+pub struct Capture {
+    pub paths: Arc<Paths>,
+    pub settings: Settings,
+    pub preferences: PreferenceStore,
+    pub projects: Projects,
+    pub files: FileWatcher,
+    pub problems: Problems,
+    /// The user has answered the question on conversations from elsewhere.
+    pub answered: Arc<Notify>,
+}
+
+/// What a name has led to: a captured conversation, the session that it is in, or both.
+pub struct Found {
+    /// Its id is empty for a session that has no captured conversation.
+    pub meta: Meta,
+    pub session: Option<Record>,
+}
+
+impl Found {
+    pub fn is_captured(&self) -> bool {
+        !self.meta.id.is_empty()
+    }
+
+    pub fn require_captured(&self) -> Result<&Meta> {
+        ensure!(
+            self.is_captured(),
+            "this session has no captured conversation: it has had no prompt, its agent has no \
+             reader, capture is off for it, or it was forgotten"
+        );
+        Ok(&self.meta)
+    }
+}
+
+impl Capture {
+    pub fn store(&self) -> Result<Store> {
         Store::open(&self.paths.conversations())
     }
 
-    /// `None`, and the user is told, while the settings for capture are in doubt.
-    fn capture_config(&self) -> Option<Config> {
-        match Config::load_for(&self.paths, Protection::Capture) {
-            Ok(config) => Some(config),
-            Err(doubt) => {
-                self.problem(doubt.to_string());
-                None
-            }
-        }
+    pub fn load(&self, found: &Found) -> Result<Conversation> {
+        self.store()?.load(found.require_captured()?.clone())
     }
 
     /// Whether conversations from elsewhere are captured. `None` until the user has said.
-    pub(super) fn captures_outside(&self) -> Option<bool> {
-        self.config().capture.outside.or(self.memory().capture_outside)
+    pub fn captures_outside(&self) -> Option<bool> {
+        self.settings.config().capture.outside.or(self.preferences.get().capture_outside)
+    }
+
+    /// `None`, and the user is told, while the settings for capture are in doubt.
+    fn config(&self) -> Option<Config> {
+        let config = self.settings.config_for(Protection::Capture);
+        match &config {
+            Ok(_) => self.problems.resolve(DOUBT_PROBLEM),
+            Err(doubt) => self.problems.report_ongoing(DOUBT_PROBLEM, doubt.to_string()),
+        }
+        config.ok()
     }
 }
 
 fn allows_tool(config: &Config, tool: &str) -> bool {
-    config.scrollback.disk
-        && !config.capture.skip_tools.iter().any(|skipped| skipped.eq_ignore_ascii_case(tool))
+    let is_skipped = config.capture.skip_tools.iter().any(|name| name.eq_ignore_ascii_case(tool));
+    config.scrollback.disk && !is_skipped
 }
 
 fn allows_folder(config: &Config, meta: &Meta, home: &Path) -> bool {
@@ -52,7 +96,6 @@ fn allows_folder(config: &Config, meta: &Meta, home: &Path) -> bool {
 
 /// Stands for the settings that decide on a conversation once it has been read.
 fn revision(config: &Config) -> u32 {
-    crc32fast::hash(
-        format!("{:?}{:?}", config.capture.skip_dirs, config.capture.max_days).as_bytes(),
-    )
+    let settings = format!("{:?}{:?}", config.capture.skip_dirs, config.capture.max_days);
+    crc32fast::hash(settings.as_bytes())
 }

@@ -1,109 +1,157 @@
 //! Keeps a session's state and conversation current, and calls for the user when they are needed.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::{Session, Timer};
-use crate::agent::{self, Composer, ScreenView};
-use crate::api::{self, event};
+use super::{HookPipe, Session, Timer};
+use crate::agent::{Evidence, Progress, ScreenView, State};
 use crate::base::clock;
-use crate::engine::notify;
 use crate::engine::store::journal::Kind;
-use crate::platform;
 use crate::terminal::Frame;
-
-pub fn api_state(state: agent::State) -> api::State {
-    match state {
-        agent::State::Starting => api::State::Starting,
-        agent::State::Working => api::State::Working,
-        agent::State::Background => api::State::Background,
-        agent::State::Blocked => api::State::Blocked,
-        agent::State::Idle => api::State::Idle,
-        agent::State::Unknown => api::State::Unknown,
-    }
-}
+use crate::{platform, sandbox};
 
 impl Session {
-    pub fn observe(&mut self) {
-        self.observe_quietly();
-        self.observed.send_replace(());
+    fn observe(&mut self) {
+        self.update_state();
+        self.published.observed.send_replace(());
     }
 
-    /// For one who waits on `observed`, and must not be woken by their own look.
-    pub fn observe_quietly(&mut self) {
-        let Some(process) = &self.process else { return self.announce() };
-        if self.tracker.follow_foreground(|| platform::command_line(process.foreground())) {
+    /// The process group that has the terminal, if it could be an agent that was started by hand.
+    fn foreground_of_interest(&mut self) -> Option<u32> {
+        let may_host_agent = self.tracker.detected_agent().is_some() || !self.tracker.has_rules();
+        self.pty().filter(|_| may_host_agent).map(|pty| pty.foreground())
+    }
+
+    /// Reading another process's command line can block, so a worker does that first.
+    pub(super) fn observe_after_probe(&mut self) {
+        let Some(group) = self.foreground_of_interest() else { return self.observe() };
+        if let Some(running) = self.running() {
+            let probe = || tokio::task::spawn_blocking(move || platform::command_line(group));
+            running.foreground_probe.get_or_insert_with(probe);
+        }
+    }
+
+    /// Like [`Self::observe_after_probe`], for a worker.
+    pub(super) fn observe_foreground_now(&mut self) {
+        match self.foreground_of_interest() {
+            Some(group) => self.foreground_found(platform::command_line(group)),
+            None => self.observe(),
+        }
+    }
+
+    pub(super) fn foreground_found(&mut self, command_line: Vec<String>) {
+        if let Some(running) = self.running() {
+            running.foreground_probe = None;
+        }
+        let reporter_has_gone = self.tracker.follow_foreground(|| command_line);
+        if reporter_has_gone {
             self.screen.change(Kind::ClearStatus, &[]);
         }
+        self.observe();
+    }
+
+    pub(super) fn update_state(&mut self) {
+        if !self.has_pty() {
+            self.announce();
+            return;
+        }
         let frame = if self.tracker.has_rules() { self.screen.frame() } else { Frame::default() };
-        let sight = ScreenView::new(self.screen.terminal(), &frame);
-        let before = self.record.progress.clone();
-        if let Some(wait) = self.tracker.update(&sight, &mut self.record.progress, Instant::now()) {
+        let view = ScreenView::new(self.screen.terminal(), &frame);
+        let progress = &mut self.record.status.progress;
+        let before = progress.clone();
+        if let Some(wait) = self.tracker.update(&view, progress, Instant::now()) {
             self.timers.start(Timer::Observe, wait);
         }
-        if let Some(id) = self.tracker.conversation_in_title(&sight) {
+        if let Some(id) = self.tracker.conversation_in_title(&view) {
             self.enter_conversation(&id);
         }
-        let now = self.record.progress.clone();
-        let finished = now.turns_ended > before.turns_ended;
-        let blocked = now.state == agent::State::Blocked && before.state != now.state;
-        if now.state != before.state || finished {
-            self.record.since = clock::now();
-            self.record.unseen = matches!(now.state, agent::State::Idle | agent::State::Background)
-                && (self.record.unseen || finished)
-                && !self.viewers.is_watched();
+        self.note_progress(&before);
+    }
+
+    fn note_progress(&mut self, before: &Progress) {
+        let is_watched = self.viewers.is_watched();
+        let status = &mut self.record.status;
+        let now = status.progress.clone();
+        let has_finished = now.turns_ended > before.turns_ended;
+        let has_blocked = now.state == State::Blocked && before.state != State::Blocked;
+        if now.state != before.state || has_finished {
+            let is_at_rest = matches!(now.state, State::Idle | State::Background);
+            status.since = clock::now();
+            status.unseen = is_at_rest && (status.unseen || has_finished) && !is_watched;
         }
-        if finished && self.record.conversation.is_unconfirmed() {
-            let home = self.record.tool_home(&self.server.session_dir(&self.record.id));
-            if let Some(agent) = self.server.catalog().get(&self.record.agent) {
-                agent.confirm(&mut self.record.conversation, &home);
-            }
-            self.save();
-        } else if now.differs_beyond_activity(&before) {
+        if has_finished && status.conversation.is_unconfirmed() {
+            self.timers.start(Timer::Confirm, Duration::ZERO);
+        }
+        if now.differs_beyond_activity(before) {
             self.remember();
         } else {
             self.announce();
         }
-        if (finished || blocked) && !self.viewers.is_watched() {
-            self.call_for_attention(if blocked { now.reason } else { "done".into() });
+        if has_blocked && !is_watched {
+            self.call_for_attention(now.reason);
+        } else if has_finished && !is_watched {
+            self.call_for_attention("done".into());
         }
     }
 
-    pub(super) fn enter_conversation(&mut self, id: &str) {
-        if self.record.conversation.switch_to(id) {
+    /// Checks that the agent has stored its conversation. Blocks.
+    pub(super) fn confirm_conversation(&mut self) {
+        let spec = &self.record.spec;
+        let Some(agent) = spec.agent.as_ref().and_then(|name| self.catalog.get(name.as_str()))
+        else {
+            return;
+        };
+        let home = spec.tool_home(&self.dir());
+        agent.confirm(&mut self.record.status.conversation, &home);
+        self.save();
+    }
+
+    fn enter_conversation(&mut self, id: &str) {
+        if self.record.status.conversation.switch_to(id) {
             self.save();
+            if let Some(pipe) = self.hook_pipe() {
+                pipe.charge_for_save();
+            }
         }
     }
 
-    pub(super) fn call_for_attention(&self, message: String) {
-        notify::run_command(&self.server, self.describe());
-        self.emit(event::Kind::Attention(message), None);
+    fn hook_pipe(&mut self) -> Option<&mut HookPipe> {
+        self.running()?.hooks.as_mut()
     }
 
-    /// Whether there is any evidence to follow this program's turns by.
-    pub fn has_turns(&self) -> bool {
-        self.tracker.has_rules() || self.terminal().status().root().is_some()
+    pub(super) fn read_hooks(&mut self) {
+        let lines = self.hook_pipe().map(HookPipe::take_lines).unwrap_or_default();
+        self.take_in_hooks(&lines);
     }
 
-    pub fn composer(&mut self) -> Composer {
-        let frame = self.screen.frame();
-        self.tracker.composer(&frame)
+    /// At an exit or an upgrade, when what is left in the pipe cannot wait.
+    pub(super) fn read_last_hooks(&mut self) {
+        let lines = self.hook_pipe().map(HookPipe::take_last_lines).unwrap_or_default();
+        self.take_in_hooks(&lines);
     }
 
-    pub fn frame(&mut self) -> Frame {
-        self.screen.frame()
+    fn take_in_hooks(&mut self, lines: &[u8]) {
+        for line in String::from_utf8_lossy(lines).lines() {
+            let Some((event, json)) = line.split_once(' ') else { continue };
+            let Ok(payload) = serde_json::from_str::<serde_json::Value>(json) else { continue };
+            if let Some(host) = payload.as_str().filter(|_| event == sandbox::REFUSED_EVENT) {
+                self.note_refused_host(host);
+            }
+            let progress = &mut self.record.status.progress;
+            if let Some(id) = self.tracker.hook(event, &payload, progress, Instant::now()) {
+                self.enter_conversation(&id);
+            }
+            self.observe();
+        }
     }
 
-    pub fn explain(&mut self) -> api::Explanation {
+    pub(super) fn explain(&mut self) -> Vec<Evidence> {
         self.observe();
         let frame = self.screen.frame();
-        let evidence = self
-            .tracker
-            .explain(&ScreenView::new(self.screen.terminal(), &frame), Instant::now())
-            .into_iter();
-        let running = self.process.is_some();
-        let evidence = evidence.map(|agent::Evidence { source, finding, decisive }| {
-            api::Evidence { source: source.into(), finding, decisive: decisive && running }
-        });
-        api::Explanation { session: Some(self.describe()), evidence: evidence.collect() }
+        let view = ScreenView::new(self.screen.terminal(), &frame);
+        let mut evidence = self.tracker.explain(&view, Instant::now());
+        for item in &mut evidence {
+            item.decisive &= self.has_pty();
+        }
+        evidence
     }
 }

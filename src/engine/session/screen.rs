@@ -1,141 +1,90 @@
 //! A terminal that outlives the server: each change is written to the journal before it is made.
 
 use std::fs::{self, File};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::engine::Server;
+use super::{Context, replay};
+use crate::base::ids::SessionId;
+use crate::config;
+use crate::engine::keeper_link::Holding;
 use crate::engine::store::journal::{self, Journal, Kind};
 use crate::engine::store::{self, Unusable};
-use crate::terminal::{Effect, Size, Terminal, TerminalColors};
+use crate::terminal::{Effect, Frame, Scrollback, Size, Terminal, TerminalColors};
+
+const DISK_PROBLEM: &str = "journals";
+
+/// Where the journal is kept.
+#[derive(Clone, Copy, PartialEq)]
+enum Storage {
+    Disk,
+    /// The user wants no scrollback on the disk.
+    Memory,
+    /// The disk has failed us, so it is in memory until the disk takes a snapshot again.
+    Displaced,
+    /// In memory until the next start, and whatever journals the disk has are left alone.
+    MemoryForNow,
+    /// The same for as long as this server runs, since it could not read those journals.
+    BesideUnread,
+}
 
 pub struct Screen {
-    server: Arc<Server>,
-    id: String,
+    context: Arc<Context>,
+    id: SessionId,
     terminal: Terminal,
+    scrollback_lines: usize,
     journal: Option<Journal>,
-    settings: crate::config::Scrollback,
-    /// The disk has failed us, so the journal is in memory until it takes a snapshot again.
-    displaced: bool,
+    storage: Storage,
+    /// The journal lacks some of what the terminal shows.
+    is_journal_behind: bool,
+    /// The terminal's count of synchronized frames, as last seen.
+    frames_ended: u64,
 }
 
-/// The keeper's name for a journal in memory.
-pub fn memory_key(id: &str) -> String {
-    format!("journal/{id}")
-}
-
-/// The one place where a terminal changes, live or in a replay.
-fn apply(terminal: &mut Terminal, kind: Kind, body: &[u8]) -> postcard::Result<()> {
-    match kind {
-        Kind::Snapshot => *terminal = Terminal::restore(body)?,
-        Kind::Output => {
-            #[cfg(debug_assertions)]
-            crate::engine::fault::inject(body);
-            terminal.feed(body);
-        }
-        Kind::Resize => terminal.resize(postcard::from_bytes(body)?),
-        Kind::Colors => terminal.set_terminal_colors(postcard::from_bytes(body)?),
-        Kind::EndFrame => terminal.end_frame(),
-        Kind::EffectsDone => drop(terminal.take_effects()),
-        Kind::ClearStatus => terminal.clear_status(),
+impl Storage {
+    fn of(settings: &config::Scrollback) -> Storage {
+        if settings.disk { Storage::Disk } else { Storage::Memory }
     }
-    Ok(())
 }
 
+/// What may run on the event loop. The only call here that reaches a file is the append to the
+/// journal, which goes to the kernel's cache and never waits for a sync.
 impl Screen {
     /// A blank screen that has no journal yet.
     pub fn new(
-        server: &Arc<Server>,
-        id: &str,
+        context: &Arc<Context>,
+        id: &SessionId,
         size: Size,
-        settings: crate::config::Scrollback,
+        settings: config::Scrollback,
+        colors: TerminalColors,
     ) -> Screen {
-        let terminal = Terminal::new(size, settings.lines, server.memory().colors);
         Screen {
-            server: server.clone(),
-            id: id.into(),
-            terminal,
+            context: context.clone(),
+            id: id.clone(),
+            terminal: Terminal::new(size, settings.lines, colors),
+            scrollback_lines: settings.lines,
             journal: None,
-            settings,
-            displaced: false,
+            storage: Storage::of(&settings),
+            is_journal_behind: false,
+            frames_ended: 0,
         }
-    }
-
-    fn dir(&self) -> PathBuf {
-        self.server.session_dir(&self.id)
-    }
-
-    /// Continues from the newest journal that can be replayed. With `poisoned`, none is tried.
-    pub fn recover(&mut self, poisoned: bool) {
-        let held = self
-            .server
-            .keeper
-            .get(&memory_key(&self.id))
-            .and_then(|held| held.fds.first()?.try_clone().ok());
-        let in_memory = held.map(|fd| (Ok(File::from(fd)), None));
-        let on_disk = journal::generations(&self.dir())
-            .into_iter()
-            .map(|(_, path)| (File::options().read(true).write(true).open(&path), Some(path)));
-        for (file, path) in in_memory.into_iter().chain(on_disk) {
-            let outcome = if poisoned {
-                Err(Unusable::Damaged("replaying it crashed the server".into()))
-            } else {
-                file.map_err(Unusable::from).and_then(|file| self.replay(file, path.clone()))
-            };
-            match (outcome, path) {
-                (Ok(()), _) => return,
-                (Err(Unusable::Damaged(cause)), Some(path)) => {
-                    self.server.problem(store::set_aside(&path, &cause))
-                }
-                (Err(Unusable::Newer(refusal)), _) => {
-                    self.server.problem(refusal);
-                    self.settings.disk = false;
-                    return;
-                }
-                (Err(cause), _) => {
-                    self.server.problem(format!("a screen kept in memory was lost: {cause:?}"))
-                }
-            }
-        }
-        self.checkpoint();
-    }
-
-    fn replay(&mut self, file: File, path: Option<PathBuf>) -> Result<(), Unusable> {
-        let mut terminal = Terminal::new(Size::MIN, 0, TerminalColors::default());
-        let mut outcome = Ok(());
-        let replay = |kind, body: &[u8]| {
-            outcome = std::mem::replace(&mut outcome, Ok(()))
-                .and_then(|()| apply(&mut terminal, kind, body))
-        };
-        let opened = catch_unwind(AssertUnwindSafe(|| Journal::open(file, path, replay)));
-        let journal =
-            opened.map_err(|_| Unusable::Damaged("replaying it crashed the emulator".into()))??;
-        outcome.map_err(|error| Unusable::Damaged(error.to_string()))?;
-        self.displaced = self.settings.disk && journal.path.is_none();
-        (self.terminal, self.journal) = (terminal, Some(journal));
-        Ok(())
     }
 
     pub fn terminal(&self) -> &Terminal {
         &self.terminal
     }
 
-    pub fn frame(&mut self) -> crate::terminal::Frame {
+    pub fn frame(&mut self) -> Frame {
         self.terminal.frame()
     }
 
     pub fn change(&mut self, kind: Kind, body: &[u8]) {
-        if self.journal.as_mut().is_none_or(|journal| journal.append(kind, body).is_err()) {
-            self.displace();
-            _ = self.journal.as_mut().map(|journal| journal.append(kind, body));
+        let journal = self.journal.as_mut().filter(|_| !self.is_journal_behind);
+        if journal.is_none_or(|journal| journal.append(kind, body).is_err()) {
+            self.is_journal_behind = true;
         }
-        _ = apply(&mut self.terminal, kind, body);
-    }
-
-    pub fn resize(&mut self, size: Size) {
-        if size != self.terminal.size() {
-            self.change(Kind::Resize, &postcard::to_stdvec(&size).unwrap_or_default());
+        if let Err(error) = replay::apply(&mut self.terminal, kind, body) {
+            tracing::error!(?kind, "a change to a screen was not understood: {error}");
         }
     }
 
@@ -145,97 +94,234 @@ impl Screen {
         }
     }
 
-    /// The effects to carry out now. They are marked done first, so a crash can lose one but never repeat it.
+    /// The effects to carry out now. They are marked done first, so a crash can lose one but never
+    /// repeat it.
     pub fn take_effects(&mut self) -> Vec<Effect> {
         let effects = self.terminal.take_effects();
         if !effects.is_empty() {
             self.change(Kind::EffectsDone, &[]);
         }
-        if self.journal.as_ref().is_some_and(Journal::is_full) {
-            self.checkpoint();
-        }
         effects
     }
 
-    pub fn start_over(&mut self, settings: crate::config::Scrollback) {
-        self.settings = settings;
-        self.terminal.start_over();
-        self.checkpoint();
+    /// Whether a synchronized frame has ended since the last call.
+    pub fn take_frame_ended(&mut self) -> bool {
+        let now = self.terminal.frames_ended();
+        std::mem::replace(&mut self.frames_ended, now) != now
     }
 
     /// Gives up a terminal that has panicked.
     pub fn discard(&mut self) {
-        self.terminal =
-            Terminal::new(self.terminal.size(), self.settings.lines, self.server.memory().colors);
-        self.checkpoint();
+        let colors = self.terminal.terminal_colors().clone();
+        self.terminal = Terminal::new(self.terminal.size(), self.scrollback_lines, colors);
+        self.is_journal_behind = true;
     }
 
-    /// Begins a new journal with a snapshot.
-    fn checkpoint(&mut self) {
-        let dir = self.dir();
-        let snapshot = self.terminal.snapshot().unwrap_or_default();
-        match self.settings.disk.then(|| Journal::create(Some(&dir), &snapshot)) {
-            Some(Ok(journal)) => {
-                self.server.keeper.release(&memory_key(&self.id));
-                (self.journal, self.displaced) = (Some(journal), false);
-                // Between this one and the oldest, which is what a power cut would fall back on.
-                let older = journal::generations(&dir);
-                older.iter().skip(1).rev().skip(1).for_each(|(_, path)| _ = fs::remove_file(path));
-            }
-            Some(Err(_)) => self.displace(),
-            None => {
-                self.keep_in_memory(&snapshot);
-                journal::generations(&dir).iter().for_each(|(_, path)| _ = fs::remove_file(path));
-            }
-        }
-    }
-
-    fn displace(&mut self) {
-        if self.settings.disk && !std::mem::replace(&mut self.displaced, true) {
-            self.server.problem(format!(
-                "cannot write to {}, so history is kept in memory and would not survive a reboot; is the disk full?",
-                self.server.paths.sessions().display()
-            ));
-        }
-        self.keep_in_memory(&self.terminal.snapshot().unwrap_or_default());
-    }
-
-    fn keep_in_memory(&mut self, snapshot: &[u8]) {
-        self.journal = Journal::create(None, snapshot).ok();
-        let copy = self.journal.as_ref().and_then(|journal| journal.file.try_clone().ok());
-        self.server.keeper.hold(
-            &memory_key(&self.id),
-            String::new(),
-            copy.map(|file| Arc::new(file.into())).into_iter().collect(),
-        );
+    pub fn needs_checkpoint(&self) -> bool {
+        self.is_journal_behind || self.journal.as_ref().is_some_and(Journal::is_full)
     }
 
     pub fn is_slow_to_replay(&self) -> bool {
         self.journal.as_ref().is_some_and(Journal::is_slow_to_replay)
     }
 
-    /// Replaces the journal with a snapshot.
-    pub fn shorten(&mut self) {
-        self.checkpoint();
-        self.settle();
-        crate::platform::release_memory();
+    pub fn is_displaced(&self) -> bool {
+        self.storage == Storage::Displaced
+    }
+}
+
+/// What blocks or grows with the scrollback, and so runs on a worker.
+impl Screen {
+    fn dir(&self) -> PathBuf {
+        self.context.sessions_dir.join(self.id.as_str())
     }
 
-    /// Gets the journal onto the disk itself, and then drops older ones.
+    pub fn read(&mut self, scrollback_after: u64) -> (Frame, Option<Scrollback>) {
+        let scrollback = self.terminal.scrollback();
+        let scrollback = (scrollback.end() > scrollback_after).then(|| scrollback.clone());
+        (self.terminal.frame(), scrollback)
+    }
+
+    pub fn resize(&mut self, size: Size) {
+        if size != self.terminal.size() {
+            self.change(Kind::Resize, &postcard::to_stdvec(&size).unwrap_or_default());
+        }
+    }
+
+    pub fn start_over(&mut self, settings: config::Scrollback) {
+        if self.storage != Storage::BesideUnread {
+            self.storage = Storage::of(&settings);
+        }
+        self.scrollback_lines = settings.lines;
+        self.terminal.start_over();
+        self.checkpoint();
+    }
+
+    /// Begins a new journal with a snapshot.
+    pub fn checkpoint(&mut self) {
+        self.is_journal_behind = false;
+        let snapshot = self.terminal.snapshot().unwrap_or_default();
+        match self.storage {
+            Storage::Disk | Storage::Displaced => self.checkpoint_on_disk(&snapshot),
+            Storage::MemoryForNow | Storage::BesideUnread => self.checkpoint_in_memory(&snapshot),
+            Storage::Memory => {
+                self.checkpoint_in_memory(&snapshot);
+                for path in journal::generations(&self.dir()) {
+                    store::remove(&path);
+                }
+            }
+        }
+    }
+
+    fn checkpoint_on_disk(&mut self, snapshot: &[u8]) {
+        let Ok(journal) = Journal::create(&self.dir(), snapshot) else {
+            self.note_displaced();
+            return self.checkpoint_in_memory(snapshot);
+        };
+        self.journal = Some(journal);
+        let key = Holding::Journal.key(&self.id);
+        if self.context.keeper.get(&key).is_some() {
+            // The next server would prefer that one.
+            self.context.keeper.release(&key);
+            self.context.keeper.flush_blocking();
+        }
+        if self.is_displaced() {
+            self.storage = Storage::Disk;
+            self.context.problems.resolve(DISK_PROBLEM);
+        }
+        // The oldest stays, since it is what a power cut would fall back on.
+        if let [_newest, between @ .., _oldest] = &journal::generations(&self.dir())[..] {
+            for path in between {
+                store::remove(path);
+            }
+        }
+    }
+
+    fn note_displaced(&mut self) {
+        self.storage = Storage::Displaced;
+        let problem = format!(
+            "cannot write to {}, so scrollback is kept in memory and would not survive a reboot; \
+             is the disk full?",
+            self.context.sessions_dir.display()
+        );
+        self.context.problems.report_ongoing(DISK_PROBLEM, problem);
+    }
+
+    fn checkpoint_in_memory(&mut self, snapshot: &[u8]) {
+        let created = Journal::create_in_memory(snapshot)
+            .and_then(|journal| Ok((journal.file.try_clone()?, journal)));
+        match created {
+            Ok((copy, journal)) => {
+                self.journal = Some(journal);
+                self.context.keeper.hold_descriptor(&Holding::Journal.key(&self.id), copy.into());
+                self.context.keeper.flush_blocking();
+            }
+            Err(error) => {
+                self.journal = None;
+                let problem = format!("a screen would not survive a crash of the server: {error}");
+                self.context.problems.report(problem);
+            }
+        }
+    }
+
+    /// Replaces a long journal with a snapshot.
+    pub fn shorten(&mut self) {
+        if self.is_slow_to_replay() {
+            self.checkpoint();
+            self.settle();
+            crate::platform::release_memory();
+        }
+    }
+
+    /// Has the journal brought onto the disk itself. It blocks only if the journal is displaced.
     pub fn settle(&mut self) {
-        if self.displaced {
+        if self.is_displaced() {
             self.checkpoint();
         }
-        let Some(Journal { file, path: Some(path), .. }) = &self.journal else { return };
-        let (file, path, dir) = (file.try_clone(), path.clone(), self.dir());
-        self.server.writer.queue(move || {
-            if file.and_then(|file| file.sync_data()).is_ok() {
-                let older = journal::generations(&dir)
-                    .into_iter()
-                    .skip_while(|(_, other)| *other != path)
-                    .skip(1);
-                older.for_each(|(_, path)| _ = fs::remove_file(path));
+        if let Some(Journal { file, path: Some(path), .. }) = &self.journal {
+            self.context.writer.settle_journal(file.clone(), path.clone());
+        }
+    }
+
+    /// Continues from the newest journal that can be replayed. Returns false if one was lost.
+    pub fn recover(&mut self) -> bool {
+        // The mark is still there for the next server if this one dies meanwhile. That need not be
+        // the journal's fault, so it is then replayed in a process of its own first.
+        let keeper = self.context.keeper.clone();
+        let mark = Holding::Replay.key(&self.id);
+        let is_suspect = keeper.get(&mark).is_some();
+        keeper.hold_note(&mark, String::new());
+        keeper.flush_blocking();
+        let is_whole = self.recover_newest(is_suspect);
+        keeper.release(&mark);
+        is_whole
+    }
+
+    fn recover_newest(&mut self, is_suspect: bool) -> bool {
+        let problems = self.context.problems.clone();
+        let mut is_whole = true;
+        if let Some(held) = self.context.keeper.descriptor(&Holding::Journal.key(&self.id)) {
+            match self.continue_from(held.into(), None, is_suspect) {
+                Ok(()) => {
+                    self.stay_in_memory();
+                    return true;
+                }
+                Err(cause) => problems.report_loss(format!("a screen in memory was lost: {cause}")),
             }
-        });
+            is_whole = false;
+        }
+        for path in journal::generations(&self.dir()) {
+            let file = File::options().read(true).write(true).open(&path).map_err(Unusable::from);
+            match file.and_then(|file| self.continue_from(file, Some(&path), is_suspect)) {
+                Ok(()) => return is_whole,
+                Err(Unusable::Missing) => continue,
+                Err(cause @ Unusable::Damaged(_)) => {
+                    problems.report_loss(store::set_aside(&path, &cause));
+                }
+                Err(cause) => {
+                    problems.report(format!("{} was left as it is: {cause}", path.display()));
+                    self.storage = Storage::BesideUnread;
+                    self.checkpoint();
+                    return false;
+                }
+            }
+            is_whole = false;
+        }
+        self.checkpoint();
+        is_whole
+    }
+
+    /// A journal that was in memory goes to the disk only if the disk's failure had put it there.
+    /// So a mistake in the config cannot move one that the user wanted in memory.
+    fn stay_in_memory(&mut self) {
+        let was_displaced = self.context.problems.is_ongoing(DISK_PROBLEM);
+        if self.storage == Storage::Disk {
+            self.storage = if was_displaced { Storage::Displaced } else { Storage::MemoryForNow };
+        }
+    }
+
+    /// `path` is `None` for a journal in memory.
+    fn continue_from(
+        &mut self,
+        file: File,
+        path: Option<&Path>,
+        is_suspect: bool,
+    ) -> Result<(), Unusable> {
+        if is_suspect && replay::crashes(&file)? {
+            return Err(Unusable::Damaged("replaying it crashed the server".into()));
+        }
+        let (terminal, extent) = replay::replay(&file, path.unwrap_or(Path::new("a journal")))?;
+        if let Some(path) = path.filter(|_| extent.is_damaged) {
+            let copy = path.with_added_extension("damaged");
+            fs::copy(path, &copy)?;
+            self.context.problems.report_loss(format!(
+                "the end of {} could not be read; the whole file is kept as {}",
+                path.display(),
+                copy.display()
+            ));
+        }
+        self.journal = Some(Journal::resume(file, path.map(PathBuf::from), &extent)?);
+        self.terminal = terminal;
+        Ok(())
     }
 }

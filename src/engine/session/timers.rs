@@ -24,6 +24,8 @@ pub enum Timer {
     Trim,
     /// Look at the repository again.
     Project,
+    /// Check that the agent has stored its conversation.
+    Confirm,
 }
 
 #[derive(Default)]
@@ -32,11 +34,16 @@ pub struct Timers(Vec<(Instant, Timer)>);
 impl Timers {
     /// Has `timer` go off after `delay`, or sooner if it was already going to.
     pub fn start(&mut self, timer: Timer, delay: Duration) {
-        let at = Instant::now() + delay;
         match self.0.iter_mut().find(|(_, other)| *other == timer) {
-            Some((set, _)) => *set = at.min(*set),
+            Some((due, _)) => *due = (Instant::now() + delay).min(*due),
             None => self.add(timer, delay),
         }
+    }
+
+    /// Has `timer` go off after `delay`, and not before.
+    pub fn restart(&mut self, timer: Timer, delay: Duration) {
+        self.cancel(timer);
+        self.add(timer, delay);
     }
 
     /// Has `timer` go off after `delay`, besides any other time.
@@ -46,17 +53,18 @@ impl Timers {
 
     /// Returns whether it was running.
     pub fn cancel(&mut self, timer: Timer) -> bool {
-        self.0.extract_if(.., |(_, other)| *other == timer).count() > 0
+        let before = self.0.len();
+        self.0.retain(|(_, other)| *other != timer);
+        self.0.len() < before
     }
 
     pub async fn due(&mut self) -> Timer {
-        let Some((index, &(at, _))) = self.0.iter().enumerate().min_by_key(|(_, (at, _))| *at)
-        else {
-            return std::future::pending().await;
-        };
-        if at > Instant::now() {
-            tokio::time::sleep_until(at).await;
+        let earliest = self.0.iter().enumerate().min_by_key(|(_, (due, _))| *due);
+        let Some((index, &(due, timer))) = earliest else { return std::future::pending().await };
+        if due > Instant::now() {
+            tokio::time::sleep_until(due).await;
         }
-        self.0.swap_remove(index).1
+        self.0.swap_remove(index);
+        timer
     }
 }

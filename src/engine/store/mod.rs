@@ -1,37 +1,28 @@
 //! The server's files: versioned JSON, replaced whole and never overwritten when it cannot be read.
+//!
+//! All that is here blocks, but for [`Writer`] and [`PreferenceStore`], which queue their work.
 
+pub mod intents;
 pub mod journal;
+mod preferences;
 pub mod record;
+mod writer;
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
-use std::path::{Path, PathBuf};
-use std::sync::mpsc;
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tokio::sync::oneshot;
 
 use crate::base::clock;
 use crate::base::files::private_file;
-use crate::terminal::TerminalColors;
+pub use preferences::{PreferenceStore, Preferences};
+pub use writer::Writer;
 
-/// The format of `state.json` and of each `session.json`.
+/// The format of each of our JSON files.
 const VERSION: u32 = 1;
-
-/// What the server remembers apart from sessions.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Memory {
-    /// The last client's layout, which only clients understand.
-    pub layout: String,
-    pub colors: TerminalColors,
-    pub recent_dirs: Vec<String>,
-    pub capture_outside: Option<bool>,
-    /// The mounts of every sandbox so far. What it wrote stays after its session has gone.
-    pub exposed: Vec<Vec<crate::sandbox::Mount>>,
-}
 
 #[derive(Serialize, Deserialize)]
 struct Versioned<T> {
@@ -40,30 +31,35 @@ struct Versioned<T> {
     content: T,
 }
 
-#[derive(Debug)]
+/// Why a stored file cannot be used.
+#[derive(Debug, thiserror::Error)]
 pub enum Unusable {
+    #[error("it is missing")]
     Missing,
-    /// The message that refuses it.
-    Newer(String),
+    /// The system would not let us read it. That says nothing of its content.
+    #[error(transparent)]
+    Unreadable(io::Error),
+    #[error("{0}")]
     Damaged(String),
+    #[error(
+        "{file} has format version {version}, but agents {} reads only up to version {known}; \
+         install the newer agents",
+        crate::VERSION
+    )]
+    Newer { file: String, version: u32, known: u32 },
 }
 
 impl Unusable {
-    fn newer(path: &Path, version: u32, known: u32) -> Unusable {
-        Unusable::Newer(format!(
-            "{} has format version {version}, but agents {} reads only up to version {known}; install the newer agents",
-            path.display(),
-            crate::VERSION
-        ))
+    pub fn newer(path: &Path, version: u32, known: u32) -> Unusable {
+        Unusable::Newer { file: path.display().to_string(), version, known }
     }
 }
 
-impl From<std::io::Error> for Unusable {
-    fn from(error: std::io::Error) -> Unusable {
-        if error.kind() == ErrorKind::NotFound {
-            Unusable::Missing
-        } else {
-            Unusable::Damaged(error.to_string())
+impl From<io::Error> for Unusable {
+    fn from(error: io::Error) -> Unusable {
+        match error.kind() {
+            ErrorKind::NotFound => Unusable::Missing,
+            _ => Unusable::Unreadable(error),
         }
     }
 }
@@ -72,76 +68,53 @@ pub fn to_json(content: &impl Serialize) -> String {
     serde_json::to_string_pretty(&Versioned { version: VERSION, content }).unwrap_or_default()
 }
 
-pub fn from_json<T: DeserializeOwned>(json: &str, path: &Path) -> Result<T, Unusable> {
+/// `path` is for messages.
+pub fn from_json<T: DeserializeOwned>(json: &[u8], path: &Path) -> Result<T, Unusable> {
     let damaged = |error: serde_json::Error| Unusable::Damaged(error.to_string());
-    let Versioned::<serde_json::Value> { version, content } =
-        serde_json::from_str(json).map_err(damaged)?;
-    if version > VERSION {
-        return Err(Unusable::newer(path, version, VERSION));
+    let stored: Versioned<serde_json::Value> = serde_json::from_slice(json).map_err(damaged)?;
+    if stored.version > VERSION {
+        return Err(Unusable::newer(path, stored.version, VERSION));
     }
-    serde_json::from_value(content).map_err(damaged)
+    serde_json::from_value(stored.content).map_err(damaged)
 }
 
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Unusable> {
-    from_json(&fs::read_to_string(path)?, path)
+    from_json(&fs::read(path)?, path)
 }
 
 /// Moves a file out of the way, and returns what to tell the user.
-pub fn set_aside(path: &Path, cause: &str) -> String {
+pub fn set_aside(path: &Path, cause: &Unusable) -> String {
     let aside = path.with_added_extension(format!("damaged-{}", clock::now()));
-    match fs::rename(path, &aside) {
-        Ok(()) => format!(
-            "{} could not be read ({cause}) and was set aside as {}",
-            path.display(),
-            aside.display()
-        ),
-        Err(error) => {
-            format!("{} could not be read ({cause}) or set aside ({error})", path.display())
-        }
-    }
+    let fate = match fs::rename(path, &aside) {
+        Ok(()) => format!("and was set aside as {}", aside.display()),
+        Err(error) => format!("or set aside ({error})"),
+    };
+    format!("{} could not be read ({cause}) {fate}", path.display())
 }
 
 /// Leaves either the old content or the new, even after a power cut.
-pub fn replace(path: &Path, content: &str) -> Result<()> {
+pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let draft = path.with_added_extension("new");
     let write = || {
         let mut file = private_file(&draft, true)?;
-        file.write_all(content.as_bytes())?;
+        file.write_all(content.as_ref())?;
         file.sync_all()?;
         fs::rename(&draft, path)?;
         path.parent().map_or(Ok(()), |dir| File::open(dir)?.sync_all())
     };
-    write()
-        .inspect_err(|_| _ = fs::remove_file(&draft))
-        .with_context(|| format!("cannot save {}", path.display()))
+    let outcome = write();
+    if outcome.is_err() {
+        remove(&draft);
+    }
+    outcome.with_context(|| format!("cannot save {}", path.display()))
 }
 
-type Chore = Box<dyn FnOnce() + Send>;
-
-/// Does slow file work in order on a thread of its own, so that no session waits for the disk.
-pub struct Writer(mpsc::Sender<Chore>);
-
-impl Writer {
-    pub fn start() -> Result<Writer> {
-        let (chores, queue) = mpsc::channel::<Chore>();
-        std::thread::Builder::new()
-            .name("writer".into())
-            .spawn(|| queue.into_iter().for_each(|chore| chore()))?;
-        Ok(Writer(chores))
+/// Deletes a file that is no longer needed, if it is there.
+pub fn remove(path: &Path) {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() != ErrorKind::NotFound => {
+            tracing::warn!("cannot delete {}: {error}", path.display());
+        }
+        _ => {}
     }
-
-    pub fn queue(&self, chore: impl FnOnce() + Send + 'static) {
-        _ = self.0.send(Box::new(chore));
-    }
-
-    /// Returns when all that was queued before is done.
-    pub async fn flush(&self) {
-        let (done, finished) = oneshot::channel();
-        self.queue(|| _ = done.send(()));
-        _ = finished.await;
-    }
-}
-
-pub fn memory_path(state: &Path) -> PathBuf {
-    state.join("state.json")
 }

@@ -1,4 +1,4 @@
-//! What is stored about a session: enough to list it and to start it again.
+//! `session.json`: enough to list a session and to start it again.
 
 use std::path::{Path, PathBuf};
 
@@ -6,17 +6,29 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::{ConversationRef, Progress};
 use crate::base::Environment;
+use crate::base::ids::{AgentName, SessionId, TurnId};
+use crate::conversation::ToolHome;
 use crate::keeper::protocol::Exit;
+use crate::repo::{Project, Worktree};
+use crate::sandbox::{self, Sandbox};
 use crate::terminal::Size;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Record {
-    pub id: String,
-    pub name: String,
-    pub number: u32,
-    /// Empty when `args` is the whole command.
-    pub agent: String,
+    #[serde(flatten)]
+    pub spec: Spec,
+    #[serde(flatten)]
+    pub status: Status,
+}
+
+/// What a session was launched with.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Spec {
+    pub id: SessionId,
+    /// `None` when `args` is the whole command.
+    #[serde(with = "empty_for_none")]
+    pub agent: Option<AgentName>,
     pub args: Vec<String>,
     pub dir: PathBuf,
     /// Without the variables that look like credentials.
@@ -25,48 +37,258 @@ pub struct Record {
     pub withheld: Vec<String>,
     pub umask: u32,
     pub file_limit: Option<u64>,
-    pub size: Size,
     pub created: i64,
+    /// It removes itself when it ends well.
+    pub transient: bool,
+    pub sandbox: Option<Sandbox>,
+    pub worktree: Option<Worktree>,
+    /// The project's root, where the folder does not tell it.
+    pub project: Option<PathBuf>,
+    /// The commit that it began on. Empty if there was none.
+    pub base: String,
+    /// The lead that started it as a helper.
+    #[serde(with = "empty_for_none")]
+    pub parent: Option<SessionId>,
+}
+
+/// How a session stands now.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Status {
+    pub name: String,
+    pub number: u32,
+    pub size: Size,
+    #[serde(flatten)]
+    pub lifecycle: Lifecycle,
     /// When the state last changed.
     pub since: i64,
-    /// `None` while it runs.
-    pub ending: Option<Ending>,
     pub conversation: ConversationRef,
     pub progress: Progress,
     pub unseen: bool,
-    /// It removes itself when it ends well.
-    pub transient: bool,
-    /// `stop` has begun, so the exit to come is not the program's own.
-    pub stopping: bool,
-    pub sandbox: Option<crate::sandbox::Sandbox>,
-    pub worktree: Option<crate::repo::Worktree>,
-    /// The project, where the folder does not tell it.
-    pub project: Option<PathBuf>,
-    /// The commit that it began on.
-    pub base: String,
     /// A shell command to run before the next start.
     pub set_up: String,
     pub refused_hosts: Vec<String>,
-    pub headless: Option<crate::engine::headless::Headless>,
-    pub parent: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "StoredLifecycle", into = "StoredLifecycle")]
+pub enum Lifecycle {
+    /// Its program runs on a PTY.
+    #[default]
+    Running,
+    /// It is headless, and waits for a prompt.
+    BetweenTurns,
+    InTurn(Turn),
+    /// A stop has begun, so the exit to come is not the program's own. A headless session has the
+    /// turn that is being ended.
+    Stopping(Option<Turn>),
+    Ended {
+        ending: Ending,
+        headless: bool,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
+    /// By us or by a reboot, and not by itself.
     pub stopped: bool,
     #[serde(flatten)]
     pub exit: Exit,
 }
 
-impl Record {
-    /// What goes to the disk. The lines that quote the screen or a prompt are of no use after a reboot, so they stay off it.
-    pub fn for_disk(&self) -> String {
-        let mut record = self.clone();
-        (record.progress.activity, record.progress.reason) = Default::default();
-        super::to_json(&record)
+impl Ending {
+    pub const STOPPED: Ending = Ending { stopped: true, exit: Exit { code: None, signal: None } };
+}
+
+/// A headless turn under way.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Turn {
+    pub id: TurnId,
+    pub deadline: Option<i64>,
+    /// In tokens.
+    pub budget: Option<u64>,
+    /// The conversation that it is to be in. Empty if that is not known yet.
+    pub conversation: String,
+    /// How many of its activities the pane shows.
+    pub shown: usize,
+}
+
+impl Lifecycle {
+    pub fn ending(&self) -> Option<Ending> {
+        match self {
+            Lifecycle::Ended { ending, .. } => Some(*ending),
+            _ => None,
+        }
     }
 
+    pub fn turn(&self) -> Option<&Turn> {
+        match self {
+            Lifecycle::InTurn(turn) | Lifecycle::Stopping(Some(turn)) => Some(turn),
+            _ => None,
+        }
+    }
+
+    pub fn turn_mut(&mut self) -> Option<&mut Turn> {
+        match self {
+            Lifecycle::InTurn(turn) | Lifecycle::Stopping(Some(turn)) => Some(turn),
+            _ => None,
+        }
+    }
+
+    pub fn is_headless(&self) -> bool {
+        match self {
+            Lifecycle::Running | Lifecycle::Stopping(None) => false,
+            Lifecycle::BetweenTurns | Lifecycle::InTurn(_) | Lifecycle::Stopping(Some(_)) => true,
+            Lifecycle::Ended { headless, .. } => *headless,
+        }
+    }
+
+    /// Whether a program should be running on its PTY.
+    pub fn is_on_pty(&self) -> bool {
+        matches!(self, Lifecycle::Running | Lifecycle::Stopping(None))
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        matches!(self, Lifecycle::Stopping(_))
+    }
+}
+
+/// The fields that hold a [`Lifecycle`] in version 1 of the file.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct StoredLifecycle {
+    ending: Option<Ending>,
+    stopping: bool,
+    headless: Option<StoredHeadless>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct StoredHeadless {
+    turn: Option<Turn>,
+}
+
+impl From<StoredLifecycle> for Lifecycle {
+    fn from(StoredLifecycle { ending, stopping, headless }: StoredLifecycle) -> Lifecycle {
+        match (ending, headless) {
+            (Some(ending), headless) => Lifecycle::Ended { ending, headless: headless.is_some() },
+            (None, None) if stopping => Lifecycle::Stopping(None),
+            (None, None) => Lifecycle::Running,
+            (None, Some(StoredHeadless { turn: None })) => Lifecycle::BetweenTurns,
+            (None, Some(StoredHeadless { turn })) if stopping => Lifecycle::Stopping(turn),
+            (None, Some(StoredHeadless { turn: Some(turn) })) => Lifecycle::InTurn(turn),
+        }
+    }
+}
+
+impl From<Lifecycle> for StoredLifecycle {
+    fn from(lifecycle: Lifecycle) -> StoredLifecycle {
+        let turn = lifecycle.turn().cloned();
+        StoredLifecycle {
+            ending: lifecycle.ending(),
+            stopping: lifecycle.is_stopping(),
+            headless: lifecycle.is_headless().then_some(StoredHeadless { turn }),
+        }
+    }
+}
+
+impl Record {
     pub fn path(session_dir: &Path) -> PathBuf {
         session_dir.join("session.json")
+    }
+
+    /// What goes to the disk. The lines that quote the screen or a prompt are of no use after a
+    /// reboot, so they stay off it.
+    pub fn for_disk(&self) -> String {
+        let mut record = self.clone();
+        record.status.progress.activity.clear();
+        record.status.progress.reason.clear();
+        super::to_json(&record)
+    }
+}
+
+impl Spec {
+    /// Looks at the session's repository. Blocks.
+    pub fn find_project(&self) -> Project {
+        let mut project = match &self.sandbox {
+            None => Project::discover(&self.dir),
+            // A sandbox could make its folder look like part of another repository.
+            Some(sandbox) => Some(Project::discover(&sandbox.root))
+                .filter(|project| project.checkout == sandbox.root)
+                .unwrap_or_else(|| Project::without_repository(&sandbox.root)),
+        };
+        if let Some(root) = &self.project {
+            project.root.clone_from(root);
+        }
+        project
+    }
+
+    pub fn has_private_home(&self) -> bool {
+        self.sandbox.as_ref().is_some_and(|sandbox| !sandbox.shared_home)
+    }
+
+    /// Where the agent keeps its own files.
+    pub fn tool_home(&self, session_dir: &Path) -> ToolHome {
+        if self.has_private_home() {
+            ToolHome::Private(sandbox::private_home(session_dir))
+        } else {
+            ToolHome::User(self.env.clone())
+        }
+    }
+}
+
+/// Version 1 of the file has an empty string where there is no name.
+mod empty_for_none {
+    use std::fmt::Display;
+
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<T: Display, S: Serializer>(
+        name: &Option<T>,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&name.as_ref().map(T::to_string).unwrap_or_default())
+    }
+
+    pub fn deserialize<'de, T: From<String>, D: Deserializer<'de>>(
+        from: D,
+    ) -> Result<Option<T>, D::Error> {
+        let name = String::deserialize(from)?;
+        Ok((!name.is_empty()).then(|| name.into()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn every_lifecycle_keeps_the_fields_of_version_1() {
+        let turn = Turn { id: "t".into(), ..Turn::default() };
+        let stored_turn = json!({ "turn": turn });
+        let ended = json!({ "stopped": true, "code": null, "signal": null });
+        let ended_as = |headless| Lifecycle::Ended { ending: Ending::STOPPED, headless };
+        let cases = [
+            (Lifecycle::Running, json!([null, false, null])),
+            (Lifecycle::Stopping(None), json!([null, true, null])),
+            (Lifecycle::BetweenTurns, json!([null, false, { "turn": null }])),
+            (Lifecycle::InTurn(turn.clone()), json!([null, false, stored_turn])),
+            (Lifecycle::Stopping(Some(turn)), json!([null, true, stored_turn])),
+            (ended_as(false), json!([ended, false, null])),
+            (ended_as(true), json!([ended, false, { "turn": null }])),
+        ];
+        for (lifecycle, fields) in cases {
+            let mut record = Record::default();
+            record.status.lifecycle = lifecycle.clone();
+            let stored: Value = record.for_disk().parse().unwrap();
+            assert_eq!(json!([stored["ending"], stored["stopping"], stored["headless"]]), fields);
+            assert_eq!([&stored["agent"], &stored["parent"]], ["", ""]);
+            let read: Record = serde_json::from_value(stored).unwrap();
+            assert_eq!(read.status.lifecycle, lifecycle);
+            assert_eq!(read.spec.agent, None);
+        }
     }
 }

@@ -1,0 +1,134 @@
+//! Who is calling, and whether a session lies within their reach.
+
+use std::path::{Path, PathBuf};
+
+use super::table::{Reach, Role};
+use crate::base::ids::SessionId;
+use crate::engine::{Error, Result};
+
+/// The lead of helpers whose agent runs in none of our sessions.
+const OUTSIDE_LEAD: &str = "mcp";
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Principal {
+    User,
+    /// An agent on the host. It names itself and could as well run `agents`, so its limits are
+    /// guard rails. A sandbox has no way to the server at all.
+    Agent {
+        /// `None` if it runs in none of our sessions.
+        session: Option<SessionId>,
+        project: PathBuf,
+    },
+}
+
+/// What access to a session depends on.
+pub struct Target<'a> {
+    pub id: &'a SessionId,
+    pub name: &'a str,
+    pub project: &'a Path,
+}
+
+impl Principal {
+    pub fn role(&self) -> Role {
+        match self {
+            Principal::User => Role::User,
+            Principal::Agent { .. } => Role::Agent,
+        }
+    }
+
+    /// How the event log names it.
+    pub fn label(&self) -> String {
+        match self {
+            Principal::User => "user".into(),
+            Principal::Agent { session: Some(id), .. } => format!("agent:{id}"),
+            Principal::Agent { session: None, .. } => "agent".into(),
+        }
+    }
+
+    pub fn session(&self) -> Option<&SessionId> {
+        match self {
+            Principal::User => None,
+            Principal::Agent { session, .. } => session.as_ref(),
+        }
+    }
+
+    pub fn project(&self) -> Option<&Path> {
+        match self {
+            Principal::User => None,
+            Principal::Agent { project, .. } => Some(project),
+        }
+    }
+
+    /// The parent of the helpers that it starts.
+    pub fn as_lead(&self) -> SessionId {
+        self.session().cloned().unwrap_or_else(|| OUTSIDE_LEAD.into())
+    }
+
+    /// `leads` gives the sessions above the target, and is called only if they matter.
+    pub fn check(
+        &self,
+        reach: Reach,
+        target: &Target,
+        leads: impl FnOnce() -> Vec<SessionId>,
+    ) -> Result<()> {
+        let refusal = match reach {
+            Reach::Everything => return Ok(()),
+            _ if self.project() != Some(target.project) => {
+                format!("`{}` is in another project", target.name)
+            }
+            Reach::OthersInProject if self.session() == Some(target.id) => {
+                "an agent cannot prompt itself".into()
+            }
+            Reach::OwnHelpers if !leads().contains(&self.as_lead()) => {
+                "an agent stops only its own helpers".into()
+            }
+            Reach::OwnProject | Reach::OthersInProject | Reach::OwnHelpers => return Ok(()),
+        };
+        Err(Error::Denied(refusal))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each is an id, a project and the leads above it.
+    const SESSIONS: [(&str, &str, &[&str]); 6] = [
+        ("me", "/api", &[]),
+        ("peer", "/api", &[]),
+        ("helper", "/api", &["me"]),
+        ("helpers-helper", "/api", &["helper", "me"]),
+        ("outsiders-helper", "/api", &[OUTSIDE_LEAD]),
+        ("far", "/api/nested", &["me"]),
+    ];
+
+    fn reached(principal: &Principal, reach: Reach) -> Vec<&'static str> {
+        let is_reached = |&(id, project, leads): &(&str, &str, &[&str])| {
+            let target = Target { id: &id.into(), name: id, project: project.as_ref() };
+            let leads = || leads.iter().map(|&lead| lead.into()).collect();
+            principal.check(reach, &target, leads).is_ok()
+        };
+        SESSIONS.into_iter().filter(is_reached).map(|(id, ..)| id).collect()
+    }
+
+    #[test]
+    fn an_agent_reaches_its_project_or_just_its_helpers() {
+        let me = Principal::Agent { session: Some("me".into()), project: "/api".into() };
+        let others = ["peer", "helper", "helpers-helper", "outsiders-helper"];
+        assert_eq!(reached(&me, Reach::OwnProject), [&["me"], &others[..]].concat());
+        assert_eq!(reached(&me, Reach::OthersInProject), others);
+        assert_eq!(reached(&me, Reach::OwnHelpers), ["helper", "helpers-helper"]);
+    }
+
+    #[test]
+    fn an_agent_from_outside_has_only_the_helpers_of_outsiders() {
+        let outsider = Principal::Agent { session: None, project: "/api".into() };
+        assert_eq!(reached(&outsider, Reach::OwnHelpers), ["outsiders-helper"]);
+    }
+
+    #[test]
+    fn a_principal_with_no_project_reaches_nothing_by_project() {
+        assert_eq!(reached(&Principal::User, Reach::Everything).len(), SESSIONS.len());
+        assert_eq!(reached(&Principal::User, Reach::OwnProject), [""; 0]);
+    }
+}

@@ -1,0 +1,165 @@
+//! The one table of rights: which principal may make which call, on which sessions.
+
+/// Everything that a client can ask of the engine. Its name in snake case is in the event log.
+#[derive(Clone, Copy, Debug, PartialEq, strum::EnumIter, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Call {
+    GetServer,
+    StopServer,
+    UpgradeServer,
+    CreateSession,
+    OpenEditor,
+    GetSession,
+    ListSessions,
+    WatchSessions,
+    RenameSession,
+    StopSession,
+    RestartSession,
+    RemoveSession,
+    SendPrompt,
+    Ask,
+    SendInput,
+    ReadRows,
+    WaitFor,
+    Explain,
+    Attach,
+    GetChoices,
+    ListFolders,
+    WatchArtifacts,
+    ReadArtifact,
+    AllowHost,
+    WatchChanges,
+    ReadChange,
+    Commit,
+    Merge,
+    Push,
+    SearchConversations,
+    AnswerCaptureQuestion,
+    PreviewConversation,
+    ForgetConversations,
+    ExportConversation,
+    ImportConversation,
+    HandOff,
+}
+
+/// A kind of principal.
+#[derive(Clone, Copy, Debug, PartialEq, strum::EnumIter)]
+pub enum Role {
+    User,
+    Agent,
+}
+
+/// The sessions and conversations that a call may touch, and that a stream may show.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reach {
+    Everything,
+    OwnProject,
+    /// The same, without the caller's own session.
+    OthersInProject,
+    /// Those that the caller has started, and theirs. What it starts becomes one.
+    OwnHelpers,
+}
+
+use Reach::{Everything, OthersInProject, OwnHelpers, OwnProject};
+use Role::{Agent, User};
+
+/// Whatever is not here is refused.
+const RIGHTS: &[(Call, &[(Role, Reach)])] = &[
+    (Call::GetServer, &[(User, Everything)]),
+    (Call::StopServer, &[(User, Everything)]),
+    (Call::UpgradeServer, &[(User, Everything)]),
+    (Call::CreateSession, &[(User, Everything), (Agent, OwnHelpers)]),
+    (Call::OpenEditor, &[(User, Everything)]),
+    (Call::GetSession, &[(User, Everything), (Agent, OwnProject)]),
+    (Call::ListSessions, &[(User, Everything), (Agent, OwnProject)]),
+    (Call::WatchSessions, &[(User, Everything)]),
+    (Call::RenameSession, &[(User, Everything)]),
+    (Call::StopSession, &[(User, Everything), (Agent, OwnHelpers)]),
+    (Call::RestartSession, &[(User, Everything)]),
+    (Call::RemoveSession, &[(User, Everything)]),
+    (Call::SendPrompt, &[(User, Everything), (Agent, OthersInProject)]),
+    (Call::Ask, &[(User, Everything), (Agent, OwnProject)]),
+    (Call::SendInput, &[(User, Everything)]),
+    (Call::ReadRows, &[(User, Everything), (Agent, OwnProject)]),
+    (Call::WaitFor, &[(User, Everything), (Agent, OwnProject)]),
+    (Call::Explain, &[(User, Everything), (Agent, OwnProject)]),
+    (Call::Attach, &[(User, Everything)]),
+    (Call::GetChoices, &[(User, Everything)]),
+    (Call::ListFolders, &[(User, Everything)]),
+    (Call::WatchArtifacts, &[(User, Everything)]),
+    (Call::ReadArtifact, &[(User, Everything)]),
+    (Call::AllowHost, &[(User, Everything)]),
+    (Call::WatchChanges, &[(User, Everything), (Agent, OwnProject)]),
+    (Call::ReadChange, &[(User, Everything)]),
+    (Call::Commit, &[(User, Everything)]),
+    (Call::Merge, &[(User, Everything)]),
+    (Call::Push, &[(User, Everything)]),
+    (Call::SearchConversations, &[(User, Everything), (Agent, OwnProject)]),
+    (Call::AnswerCaptureQuestion, &[(User, Everything)]),
+    (Call::PreviewConversation, &[(User, Everything), (Agent, OwnProject)]),
+    (Call::ForgetConversations, &[(User, Everything)]),
+    (Call::ExportConversation, &[(User, Everything)]),
+    (Call::ImportConversation, &[(User, Everything)]),
+    (Call::HandOff, &[(User, Everything), (Agent, OwnProject)]),
+];
+
+/// `None` if the call is refused.
+pub fn reach(role: Role, call: Call) -> Option<Reach> {
+    let (_, grants) = RIGHTS.iter().find(|(listed, _)| *listed == call)?;
+    grants.iter().find(|(granted, _)| *granted == role).map(|(_, reach)| *reach)
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::IntoEnumIterator;
+
+    use super::*;
+
+    /// Has no catch-all, so a new call or a new role does not compile until it is decided here.
+    fn expected(role: Role, call: Call) -> Option<Reach> {
+        use Call::*;
+        match role {
+            User => Some(Everything),
+            Agent => match call {
+                CreateSession | StopSession => Some(OwnHelpers),
+                SendPrompt => Some(OthersInProject),
+                GetSession | ListSessions | Ask | ReadRows | WaitFor | Explain | WatchChanges
+                | SearchConversations | PreviewConversation | HandOff => Some(OwnProject),
+                GetServer
+                | StopServer
+                | UpgradeServer
+                | OpenEditor
+                | WatchSessions
+                | RenameSession
+                | RestartSession
+                | RemoveSession
+                | SendInput
+                | Attach
+                | GetChoices
+                | ListFolders
+                | WatchArtifacts
+                | ReadArtifact
+                | AllowHost
+                | ReadChange
+                | Commit
+                | Merge
+                | Push
+                | AnswerCaptureQuestion
+                | ForgetConversations
+                | ExportConversation
+                | ImportConversation => None,
+            },
+        }
+    }
+
+    #[test]
+    fn every_principal_has_just_its_rights_to_every_call() {
+        for call in Call::iter() {
+            let rows = RIGHTS.iter().filter(|(listed, _)| *listed == call).count();
+            assert_eq!(rows, 1, "{call:?} needs one row");
+            for role in Role::iter() {
+                assert_eq!(reach(role, call), expected(role, call), "{role:?} {call:?}");
+            }
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! What a launcher can offer: agents and folders.
+
+use std::path::{Path, PathBuf};
+
+use super::{Call, Caller};
+use crate::base::ids::AgentName;
+use crate::config::{Network, SandboxKind};
+use crate::engine::Result;
+use crate::engine::launch::{ClientProcess, Inputs};
+use crate::engine::worker::on_worker;
+
+const MAX_FOLDERS: usize = 2000;
+/// Of the entries of a folder, this many are looked at.
+const MAX_ENTRIES: usize = 100_000;
+
+pub struct Choices {
+    /// Installed ones first.
+    pub agents: Vec<AgentChoice>,
+    pub recent_dirs: Vec<String>,
+    /// In the user's config and agent files.
+    pub mistakes: Vec<String>,
+    /// What the config asks for.
+    pub sandbox: SandboxKind,
+    pub network: Network,
+}
+
+pub struct AgentChoice {
+    pub name: AgentName,
+    pub title: String,
+    pub install: String,
+    pub is_installed: bool,
+}
+
+impl Caller {
+    pub async fn choices(&self, client: ClientProcess) -> Result<Choices> {
+        self.permit(Call::GetChoices)?;
+        let engine = self.engine.clone();
+        on_worker(move || {
+            let inputs = engine.launcher.read_inputs_leniently(client);
+            let mut recent_dirs = engine.preferences.get().recent_dirs;
+            recent_dirs.retain(|dir| Path::new(dir).is_dir());
+            Ok(Choices {
+                agents: agents(&inputs),
+                recent_dirs,
+                mistakes: inputs.mistakes,
+                sandbox: inputs.config.sandbox.default,
+                network: inputs.config.sandbox.network,
+            })
+        })
+        .await
+    }
+
+    /// The names of the folders in one. Empty if it cannot be read.
+    pub async fn list_folders(&self, dir: PathBuf) -> Result<Vec<String>> {
+        self.permit(Call::ListFolders)?;
+        on_worker(move || {
+            let entries = std::fs::read_dir(dir).into_iter().flatten().flatten().take(MAX_ENTRIES);
+            let folders = entries.filter(|entry| entry.path().is_dir());
+            let names = folders.filter_map(|folder| folder.file_name().into_string().ok());
+            let mut names: Vec<String> = names.take(MAX_FOLDERS).collect();
+            names.sort();
+            Ok(names)
+        })
+        .await
+    }
+}
+
+fn agents(Inputs { catalog, origin, .. }: &Inputs) -> Vec<AgentChoice> {
+    let mut choices = Vec::new();
+    for (name, agent) in catalog.iter().filter(|(_, agent)| agent.is_interactive()) {
+        choices.push(AgentChoice {
+            name: name.clone(),
+            title: agent.title.clone(),
+            install: agent.install.clone(),
+            is_installed: agent.is_installed(&origin.env, &origin.dir),
+        });
+    }
+    choices.sort_by_key(|choice| (!choice.is_installed, choice.name.as_str() == "shell"));
+    choices
+}

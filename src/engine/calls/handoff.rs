@@ -1,0 +1,115 @@
+//! Writes a handoff into a session's checkout.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+
+use super::{Call, Caller};
+use crate::base::secrets::Scanner;
+use crate::config::Protection;
+use crate::conversation::{Conversation, sfs};
+use crate::engine::capture::Found;
+use crate::engine::launch::{ClientProcess, Origin};
+use crate::engine::store::record::Record;
+use crate::engine::worker::on_worker;
+use crate::engine::{Engine, Result};
+use crate::repo::Git;
+use crate::team::handoff::{self, Draft, DraftRequest};
+
+pub struct HandoffRequest {
+    pub note: String,
+    /// Add the whole conversation.
+    pub transcript: bool,
+    /// Commit the new folder, and nothing else.
+    pub commit: bool,
+    /// Write nothing.
+    pub preview: bool,
+    pub client: ClientProcess,
+}
+
+pub struct WrittenHandoff {
+    /// Only the handoff's text has its content.
+    pub files: sfs::Files,
+    pub warnings: Vec<String>,
+    /// `None` for a preview.
+    pub dir: Option<PathBuf>,
+}
+
+impl Caller {
+    pub async fn hand_off(&self, session: &str, request: HandoffRequest) -> Result<WrittenHandoff> {
+        let permit = self.permit(Call::HandOff)?;
+        let handle = permit.session(session)?;
+        let record = handle.record().await?;
+        let found = self.find_conversation(&permit, handle.id.as_str()).await?;
+        let engine = self.engine.clone();
+        if request.preview {
+            return on_worker(move || Ok(hand_off(&engine, &record, &found, request)?)).await;
+        }
+        let root = handle.info().project.root.clone();
+        self.carry_out(permit, Some(handle), async move {
+            let _project_lock = engine.projects.lock(&root).await;
+            on_worker(move || Ok(hand_off(&engine, &record, &found, request)?)).await
+        })
+        .await
+    }
+}
+
+/// Blocks.
+fn hand_off(
+    engine: &Engine,
+    Record { spec, status }: &Record,
+    found: &Found,
+    request: HandoffRequest,
+) -> anyhow::Result<WrittenHandoff> {
+    let mut scanner = Scanner::new(&engine.settings.config_for(Protection::Secrets)?.secrets);
+    let catalog = engine.settings.catalog();
+    let project = spec.find_project();
+    let env = Origin::of(request.client, &catalog).env;
+    let git = project.git_dir.as_ref().map(|_| engine.projects.git(&project.checkout, &env));
+    ensure!(
+        git.is_some() || !request.commit,
+        "{} is not in a git repository, so nothing can be committed",
+        spec.dir.display()
+    );
+    let conversation = if found.is_captured() || request.transcript {
+        engine.capture.load(found)?
+    } else {
+        Conversation::default()
+    };
+    let draft_request = DraftRequest {
+        git: git.clone(),
+        root: &project.checkout,
+        name: &status.name,
+        branch: &project.branch,
+        began: &spec.base,
+        note: request.note,
+        conversation,
+        transcript: request.transcript,
+        runs_later: catalog.runs_later(),
+    };
+    let Draft { mut files, mut warnings } = handoff::draft(draft_request, &mut scanner)?;
+    if !found.is_captured() {
+        let name = &status.name;
+        warnings.push(format!("`{name}` has no captured conversation, so the handoff has no goal"));
+    }
+
+    let mut dir = None;
+    if !request.preview {
+        let folder = handoff::write(&project.checkout, &status.name, &files)?;
+        if let Some(git) = git.filter(|_| request.commit) {
+            commit(&git, &folder, &status.name)
+                .with_context(|| format!("{folder} is written, but not committed"))?;
+        }
+        dir = Some(project.checkout.join(folder));
+    }
+    for (_, content) in files.iter_mut().filter(|(name, _)| *name != handoff::TEXT_FILE) {
+        content.clear();
+    }
+    Ok(WrittenHandoff { files, warnings, dir })
+}
+
+fn commit(git: &Git, folder: &str, name: &str) -> anyhow::Result<()> {
+    git.run(&["add", "--force", "--", folder])?;
+    git.run(&["commit", "--quiet", "-m", &format!("Hand off {name}"), "--only", "--", folder])?;
+    Ok(())
+}

@@ -1,0 +1,100 @@
+//! Finishes or undoes the operations that an earlier server died in.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::base::files::remove_tree;
+use crate::engine::startup::report_unusable;
+use crate::engine::store::intents::{Intent, Operation};
+use crate::engine::worker::on_worker;
+use crate::engine::{Engine, Result};
+use crate::platform::{self, Signal, Tree};
+use crate::repo::{Merge, Project, Worktree};
+
+/// The git that an operation ran may still be at work, and gets this long to finish.
+const GIT_GRACE: Duration = Duration::from_secs(3);
+
+impl Engine {
+    /// For start-up, after the sessions have been listed. Blocks.
+    pub(in crate::engine) fn settle_intents(self: &Arc<Self>) {
+        for (path, intent) in self.intents.left_over() {
+            match intent {
+                Ok(intent) => self.settle_in_background(intent),
+                Err(cause) => report_unusable(&self.problems, &path, &cause),
+            }
+        }
+    }
+
+    fn settle_in_background(self: &Arc<Self>, intent: Intent) {
+        let root = match &intent.operation {
+            Operation::CreateWorktree(worktree) => Some(Project::discover(&worktree.main).root),
+            Operation::Merge { checkout, .. } => Some(Project::discover(checkout).root),
+            Operation::RemoveSession => {
+                self.registry.get(&intent.session).map(|handle| handle.info().project.root.clone())
+            }
+        };
+        let engine = self.clone();
+        let operation = self.shutdown.operation();
+        tokio::spawn(async move {
+            let _operation = operation;
+            let _project_lock = engine.projects.lock(&root.unwrap_or_default()).await;
+            if let Err(error) = engine.settle(intent).await {
+                let loss = format!("what an earlier server began is left halfway: {error}");
+                engine.problems.report_loss(loss);
+            }
+        });
+    }
+
+    async fn settle(self: &Arc<Self>, intent: Intent) -> Result<()> {
+        let session = self.registry.get(&intent.session);
+        let mut outcome = Ok(());
+        if let (Operation::RemoveSession, Some(handle)) = (&intent.operation, &session) {
+            outcome = self.delete_session(handle, handle.record().await?.spec).await;
+        }
+        let engine = self.clone();
+        on_worker(move || {
+            let settled = match &intent.operation {
+                Operation::Merge { checkout, merge } => {
+                    engine.settle_merge(&intent, checkout, merge)
+                }
+                Operation::CreateWorktree(_) | Operation::RemoveSession if session.is_some() => {
+                    Ok(())
+                }
+                Operation::CreateWorktree(worktree) => engine.undo_worktree(&intent, worktree),
+                Operation::RemoveSession => engine.remove_session_dir(&intent),
+            };
+            engine.intents.end(&intent);
+            outcome.and(settled)
+        })
+        .await
+    }
+
+    fn settle_merge(&self, intent: &Intent, checkout: &Path, merge: &Merge) -> Result<()> {
+        end_its_git(intent);
+        let git = self.projects.git(checkout, &intent.env).without_hooks();
+        let fate = if merge.settle(&git)? { "is complete" } else { "was undone" };
+        self.problems.report(format!(
+            "the server died during the merge of {} into {}, which {fate}",
+            merge.branch, merge.target
+        ));
+        Ok(())
+    }
+
+    fn undo_worktree(&self, intent: &Intent, worktree: &Worktree) -> Result<()> {
+        end_its_git(intent);
+        worktree.remove(&self.projects.git(&worktree.main, &intent.env).without_hooks())?;
+        self.remove_session_dir(intent)
+    }
+
+    fn remove_session_dir(&self, intent: &Intent) -> Result<()> {
+        remove_tree(&self.session_dir(&intent.session)).map_err(anyhow::Error::from)?;
+        Ok(())
+    }
+}
+
+fn end_its_git(intent: &Intent) {
+    let tree = Tree { leader: None, mark: intent.mark(), first_signal: Signal::TERM };
+    platform::wait_for_tree(&tree, GIT_GRACE);
+    platform::end_trees(&[tree]);
+}

@@ -1,0 +1,294 @@
+//! Renaming, stopping, restarting and removing sessions.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Call, Caller, Started};
+use crate::agent::{ConversationRef, ConversationStart, FirstPrompt};
+use crate::config::Protection;
+use crate::engine::launch::{ClientProcess, Purpose};
+use crate::engine::processes::{self, Program};
+use crate::engine::session::{Command, Handle};
+use crate::engine::store::intents::{Intent, Operation};
+use crate::engine::store::record::{Record, Spec};
+use crate::engine::worker::on_worker;
+use crate::engine::{Engine, Error, Result, SessionInfo, State};
+
+/// After its processes have gone, a session may take this long to notice.
+const NOTICE_LIMIT: Duration = Duration::from_secs(20);
+
+pub struct RestartRequest {
+    pub client: ClientProcess,
+    /// Begin a new conversation.
+    pub fresh: bool,
+    /// Open a headless session in its agent's own interface.
+    pub interactive: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct RemoveRequest {
+    /// Stop it first if it runs.
+    pub force: bool,
+    /// Delete its worktree even if that has unmerged work.
+    pub discard: bool,
+}
+
+impl Caller {
+    /// Runs an operation on one session, while no other does.
+    async fn operate<T: Send + 'static, F: Future<Output = Result<T>> + Send>(
+        &self,
+        call: Call,
+        session: &str,
+        operation: impl FnOnce(Arc<Engine>, Handle) -> F + Send + 'static,
+    ) -> Result<T> {
+        let permit = self.permit(call)?;
+        let handle = permit.session(session)?;
+        let engine = self.engine.clone();
+        let subject = Some(handle.clone());
+        let exclusive = async move {
+            let _lock = handle.operation_lock.clone().lock_owned().await;
+            let outcome = operation(engine.clone(), handle).await;
+            engine.flush().await;
+            outcome
+        };
+        self.carry_out(permit, subject, exclusive).await
+    }
+
+    pub async fn rename_session(&self, session: &str, name: String) -> Result<Arc<SessionInfo>> {
+        let permit = self.permit(Call::RenameSession)?;
+        let handle = permit.session(session)?;
+        let engine = self.engine.clone();
+        self.carry_out(permit, Some(handle.clone()), async move {
+            let naming = engine.registry.lock_naming().await;
+            if handle.info().name != name {
+                engine.registry.check_name(&name)?;
+            }
+            handle.tell(Command::Rename(name));
+            let renamed = handle.current().await;
+            drop(naming);
+            engine.flush().await;
+            renamed
+        })
+        .await
+    }
+
+    pub async fn allow_host(&self, session: &str, host: String) -> Result<Arc<SessionInfo>> {
+        let permit = self.permit(Call::AllowHost)?;
+        let handle = permit.session(session)?;
+        self.carry_out(permit, Some(handle.clone()), async move {
+            handle.ask(|reply| Command::AllowHost(host, reply)).await??;
+            Ok(handle.info())
+        })
+        .await
+    }
+
+    /// With `after_turn`, it first waits until the session is not working.
+    pub async fn stop_session(&self, session: &str, after_turn: bool) -> Result<Arc<SessionInfo>> {
+        let handle = self.permit(Call::StopSession)?.session(session)?;
+        if after_turn {
+            let at_rest = handle.until(|session| session.state != State::Working);
+            self.engine.shutdown.wait(None, at_rest).await?;
+        }
+        self.operate(Call::StopSession, handle.id.as_str(), async |engine, handle| {
+            engine.stop_session(&handle).await?;
+            handle.current().await
+        })
+        .await
+    }
+
+    pub async fn restart_session(&self, session: &str, request: RestartRequest) -> Result<Started> {
+        self.operate(Call::RestartSession, session, async |engine, handle| {
+            let record = handle.record().await?;
+            let warnings = if record.status.lifecycle.is_headless() && !request.interactive {
+                engine.restart_headless(&handle, record, request.fresh).await?;
+                Vec::new()
+            } else {
+                engine.restart_on_pty(&handle, record, request).await?
+            };
+            Ok(Started { session: handle.current().await?, warnings })
+        })
+        .await
+    }
+
+    pub async fn remove_session(&self, session: &str, request: RemoveRequest) -> Result<()> {
+        self.operate(Call::RemoveSession, session, async move |engine, handle| {
+            let info = handle.current().await?;
+            let is_between_turns = info.headless && info.state == State::Idle;
+            if !info.state.has_ended() && !is_between_turns && !request.force {
+                return Err(Error::StillRunning(info.name.clone()));
+            }
+            let _project_lock = match info.has_worktree {
+                true => Some(engine.projects.lock(&info.project.root).await),
+                false => None,
+            };
+            let record = handle.record().await?;
+            engine.check_has_no_guest(&record)?;
+            // Before the stop, so that a refusal leaves it running, and after, for what it wrote
+            // last.
+            engine.check_nothing_is_lost(&record, request).await?;
+            engine.stop_session(&handle).await?;
+            engine.check_nothing_is_lost(&record, request).await?;
+            engine.remove_stopped(&handle, record).await
+        })
+        .await
+    }
+}
+
+impl Engine {
+    async fn stop_session(&self, handle: &Handle) -> Result<()> {
+        self.stop_sessions(std::slice::from_ref(handle)).await
+    }
+
+    /// One that is removed meanwhile counts as stopped.
+    pub(super) async fn stop_sessions(&self, sessions: &[Handle]) -> Result<()> {
+        let mut programs = Vec::new();
+        for handle in sessions {
+            if let (Ok(()), Ok(record)) =
+                (handle.ask(Command::BeginStop).await, handle.record().await)
+            {
+                programs.push(Program { spec: record.spec, leader: handle.info().pid });
+            }
+        }
+        // So that the next server finishes the stop, if this one dies now.
+        self.keeper.flush().await;
+        let catalog = self.settings.catalog();
+        on_worker(move || processes::end(&programs, &catalog)).await?;
+        for handle in sessions {
+            let has_ended = handle.until(|session| session.state.has_ended());
+            if tokio::time::timeout(NOTICE_LIMIT, has_ended).await.is_err() {
+                return Err(processes::still_running());
+            }
+        }
+        Ok(())
+    }
+
+    /// Goes on with the stops that an earlier server began.
+    pub(in crate::engine) fn finish_stops(self: &Arc<Self>, sessions: Vec<Handle>) {
+        if sessions.is_empty() {
+            return;
+        }
+        let engine = self.clone();
+        let operation = self.shutdown.operation();
+        let lock = |handle: &Handle| handle.operation_lock.clone().try_lock_owned();
+        let locks: Vec<_> = sessions.iter().map(lock).collect();
+        tokio::spawn(async move {
+            let _held = (operation, locks);
+            if let Err(error) = engine.stop_sessions(&sessions).await {
+                engine.problems.report(format!("a stop could not be finished: {error}"));
+            }
+        });
+    }
+
+    async fn restart_headless(
+        self: &Arc<Self>,
+        handle: &Handle,
+        record: Record,
+        fresh: bool,
+    ) -> Result<()> {
+        let settings = self.settings.clone();
+
+        let scrollback =
+            on_worker(move || Ok(settings.config_for(Protection::Launch)?.scrollback)).await?;
+        self.stop_session(handle).await?;
+        if fresh {
+            let turns = self.turns.clone();
+            on_worker(move || Ok(turns.forget_exchanges(&record.spec)?)).await?;
+        }
+        handle.ask(|reply| Command::AwaitTurns { scrollback, fresh, reply }).await
+    }
+
+    /// Returns warnings.
+    async fn restart_on_pty(
+        &self,
+        handle: &Handle,
+        mut record: Record,
+        request: RestartRequest,
+    ) -> Result<Vec<String>> {
+        if request.fresh {
+            record.status.conversation = ConversationRef::default();
+        }
+        // Prepared first, so that a session that could not start again is not stopped.
+        let launcher = self.launcher.clone();
+        let mut prepared = on_worker(move || {
+            let inputs = match record.spec.transient {
+                true => launcher.read_inputs_leniently(request.client),
+                false => launcher.read_inputs(request.client)?,
+            };
+            let start = &ConversationStart::Usual;
+            let purpose = Purpose::Interface { prompt: FirstPrompt::None, start };
+            Ok(launcher.prepare(&record, &inputs, purpose)?)
+        })
+        .await?;
+        self.shutdown.check()?;
+        self.stop_session(handle).await?;
+        handle.ask(|reply| Command::Start(prepared.launch.into(), reply)).await??;
+
+        let credentials = prepared.credentials;
+        credentials.hand_to_keeper(&self.keeper, &handle.id);
+        if !credentials.missing.is_empty() {
+            prepared.warnings.push(format!(
+                "`{}` restarts without {}: credentials are not stored, and your environment lacks \
+                 them",
+                handle.info().name,
+                credentials.missing.join(", ")
+            ));
+        }
+        Ok(prepared.warnings)
+    }
+
+    fn check_has_no_guest(&self, Record { spec, status }: &Record) -> Result<()> {
+        let Some(worktree) = &spec.worktree else { return Ok(()) };
+        let mut sessions = self.registry.all().into_iter().map(|handle| handle.info());
+        match sessions.find(|other| other.id != spec.id && other.dir.starts_with(&worktree.dir)) {
+            None => Ok(()),
+            Some(guest) => Err(Error::failed(format!(
+                "`{}` works in the worktree of `{}`; remove that first",
+                guest.name, status.name
+            ))),
+        }
+    }
+
+    async fn check_nothing_is_lost(&self, record: &Record, request: RemoveRequest) -> Result<()> {
+        if request.discard || record.spec.worktree.is_none() {
+            return Ok(());
+        }
+        let launcher = self.launcher.clone();
+        let record = record.clone();
+        on_worker(move || launcher.check_nothing_is_lost(&record)).await
+    }
+
+    async fn remove_stopped(self: &Arc<Self>, handle: &Handle, record: Record) -> Result<()> {
+        let intent = Intent::new(&handle.id, Operation::RemoveSession, &Default::default());
+        let engine = self.clone();
+        let begun = intent.clone();
+        let spec = record.spec.clone();
+        on_worker(move || {
+            // A sandbox's transcripts go with its home.
+            engine.capture.session_or_report(&record, &mut Vec::new());
+            // Removing sessions is how the user makes room on a full disk, so it goes on anyway.
+            if let Err(error) = engine.intents.begin(&begun) {
+                tracing::warn!("a removal is not on record: {error:#}");
+            }
+            Ok(())
+        })
+        .await?;
+        let outcome = self.delete_session(handle, spec).await;
+        let intents = self.intents.clone();
+        on_worker(move || {
+            intents.end(&intent);
+            outcome
+        })
+        .await
+    }
+
+    /// The steps of a removal that cannot be undone.
+    pub(super) async fn delete_session(&self, handle: &Handle, spec: Spec) -> Result<()> {
+        let launcher = self.launcher.clone();
+        on_worker(move || Ok(launcher.remove_workspace(&spec)?)).await?;
+        // An editor's session may have removed itself meanwhile.
+        _ = handle.ask(Command::Delete).await;
+        self.unlist(handle).await;
+        self.flush().await;
+        Ok(())
+    }
+}

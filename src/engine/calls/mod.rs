@@ -1,0 +1,154 @@
+//! What a client can ask of the engine. Each call is a method of [`Caller`], and begins by getting
+//! its [`Permit`].
+
+mod artifacts;
+mod attach;
+mod choices;
+mod conversations;
+mod create;
+mod handoff;
+mod intents;
+mod lifecycle;
+mod new_session;
+mod prompting;
+mod reading;
+mod review;
+mod server;
+mod watch;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+
+use super::access::{Call, Permit, Principal};
+use super::session::Handle;
+use super::worker::on_worker;
+use super::{Engine, Result};
+pub use crate::conversation::store::ExportFormat;
+use crate::repo::Project;
+pub use artifacts::{Artifact, ArtifactList};
+pub use attach::{Attachment, FrameChange, Update, View, Views};
+pub use choices::{AgentChoice, Choices};
+pub use conversations::{ExportPart, Imported, Preview, Search, SearchResult};
+pub use create::{CreateRequest, EditorRequest, EditorSubject, Started};
+pub use handoff::{HandoffRequest, WrittenHandoff};
+pub use lifecycle::{RemoveRequest, RestartRequest};
+pub use prompting::{AskRequest, PromptRequest};
+pub use reading::{ListFilter, RowsWanted, WaitRequest};
+pub use review::{ChangeList, ChangedFile, Step};
+pub use watch::{WatchRequest, Watched};
+
+/// The items of a call that goes on. An error is its last.
+pub type Stream<T> = mpsc::Receiver<Result<T>>;
+
+/// A text, or the start of one.
+pub struct Excerpt {
+    pub text: String,
+    pub is_truncated: bool,
+}
+
+/// Who a client says it is.
+pub enum Identity {
+    User,
+    /// An agent in the session of this name or id.
+    AgentInSession(String),
+    /// An agent that runs in none of our sessions, in this folder.
+    AgentInFolder(PathBuf),
+}
+
+/// The engine, as one principal may use it.
+#[derive(Clone)]
+pub struct Caller {
+    engine: Arc<Engine>,
+    principal: Arc<Principal>,
+}
+
+impl Engine {
+    pub async fn caller(self: &Arc<Self>, identity: Identity) -> Result<Caller> {
+        let principal = match identity {
+            Identity::User => Principal::User,
+            Identity::AgentInSession(name) => {
+                let info = self.registry.find(&name)?.info();
+                let project = info.project.root.clone();
+                Principal::Agent { session: Some(info.id.clone()), project }
+            }
+            Identity::AgentInFolder(dir) => {
+                Principal::Agent { session: None, project: project_root(&dir).await? }
+            }
+        };
+        Ok(Caller { engine: self.clone(), principal: Arc::new(principal) })
+    }
+}
+
+impl Caller {
+    pub fn permit(&self, call: Call) -> Result<Permit> {
+        Permit::ask_for(call, &self.principal, &self.engine.registry, &self.engine.events)
+    }
+
+    /// Runs a call that changes something. It goes on even if its client leaves, the server waits
+    /// for it before an upgrade or a stop, and the event log gets its outcome.
+    async fn carry_out<T: Send + 'static>(
+        &self,
+        permit: Permit,
+        session: Option<Handle>,
+        operation: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        let events = self.engine.events.clone();
+        let recorded = async move {
+            let outcome = operation.await;
+            permit.record(session.map(|handle| handle.info()), &outcome);
+            events.flush().await;
+            outcome
+        };
+        self.engine.shutdown.see_through(recorded).await
+    }
+
+    /// Runs `produce` in a task of its own, until it ends, its client leaves or the server does.
+    fn stream<T: Send + 'static, F: Future<Output = Result<()>> + Send + 'static>(
+        &self,
+        produce: impl FnOnce(Sink<T>) -> F,
+    ) -> Stream<T> {
+        let (items, stream) = mpsc::channel(1);
+        let producing = produce(Sink(items.clone()));
+        let shutdown = self.engine.shutdown.clone();
+        tokio::spawn(async move {
+            tokio::select! {
+                outcome = shutdown.wait(None, producing) => {
+                    if let Err(error) = outcome {
+                        _ = items.send(Err(error)).await;
+                    }
+                }
+                () = items.closed() => {}
+            }
+        });
+        stream
+    }
+}
+
+/// The sending end of a [`Stream`].
+struct Sink<T>(mpsc::Sender<Result<T>>);
+
+impl<T> Sink<T> {
+    /// Waits until the client has room for it.
+    async fn send(&self, item: T) -> Result<()> {
+        self.0.send(Ok(item)).await.map_err(|_| super::Error::Abandoned)
+    }
+
+    /// Sends `item` unless it is the same as `last`, the one sent before.
+    async fn send_if_new(&self, item: T, last: &mut Option<T>) -> Result<()>
+    where
+        T: Clone + PartialEq,
+    {
+        if last.as_ref() == Some(&item) {
+            return Ok(());
+        }
+        *last = Some(item.clone());
+        self.send(item).await
+    }
+}
+
+async fn project_root(dir: &Path) -> Result<PathBuf> {
+    let dir = dir.to_owned();
+    on_worker(move || Ok(Project::discover(&dir).root)).await
+}

@@ -1,0 +1,265 @@
+//! Makes a session: its workspace, then its command, then its name and its process. One that cannot
+//! start leaves nothing behind.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Started, project_root};
+use crate::agent::FirstPrompt;
+use crate::base::files::remove_tree;
+use crate::engine::launch::resume::{Opening, ResumeSource, Resuming};
+use crate::engine::launch::workspace::{Settling, WorkspaceRequest};
+use crate::engine::launch::{Credentials, Inputs, Launch, Purpose};
+use crate::engine::prompts::{self, Courier, Queue, QueuedPrompt};
+use crate::engine::session::{self, Command, Handle, Seed};
+use crate::engine::store::intents::Intent;
+use crate::engine::store::record::{Record, Spec};
+use crate::engine::worker::{lend_to_worker, on_worker};
+use crate::engine::{Engine, Error, Result, driver};
+use crate::repo::{Git, Project};
+use crate::team::handoff::Restored;
+
+pub struct NewSession {
+    pub inputs: Inputs,
+    pub record: Record,
+    pub workspace: WorkspaceRequest,
+    pub beside: Option<Spec>,
+    pub source: Option<ResumeSource>,
+    pub prompt: String,
+    /// For the launcher's list of recent folders.
+    pub dir_to_remember: Option<PathBuf>,
+    /// Set once a worktree has been begun.
+    intent: Option<Intent>,
+    /// Set once a handoff has changed the checkout.
+    restored: Option<(Restored, Git)>,
+}
+
+/// All that is ready before the session gets its name.
+struct Plan {
+    /// `None` for a headless session, which starts nothing before its first turn.
+    launch: Option<Launch>,
+    credentials: Credentials,
+    queue: Queue,
+    project: Project,
+    warnings: Vec<String>,
+}
+
+impl NewSession {
+    pub fn new(inputs: Inputs, record: Record, workspace: WorkspaceRequest) -> NewSession {
+        NewSession {
+            inputs,
+            record,
+            workspace,
+            beside: None,
+            source: None,
+            prompt: String::new(),
+            dir_to_remember: None,
+            intent: None,
+            restored: None,
+        }
+    }
+
+    pub async fn begin(self, engine: &Arc<Engine>) -> Result<Started> {
+        let name = &self.record.status.name;
+        if !name.is_empty() {
+            engine.registry.check_name(name)?;
+        }
+        let changes_repository =
+            self.workspace.worktree || matches!(self.source, Some(ResumeSource::Handoff(_)));
+        let mut _project_lock = None;
+        if changes_repository {
+            let root = project_root(&self.record.spec.dir).await?;
+            _project_lock = Some(engine.projects.lock(&root).await);
+        }
+
+        let preparing = engine.clone();
+        let (mut this, plan) = lend_to_worker(self, move |this| this.prepare(&preparing)).await?;
+        let outcome = match plan {
+            Ok(plan) => this.start(engine, plan).await,
+            Err(error) => Err(error),
+        };
+        engine.flush().await;
+
+        let engine = engine.clone();
+        on_worker(move || {
+            let outcome = outcome.map_err(|cause| this.undo(&engine, cause));
+            if let Some(intent) = &this.intent {
+                engine.intents.end(intent);
+            }
+            outcome
+        })
+        .await
+    }
+
+    /// Blocks.
+    fn prepare(&mut self, engine: &Engine) -> Result<Plan> {
+        driver::check_room()?;
+        let launcher = &engine.launcher;
+        let settling = Settling {
+            launcher,
+            intents: &engine.intents,
+            inputs: &self.inputs,
+            request: self.workspace,
+            beside: self.beside.as_ref(),
+        };
+        settling.settle(&mut self.record, &mut self.intent)?;
+
+        let spec = &self.record.spec;
+        let mut plan = Plan {
+            launch: None,
+            credentials: Credentials::gather(&engine.keeper, spec, &self.inputs.origin, false),
+            queue: Queue::default(),
+            project: spec.find_project(),
+            warnings: Vec::new(),
+        };
+        if self.record.status.lifecycle.is_headless() {
+            self.inputs.require_installed(spec)?;
+            launcher.make_session_dir(spec)?;
+            return Ok(plan);
+        }
+
+        let opening = self.open(engine)?;
+        // Earlier work is too private for an argument, which any user of the machine can read.
+        let prompt = match self.source {
+            Some(_) => FirstPrompt::Private(&opening.prompt),
+            None => FirstPrompt::Public(&opening.prompt),
+        };
+        let purpose = Purpose::Interface { prompt, start: &opening.start };
+        let prepared = launcher.prepare(&self.record, &self.inputs, purpose)?;
+        plan.launch = Some(prepared.launch);
+        plan.warnings = [prepared.warnings, opening.warnings].concat();
+        if let Some(text) = prepared.prompt_to_send {
+            plan.queue.prompts.push(QueuedPrompt::new(prompts::clean(&text)?));
+            if let Err(error) = plan.queue.write(&engine.session_dir(&self.record.spec.id)) {
+                plan.warnings.push(format!("{error:#}; a crash would lose the first prompt"));
+            }
+        }
+        Ok(plan)
+    }
+
+    fn open(&mut self, engine: &Engine) -> Result<Opening> {
+        let prompt = std::mem::take(&mut self.prompt);
+        let Some(source) = &self.source else {
+            return Ok(Opening { prompt, ..Opening::default() });
+        };
+        let running = engine.registry.all().into_iter().map(|handle| handle.info());
+        let open_conversations: HashSet<String> = running
+            .filter(|info| !info.state.has_ended())
+            .map(|info| info.conversation.clone())
+            .collect();
+        let mut resuming = Resuming {
+            launcher: &engine.launcher,
+            capture: &engine.capture,
+            inputs: &self.inputs,
+            open_conversations: &open_conversations,
+            record: &mut self.record,
+        };
+        Ok(resuming.open(source, prompt, &mut self.restored)?)
+    }
+
+    async fn start(&mut self, engine: &Arc<Engine>, plan: Plan) -> Result<Started> {
+        let registry = &engine.registry;
+        let _naming = registry.lock_naming().await;
+        engine.shutdown.check()?;
+        let Record { spec, status } = &mut self.record;
+        if status.name.is_empty() {
+            status.name = registry.free_name(name_stem(spec)).unwrap_or(spec.id.to_string());
+        }
+        registry.check_name(&status.name)?;
+        if let Some(lead) = &spec.parent {
+            registry.check_room_under(lead)?;
+        }
+        status.number = registry.free_number();
+
+        let scrollback = self.inputs.config.scrollback.clone();
+        let seed = Seed {
+            record: self.record.clone(),
+            project: plan.project,
+            catalog: self.inputs.catalog.clone(),
+            scrollback: scrollback.clone(),
+            colors: engine.preferences.get().colors,
+            is_stored: false,
+        };
+        let handle = session::spawn(&engine.session_context, seed);
+        let started = match plan.launch {
+            Some(launch) => {
+                handle.ask(|reply| Command::Start(launch.into(), reply)).await.flatten()
+            }
+            None => {
+                handle.ask(|reply| Command::AwaitTurns { scrollback, fresh: false, reply }).await
+            }
+        };
+        if let Err(error) = started {
+            handle.ask(Command::Delete).await?;
+            return Err(error);
+        }
+        plan.credentials.hand_to_keeper(&engine.keeper, &handle.id);
+        engine.list(&handle, plan.queue);
+        Ok(Started { session: handle.info(), warnings: plan.warnings })
+    }
+
+    /// Returns `cause`, with whatever could not be undone. Blocks.
+    fn undo(&mut self, engine: &Engine, cause: Error) -> Error {
+        let spec = &self.record.spec;
+        let mut left = Vec::new();
+        if let Some((restored, git)) = self.restored.take()
+            && let Err(error) = restored.undo(&git.uncancellable())
+        {
+            left.push(format!("the handoff stays applied ({error:#})"));
+        }
+        if let Err(error) = engine.launcher.remove_worktree(spec) {
+            left.push(format!("its worktree stays ({error:#})"));
+        }
+        if let Err(error) = remove_tree(&engine.session_dir(&spec.id)) {
+            left.push(format!("its folder stays ({error})"));
+        }
+        engine.ssh_agents.remove_session(&spec.id);
+        if left.is_empty() { cause } else { Error::failed(format!("{cause}; {}", left.join("; "))) }
+    }
+}
+
+/// What a session that was given no name is named after.
+fn name_stem(spec: &Spec) -> &str {
+    let program = || Path::new(spec.args.first()?).file_name()?.to_str();
+    match &spec.agent {
+        _ if spec.transient => "editor",
+        Some(agent) => agent.as_str(),
+        None => program().unwrap_or_default(),
+    }
+}
+
+impl Engine {
+    /// Lists a session, and starts the tasks that look after it for as long as it lives.
+    pub(in crate::engine) fn list(self: &Arc<Self>, handle: &Handle, queue: Queue) {
+        self.registry.insert(handle.clone());
+        let courier = Courier {
+            handle: handle.clone(),
+            session_dir: self.session_dir(&handle.id),
+            queue,
+            problems: self.problems.clone(),
+            shutdown: self.shutdown.clone(),
+        };
+        courier.start();
+        tokio::spawn(self.capture.clone().follow_session(handle.clone()));
+        tokio::spawn(super::review::count_lines(self.clone(), handle.clone()));
+
+        let engine = self.clone();
+        let handle = handle.clone();
+        tokio::spawn(async move {
+            handle.closed().await;
+            // An editor's session removes itself. When the server leaves, all tasks end, but their
+            // sessions stay.
+            if engine.shutdown.reason().is_none() {
+                engine.unlist(&handle).await;
+            }
+        });
+    }
+
+    pub(super) async fn unlist(&self, handle: &Handle) {
+        self.registry.remove(&handle.id);
+        let ssh_agents = self.ssh_agents.clone();
+        let id = handle.id.clone();
+        _ = tokio::task::spawn_blocking(move || ssh_agents.remove_session(&id)).await;
+    }
+}

@@ -1,0 +1,182 @@
+//! Prompts, headless turns and keys.
+
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+
+use super::{Call, Caller, CreateRequest, Permit};
+use crate::base::clock;
+use crate::base::ids::TurnId;
+use crate::engine::launch::ClientProcess;
+use crate::engine::prompts::{self, AtDialog, Delivery};
+use crate::engine::session::{Command, Handle};
+use crate::engine::store::record::Turn;
+use crate::engine::turns::TurnRequest;
+use crate::engine::{Activity, Error, Result};
+use crate::terminal::input::Input;
+
+const MAX_TURN_ID: usize = 64;
+
+pub struct PromptRequest {
+    pub text: String,
+    /// For the wait until the agent can take it.
+    pub limit: Option<Duration>,
+    /// Refuse a program whose turns cannot be followed.
+    pub needs_turn: bool,
+    pub client: ClientProcess,
+}
+
+#[derive(Default)]
+pub struct AskRequest {
+    pub text: String,
+    pub turn_id: Option<TurnId>,
+    /// Counts the time in the queue too.
+    pub limit: Option<Duration>,
+    pub max_tokens: Option<u64>,
+}
+
+/// It has no bound, so that a client that does not read cannot hold up the turn.
+type Activities = mpsc::UnboundedReceiver<Result<Activity>>;
+
+impl Caller {
+    pub async fn send_prompt(&self, session: &str, request: PromptRequest) -> Result<Delivery> {
+        let permit = self.permit(Call::SendPrompt)?;
+        let handle = permit.session(session)?;
+        if handle.current().await?.headless {
+            return self.send_to_headless(permit, handle, request).await;
+        }
+        let text = prompts::clean(&request.text)?;
+        let shutdown = self.engine.shutdown.clone();
+        let waiting = async {
+            let place = handle.prompt_lock.clone().lock_owned().await;
+            Ok((place, prompts::wait_until_ready(&handle, AtDialog::Refuse).await?))
+        };
+        let (place, ready) = shutdown.wait(request.limit, waiting).await?;
+
+        // An agent never answers a dialog, and text for a program with no rules could land in one.
+        let needs_turn = request.needs_turn || permit.is_limited();
+        if needs_turn && !ready.readiness.has_turns {
+            return Err(Error::Invalid(format!(
+                "`{}` has no state rules, so its turns cannot be waited for; use `agents wait \
+                 --text`",
+                ready.readiness.session.name
+            )));
+        }
+        shutdown.check()?;
+        let cut_off =
+            prompts::interrupted(&ready.readiness, "may lack the prompt, as the server left");
+        self.carry_out(permit, Some(handle), async move {
+            let _place = place;
+            let delivering = ready.deliver(text, async {});
+            shutdown.cut_off().run_until_cancelled(delivering).await.unwrap_or(Err(cut_off))
+        })
+        .await
+    }
+
+    /// Returns once the turn has begun.
+    async fn send_to_headless(
+        &self,
+        permit: Permit,
+        handle: Handle,
+        request: PromptRequest,
+    ) -> Result<Delivery> {
+        let ask = AskRequest { text: request.text, ..AskRequest::default() };
+        let turn = turn_request(&ask, request.client)?;
+        let mut activities = self.queue_turn(permit, handle.clone(), turn, None);
+        let begun = async { activities.recv().await.unwrap_or_else(|| Err(handle.removed())) };
+        Ok(Some(self.engine.shutdown.wait(request.limit, begun).await?.turn))
+    }
+
+    /// Runs a turn of the conversation that `session` names, which is created if it is new.
+    pub async fn ask(&self, session: CreateRequest, request: AskRequest) -> Result<Activities> {
+        let permit = self.permit(Call::Ask)?;
+        let turn = turn_request(&request, session.client.clone())?;
+        let handle = self.find_or_create(&permit, session).await?;
+        Ok(self.queue_turn(permit, handle, turn, request.limit))
+    }
+
+    async fn find_or_create(&self, permit: &Permit, request: CreateRequest) -> Result<Handle> {
+        let name = request.name.clone().unwrap_or_default();
+        let agent = request.agent.clone();
+        if self.engine.registry.find(&name).is_err() {
+            match self.create_session(CreateRequest { headless: true, ..request }).await {
+                Ok(started) => return permit.session(started.session.id.as_str()),
+                // Another client was quicker.
+                Err(Error::NameTaken(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        let handle = permit.session(&name)?;
+        let info = handle.current().await?;
+        let own_agent = info.agent_label();
+        match agent.filter(|agent| !agent.as_str().eq_ignore_ascii_case(own_agent)) {
+            None => Ok(handle),
+            Some(agent) => Err(Error::failed(format!(
+                "`{name}` is a conversation with {own_agent}; choose another name for one with \
+                 {agent}"
+            ))),
+        }
+    }
+
+    fn queue_turn(
+        &self,
+        permit: Permit,
+        handle: Handle,
+        request: TurnRequest,
+        limit: Option<Duration>,
+    ) -> Activities {
+        let (listener, activities) = mpsc::unbounded_channel();
+        let engine = self.engine.clone();
+        tokio::spawn(async move {
+            let queued = async {
+                tokio::select! {
+                    place = handle.prompt_lock.lock() => Ok(place),
+                    () = listener.closed() => Err(Error::Abandoned),
+                }
+            };
+            let running = async {
+                let _place = engine.shutdown.wait(limit, queued).await?;
+                let begun = engine.turns.begin(&handle, request, listener.clone()).await;
+                // A turn that was asked for again has run already, and is on record.
+                if !matches!(begun, Ok(None)) {
+                    permit.record(Some(handle.info()), &begun);
+                }
+                match begun? {
+                    Some(follower) => engine.shutdown.wait(None, follower.follow()).await,
+                    None => Ok(()),
+                }
+            };
+            if let Err(error) = running.await {
+                _ = listener.send(Err(error));
+            }
+        });
+        activities
+    }
+
+    /// Presses keys or pastes, at once.
+    pub async fn send_input(&self, session: &str, inputs: Vec<Input>) -> Result<()> {
+        let permit = self.permit(Call::SendInput)?;
+        let handle = permit.session(session)?;
+        let outcome = handle.ask(|reply| Command::Press(inputs, reply)).await.flatten();
+        permit.record(Some(handle.info()), &outcome);
+        outcome
+    }
+}
+
+fn turn_request(request: &AskRequest, client: ClientProcess) -> Result<TurnRequest> {
+    let prompt = prompts::clean(&request.text)?;
+    if prompt.trim().is_empty() {
+        return Err(Error::Invalid("the prompt is empty".into()));
+    }
+    let id = request.turn_id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string().into());
+    // It becomes a file's name.
+    let is_plain = id.as_str().chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    if !is_plain || id.as_str().len() > MAX_TURN_ID {
+        let refusal = format!("a turn's id has at most {MAX_TURN_ID} letters, digits and dashes");
+        return Err(Error::Invalid(refusal));
+    }
+    let deadline =
+        request.limit.map(|limit| clock::now().saturating_add_unsigned(limit.as_millis() as u64));
+    let turn = Turn { id, deadline, budget: request.max_tokens, ..Turn::default() };
+    Ok(TurnRequest { turn, prompt, client })
+}

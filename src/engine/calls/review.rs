@@ -1,0 +1,215 @@
+//! What a session has changed, and committing, merging or pushing it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use tokio::time::sleep;
+
+use super::{Call, Caller, Excerpt, Stream};
+use crate::base::ids::SessionId;
+use crate::base::{Environment, clock};
+use crate::engine::launch::{ClientProcess, Origin};
+use crate::engine::session::{Command, Handle};
+use crate::engine::store::intents::{Intent, Operation};
+use crate::engine::store::record::Spec;
+use crate::engine::worker::on_worker;
+use crate::engine::{Engine, Result};
+use crate::repo::changes::{self, Change};
+use crate::repo::{Git, Merge, Worktree};
+
+/// Between two looks at a checkout.
+const PAUSE: Duration = Duration::from_millis(700);
+/// While no diff is open, git gets at most one part in this many of the time.
+const BACKGROUND_SHARE: u32 = 10;
+const MAX_GIT_OUTPUT: u64 = 1 << 20;
+
+#[derive(Clone, PartialEq)]
+pub struct ChangeList {
+    /// Up to a limit. The figures below count all.
+    pub files: Vec<ChangedFile>,
+    pub count: usize,
+    pub added: u64,
+    pub removed: u64,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct ChangedFile {
+    pub change: Change,
+    /// Some tool runs what this file says.
+    pub runs_later: bool,
+    pub modified: i64,
+}
+
+pub enum Step {
+    /// All changes, with this message.
+    Commit(String),
+    Merge,
+    Push,
+}
+
+impl Caller {
+    /// Edits need not make output, and watching every folder of a large repository is dear, so this
+    /// looks again and again.
+    pub fn watch_changes(&self, session: &str) -> Result<Stream<ChangeList>> {
+        let handle = self.permit(Call::WatchChanges)?.session(session)?;
+        let engine = self.engine.clone();
+        Ok(self.stream(async move |lists| {
+            let mut sent = None;
+            loop {
+                let began = Instant::now();
+                let list = look(&engine, &handle).await?;
+                let pause = PAUSE.max(began.elapsed());
+                lists.send_if_new(list, &mut sent).await?;
+                sleep(pause).await;
+            }
+        }))
+    }
+
+    /// The hunks of one file.
+    pub async fn read_change(&self, session: &str, path: String) -> Result<Excerpt> {
+        let spec = self.permit(Call::ReadChange)?.session(session)?.record().await?.spec;
+        let projects = self.engine.projects.clone();
+        on_worker(move || {
+            let git = projects.git(&spec.find_project().checkout, &spec.env);
+            let (text, is_truncated) = changes::patch(&git, &spec.base, &path)?;
+            Ok(Excerpt { text, is_truncated })
+        })
+        .await
+    }
+
+    /// Returns what was done, in words for the user.
+    pub async fn integrate(
+        &self,
+        session: &str,
+        step: Step,
+        client: ClientProcess,
+    ) -> Result<String> {
+        let permit = self.permit(match step {
+            Step::Commit(_) => Call::Commit,
+            Step::Merge => Call::Merge,
+            Step::Push => Call::Push,
+        })?;
+        let handle = permit.session(session)?;
+        let engine = self.engine.clone();
+        self.carry_out(permit, Some(handle.clone()), async move {
+            let info = handle.info();
+            let lock = engine.projects.lock(&info.project.root).await;
+            let worktree = handle.record().await?.spec.worktree;
+            let worktree =
+                worktree.with_context(|| format!("`{}` has no worktree of its own", info.name))?;
+            on_worker(move || {
+                let env = Origin::of(client, &engine.settings.catalog()).env;
+                let integration = Integration { engine: &engine, worktree: &worktree, env };
+                let branch = &worktree.branch;
+                Ok(match step {
+                    Step::Commit(message) => {
+                        integration.commit(&message)?;
+                        format!("committed on {branch}")
+                    }
+                    Step::Merge => format!("merged {branch} into {}", integration.merge(&info.id)?),
+                    Step::Push => {
+                        let main = integration.main(&integration.env);
+                        let commit = worktree.collect(&main, &integration.own())?;
+                        // The rest changes nothing here, and may wait long for the network.
+                        drop(lock);
+                        format!("pushed {branch} to {}", worktree.push(&main, &commit)?)
+                    }
+                })
+            })
+            .await
+        })
+        .await
+    }
+}
+
+/// One step on a worktree, while its project is locked. Its methods block.
+struct Integration<'a> {
+    engine: &'a Engine,
+    worktree: &'a Worktree,
+    env: Environment,
+}
+
+impl Integration<'_> {
+    fn own(&self) -> Git {
+        self.engine.projects.git(&self.worktree.dir, &self.env)
+    }
+
+    fn main(&self, env: &Environment) -> Git {
+        let git = self.engine.projects.git(&self.worktree.main, env);
+        // The repository may keep its hooks among the files that the sandbox has changed.
+        if self.worktree.private { git.without_hooks() } else { git }
+    }
+
+    fn commit(&self, message: &str) -> anyhow::Result<()> {
+        let own = self.own();
+        own.run(&["add", "--all"])?;
+        own.bytes(&["commit", "--quiet", "--file=-"], message.as_bytes(), MAX_GIT_OUTPUT)?;
+        Ok(())
+    }
+
+    /// Returns the branch that it was merged into.
+    fn merge(&self, session: &SessionId) -> anyhow::Result<String> {
+        let merge = Merge::plan(self.worktree, &self.main(&self.env), &self.own())?;
+        let checkout = self.worktree.main.clone();
+        let operation = Operation::Merge { checkout, merge: merge.clone() };
+        let intent = Intent::new(session, operation, &self.env);
+        self.engine.intents.begin(&intent)?;
+        let outcome = merge.carry_out(&self.main(&intent.marked(&self.env)));
+        self.engine.intents.end(&intent);
+        outcome.map(|()| merge.target)
+    }
+}
+
+/// Keeps a session's figures current. It looks only after output, so a quiet session costs nothing.
+/// It ends with the session.
+pub(super) async fn count_lines(engine: Arc<Engine>, handle: Handle) {
+    // A plain program in the user's own checkout is not worth running git for.
+    let info = handle.info();
+    if info.project.git_dir.is_none() || (info.agent.is_none() && !info.has_worktree) {
+        return;
+    }
+    let mut observed = handle.observed.clone();
+    loop {
+        sleep(PAUSE).await;
+        observed.mark_unchanged();
+        let began = Instant::now();
+        // A failure is told to whoever opens the diff.
+        let took = look(&engine, &handle).await.map_or(PAUSE, |_| began.elapsed());
+        sleep(PAUSE.max(took * BACKGROUND_SHARE)).await;
+        if observed.changed().await.is_err() {
+            return;
+        }
+    }
+}
+
+/// Looks at the checkout, and gives the session its figures.
+async fn look(engine: &Arc<Engine>, handle: &Handle) -> Result<ChangeList> {
+    let spec = handle.record().await?.spec;
+    let engine = engine.clone();
+    let list = on_worker(move || Ok(survey(&engine, &spec)?)).await?;
+    handle.tell(Command::SetLines { added: list.added, removed: list.removed });
+    Ok(list)
+}
+
+fn survey(engine: &Engine, spec: &Spec) -> anyhow::Result<ChangeList> {
+    let project = spec.find_project();
+    project.git_dir.context("this session is not in a git repository")?;
+    let catalog = engine.settings.catalog();
+    let git = engine.projects.git(&project.checkout, &spec.env);
+    let all = changes::list(&git, &spec.base, catalog.runs_later())?;
+    let describe = |change: &Change| {
+        let file = project.checkout.join(&change.path).symlink_metadata();
+        ChangedFile {
+            change: change.clone(),
+            runs_later: change.runs_later(catalog.runs_later()),
+            modified: file.and_then(|file| file.modified()).map_or(0, clock::millis),
+        }
+    };
+    Ok(ChangeList {
+        files: all.iter().take(changes::MAX_FILES).map(describe).collect(),
+        count: all.len(),
+        added: all.iter().map(|change| u64::from(change.added)).sum(),
+        removed: all.iter().map(|change| u64::from(change.removed)).sum(),
+    })
+}

@@ -1,0 +1,68 @@
+//! The calls on the server itself, and the engine's part in leaving.
+
+use std::sync::Arc;
+
+use tokio::task::JoinSet;
+
+use super::{Call, Caller};
+use crate::engine::session::Command;
+use crate::engine::{Engine, Leaving, Result};
+
+impl Caller {
+    pub fn problems(&self) -> Result<Vec<String>> {
+        self.permit(Call::GetServer)?;
+        Ok(self.engine.problems.messages())
+    }
+
+    pub async fn stop_server(&self) -> Result<()> {
+        let permit = self.permit(Call::StopServer)?;
+        permit.record(None, &Ok(()));
+        self.engine.leave(Leaving::Stop).await;
+        Ok(())
+    }
+}
+
+impl Engine {
+    /// Returns once clients have been told. It goes on even if whoever called has left.
+    pub async fn leave(self: &Arc<Self>, reason: Leaving) {
+        let engine = self.clone();
+        tokio::spawn(async move {
+            if reason == Leaving::Stop {
+                engine.shutdown.refuse_launches();
+            }
+            // Meanwhile clients are served as usual.
+            engine.shutdown.finish_operations().await;
+            if reason == Leaving::Stop
+                && let Err(error) = engine.stop_sessions(&engine.registry.all()).await
+            {
+                tracing::error!("a session could not be stopped: {error}");
+            }
+            engine.events.flush().await;
+            engine.shutdown.announce(reason);
+        });
+        self.shutdown.announced().await;
+    }
+
+    /// Returns once the engine has begun to leave, with the reason.
+    pub async fn leaving(&self) -> Leaving {
+        self.shutdown.announced().await;
+        self.shutdown.reason().unwrap_or(Leaving::Upgrade)
+    }
+
+    /// Returns once the operations that began before the announcement have ended.
+    pub async fn finish_operations(&self) {
+        self.shutdown.finish_operations().await;
+    }
+
+    /// Ends every session's task, with all stored for the next server.
+    pub async fn close(&self) {
+        let mut closing = JoinSet::new();
+        for handle in self.registry.all() {
+            closing.spawn(async move { handle.ask(Command::Close).await });
+        }
+        // One that fails has been removed.
+        closing.join_all().await;
+        self.events.flush().await;
+        self.flush().await;
+    }
+}

@@ -1,0 +1,87 @@
+//! Why a call failed. Clients act on the variant, and show the message.
+
+use crate::repo::UnmergedWork;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("no session is named `{0}`; `agents ls` lists them")]
+    NoSuchSession(String),
+    #[error("no session or conversation is named `{0}`; `agents history` lists them")]
+    NoSuchConversation(String),
+    #[error("cannot read {path}: {cause}")]
+    NoSuchFile { path: String, cause: std::io::Error },
+    #[error("session `{0}` was removed")]
+    Removed(String),
+    #[error("a session is already named `{0}`; choose another name, or remove it with `agents rm`")]
+    NameTaken(String),
+    /// The request could not succeed in any state.
+    #[error("{0}")]
+    Invalid(String),
+    /// The principal may not do this.
+    #[error("{0}")]
+    Denied(String),
+    /// There is no room for it now.
+    #[error("{0}")]
+    Limit(String),
+    #[error("`{0}` has ended; `agents restart` starts it again")]
+    Ended(String),
+    #[error("`{0}` is still running; stop it first, or add --force")]
+    StillRunning(String),
+    #[error(
+        "`{name}` has {} and {}; --discard deletes them",
+        counted(work.commits, "unmerged commit"),
+        counted(work.files, "uncommitted file")
+    )]
+    UnmergedWork { name: String, work: UnmergedWork },
+    #[error("cannot tell what work `{name}` has; --discard deletes it all: {cause:#}")]
+    UncountedWork { name: String, cause: anyhow::Error },
+    /// Nothing was typed.
+    #[error("the prompt was not sent: `{name}` {why}")]
+    PromptRefused { name: String, why: String },
+    /// The prompt may be in the agent's input box.
+    #[error("`{name}` {what}; look with `agents read`")]
+    PromptInterrupted { name: String, what: &'static str },
+    #[error("timed out")]
+    TimedOut,
+    #[error("the server is leaving")]
+    Leaving,
+    #[error("nobody waits for this any more")]
+    Abandoned,
+    /// A fault of ours, or of the machine.
+    #[error("{0}")]
+    Internal(String),
+    /// Any other failure. Its message names what the user can mend.
+    #[error("{0:#}")]
+    Failed(anyhow::Error),
+}
+
+impl Error {
+    pub(super) fn failed(message: impl Into<String>) -> Error {
+        Error::Failed(anyhow::Error::msg(message.into()))
+    }
+}
+
+impl From<anyhow::Error> for Error {
+    /// An error of the engine that has passed through a lower folder keeps its variant.
+    fn from(error: anyhow::Error) -> Error {
+        error.downcast().unwrap_or_else(Error::Failed)
+    }
+}
+
+impl From<crate::agent::CatalogError> for Error {
+    fn from(error: crate::agent::CatalogError) -> Error {
+        Error::Failed(error.into())
+    }
+}
+
+impl From<crate::config::InDoubt> for Error {
+    fn from(error: crate::config::InDoubt) -> Error {
+        Error::Failed(error.into())
+    }
+}
+
+fn counted(count: usize, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}

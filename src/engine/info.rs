@@ -1,0 +1,103 @@
+//! A session as it is listed.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::agent;
+use crate::base::ids::{AgentName, SessionId};
+use crate::config::{Network, SandboxKind};
+use crate::keeper::protocol::Exit;
+use crate::repo::Project;
+use crate::terminal::Size;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Starting,
+    Working,
+    Background,
+    Blocked,
+    Idle,
+    Exited,
+    Stopped,
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+impl State {
+    pub fn has_ended(self) -> bool {
+        matches!(self, State::Exited | State::Stopped)
+    }
+}
+
+impl From<agent::State> for State {
+    fn from(state: agent::State) -> State {
+        match state {
+            agent::State::Starting => State::Starting,
+            agent::State::Working => State::Working,
+            agent::State::Background => State::Background,
+            agent::State::Blocked => State::Blocked,
+            agent::State::Idle => State::Idle,
+            agent::State::Unknown => State::Unknown,
+        }
+    }
+}
+
+/// What others count for a session, and it only shows.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Figures {
+    pub lines_added: u64,
+    pub lines_removed: u64,
+    pub tokens: u64,
+}
+
+/// `Session` in `assets/agents.proto` describes the fields.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SessionInfo {
+    pub id: SessionId,
+    pub name: String,
+    pub number: u32,
+    /// `None` for a plain program.
+    pub agent: Option<AgentName>,
+    pub detected_agent: Option<AgentName>,
+    pub parent: Option<SessionId>,
+    pub headless: bool,
+    pub created: i64,
+
+    pub dir: PathBuf,
+    pub project: Project,
+    pub sandbox: Option<(SandboxKind, Network)>,
+    pub has_worktree: bool,
+    pub refused_hosts: Vec<String>,
+
+    pub state: State,
+    pub state_since: i64,
+    pub reason: String,
+    pub activity: String,
+    pub unseen: bool,
+    pub turns: u64,
+    pub conversation: String,
+    pub pid: Option<u32>,
+    pub exit: Exit,
+    pub size: Size,
+    pub figures: Figures,
+}
+
+impl SessionInfo {
+    /// The agent's name in lists and filters.
+    pub fn agent_label(&self) -> &str {
+        self.agent.as_ref().map_or("command", AgentName::as_str)
+    }
+
+    /// How a session that has ended did so, in words for people.
+    pub(super) fn ending_label(&self) -> String {
+        match (self.state, self.exit.code, self.exit.signal) {
+            (State::Stopped, ..) => "stopped".into(),
+            (_, Some(code), _) => format!("exited {code}"),
+            (_, _, Some(signal)) => format!("killed by {}", crate::platform::signal_name(signal)),
+            _ => "exited".into(),
+        }
+    }
+}

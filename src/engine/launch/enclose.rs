@@ -1,0 +1,100 @@
+//! The steps of a launch that put it into a sandbox.
+
+use anyhow::{Context, Result};
+
+use super::{Inputs, Launcher};
+use crate::agent::Agent;
+use crate::base::Environment;
+use crate::config::{Config, Network, SandboxKind};
+use crate::engine::store::record::Spec;
+use crate::repo::Git;
+use crate::sandbox::{self, Sandbox, warden};
+
+/// Bubblewrap runs the host's own tools, which these lead to.
+const HOST_TOOL_VARIABLES: [&str; 7] =
+    ["PATH", "SHELL", "USER", "LOGNAME", "RUSTUP_HOME", "NVM_DIR", "PYENV_ROOT"];
+
+/// What is to run inside.
+pub struct Job {
+    pub argv: Vec<String>,
+    pub env: Environment,
+    pub has_terminal: bool,
+}
+
+/// The environment inside a sandbox.
+pub fn inner_env(
+    spec: &Spec,
+    sandbox: &Sandbox,
+    agent: &Agent,
+    config: &Config,
+    host_env: &Environment,
+) -> Environment {
+    let named = agent.sandbox.variables.iter().chain(&config.sandbox.variables);
+    let mut passed: Vec<&str> = named.map(String::as_str).chain(sandbox::VARIABLES).collect();
+    if sandbox.kind == SandboxKind::Bwrap {
+        passed.extend(HOST_TOOL_VARIABLES);
+    }
+    let mut env = host_env.only(&passed);
+    env.set("HOME", host_env.home());
+    if sandbox.kind == SandboxKind::Podman {
+        env = env.without_locale();
+        env.set("SHELL", "/bin/bash");
+        env.set("USER", "agent");
+    }
+    let main = spec.worktree.as_ref().map_or(&sandbox.root, |worktree| &worktree.main);
+    for (name, value) in Git::new(main, host_env).identity() {
+        env.set(&name, value);
+    }
+    for (name, value) in &agent.sandbox.env {
+        env.set(name, value);
+    }
+    env
+}
+
+impl Launcher {
+    /// Returns the command that starts the sandbox, and adds to `host_env` what that needs.
+    pub(super) fn enclose(
+        &self,
+        spec: &Spec,
+        agent: &Agent,
+        inputs: &Inputs,
+        job: Job,
+        host_env: &mut Environment,
+    ) -> Result<Vec<String>> {
+        let sandbox = spec.sandbox.as_ref().context("the session has no sandbox")?;
+        let env = job.env.to_text();
+        let mut needs = agent.sandbox.clone();
+        let urls = env.iter().filter(|(name, _)| name.ends_with("_URL"));
+        needs.hosts.extend(urls.filter_map(|(_, url)| sandbox::host_of(url)));
+        needs.hosts.extend(inputs.config.sandbox.allow.clone());
+
+        // Any agent may be typed into a sandboxed shell.
+        let needs_of_all = || inputs.catalog.iter().map(|(_, agent)| &agent.sandbox);
+        let paths = &self.paths;
+        let run = sandbox::Run {
+            sandbox: sandbox.clone(),
+            id: spec.id.to_string(),
+            session_dir: self.session_dir(spec),
+            ours: vec![paths.state.clone(), paths.config.clone(), paths.run.clone()],
+            needs,
+            tools: needs_of_all().flat_map(|needs| needs.tools.clone()).collect(),
+            project_tables: needs_of_all().flat_map(|needs| needs.project_tables.clone()).collect(),
+            moved: agent.moved_folders(host_env),
+            image: inputs.config.sandbox.image.clone(),
+            interactive: job.has_terminal,
+            job: sandbox::Job {
+                agent: spec.agent.as_ref().map(ToString::to_string).unwrap_or_default(),
+                argv: job.argv,
+                env,
+                dir: spec.dir.clone(),
+                proxied: sandbox.network == Network::Allowlist,
+                ..Default::default()
+            },
+        };
+        run.check(host_env)?;
+        self.projects.exposure.add(&sandbox.mounts)?;
+        host_env.set(warden::VARIABLE, serde_json::to_string(&run)?);
+        let program = warden::install(&paths.state)?.to_string_lossy().into();
+        Ok(vec![program, "sandbox".into(), "warden".into()])
+    }
+}

@@ -1,0 +1,188 @@
+//! Where a session works: on the host or in a sandbox, in the user's checkout or in a worktree of
+//! its own. This is settled once, when it is created.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Inputs, Launcher};
+use crate::base::files::{self, expand_home, private_dir};
+use crate::config::{Network, SandboxKind};
+use crate::engine::Error;
+use crate::engine::store::intents::{Intent, Intents, Operation};
+use crate::engine::store::record::{Record, Spec};
+use crate::repo::{Project, UnmergedWork, Worktree};
+use crate::sandbox::{self, Mount, Sandbox};
+
+/// This much of a session's id names its worktree's folder.
+const ID_CHARS: usize = 8;
+
+/// The user's choices for a new session. What is not chosen comes from the config.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct WorkspaceRequest {
+    pub sandbox: Option<SandboxKind>,
+    pub network: Option<Network>,
+    pub worktree: bool,
+}
+
+/// The settling of one session's workspace.
+pub struct Settling<'a> {
+    pub launcher: &'a Launcher,
+    pub intents: &'a Intents,
+    pub inputs: &'a Inputs,
+    pub request: WorkspaceRequest,
+    /// The session whose folder and sandbox the new one is to share.
+    pub beside: Option<&'a Spec>,
+}
+
+impl Settling<'_> {
+    /// Sets `intent` before it begins a worktree. The caller must then hold the project's lock, and
+    /// end the intent once the session exists or the worktree is removed.
+    pub fn settle(&self, record: &mut Record, intent: &mut Option<Intent>) -> Result<()> {
+        let inherited = self.beside.and_then(|other| other.sandbox.as_ref());
+        if let Some(other) = self.beside.filter(|_| !self.request.worktree) {
+            let spec = &mut record.spec;
+            spec.dir.clone_from(&other.dir);
+            spec.base.clone_from(&other.base);
+            spec.project = Some(other.find_project().root);
+            let inherited_kind = inherited.map(|sandbox| sandbox.kind);
+            if self.request.sandbox.is_none() || self.request.sandbox == inherited_kind {
+                spec.sandbox = inherited.map(|sandbox| Sandbox {
+                    network: self.request.network.unwrap_or(sandbox.network),
+                    ..sandbox.clone()
+                });
+                return Ok(());
+            }
+        }
+        let config = &self.inputs.config.sandbox;
+        let kind = self.request.sandbox.or(inherited.map(|sandbox| sandbox.kind));
+        let kind = kind.unwrap_or(config.default);
+        let is_sandboxed = kind != SandboxKind::None;
+        ensure!(
+            is_sandboxed || self.request.network.is_none_or(|network| network == Network::Open),
+            "only a sandbox can limit the network; add --sandbox"
+        );
+
+        let project = Project::discover(&record.spec.dir);
+        if project.git_dir.is_some() && record.spec.base.is_empty() {
+            let main = self.launcher.projects.git(&project.checkout, &self.inputs.origin.env);
+            // Without a commit, or without git, all that the checkout holds counts as changed.
+            record.spec.base = main.head().unwrap_or_default();
+        }
+        if self.request.worktree {
+            self.add_worktree(record, &project, is_sandboxed, intent)?;
+        }
+        if is_sandboxed {
+            let network = self.request.network.or(inherited.map(|sandbox| sandbox.network));
+            let (root, mounts) = self.root_and_mounts(&record.spec, &project)?;
+            let network = network.unwrap_or(config.network);
+            record.spec.sandbox =
+                Some(Sandbox { kind, network, root, mounts, shared_home: config.share_home });
+        }
+        Ok(())
+    }
+
+    fn add_worktree(
+        &self,
+        record: &mut Record,
+        project: &Project,
+        private: bool,
+        intent: &mut Option<Intent>,
+    ) -> Result<()> {
+        let Record { spec, status } = record;
+        let env = &self.inputs.origin.env;
+        let worktrees = self.launcher.paths.state.join("worktrees");
+        private_dir(&worktrees)?;
+        let folder = worktrees.canonicalize()?.join(&spec.id.as_str()[..ID_CHARS]);
+        let root = folder.join(project.root.file_name().unwrap_or("project".as_ref()));
+        let name = match &spec.agent {
+            Some(agent) if status.name.is_empty() => agent.as_str(),
+            _ => &status.name,
+        };
+        let main = self.launcher.projects.git(&project.checkout, env);
+        let worktree = Worktree::plan(&main, root.clone(), name, private)?;
+
+        let begun = Intent::new(&spec.id, Operation::CreateWorktree(worktree.clone()), env);
+        self.intents.begin(&begun)?;
+        let main = self.launcher.projects.git(&project.checkout, &begun.marked(env));
+        *intent = Some(begun);
+        let worktree = spec.worktree.insert(worktree);
+        worktree.create(&main)?;
+        worktree.copy_in(&main, &self.inputs.config.worktree.copy)?;
+
+        let same_subfolder = root.join(spec.dir.strip_prefix(&project.checkout)?).canonicalize();
+        spec.dir = same_subfolder.ok().filter(|dir| dir.starts_with(&root)).unwrap_or(root);
+        spec.project = Some(project.root.clone());
+        status.set_up.clone_from(&self.inputs.config.worktree.setup);
+        Ok(())
+    }
+
+    /// The checkout that a sandbox may write, and all that it sees.
+    fn root_and_mounts(&self, spec: &Spec, project: &Project) -> Result<(PathBuf, Vec<Mount>)> {
+        let root = spec.worktree.as_ref().map_or(&project.checkout, |worktree| &worktree.dir);
+        let mut mounts = match spec.worktree {
+            Some(_) => {
+                vec![Mount::same(root, true), Mount::same(shared_objects(root, project)?, false)]
+            }
+            None => sandbox::project_mounts(root),
+        };
+        let home = self.inputs.origin.env.home();
+        let holds_project = |folder: &str| {
+            let folder = expand_home(folder, &home).canonicalize();
+            folder.is_ok_and(|folder| project.root.starts_with(folder))
+        };
+        for extra in &self.inputs.config.sandbox.mount {
+            if extra.project.is_empty() || holds_project(&extra.project) {
+                let target = expand_home(&extra.path, &home);
+                let source = target
+                    .canonicalize()
+                    .with_context(|| format!("cannot mount {}", extra.path))?;
+                mounts.push(Mount { source, target, writable: extra.writable });
+            }
+        }
+        Ok((root.clone(), mounts))
+    }
+}
+
+/// The objects that a fresh private clone borrows, if they are the main repository's own.
+fn shared_objects(clone: &Path, project: &Project) -> Result<PathBuf> {
+    let (alternates, _) = files::read_beneath(clone, ".git/objects/info/alternates")?;
+    let objects = Path::new(alternates.trim()).canonicalize()?;
+    let own_folders = sandbox::project_mounts_unchanged(&project.checkout);
+    ensure!(
+        own_folders.iter().any(|mount| objects.starts_with(&mount.source)),
+        "the repository keeps its objects outside of itself, in {}, so a sandbox gets no worktree \
+         of it",
+        objects.display()
+    );
+    Ok(objects)
+}
+
+impl Launcher {
+    /// Refuses if removing the session would destroy commits or files.
+    pub fn check_nothing_is_lost(&self, record: &Record) -> Result<(), Error> {
+        let Record { spec, status } = record;
+        let Some(worktree) = &spec.worktree else { return Ok(()) };
+        let main = self.projects.git(&worktree.main, &spec.env);
+        let own = self.projects.git(&worktree.dir, &spec.env);
+        let name = status.name.clone();
+        match worktree.unmerged_work(&main, &own) {
+            Ok(work) if work == UnmergedWork::default() => Ok(()),
+            Ok(work) => Err(Error::UnmergedWork { name, work }),
+            Err(cause) => Err(Error::UncountedWork { name, cause }),
+        }
+    }
+
+    /// Deletes the session's container and worktree.
+    pub fn remove_workspace(&self, spec: &Spec) -> Result<()> {
+        if let Some(sandbox) = &spec.sandbox {
+            sandbox::release(sandbox, spec.id.as_str(), true, &spec.env)?;
+        }
+        self.remove_worktree(spec)
+    }
+
+    pub fn remove_worktree(&self, spec: &Spec) -> Result<()> {
+        let Some(worktree) = &spec.worktree else { return Ok(()) };
+        worktree.remove(&self.projects.git(&worktree.main, &spec.env).without_hooks())
+    }
+}

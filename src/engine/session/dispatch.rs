@@ -1,0 +1,166 @@
+//! What a session does for each command and each timer, and on which thread.
+
+use std::time::Duration;
+
+use super::command::Reply;
+use super::{Command, PROJECT_PAUSE, Session, Timer, Wake};
+use crate::platform;
+
+impl Session {
+    /// Whether handling it can block or grows with the scrollback, and so needs a worker.
+    pub(super) fn is_slow(&self, wake: &Wake) -> bool {
+        match wake {
+            Wake::Command(command) => self.is_slow_command(command),
+            Wake::Timer(timer) => self.is_slow_timer(*timer),
+            Wake::Exit => true,
+            Wake::Writable | Wake::Hook | Wake::Foreground(_) | Wake::Project => false,
+        }
+    }
+
+    fn is_slow_command(&self, command: &Command) -> bool {
+        match command {
+            Command::AllowHost(..)
+            | Command::Start(..)
+            | Command::AwaitTurns { .. }
+            | Command::Close(_)
+            | Command::BeginTurn { .. }
+            | Command::ShowActivities { .. } => true,
+            Command::ReadScreen { scrollback_after, .. } => {
+                self.screen.terminal().scrollback().end() > *scrollback_after
+            }
+            Command::Show { viewer, .. } => self.would_resize(viewer.room),
+            Command::Type { client, claim, .. } => {
+                *claim && self.would_resize(self.viewers.room_of(*client))
+            }
+            Command::Detach(_) => self.would_resize(self.viewers.owners_room()),
+            Command::Describe(_)
+            | Command::GetRecord(_)
+            | Command::Explain(_)
+            | Command::SetTokens(_)
+            | Command::SetLines { .. }
+            | Command::Rename(_)
+            | Command::BeginStop(_)
+            | Command::Delete(_)
+            | Command::Hide(_)
+            | Command::SetColors(..)
+            | Command::Press(..)
+            | Command::CheckReadiness(_)
+            | Command::HoldTyping(_)
+            | Command::Paste(..)
+            | Command::Submit(_)
+            | Command::EndTurn(..) => false,
+        }
+    }
+
+    fn is_slow_timer(&self, timer: Timer) -> bool {
+        match timer {
+            Timer::Project | Timer::Confirm | Timer::Trim => true,
+            Timer::Resize => self.would_resize(self.viewers.owners_room()),
+            Timer::Quiet => self.screen.is_slow_to_replay(),
+            Timer::Settle => self.screen.is_displaced(),
+            Timer::Publish | Timer::Observe | Timer::Frame | Timer::Continue => false,
+        }
+    }
+
+    pub(super) fn handle(&mut self, wake: Wake) {
+        match wake {
+            Wake::Command(command) => self.carry_out(command),
+            Wake::Timer(timer) => self.on_timer(timer),
+            Wake::Writable => {
+                if let Some(pty) = self.pty() {
+                    pty.flush();
+                }
+            }
+            Wake::Exit => self.program_ended(),
+            Wake::Hook => self.read_hooks(),
+            Wake::Foreground(command_line) => self.foreground_found(command_line),
+            Wake::Project => self.timers.start(Timer::Project, PROJECT_PAUSE),
+        }
+    }
+
+    fn carry_out(&mut self, command: Command) {
+        match command {
+            Command::Describe(reply) => answer(reply, self.announce()),
+            Command::GetRecord(reply) => answer(reply, self.record.clone()),
+            Command::Explain(reply) => answer(reply, self.explain()),
+            Command::ReadScreen { scrollback_after, reply } => {
+                answer(reply, self.screen.read(scrollback_after))
+            }
+            Command::SetTokens(tokens) => self.set_tokens(tokens),
+            Command::SetLines { added, removed } => self.set_lines(added, removed),
+            Command::Rename(name) => self.rename(name),
+            Command::AllowHost(host, reply) => answer(reply, self.allow_host(&host)),
+
+            Command::Start(launch, reply) => answer(reply, self.start(*launch)),
+            Command::AwaitTurns { scrollback, fresh, reply } => {
+                self.await_turns(scrollback, fresh);
+                answer(reply, ());
+            }
+            Command::BeginStop(reply) => {
+                self.begin_stop();
+                answer(reply, ());
+            }
+            Command::Close(reply) => {
+                self.close();
+                answer(reply, ());
+            }
+            Command::Delete(reply) => {
+                self.delete();
+                answer(reply, ());
+            }
+
+            Command::Show { client, viewer, claim } => self.show(client, viewer, claim),
+            Command::Hide(client) => self.hide(client),
+            Command::Detach(client) => self.detach(client),
+            Command::SetColors(client, colors) => self.set_colors(client, &colors),
+            Command::Type { client, inputs, claim } => self.type_from_pane(client, inputs, claim),
+            Command::Press(inputs, reply) => answer(reply, self.press(inputs)),
+
+            Command::CheckReadiness(reply) => answer(reply, self.readiness()),
+            Command::HoldTyping(hold) => self.hold_typing(hold),
+            Command::Paste(text, reply) => answer(reply, self.paste_prompt(text)),
+            Command::Submit(reply) => answer(reply, self.submit_prompt()),
+
+            Command::BeginTurn { turn, prompt, scrollback, reply } => {
+                answer(reply, self.begin_turn(turn, &prompt, scrollback))
+            }
+            Command::ShowActivities { first, activities, pid } => {
+                self.show_activities(first, &activities, pid)
+            }
+            Command::EndTurn(end, reply) => {
+                self.end_turn(end);
+                answer(reply, ());
+            }
+        }
+    }
+
+    fn on_timer(&mut self, timer: Timer) {
+        const RETRY_DISK_AFTER: Duration = Duration::from_secs(5);
+        match timer {
+            Timer::Publish => self.publish(),
+            Timer::Observe => self.observe_after_probe(),
+            Timer::Frame => self.end_frame(),
+            Timer::Resize => self.fit(),
+            Timer::Continue => {
+                if let Some(pty) = self.pty() {
+                    pty.undo_suspend();
+                }
+            }
+            Timer::Settle => {
+                self.screen.settle();
+                if self.screen.is_displaced() {
+                    self.timers.start(Timer::Settle, RETRY_DISK_AFTER);
+                }
+            }
+            Timer::Quiet => self.screen.shorten(),
+            Timer::Trim => platform::release_memory(),
+            Timer::Project => self.follow_project(),
+            Timer::Confirm => self.confirm_conversation(),
+        }
+    }
+}
+
+/// Whoever asked may have stopped waiting.
+fn answer<T>(reply: Reply<T>, value: T) {
+    _ = reply.send(value);
+}

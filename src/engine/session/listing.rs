@@ -1,0 +1,176 @@
+//! How a session is listed and stored, and the events that tell of its changes.
+
+use std::fs::File;
+use std::io::Write;
+use std::sync::Arc;
+
+use anyhow::Context;
+
+use super::{Driver, Session};
+use crate::config::Network;
+use crate::engine::events::{Event, EventKind};
+use crate::engine::info::{SessionInfo, State};
+use crate::engine::keeper_link::Holding;
+use crate::engine::store;
+use crate::engine::store::record::Record;
+use crate::engine::{Error, Result};
+use crate::sandbox;
+
+const MAX_REFUSED_HOSTS: usize = 20;
+
+impl Session {
+    pub(super) fn describe(&self) -> SessionInfo {
+        let Record { spec, status } = &self.record;
+        let ending = status.lifecycle.ending();
+        SessionInfo {
+            id: spec.id.clone(),
+            name: status.name.clone(),
+            number: status.number,
+            agent: spec.agent.clone(),
+            detected_agent: self.tracker.detected_agent().cloned(),
+            parent: spec.parent.clone(),
+            headless: status.lifecycle.is_headless(),
+            created: spec.created,
+            dir: spec.dir.clone(),
+            project: self.project.clone(),
+            sandbox: spec.sandbox.as_ref().map(|sandbox| (sandbox.kind, sandbox.network)),
+            has_worktree: spec.worktree.is_some(),
+            refused_hosts: status.refused_hosts.clone(),
+            state: match ending {
+                Some(ending) if ending.stopped => State::Stopped,
+                Some(_) => State::Exited,
+                None => status.progress.state.into(),
+            },
+            state_since: status.since,
+            reason: status.progress.reason.clone(),
+            activity: status.progress.activity.clone(),
+            unseen: status.unseen,
+            turns: status.progress.turns_ended,
+            conversation: status.conversation.id.clone(),
+            pid: match &self.driver {
+                Driver::None => None,
+                Driver::Pty(running) => Some(running.pty.pid),
+                Driver::Turn { pid } => Some(*pid),
+            },
+            exit: ending.unwrap_or_default().exit,
+            size: status.size,
+            figures: self.figures,
+        }
+    }
+
+    /// Tells clients of any change to how the session is listed, and returns that.
+    pub(super) fn announce(&mut self) -> Arc<SessionInfo> {
+        let before = self.published.info.borrow().clone();
+        let now = self.describe();
+        if *before == now {
+            return before;
+        }
+        let now = Arc::new(now);
+        self.published.info.send_replace(now.clone());
+        self.published.observed.send_replace(());
+        self.context.signals.list_changed();
+        if let Some(kind) = kind_of_change(&before, &now).filter(|_| self.published.is_known) {
+            let event = Event::new(kind, Some(now.clone())).with_old_state(before.state);
+            self.context.events.record(event);
+        }
+        now
+    }
+
+    /// Tells of a new session, once it has started.
+    pub(super) fn make_known(&mut self) {
+        let info = self.announce();
+        if !self.published.is_known {
+            self.published.is_known = true;
+            self.context.events.record(Event::new(EventKind::Created, Some(info)));
+        }
+    }
+
+    pub(super) fn call_for_attention(&mut self, message: String) {
+        let event = Event::new(EventKind::Attention, Some(self.announce()));
+        self.context.events.record(Event { message, ..event });
+    }
+
+    pub(super) fn hand_record_to_keeper(&self) {
+        let key = Holding::Record.key(self.id());
+        self.context.keeper.hold_note(&key, store::to_json(&self.record));
+    }
+
+    /// Makes the record outlast this server.
+    pub(super) fn remember(&mut self) {
+        self.hand_record_to_keeper();
+        self.announce();
+    }
+
+    /// Makes the record outlast a reboot.
+    pub(super) fn save(&mut self) {
+        self.context.writer.save(Record::path(&self.dir()), self.record.for_disk());
+        self.remember();
+    }
+
+    pub(super) fn rename(&mut self, name: String) {
+        self.record.status.name = name;
+        self.save();
+    }
+
+    pub(super) fn set_tokens(&mut self, tokens: u64) {
+        self.figures.tokens = tokens;
+        self.announce();
+    }
+
+    pub(super) fn set_lines(&mut self, added: u64, removed: u64) {
+        self.figures.lines_added = added;
+        self.figures.lines_removed = removed;
+        self.announce();
+    }
+
+    /// Looks for the project and its branch again. Blocks.
+    pub(super) fn follow_project(&mut self) {
+        self.project = self.record.spec.find_project();
+        let watched = self.project.git_dir.as_ref().unwrap_or(&self.record.spec.dir);
+        self.project_watch.set([watched.clone()].into());
+        self.announce();
+    }
+
+    pub(super) fn note_refused_host(&mut self, host: &str) {
+        let refused = &mut self.record.status.refused_hosts;
+        let is_new = sandbox::is_target(host) && !refused.iter().any(|other| other == host);
+        if self.record.spec.sandbox.is_some() && is_new {
+            refused.push(host.into());
+            refused.drain(..refused.len().saturating_sub(MAX_REFUSED_HOSTS));
+            self.remember();
+        }
+    }
+
+    /// Blocks.
+    pub(super) fn allow_host(&mut self, host: &str) -> Result<()> {
+        let network = self.record.spec.sandbox.as_ref().map(|sandbox| sandbox.network);
+        if network != Some(Network::Allowlist) {
+            return Err(Error::failed(format!("`{}` has no allowlist", self.record.status.name)));
+        }
+        if !sandbox::is_target(host.trim_start_matches("*.")) {
+            return Err(Error::failed("expected host, host:port or *.domain"));
+        }
+        let path = sandbox::allowed_file(&self.dir());
+        let file = File::options().create(true).append(true).open(&path);
+        let written = file.and_then(|mut file| file.write_all(format!("{host}\n").as_bytes()));
+        written.with_context(|| format!("cannot write {}", path.display()))?;
+
+        let is_covered = |refused: &str| {
+            refused == host || refused.rsplit_once(':').is_some_and(|(name, _)| name == host)
+        };
+        self.record.status.refused_hosts.retain(|refused| !is_covered(refused));
+        self.save();
+        Ok(())
+    }
+}
+
+/// `None` for a change that is no event, such as one of its figures.
+fn kind_of_change(before: &SessionInfo, now: &SessionInfo) -> Option<EventKind> {
+    if before.state != now.state || before.reason != now.reason || before.turns != now.turns {
+        Some(EventKind::State)
+    } else if before.name != now.name {
+        Some(EventKind::Renamed)
+    } else {
+        None
+    }
+}

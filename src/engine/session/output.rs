@@ -1,0 +1,150 @@
+//! A program's output: reading it into the screen, and carrying out what it asks for.
+
+use std::time::{Duration, Instant};
+
+use super::{Session, Timer};
+use crate::engine::signals::Signal;
+use crate::engine::store::journal::Kind;
+use crate::terminal::Effect;
+
+/// All that a PTY gives at once.
+const READ: usize = 4096;
+/// A read this large is not an echo.
+const FLOOD_READ: usize = 1024;
+/// A flood keeps the session on a worker for this long, and then commands get their turn.
+const FLOOD_SLICE: Duration = Duration::from_millis(8);
+/// A flood is over when it pauses for this long.
+const FLOOD_GAP: Duration = Duration::from_micros(300);
+/// A descendant may still be writing after the program's exit.
+const MAX_READS_AFTER_EXIT: usize = 256;
+/// Replies are dropped for a program that has left this much input unread.
+const MAX_UNREAD: usize = 1 << 20;
+/// A synchronized frame is shown after this long, even if it has not ended.
+const FRAME_TIMEOUT: Duration = Duration::from_millis(200);
+const OBSERVE_AFTER: Duration = Duration::from_millis(40);
+const SETTLE_AFTER: Duration = Duration::from_secs(2);
+const QUIET_AFTER: Duration = Duration::from_secs(1);
+pub(super) const TRIM_AFTER: Duration = Duration::from_secs(1);
+
+impl Session {
+    /// Reads once. Returns how much came, or `None` when there is no more for now.
+    fn read(&mut self) -> Option<usize> {
+        let mut buffer = [0; READ];
+        let len = self.pty()?.read(&mut buffer)?;
+        self.screen.change(Kind::Output, &buffer[..len]);
+        self.carry_out_effects();
+        Some(len)
+    }
+
+    /// Reads once on the event loop, and goes on with a flood on a worker.
+    pub(super) async fn take_output(mut self: Box<Self>) -> Option<Box<Session>> {
+        let mut is_flood = false;
+        self.guarded(|session| match session.read() {
+            Some(FLOOD_READ..) => is_flood = true,
+            Some(_) => session.after_output(),
+            None => {}
+        });
+        if is_flood { self.ride_flood().await } else { Some(self) }
+    }
+
+    /// Reads a slice of a flood on a worker thread.
+    async fn ride_flood(mut self: Box<Self>) -> Option<Box<Session>> {
+        if let Some(pty) = self.pty() {
+            pty.unwatch();
+        }
+        self = self.on_worker(Session::read_flood).await?;
+        if let Some(Err(error)) = self.pty().map(|pty| pty.watch()) {
+            let name = &self.record.status.name;
+            self.context.problems.report(format!("cannot watch `{name}`: {error}"));
+        }
+        Some(self)
+    }
+
+    fn read_flood(&mut self) {
+        let began = Instant::now();
+        while began.elapsed() < FLOOD_SLICE {
+            let goes_on = self.read().is_some()
+                || self.pty().is_some_and(|pty| pty.has_output_within(FLOOD_GAP));
+            if self.screen.needs_checkpoint() {
+                self.screen.checkpoint();
+            }
+            if !goes_on {
+                break;
+            }
+        }
+        if began.elapsed() >= FLOOD_SLICE {
+            self.viewers.note_full_flood_slice();
+        }
+        self.timers.start(Timer::Trim, TRIM_AFTER);
+        self.after_output();
+    }
+
+    pub(super) fn read_last_output(&mut self) {
+        if let Some(pty) = self.pty() {
+            // The event loop may not have heard of the last bytes yet.
+            pty.unwatch();
+        }
+        for _ in 0..MAX_READS_AFTER_EXIT {
+            if self.read().is_none() {
+                break;
+            }
+        }
+    }
+
+    pub(super) fn end_frame(&mut self) {
+        self.screen.change(Kind::EndFrame, &[]);
+        self.after_output();
+    }
+
+    pub(super) fn after_output(&mut self) {
+        self.carry_out_effects();
+        if self.screen.terminal().in_frame() {
+            self.timers.start(Timer::Frame, FRAME_TIMEOUT);
+        } else {
+            self.timers.cancel(Timer::Frame);
+        }
+        self.publish_soon();
+        self.timers.start(Timer::Observe, OBSERVE_AFTER);
+        self.timers.start(Timer::Settle, SETTLE_AFTER);
+        self.timers.restart(Timer::Quiet, QUIET_AFTER);
+    }
+
+    fn carry_out_effects(&mut self) {
+        if self.screen.take_frame_ended() {
+            self.timers.cancel(Timer::Frame);
+        }
+        for effect in self.screen.take_effects() {
+            self.carry_out_effect(effect);
+        }
+    }
+
+    fn carry_out_effect(&mut self, effect: Effect) {
+        // An agent whose state we follow is announced by us, once, and not again by itself.
+        let is_followed =
+            self.tracker.has_rules() || !self.screen.terminal().status().reports.is_empty();
+        match effect {
+            Effect::Reply(bytes) => {
+                if let Some(pty) = self.pty().filter(|pty| pty.unread() < MAX_UNREAD) {
+                    pty.write(&bytes);
+                }
+            }
+            Effect::Clipboard(bytes) => {
+                let is_sandboxed = self.record.spec.sandbox.is_some();
+                for client in self.viewers.clipboard_audience(is_sandboxed) {
+                    let signal = Signal::Clipboard(self.id().clone(), bytes.clone());
+                    self.context.signals.send(Some(client), signal);
+                }
+            }
+            Effect::Bell => {
+                if (!is_followed || self.viewers.is_watched()) && self.viewers.bells.allows() {
+                    self.context.signals.send(None, Signal::Bell(self.id().clone()));
+                }
+            }
+            Effect::Notify(message) => {
+                if !is_followed && self.viewers.notifications.allows() {
+                    self.context.signals.send(None, Signal::Attention(self.id().clone(), message));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! `intents/`: the operations of several steps that are under way.
+//!
+//! An operation stores its intent before its first step, and deletes it after its last. A server
+//! that finds one at its start finishes or undoes that operation.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Unusable;
+use crate::base::Environment;
+use crate::base::files::private_dir;
+use crate::base::ids::SessionId;
+use crate::repo::{Merge, Worktree};
+
+/// Holds the intent's id in the git that it runs, so that a later server can find that.
+const VARIABLE: &str = "AGENTS_OPERATION";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Operation {
+    /// Undone, unless the session has come to exist.
+    CreateWorktree(Worktree),
+    /// Undone, unless it is complete.
+    Merge { checkout: PathBuf, merge: Merge },
+    /// Finished.
+    RemoveSession,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Intent {
+    id: String,
+    pub session: SessionId,
+    pub operation: Operation,
+    /// For git. It has no credentials.
+    pub env: Environment,
+}
+
+impl Intent {
+    pub fn new(session: &SessionId, operation: Operation, env: &Environment) -> Intent {
+        let (env, _) = env.without_credentials();
+        Intent { id: uuid::Uuid::new_v4().to_string(), session: session.clone(), operation, env }
+    }
+
+    /// An environment whose processes count as part of the operation.
+    pub fn marked(&self, env: &Environment) -> Environment {
+        let mut env = env.clone();
+        env.set(VARIABLE, &self.id);
+        env
+    }
+
+    /// The `NAME=value` that those processes have.
+    pub fn mark(&self) -> String {
+        format!("{VARIABLE}={}", self.id)
+    }
+}
+
+#[derive(Clone)]
+pub struct Intents {
+    dir: PathBuf,
+}
+
+impl Intents {
+    pub fn new(state: &Path) -> Intents {
+        Intents { dir: state.join("intents") }
+    }
+
+    fn path(&self, intent: &Intent) -> PathBuf {
+        self.dir.join(format!("{}.json", intent.id))
+    }
+
+    pub fn begin(&self, intent: &Intent) -> Result<()> {
+        private_dir(&self.dir)?;
+        super::replace(&self.path(intent), super::to_json(intent))
+    }
+
+    pub fn end(&self, intent: &Intent) {
+        super::remove(&self.path(intent));
+    }
+
+    /// Those that an earlier server has left, each with its file.
+    pub fn left_over(&self) -> Vec<(PathBuf, Result<Intent, Unusable>)> {
+        let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
+        let paths = entries.map(|entry| entry.path());
+        paths
+            .filter(|path| path.extension().is_some_and(|kind| kind == "json"))
+            .map(|path| {
+                let intent = super::read(&path);
+                (path, intent)
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,74 @@
+//! `state.json`: what the user has chosen in the cockpit, apart from sessions.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use super::{Unusable, Writer, writer};
+use crate::engine::keeper_link::KeeperLink;
+use crate::sandbox::Mount;
+use crate::terminal::TerminalColors;
+
+const MAX_RECENT_DIRS: usize = 30;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Preferences {
+    /// The last client's layout, which only clients understand.
+    pub layout: String,
+    pub colors: TerminalColors,
+    pub recent_dirs: Vec<String>,
+    pub capture_outside: Option<bool>,
+    /// A copy of `exposed.json`. A server of the first release reads and adds to this one.
+    pub exposed: Option<Vec<Vec<Mount>>>,
+}
+
+impl Preferences {
+    pub fn path(state: &Path) -> PathBuf {
+        state.join("state.json")
+    }
+
+    pub fn read(state: &Path, keeper: &KeeperLink) -> Result<Preferences, Unusable> {
+        let path = Preferences::path(state);
+        match writer::unsaved_content(keeper, &path) {
+            Some(json) => super::from_json(json.as_bytes(), &path),
+            None => super::read(&path),
+        }
+    }
+
+    pub fn add_recent_dir(&mut self, dir: &Path) {
+        let dir = dir.to_string_lossy();
+        self.recent_dirs.retain(|other| *other != dir);
+        self.recent_dirs.insert(0, dir.into());
+        self.recent_dirs.truncate(MAX_RECENT_DIRS);
+    }
+}
+
+#[derive(Clone)]
+pub struct PreferenceStore {
+    preferences: Arc<Mutex<Preferences>>,
+    path: PathBuf,
+    writer: Writer,
+}
+
+impl PreferenceStore {
+    pub fn new(state: &Path, preferences: Preferences, writer: Writer) -> PreferenceStore {
+        let preferences = Arc::new(Mutex::new(preferences));
+        PreferenceStore { preferences, path: Preferences::path(state), writer }
+    }
+
+    pub fn get(&self) -> Preferences {
+        self.preferences.lock().clone()
+    }
+
+    pub fn update(&self, change: impl FnOnce(&mut Preferences)) {
+        let mut preferences = self.preferences.lock();
+        let before = preferences.clone();
+        change(&mut preferences);
+        if *preferences != before {
+            self.writer.save(self.path.clone(), super::to_json(&*preferences));
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! What is kept of a session's past turns: their outcomes, and for an agent that has no resume, the
+//! exchanges to replay. Everything here blocks.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use prost::Message;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Activity;
+use super::activity::Outcome;
+use super::log::TurnLog;
+use crate::agent::headless::{self, Format};
+use crate::base::ids::TurnId;
+use crate::engine::driver::TurnFolder;
+use crate::engine::store::{self, Unusable};
+
+const KEPT_OUTCOMES: usize = 100;
+const REPLAY_BYTES: usize = 100_000;
+
+#[derive(Default, Serialize, Deserialize)]
+struct Exchanges {
+    /// Each is a prompt and its reply.
+    exchanges: Vec<(String, String)>,
+}
+
+pub struct Archive(pub TurnFolder);
+
+impl Archive {
+    fn outcome_path(&self, id: &TurnId) -> PathBuf {
+        self.0.path().join(format!("{id}.outcome"))
+    }
+
+    fn exchanges_path(&self) -> PathBuf {
+        self.0.path().join("exchanges.json")
+    }
+
+    /// `None` if that turn has not ended, or did so long ago.
+    pub fn outcome(&self, id: &TurnId) -> Result<Option<Vec<Activity>>> {
+        match fs::read(self.outcome_path(id)) {
+            Ok(bytes) => Ok(Some(Outcome::decode(&bytes[..])?.activities)),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error).context("cannot tell whether this turn has run already"),
+        }
+    }
+
+    fn exchanges(&self) -> Result<Vec<(String, String)>> {
+        match store::read::<Exchanges>(&self.exchanges_path()) {
+            Ok(stored) => Ok(stored.exchanges),
+            Err(Unusable::Missing) => Ok(Vec::new()),
+            Err(cause) => {
+                bail!(
+                    "the conversation is lost ({cause}); `agents restart --fresh` begins a new one"
+                )
+            }
+        }
+    }
+
+    pub fn forget_exchanges(&self) -> Result<()> {
+        match fs::remove_file(self.exchanges_path()) {
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                Err(error).context("cannot delete the earlier turns")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// What the agent reads: the prompt, after the earlier exchanges if it cannot resume.
+    pub fn input_for(&self, prompt: &str, spec: &headless::Spec) -> Result<String> {
+        let earlier = if spec.resumes() { Vec::new() } else { self.exchanges()? };
+        let mut messages = Vec::new();
+        for (prompt, reply) in &earlier {
+            messages.push(("User", prompt.as_str()));
+            messages.push(("Assistant", reply));
+        }
+        messages.push(("User", prompt));
+        let as_json =
+            |(role, text): (&str, &str)| json!({ "role": role.to_lowercase(), "content": text });
+        Ok(if spec.format == Format::Events {
+            Value::from_iter(messages.into_iter().map(as_json)).to_string()
+        } else if earlier.is_empty() {
+            prompt.into()
+        } else {
+            messages.into_iter().map(|(role, text)| format!("{role}: {text}\n\n")).collect()
+        })
+    }
+
+    pub fn keep(&self, id: &TurnId, log: &TurnLog, is_replayed: bool) -> Result<()> {
+        let path = self.outcome_path(id);
+        // An earlier server may have got this far with the same turn.
+        let is_repeat = path.exists();
+        if let Some(reply) = log.reply().filter(|_| is_replayed && !is_repeat) {
+            self.add_exchange(self.0.prompt()?, reply.into())?;
+        }
+        store::replace(&path, Outcome { activities: log.activities.clone() }.encode_to_vec())?;
+        self.remove_old_outcomes()
+    }
+
+    fn add_exchange(&self, prompt: String, reply: String) -> Result<()> {
+        let mut exchanges = self.exchanges()?;
+        exchanges.push((prompt, reply));
+        let size = |all: &[(String, String)]| -> usize {
+            all.iter().map(|(prompt, reply)| prompt.len() + reply.len()).sum()
+        };
+        while exchanges.len() > 1 && size(&exchanges) > REPLAY_BYTES {
+            exchanges.remove(0);
+        }
+        store::replace(&self.exchanges_path(), store::to_json(&Exchanges { exchanges }))
+    }
+
+    fn remove_old_outcomes(&self) -> Result<()> {
+        let paths = fs::read_dir(self.0.path())?.flatten().map(|entry| entry.path());
+        let mut outcomes: Vec<PathBuf> =
+            paths.filter(|path| path.extension().is_some_and(|kind| kind == "outcome")).collect();
+        outcomes.sort_by_cached_key(|path| path.metadata().and_then(|file| file.modified()).ok());
+        for path in outcomes.iter().rev().skip(KEPT_OUTCOMES) {
+            store::remove(path);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,91 @@
+//! The stream of one attached client. It gets an update whenever there is one and it can take more.
+
+use prost::Message;
+use tokio::sync::mpsc;
+use tonic::{Status, Streaming};
+
+use super::{replies, requests};
+use crate::api::client_message::Kind;
+use crate::api::{self, Update};
+use crate::engine::Attachment;
+use crate::terminal::input::Input;
+
+/// After this many bytes the client is asked to confirm, so that a slow link holds little more than
+/// two frames.
+const ACK_BYTES: usize = 2048;
+const MAX_UNACKED: u8 = 2;
+
+pub struct Client {
+    attachment: Attachment,
+    /// Goes out with the first update.
+    welcome: Option<api::Welcome>,
+    unconfirmed_bytes: usize,
+    unacked: u8,
+}
+
+impl Client {
+    pub fn new(attachment: Attachment, server: api::ServerInfo) -> Client {
+        let welcome = api::Welcome { server: Some(server), layout: attachment.layout() };
+        Client { attachment, welcome: Some(welcome), unconfirmed_bytes: 0, unacked: 0 }
+    }
+
+    /// Returns when the client has left.
+    pub async fn serve(
+        mut self,
+        mut incoming: Streaming<api::ClientMessage>,
+        updates: mpsc::Sender<Result<Update, Status>>,
+    ) {
+        let mut is_update_due = true;
+        loop {
+            tokio::select! {
+                biased;
+                room = updates.reserve(), if is_update_due && self.unacked < MAX_UNACKED => {
+                    let Ok(room) = room else { return };
+                    if let Some(update) = self.next_update() {
+                        room.send(Ok(update));
+                    }
+                    is_update_due = false;
+                }
+                message = incoming.message() => {
+                    let Ok(Some(message)) = message else { return };
+                    self.receive(message).await;
+                }
+                () = self.attachment.changed() => is_update_due = true,
+            }
+        }
+    }
+
+    fn next_update(&mut self) -> Option<Update> {
+        let mut update = replies::update(self.attachment.take_update());
+        update.welcome = self.welcome.take();
+        let size = update.encoded_len();
+        self.unconfirmed_bytes += size;
+        if self.unconfirmed_bytes >= ACK_BYTES {
+            update.wants_ack = true;
+            self.unconfirmed_bytes = 0;
+            self.unacked += 1;
+        }
+        (size > 0).then_some(update)
+    }
+
+    async fn receive(&mut self, message: api::ClientMessage) {
+        let attachment = &mut self.attachment;
+        match message.kind {
+            Some(Kind::Hello(hello)) => {
+                if let Some(socket) = requests::given(hello.ssh_auth_sock) {
+                    attachment.share_ssh_agent(socket).await;
+                }
+            }
+            Some(Kind::Views(views)) => attachment.show(requests::views(views)),
+            Some(Kind::Input(request)) => {
+                // An input that this version does not know is left out.
+                let inputs = request.inputs.into_iter().flat_map(Input::try_from).collect();
+                attachment.type_in(&request.session, inputs);
+            }
+            Some(Kind::Ack(_)) => self.unacked = self.unacked.saturating_sub(1),
+            Some(Kind::Colors(colors)) => attachment.set_colors(colors.into()),
+            Some(Kind::Layout(layout)) => attachment.store_layout(layout),
+            None => {}
+        }
+    }
+}

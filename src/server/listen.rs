@@ -1,0 +1,112 @@
+//! The socket. The keeper holds it, so that clients only wait while there is no server, and are
+//! never refused.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::net::{UnixListener, UnixStream};
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::UnboundedReceiverStream;
+
+use super::Service;
+use crate::api::agents_server::AgentsServer;
+use crate::api::{DESCRIPTORS, MAX_MESSAGE};
+use crate::base::files::{self, private_dir};
+use crate::config::Paths;
+use crate::engine::{KeeperLink, on_worker};
+
+const KEY: &str = "listener";
+/// After a failure to accept, as when no descriptor is left.
+const ACCEPT_AGAIN_AFTER: Duration = Duration::from_millis(100);
+/// Those just accepted get this long to make their call, before they are told to go away.
+const LAST_ACCEPTED: Duration = Duration::from_millis(20);
+
+pub struct Incoming {
+    listener: UnixListener,
+    /// Sent by a client that cannot find the socket.
+    lost: Signal,
+}
+
+type Connections = mpsc::UnboundedSender<std::io::Result<UnixStream>>;
+
+pub fn start(paths: &Paths, keeper: &KeeperLink) -> Result<Incoming> {
+    let lost = signal(SignalKind::from_raw(libc::SIGURG))?;
+    let listener = match keeper.descriptor(KEY) {
+        Some(held) => UnixListener::from_std(held.into())?,
+        None => bind(paths, keeper)?,
+    };
+    Ok(Incoming { listener, lost })
+}
+
+/// Blocks.
+fn bind(paths: &Paths, keeper: &KeeperLink) -> Result<UnixListener> {
+    private_dir(&paths.run)?;
+    let socket = paths.socket();
+    // If an old one cannot be removed, binding says so.
+    _ = fs::remove_file(&socket);
+    let listener = net::UnixListener::bind(&socket)
+        .with_context(|| format!("cannot listen on {}", socket.display()))?;
+    fs::set_permissions(&socket, Permissions::from_mode(0o600))?;
+    listener.set_nonblocking(true)?;
+    keeper.hold_descriptor(KEY, listener.try_clone()?.into());
+    Ok(UnixListener::from_std(listener)?)
+}
+
+/// Serves until the engine begins to leave, and then until the calls under way have finished.
+pub async fn serve(service: Service, incoming: Incoming) -> Result<()> {
+    let (connections, accepted) = mpsc::unbounded_channel();
+    tokio::spawn(accept(service.clone(), incoming, connections));
+    let reflection = || {
+        let builder = tonic_reflection::server::Builder::configure();
+        builder.register_encoded_file_descriptor_set(DESCRIPTORS)
+    };
+    let router = tonic::transport::Server::builder()
+        .add_service(AgentsServer::new(service).max_decoding_message_size(MAX_MESSAGE))
+        .add_service(reflection().build_v1()?)
+        .add_service(reflection().build_v1alpha()?);
+    let accepted = UnboundedReceiverStream::new(accepted);
+    Ok(router.serve_with_incoming_shutdown(accepted, std::future::pending()).await?)
+}
+
+async fn accept(service: Service, mut incoming: Incoming, connections: Connections) {
+    loop {
+        tokio::select! {
+            biased;
+            _ = service.engine.leaving() => break,
+            accepted = incoming.listener.accept() => match accepted {
+                Ok((stream, _)) => admit(stream, &connections),
+                Err(error) => {
+                    service.engine.report_problem(format!("cannot accept a client: {error}"));
+                    tokio::time::sleep(ACCEPT_AGAIN_AFTER).await;
+                }
+            },
+            _ = incoming.lost.recv() => match bind_again_if_lost(&service).await {
+                Ok(Some(listener)) => incoming.listener = listener,
+                Ok(None) => {}
+                Err(error) => service.engine.report_problem(error.to_string()),
+            },
+        }
+    }
+    tokio::time::sleep(LAST_ACCEPTED).await;
+}
+
+fn admit(stream: UnixStream, connections: &Connections) {
+    if stream.peer_cred().is_ok_and(|peer| peer.uid() == files::uid()) {
+        // The service outlives the loop that accepts.
+        _ = connections.send(Ok(stream));
+    } else {
+        tracing::warn!("refused a connection from another user");
+    }
+}
+
+async fn bind_again_if_lost(service: &Service) -> crate::engine::Result<Option<UnixListener>> {
+    let Service { paths, keeper, .. } = service.clone();
+    if UnixStream::connect(paths.socket()).await.is_ok() {
+        return Ok(None);
+    }
+    on_worker(move || Ok(Some(bind(&paths, &keeper)?))).await
+}

@@ -1,0 +1,290 @@
+//! The engine's answers as the API's messages.
+
+use std::path::Path;
+
+use crate::agent::Evidence;
+use crate::api::{self, event, session_event};
+use crate::base::clock;
+use crate::base::text::printable;
+use crate::config::{Network, SandboxKind};
+use crate::conversation::Meta;
+use crate::engine::{
+    self, ActivityKind, EventKind, ExportPart, Leaving, SessionInfo, Signal, State, Watched,
+};
+use crate::terminal::Row;
+
+/// Of the names and titles of a conversation, which its tool has written.
+const MAX_LABEL: usize = 200;
+const MAX_PATH: usize = 4096;
+
+fn path(path: &Path) -> String {
+    path.to_string_lossy().into()
+}
+
+fn or_empty(name: Option<impl ToString>) -> String {
+    name.map(|name| name.to_string()).unwrap_or_default()
+}
+
+fn state(state: State) -> i32 {
+    let state = match state {
+        State::Unknown => api::State::Unknown,
+        State::Starting => api::State::Starting,
+        State::Working => api::State::Working,
+        State::Background => api::State::Background,
+        State::Blocked => api::State::Blocked,
+        State::Idle => api::State::Idle,
+        State::Exited => api::State::Exited,
+        State::Stopped => api::State::Stopped,
+    };
+    state.into()
+}
+
+fn workplace(sandbox: SandboxKind, network: Network, worktree: bool) -> api::Workplace {
+    api::Workplace { sandbox: sandbox.to_string(), network: network.to_string(), worktree }
+}
+
+pub fn session(info: &SessionInfo) -> api::Session {
+    let (sandbox, network) = info.sandbox.unwrap_or((SandboxKind::None, Network::Open));
+    api::Session {
+        id: info.id.to_string(),
+        name: info.name.clone(),
+        number: info.number,
+        agent: info.agent_label().into(),
+        dir: path(&info.dir),
+        project: path(&info.project.root),
+        checkout: path(&info.project.checkout),
+        branch: info.project.branch.clone(),
+        state: state(info.state),
+        reason: info.reason.clone(),
+        activity: info.activity.clone(),
+        unseen: info.unseen,
+        state_since: info.state_since,
+        created: info.created,
+        pid: info.pid,
+        exit_code: info.exit.code,
+        signal: info.exit.signal,
+        size: Some(info.size.into()),
+        conversation: info.conversation.clone(),
+        detected_agent: or_empty(info.detected_agent.as_ref()),
+        turns: info.turns,
+        workplace: Some(workplace(sandbox, network, info.has_worktree)),
+        refused_hosts: info.refused_hosts.clone(),
+        lines_added: info.figures.lines_added,
+        lines_removed: info.figures.lines_removed,
+        tokens: info.figures.tokens,
+        headless: info.headless,
+        parent: or_empty(info.parent.as_ref()),
+    }
+}
+
+/// As `agents ls --json` prints it.
+pub fn session_json(info: &SessionInfo) -> String {
+    session(info).to_json().to_string()
+}
+
+pub fn started(started: engine::Started) -> api::Started {
+    api::Started { session: Some(session(&started.session)), warnings: started.warnings }
+}
+
+pub fn watched(watched: Watched) -> api::SessionEvent {
+    let now = api::SessionEvent { time: clock::now(), ..Default::default() };
+    match watched {
+        Watched::Event(event) => session_event(&event),
+        Watched::Missed(missed) => {
+            api::SessionEvent { kind: session_event::Kind::Missed.into(), missed, ..now }
+        }
+        Watched::Present(info, number) => api::SessionEvent {
+            kind: session_event::Kind::Present.into(),
+            session: Some(session(&info)),
+            number,
+            session_id: info.id.to_string(),
+            name: info.name.clone(),
+            state: Some(state(info.state)),
+            ..now
+        },
+    }
+}
+
+fn session_event(event: &engine::Event) -> api::SessionEvent {
+    let entry = &event.entry;
+    let kind = match entry.kind {
+        EventKind::Created => session_event::Kind::Created,
+        EventKind::State => session_event::Kind::State,
+        EventKind::Renamed => session_event::Kind::Renamed,
+        EventKind::Removed => session_event::Kind::Removed,
+        EventKind::Attention => session_event::Kind::Attention,
+        EventKind::Call => session_event::Kind::Call,
+        EventKind::ServerStarted => session_event::Kind::ServerStarted,
+        EventKind::Other => session_event::Kind::Missed,
+    };
+    let subject = entry.session.as_ref();
+    let call = entry.call.as_ref().map(|call| api::RecordedCall {
+        by: call.by.clone(),
+        name: call.name.clone(),
+        outcome: <&str>::from(call.outcome).into(),
+    });
+    api::SessionEvent {
+        kind: kind.into(),
+        session: event.session.as_deref().map(session),
+        old_state: entry.old_state.map(state),
+        time: entry.time,
+        missed: 0,
+        number: entry.number,
+        session_id: or_empty(subject.map(|subject| &subject.id)),
+        name: or_empty(subject.map(|subject| &subject.name)),
+        state: subject.map(|subject| state(subject.state)),
+        call,
+    }
+}
+
+pub fn activity(activity: engine::Activity) -> api::Activity {
+    let kind = match activity.kind() {
+        ActivityKind::Started => api::activity::Kind::Started,
+        ActivityKind::Thinking => api::activity::Kind::Thinking,
+        ActivityKind::Text => api::activity::Kind::Text,
+        ActivityKind::ToolCall => api::activity::Kind::ToolCall,
+        ActivityKind::ToolResult => api::activity::Kind::ToolResult,
+        ActivityKind::Denied => api::activity::Kind::Denied,
+        ActivityKind::Completion => api::activity::Kind::Completion,
+        ActivityKind::Error => api::activity::Kind::Error,
+    };
+    api::Activity {
+        kind: kind.into(),
+        text: activity.text,
+        tool: activity.tool,
+        call_id: activity.call_id,
+        failed: activity.failed,
+        input_tokens: activity.input_tokens,
+        output_tokens: activity.output_tokens,
+        timed_out: activity.timed_out,
+        turn: activity.turn,
+    }
+}
+
+pub fn row_page(rows: Vec<Row>) -> api::RowPage {
+    api::RowPage { rows: rows.iter().map(api::Row::from).collect() }
+}
+
+pub fn explanation(info: &SessionInfo, evidence: Vec<Evidence>) -> api::Explanation {
+    let item = |item: Evidence| api::Evidence {
+        source: item.source.to_string(),
+        finding: item.finding,
+        decisive: item.decisive,
+    };
+    let evidence = evidence.into_iter().map(item).collect();
+    api::Explanation { session: Some(session(info)), evidence }
+}
+
+pub fn update(update: engine::Update) -> api::Update {
+    let frame = |change: &engine::FrameChange| {
+        api::Frame::between(change.session.as_str(), &change.old, &change.new)
+    };
+    api::Update {
+        welcome: None,
+        sessions: update.sessions.iter().map(|info| session(info)).collect(),
+        removed: update.removed.iter().map(ToString::to_string).collect(),
+        frames: update.frames.iter().map(frame).collect(),
+        events: update.signals.into_iter().map(signal).collect(),
+        wants_ack: false,
+        upgrading: update.leaving == Some(Leaving::Upgrade),
+        stopping: update.leaving == Some(Leaving::Stop),
+    }
+}
+
+fn signal(signal: Signal) -> api::Event {
+    let (session, kind) = match signal {
+        Signal::Bell(id) => (Some(id), event::Kind::Bell(api::Empty {})),
+        Signal::Clipboard(id, bytes) => (Some(id), event::Kind::Clipboard(bytes)),
+        Signal::Attention(id, message) => (Some(id), event::Kind::Attention(message)),
+        Signal::Problem(message) => (None, event::Kind::Problem(message)),
+    };
+    api::Event { session: or_empty(session), kind: Some(kind) }
+}
+
+pub fn choices(choices: engine::Choices) -> api::Choices {
+    let agent = |agent: engine::AgentChoice| api::Agent {
+        name: agent.name.to_string(),
+        title: agent.title,
+        installed: agent.is_installed,
+        install: agent.install,
+    };
+    api::Choices {
+        agents: choices.agents.into_iter().map(agent).collect(),
+        recent_dirs: choices.recent_dirs,
+        problems: choices.mistakes,
+        workplace: Some(workplace(choices.sandbox, choices.network, false)),
+    }
+}
+
+pub fn artifacts(list: engine::ArtifactList) -> api::ArtifactList {
+    let artifact = |artifact: engine::Artifact| api::Artifact {
+        path: artifact.path,
+        modified: artifact.modified,
+        uncommitted: !artifact.is_committed,
+    };
+    let plan = list.plan.map(|plan| api::Plan {
+        phase: plan.phase,
+        percent: plan.percent,
+        next_action: plan.next_action,
+    });
+    api::ArtifactList { artifacts: list.artifacts.into_iter().map(artifact).collect(), plan }
+}
+
+pub fn text(excerpt: engine::Excerpt) -> api::ArtifactText {
+    api::ArtifactText { text: excerpt.text, truncated: excerpt.is_truncated }
+}
+
+pub fn changes(list: engine::ChangeList) -> api::ChangeList {
+    let change = |file: engine::ChangedFile| api::Change {
+        path: file.change.path,
+        added: file.change.added,
+        removed: file.change.removed,
+        binary: file.change.binary,
+        untracked: file.change.untracked,
+        runs_later: file.runs_later,
+        modified: file.modified,
+    };
+    api::ChangeList {
+        changes: list.files.into_iter().map(change).collect(),
+        files: list.count as u32,
+        added: list.added,
+        removed: list.removed,
+    }
+}
+
+pub fn conversation(meta: Meta) -> api::Conversation {
+    api::Conversation {
+        tokens: meta.tokens(),
+        id: meta.id,
+        tool: meta.tool,
+        title: printable(&meta.title, MAX_LABEL),
+        dir: printable(&meta.dir, MAX_PATH),
+        branch: printable(&meta.branch, MAX_LABEL),
+        created: meta.created,
+        updated: meta.updated,
+        messages: meta.messages,
+        native_id: printable(&meta.native, MAX_LABEL),
+    }
+}
+
+pub fn conversations(found: engine::SearchResult) -> api::ConversationList {
+    api::ConversationList {
+        conversations: found.conversations.into_iter().map(conversation).collect(),
+        captures_outside: found.captures_outside,
+        problems: found.problems,
+    }
+}
+
+pub fn export_part(part: ExportPart) -> api::ExportPart {
+    match part {
+        ExportPart::Data { file, data } => api::ExportPart { file, data, ..Default::default() },
+        ExportPart::End { warnings } => {
+            api::ExportPart { last: true, warnings, ..Default::default() }
+        }
+    }
+}
+
+pub fn handoff(written: engine::WrittenHandoff) -> api::Files {
+    let dir = written.dir.as_deref().map(path).unwrap_or_default();
+    api::Files { files: written.files, warnings: written.warnings, dir }
+}

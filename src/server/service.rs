@@ -1,0 +1,311 @@
+//! The gRPC service. Each call finds out who is calling, and hands its request to the engine.
+
+use std::pin::Pin;
+use std::sync::Arc;
+
+use tokio::sync::mpsc;
+use tokio_stream::StreamExt;
+use tokio_stream::wrappers::{ReceiverStream, UnboundedReceiverStream};
+use tonic::{Request, Response, Status, Streaming};
+
+use super::{attach, replies, requests, upgrade};
+use crate::api::{self, Empty};
+use crate::config::Paths;
+use crate::engine::{self, Caller, Engine, ExportPart, KeeperLink, RemoveRequest, on_worker};
+
+#[derive(Clone)]
+pub struct Service {
+    pub engine: Arc<Engine>,
+    pub keeper: KeeperLink,
+    pub paths: Arc<Paths>,
+    /// This server runs because the program that was to replace it has failed.
+    pub upgrade_failed: bool,
+}
+
+type Reply<T> = Result<Response<T>, Status>;
+type Stream<T> = Pin<Box<dyn tokio_stream::Stream<Item = Result<T, Status>> + Send>>;
+
+fn reply<T>(message: T) -> Reply<T> {
+    Ok(Response::new(message))
+}
+
+fn stream<T: 'static, M: 'static>(
+    items: impl tokio_stream::Stream<Item = engine::Result<T>> + Send + 'static,
+    convert: fn(T) -> M,
+) -> Reply<Stream<M>> {
+    reply(Box::pin(items.map(move |item| Ok(convert(item?)))))
+}
+
+impl Service {
+    /// Whoever can connect is the user, unless the request's header narrows that.
+    async fn admit<T>(&self, request: Request<T>) -> Result<(Caller, T), Status> {
+        let identity = requests::identity(request.metadata())?;
+        Ok((self.engine.caller(identity).await?, request.into_inner()))
+    }
+
+    async fn server_info(&self, caller: &Caller) -> Result<api::ServerInfo, Status> {
+        let problems = caller.problems()?;
+        Ok(api::ServerInfo {
+            pid: std::process::id(),
+            keeper_pid: self.keeper.pid(),
+            socket: self.paths.socket().to_string_lossy().into(),
+            version: crate::VERSION.into(),
+            outdated: on_worker(|| Ok(upgrade::is_outdated())).await?,
+            problems,
+            upgrade_failed: self.upgrade_failed,
+            has_event_log: true,
+        })
+    }
+}
+
+#[tonic::async_trait]
+impl api::agents_server::Agents for Service {
+    type AskStream = Stream<api::Activity>;
+    type AttachStream = ReceiverStream<Result<api::Update, Status>>;
+    type ReadRowsStream = Stream<api::RowPage>;
+    type StreamExportStream = Stream<api::ExportPart>;
+    type WatchArtifactsStream = Stream<api::ArtifactList>;
+    type WatchChangesStream = Stream<api::ChangeList>;
+    type WatchSessionsStream = Stream<api::SessionEvent>;
+
+    async fn get_server(&self, request: Request<Empty>) -> Reply<api::ServerInfo> {
+        let (caller, _) = self.admit(request).await?;
+        reply(self.server_info(&caller).await?)
+    }
+
+    async fn stop_server(&self, request: Request<Empty>) -> Reply<Empty> {
+        let (caller, _) = self.admit(request).await?;
+        caller.stop_server().await?;
+        reply(Empty {})
+    }
+
+    async fn upgrade_server(&self, request: Request<api::UpgradeRequest>) -> Reply<Empty> {
+        let (caller, request) = self.admit(request).await?;
+        upgrade::begin(&caller, &self.engine, &self.keeper, requests::given(request.program))
+            .await?;
+        reply(Empty {})
+    }
+
+    async fn create_session(&self, request: Request<api::CreateRequest>) -> Reply<api::Started> {
+        let (caller, request) = self.admit(request).await?;
+        reply(replies::started(caller.create_session(requests::create(request)?).await?))
+    }
+
+    async fn get_session(&self, request: Request<api::SessionRef>) -> Reply<api::Session> {
+        let (caller, request) = self.admit(request).await?;
+        let info = caller.get_session(&request.session).await?;
+        reply(replies::session(&info))
+    }
+
+    async fn list_sessions(&self, request: Request<api::ListRequest>) -> Reply<api::SessionList> {
+        let (caller, request) = self.admit(request).await?;
+        let all = caller.list_sessions(requests::list(request)).await?;
+        reply(api::SessionList {
+            sessions: all.iter().map(|info| replies::session(info)).collect(),
+        })
+    }
+
+    async fn watch_sessions(
+        &self,
+        request: Request<api::WatchRequest>,
+    ) -> Reply<Self::WatchSessionsStream> {
+        let (caller, request) = self.admit(request).await?;
+        let events = caller.watch_sessions(requests::watch(request))?;
+        stream(ReceiverStream::new(events), replies::watched)
+    }
+
+    async fn rename_session(&self, request: Request<api::RenameRequest>) -> Reply<api::Session> {
+        let (caller, request) = self.admit(request).await?;
+        let info = caller.rename_session(&request.session, request.name).await?;
+        reply(replies::session(&info))
+    }
+
+    async fn stop_session(&self, request: Request<api::StopRequest>) -> Reply<api::Session> {
+        let (caller, request) = self.admit(request).await?;
+        let info = caller.stop_session(&request.session, request.after_turn).await?;
+        reply(replies::session(&info))
+    }
+
+    async fn restart_session(&self, request: Request<api::RestartRequest>) -> Reply<api::Started> {
+        let (caller, request) = self.admit(request).await?;
+        let (session, restart) = requests::restart(request);
+        reply(replies::started(caller.restart_session(&session, restart).await?))
+    }
+
+    async fn remove_session(&self, request: Request<api::RemoveRequest>) -> Reply<Empty> {
+        let (caller, request) = self.admit(request).await?;
+        let api::RemoveRequest { session, force, discard } = request;
+        caller.remove_session(&session, RemoveRequest { force, discard }).await?;
+        reply(Empty {})
+    }
+
+    async fn open_editor(&self, request: Request<api::EditorRequest>) -> Reply<api::Started> {
+        let (caller, request) = self.admit(request).await?;
+        reply(replies::started(caller.open_editor(requests::editor(request)?).await?))
+    }
+
+    async fn send_prompt(&self, request: Request<api::PromptRequest>) -> Reply<api::Delivery> {
+        let (caller, request) = self.admit(request).await?;
+        let (session, prompt) = requests::prompt(request);
+        reply(api::Delivery { turn: caller.send_prompt(&session, prompt).await? })
+    }
+
+    async fn ask(&self, request: Request<api::AskRequest>) -> Reply<Self::AskStream> {
+        let (caller, request) = self.admit(request).await?;
+        let (session, turn) = requests::ask(request)?;
+        stream(UnboundedReceiverStream::new(caller.ask(session, turn).await?), replies::activity)
+    }
+
+    async fn send_input(&self, request: Request<api::InputRequest>) -> Reply<Empty> {
+        let (caller, request) = self.admit(request).await?;
+        caller.send_input(&request.session, requests::inputs(request.inputs)?).await?;
+        reply(Empty {})
+    }
+
+    async fn read_rows(&self, request: Request<api::ReadRequest>) -> Reply<Self::ReadRowsStream> {
+        let (caller, request) = self.admit(request).await?;
+        let pages = caller.read_rows(&request.session, requests::rows(&request)).await?;
+        stream(ReceiverStream::new(pages), replies::row_page)
+    }
+
+    async fn wait_for(&self, request: Request<api::WaitRequest>) -> Reply<api::Session> {
+        let (caller, request) = self.admit(request).await?;
+        let (session, wait) = requests::wait(request);
+        let info = caller.wait_for(&session, wait).await?;
+        reply(replies::session(&info))
+    }
+
+    async fn explain(&self, request: Request<api::SessionRef>) -> Reply<api::Explanation> {
+        let (caller, request) = self.admit(request).await?;
+        let (info, evidence) = caller.explain(&request.session).await?;
+        reply(replies::explanation(&info, evidence))
+    }
+
+    async fn attach(
+        &self,
+        request: Request<Streaming<api::ClientMessage>>,
+    ) -> Reply<Self::AttachStream> {
+        let (caller, incoming) = self.admit(request).await?;
+        let client = attach::Client::new(caller.attach()?, self.server_info(&caller).await?);
+        let (updates, receiver) = mpsc::channel(1);
+        tokio::spawn(client.serve(incoming, updates));
+        reply(receiver.into())
+    }
+
+    async fn get_choices(&self, request: Request<api::Caller>) -> Reply<api::Choices> {
+        let (caller, request) = self.admit(request).await?;
+        reply(replies::choices(caller.choices(requests::client(Some(request))).await?))
+    }
+
+    async fn list_folders(&self, request: Request<api::FolderRequest>) -> Reply<api::FolderList> {
+        let (caller, request) = self.admit(request).await?;
+        reply(api::FolderList { names: caller.list_folders(request.dir.into()).await? })
+    }
+
+    async fn watch_artifacts(
+        &self,
+        request: Request<api::ArtifactRef>,
+    ) -> Reply<Self::WatchArtifactsStream> {
+        let (caller, request) = self.admit(request).await?;
+        stream(
+            ReceiverStream::new(caller.watch_artifacts(request.root.into())?),
+            replies::artifacts,
+        )
+    }
+
+    async fn read_artifact(&self, request: Request<api::ArtifactRef>) -> Reply<api::ArtifactText> {
+        let (caller, request) = self.admit(request).await?;
+        reply(replies::text(caller.read_artifact(request.root.into(), request.path).await?))
+    }
+
+    async fn allow_host(&self, request: Request<api::AllowRequest>) -> Reply<api::Outcome> {
+        let (caller, request) = self.admit(request).await?;
+        let info = caller.allow_host(&request.session, request.host.clone()).await?;
+        reply(api::Outcome { message: format!("{} may now reach {}", info.name, request.host) })
+    }
+
+    async fn watch_changes(
+        &self,
+        request: Request<api::SessionRef>,
+    ) -> Reply<Self::WatchChangesStream> {
+        let (caller, request) = self.admit(request).await?;
+        stream(ReceiverStream::new(caller.watch_changes(&request.session)?), replies::changes)
+    }
+
+    async fn read_change(&self, request: Request<api::ChangeRef>) -> Reply<api::ArtifactText> {
+        let (caller, request) = self.admit(request).await?;
+        reply(replies::text(caller.read_change(&request.session, request.path).await?))
+    }
+
+    async fn integrate(&self, request: Request<api::IntegrateRequest>) -> Reply<api::Outcome> {
+        let (caller, request) = self.admit(request).await?;
+        let step = requests::step(&request);
+        let client = requests::client(request.caller);
+        reply(api::Outcome { message: caller.integrate(&request.session, step, client).await? })
+    }
+
+    async fn search_conversations(
+        &self,
+        request: Request<api::SearchRequest>,
+    ) -> Reply<api::ConversationList> {
+        let (caller, request) = self.admit(request).await?;
+        if let Some(agrees) = request.capture_outside {
+            // From anybody but the user the answer counts for nothing, and the search goes on.
+            _ = caller.answer_capture_question(agrees);
+        }
+        reply(replies::conversations(caller.search_conversations(requests::search(request)).await?))
+    }
+
+    async fn preview_conversation(
+        &self,
+        request: Request<api::PreviewRequest>,
+    ) -> Reply<api::ArtifactText> {
+        let (caller, request) = self.admit(request).await?;
+        let (name, preview) = requests::preview(request);
+        reply(replies::text(caller.preview_conversation(&name, preview).await?))
+    }
+
+    async fn forget_conversations(&self, request: Request<api::ForgetRequest>) -> Reply<Empty> {
+        let (caller, request) = self.admit(request).await?;
+        caller.forget_conversations(&request.conversations).await?;
+        reply(Empty {})
+    }
+
+    async fn export_conversation(&self, request: Request<api::ExportRequest>) -> Reply<api::Files> {
+        let (caller, request) = self.admit(request).await?;
+        let format = requests::export_format(&request);
+        let mut parts = caller.export_conversation(&request.conversation, format).await?;
+        let mut whole = api::Files::default();
+        while let Some(part) = parts.recv().await {
+            match part? {
+                ExportPart::Data { file, data } => {
+                    whole.files.entry(file).or_default().extend(data)
+                }
+                ExportPart::End { warnings } => return reply(api::Files { warnings, ..whole }),
+            }
+        }
+        Err(Status::internal("the export ended early"))
+    }
+
+    async fn stream_export(
+        &self,
+        request: Request<api::ExportRequest>,
+    ) -> Reply<Self::StreamExportStream> {
+        let (caller, request) = self.admit(request).await?;
+        let format = requests::export_format(&request);
+        let parts = caller.export_conversation(&request.conversation, format).await?;
+        stream(ReceiverStream::new(parts), replies::export_part)
+    }
+
+    async fn import_conversation(&self, request: Request<api::Files>) -> Reply<api::Imported> {
+        let (caller, request) = self.admit(request).await?;
+        let engine::Imported { meta, warnings } = caller.import_conversation(request.files).await?;
+        reply(api::Imported { conversation: Some(replies::conversation(meta)), warnings })
+    }
+
+    async fn hand_off(&self, request: Request<api::HandoffRequest>) -> Reply<api::Files> {
+        let (caller, request) = self.admit(request).await?;
+        let (session, handoff) = requests::handoff(request);
+        reply(replies::handoff(caller.hand_off(&session, handoff).await?))
+    }
+}
