@@ -512,3 +512,17 @@ fn this_client_exports_from_the_last_releases_server() {
     assert_has(&home.file("project/out.md"), "> old words");
     assert_runs(pid(&home.server()["pid"]), &last_release());
 }
+
+#[test]
+#[cfg(debug_assertions)]
+#[ignore = "needs the last release"]
+fn under_the_old_keeper_too_an_upgrade_that_keeps_dying_is_taken_back() {
+    let mut home = Home::new();
+    home.program = vec![last_release()];
+    home.set("AGENTS_FAULTS", home.path(""));
+    home.record("agent", "");
+    crate::losses::upgrade_to_a_dying_program(&home);
+    assert_runs(pid(&home.server()["pid"]), &last_release());
+    home.ok(&["keys", "agent", "y"]);
+    home.received("agent", "y");
+}

@@ -1,6 +1,7 @@
 //! Tests through the real binary and real PTYs, and properties of the emulator. They are one
 //! program, so that it links once.
 
+mod access;
 mod alerts;
 mod artifacts;
 mod attention;
@@ -8,21 +9,28 @@ mod automation;
 mod capture;
 mod cli;
 mod cockpit;
+mod confinement;
 mod confirmations;
 mod conversations;
 mod emulator;
+mod event_log;
 mod handoff;
 mod harness;
 mod headless;
 mod history;
 mod input;
 mod last_release;
+mod layers;
+mod limits;
+mod losses;
+mod operations;
 mod output;
 mod presets;
 mod programs;
 mod prompts;
 mod properties;
 mod protection;
+mod queue;
 mod real_agents;
 mod recordings;
 mod recovery;

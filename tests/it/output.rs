@@ -215,3 +215,20 @@ fn silent_sessions_wake_nobody() {
         (switches() == before).then_some(()).ok_or("something keeps waking".into())
     });
 }
+
+#[test]
+fn only_the_pane_with_the_focus_writes_the_clipboard() {
+    let home = Home::new();
+    for name in ["focused", "beside", "hidden"] {
+        home.puppet(name, None);
+    }
+    let window = home.open(&["attach", "focused", "beside"]);
+    window.wait_focus("1 focused");
+    for name in ["hidden", "beside"] {
+        home.print(name, "\x1b]52;c;ZXZpbA==\x07tried");
+        home.wait_for(name, "tried");
+    }
+    home.print("focused", "\x1b]52;c;aGk=\x07");
+    window.wait_copied("hi");
+    assert_eq!(window.raw().matches("\x1b]52").count(), 1);
+}

@@ -18,7 +18,7 @@ while show "READY> ${text:+[draft]}"; IFS= read -rn1 -d "" key; do
   esac
 done' "$1""#;
 
-fn bots(names: &[&str]) -> Home {
+pub fn bots(names: &[&str]) -> Home {
     let home = Home::new();
     home.install("bot", BOT);
     home.write(

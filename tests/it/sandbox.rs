@@ -66,7 +66,7 @@ fn configure(home: &Home, lines: &str) {
 }
 
 /// Runs a script in a new session to its end, and returns its screen.
-fn inside(home: &Home, name: &str, flags: &[&str], script: &str) -> String {
+pub fn inside(home: &Home, name: &str, flags: &[&str], script: &str) -> String {
     home.ok(
         &[&["new", "-n", name, "--size", "200x50"], flags, &["--", "sh", "-c", script]].concat()
     );

@@ -1,0 +1,144 @@
+//! Every principal against every call of the API, over gRPC. The calls come from the `.proto`, so a
+//! new one is tested as refused to agents until it is named here.
+
+use agents::api::{self, editor_request::Subject};
+use hyper_util::rt::TokioIo;
+use tonic::transport::{Channel, Endpoint};
+use tonic::{Code, Request};
+
+use crate::harness::*;
+
+/// An agent may make these on the sessions of its project. Their first field is the session.
+const ON_A_SESSION: [&str; 9] = [
+    "GetSession",
+    "StopSession",
+    "SendPrompt",
+    "ReadRows",
+    "WaitFor",
+    "Explain",
+    "WatchChanges",
+    "PreviewConversation",
+    "HandOff",
+];
+/// It may make these too, and they are narrowed to its project.
+const NARROWED: [&str; 4] = ["CreateSession", "ListSessions", "SearchConversations", "Ask"];
+/// The user makes these in many other tests. Here they would end the server.
+const ENDING: [&str; 2] = ["StopServer", "UpgradeServer"];
+
+fn all_calls() -> Vec<&'static str> {
+    let lines = include_str!("../../assets/agents.proto").lines();
+    lines.filter_map(|line| line.trim().strip_prefix("rpc ")?.split('(').next()).collect()
+}
+
+struct Client {
+    runtime: tokio::runtime::Runtime,
+    channel: Channel,
+    /// `None` for the user.
+    agent: Option<String>,
+    project: String,
+}
+
+impl Client {
+    fn new(home: &Home, agent: Option<&str>) -> Client {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let socket = home.path("state/run/server.sock");
+        let connector = tower::service_fn(move |_| {
+            let stream = tokio::net::UnixStream::connect(socket.clone());
+            async { stream.await.map(TokioIo::new) }
+        });
+        let endpoint = Endpoint::from_static("http://agents").timeout(PATIENCE);
+        let channel = runtime.block_on(endpoint.connect_with_connector(connector)).unwrap();
+        let project = home.path("project").to_str().unwrap().into();
+        Client { runtime, channel, agent: agent.map(String::from), project }
+    }
+
+    fn request<M>(&self, message: M) -> Request<M> {
+        let mut request = Request::new(message);
+        if let Some(agent) = &self.agent {
+            let value = tonic::metadata::MetadataValue::from_bytes(agent.as_bytes());
+            request.metadata_mut().insert_bin(api::AGENT_HEADER, value);
+        }
+        request
+    }
+
+    /// How the server answers the opening of a call.
+    fn code<M: prost::Message + 'static>(&self, call: &str, message: M) -> Code {
+        self.runtime.block_on(async {
+            let mut grpc = tonic::client::Grpc::new(self.channel.clone());
+            grpc.ready().await.unwrap();
+            let path = format!("/agents.v1.Agents/{call}").parse().unwrap();
+            let codec = tonic_prost::ProstCodec::<M, api::Empty>::default();
+            let answer = grpc.server_streaming(self.request(message), path, codec).await;
+            answer.map_or_else(|status| status.code(), |_| Code::Ok)
+        })
+    }
+
+    /// With a request that is well formed, and changes nothing.
+    fn is_denied(&self, call: &str) -> bool {
+        let code = match call {
+            "CreateSession" => {
+                let taken = api::CreateRequest {
+                    name: "me".into(),
+                    agent: "claude".into(),
+                    dir: self.project.clone(),
+                    ..Default::default()
+                };
+                self.code(call, taken)
+            }
+            "OpenEditor" => {
+                let subject = Some(Subject::Path("missing".into()));
+                self.code(call, api::EditorRequest { subject, ..Default::default() })
+            }
+            _ => self.code(call, api::Empty {}),
+        };
+        assert_ne!(code, Code::Unimplemented, "{call}");
+        code == Code::PermissionDenied
+    }
+}
+
+fn two_projects() -> Home {
+    let home = Home::new();
+    home.start("me", "exec cat");
+    home.ok(&["new", "-n", "far", "-C", "~", "--", "cat"]);
+    home
+}
+
+#[test]
+fn every_principal_has_just_its_calls() {
+    let home = two_projects();
+    let calls = all_calls();
+    assert!(calls.len() > 30, "{calls:?}");
+    let user = Client::new(&home, None);
+    for call in calls.iter().filter(|call| !ENDING.contains(call)) {
+        assert!(!user.is_denied(call), "the user was denied {call}");
+    }
+    for name in ["me", &user.project] {
+        let agent = Client::new(&home, Some(name));
+        for call in &calls {
+            let is_granted = ON_A_SESSION.contains(call) || NARROWED.contains(call);
+            assert_eq!(agent.is_denied(call), !is_granted, "{call} by the agent {name}");
+        }
+        for call in ON_A_SESSION {
+            let code = agent.code(call, api::SessionRef::from("far"));
+            assert_eq!(code, Code::PermissionDenied, "{call} reached another project");
+        }
+    }
+    assert_eq!(home.session("far")["state"], "unknown");
+}
+
+#[test]
+fn an_agent_lists_only_its_project_and_its_denials_are_on_record() {
+    let home = two_projects();
+    let agent = Client::new(&home, Some("me"));
+    let mut client = api::agents_client::AgentsClient::new(agent.channel.clone());
+    let listing = client.list_sessions(agent.request(api::ListRequest::default()));
+    let sessions = agent.runtime.block_on(listing).unwrap().into_inner().sessions;
+    assert_eq!(sessions.iter().map(|session| &session.name).collect::<Vec<_>>(), ["me"]);
+
+    let mut events = home.spawn(&["events", "--all", "far"]);
+    events.next_line();
+    agent.code("StopSession", api::SessionRef::from("far"));
+    let event: serde_json::Value = events.next_line().parse().unwrap();
+    let by = format!("agent:{}", sessions[0].id);
+    assert_eq!([&event["by"], &event["call"], &event["outcome"]], [&by, "stop_session", "denied"]);
+}
