@@ -8,6 +8,8 @@ use crate::base::files;
 /// More files are counted, but not listed.
 pub const MAX_FILES: usize = 2000;
 const MAX_PATCH: usize = 1 << 20;
+/// Of untracked files, about this much is read in order to count their lines.
+const MAX_UNTRACKED_BYTES: usize = 64 << 20;
 /// Git's tree with nothing in it: the base of a repository that had no commit.
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 /// Files and folders whose content some tool runs without being asked to. Those of agents are in
@@ -34,21 +36,13 @@ impl Change {
     }
 }
 
+/// The arguments of a `git diff` against `base` that runs none of the repository's programs.
 fn diff<'a>(base: &'a str, more: &[&'a str]) -> Vec<&'a str> {
-    let base = if base.is_empty() { EMPTY_TREE } else { base };
-    [
-        &[
-            "diff",
-            "--no-ext-diff",
-            "--no-textconv",
-            "--no-color",
-            "--no-renames",
-            "--ignore-submodules=dirty",
-            base,
-        ],
-        more,
-    ]
-    .concat()
+    let mut args = vec!["diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames"];
+    args.push("--ignore-submodules=dirty");
+    args.push(if base.is_empty() { EMPTY_TREE } else { base });
+    args.extend(more);
+    args
 }
 
 pub fn untracked(git: &Git) -> Result<Vec<String>> {
@@ -57,59 +51,62 @@ pub fn untracked(git: &Git) -> Result<Vec<String>> {
 
 /// Files that tools run later come first, so that no limit hides them.
 pub fn list(git: &Git, base: &str, agents_run: &[String]) -> Result<Vec<Change>> {
-    let tracked =
-        git.paths(&diff(base, &["--numstat", "-z", "--"]))?.into_iter().filter_map(|line| {
-            let [added, removed, path] = line.splitn(3, '\t').collect::<Vec<_>>()[..] else {
-                return None;
-            };
-            Some(Change {
-                path: path.into(),
-                added: added.parse().unwrap_or(0),
-                removed: removed.parse().unwrap_or(0),
-                binary: added == "-",
-                untracked: false,
-            })
-        });
-    let mut changes: Vec<Change> = tracked
-        .chain(untracked(git)?.into_iter().map(|path| Change {
-            path,
-            untracked: true,
-            ..Change::default()
-        }))
-        .collect();
+    let counted = git.paths(&diff(base, &["--numstat", "-z", "--"]))?;
+    let mut changes: Vec<Change> = counted.iter().filter_map(|line| parse_numstat(line)).collect();
+    for path in untracked(git)? {
+        changes.push(Change { path, untracked: true, ..Change::default() });
+    }
     changes.sort_by_cached_key(|change| (!change.runs_later(agents_run), change.path.clone()));
-    let mut budget = 64 * MAX_PATCH;
+
+    let mut bytes_read = 0;
     for change in changes.iter_mut().take(MAX_FILES).filter(|change| change.untracked) {
-        let text = (budget > 0)
-            .then(|| files::read_beneath(&git.dir, &change.path).ok())
-            .flatten()
-            .unwrap_or_default()
-            .0;
-        budget = budget.saturating_sub(text.len());
+        if bytes_read >= MAX_UNTRACKED_BYTES {
+            break;
+        }
+        // A link or a file that has just gone counts as empty.
+        let (text, _) = files::read_beneath(&git.dir, &change.path).unwrap_or_default();
+        bytes_read += text.len();
         change.binary = text.contains('\0');
         change.added = if change.binary { 0 } else { text.lines().count() as u32 };
     }
     Ok(changes)
 }
 
+/// Reads `ADDED<tab>REMOVED<tab>PATH`, where a binary file has dashes for numbers.
+fn parse_numstat(line: &str) -> Option<Change> {
+    let (added, rest) = line.split_once('\t')?;
+    let (removed, path) = rest.split_once('\t')?;
+    Some(Change {
+        path: path.into(),
+        added: added.parse().unwrap_or(0),
+        removed: removed.parse().unwrap_or(0),
+        binary: added == "-",
+        untracked: false,
+    })
+}
+
 /// One file's hunks, and whether there is more than is returned.
 pub fn patch(git: &Git, base: &str, path: &str) -> Result<(String, bool)> {
     let bytes = git.bytes(&diff(base, &["--", path]), &[], MAX_PATCH as u64)?;
-    let text = String::from_utf8_lossy(&bytes);
-    if !text.is_empty() {
-        let start = text.find("\n@@").or(text.find('\n')).map_or(0, |at| at + 1);
-        return Ok((text[start..].into(), bytes.len() > MAX_PATCH));
+    if bytes.is_empty() {
+        return patch_of_untracked(git, path);
     }
+    let text = String::from_utf8_lossy(&bytes);
+    let end_of_header = text.find("\n@@").or(text.find('\n')).map_or(0, |newline| newline + 1);
+    Ok((text[end_of_header..].into(), bytes.len() > MAX_PATCH))
+}
+
+fn patch_of_untracked(git: &Git, path: &str) -> Result<(String, bool)> {
     if let Ok(target) = git.dir.join(path).read_link() {
         return Ok((format!("A link to {}", target.display()), false));
     }
-    let (text, truncated) = files::read_beneath(&git.dir, path)?;
+    let (text, is_truncated) = files::read_beneath(&git.dir, path)?;
     if text.contains('\0') {
         return Ok(("A binary file".into(), false));
     }
-    Ok((
-        format!("@@ -0,0 +1,{} @@\n", text.lines().count())
-            + &text.lines().flat_map(|line| ["+", line, "\n"]).collect::<String>(),
-        truncated,
-    ))
+    let mut hunk = format!("@@ -0,0 +1,{} @@\n", text.lines().count());
+    for line in text.lines() {
+        hunk += &format!("+{line}\n");
+    }
+    Ok((hunk, is_truncated))
 }
