@@ -1,4 +1,4 @@
-"""What the yardstick leaves out: the frame rate of a flood, a slow link, a crash, and 200 sessions.
+"""What the yardstick leaves out: the frame rate of a flood, a slow link, a crash, and hundreds of sessions.
 
     python3 benches/scale.py target/release/agents
 """
@@ -61,9 +61,20 @@ def fleet(mux: Agents, count: int) -> None:
         print(f"{count} full sessions: {memory:.0f} MiB, echo {echo:.2f} ms, all back {back:.2f} s after kill -9")
 
 
+def stop(mux: Agents, count: int) -> None:
+    for _ in range(count):
+        mux.run("new", "--", "cat")
+    start = time.perf_counter()
+    mux.run("server", "stop")
+    print(f"server stop with {count} sessions: {time.perf_counter() - start:.2f} s")
+
+
 if __name__ == "__main__":
     with Agents(sys.argv[1]) as agents:
         flood(agents)
     for sessions in (20, 200):
         with Agents(sys.argv[1]) as agents:
             fleet(agents, sessions)
+    for sessions in (50, 500):
+        with Agents(sys.argv[1]) as agents:
+            stop(agents, sessions)
