@@ -288,11 +288,11 @@ mod tests {
 
     #[test]
     fn the_home_is_written_as_a_tilde_and_back() {
-        let home = Path::new("/home/pat");
-        assert_eq!(expand_home("~/src", home), Path::new("/home/pat/src"));
+        let home = Path::new("/home/user");
+        assert_eq!(expand_home("~/src", home), Path::new("/home/user/src"));
         assert_eq!(expand_home("~sam/src", home), Path::new("~sam/src"));
-        assert_eq!(abbreviate_home("/home/pat", home), "~");
-        assert_eq!(abbreviate_home("/home/patty", home), "/home/patty");
+        assert_eq!(abbreviate_home("/home/user", home), "~");
+        assert_eq!(abbreviate_home("/home/user-2", home), "/home/user-2");
         assert_eq!(abbreviate_home("/src", "/".as_ref()), "/src");
     }
 }

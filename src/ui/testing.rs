@@ -20,7 +20,7 @@ use crate::terminal::{Cell, Row};
 /// Some time in 2027, in milliseconds.
 pub const NOW: i64 = 1_800_000_000_000;
 pub const MINUTE: i64 = 60_000;
-pub const PROJECT: &str = "/home/pat/src/shop";
+pub const PROJECT: &str = "/home/user/src/shop";
 
 /// A session's id is its name.
 pub fn key(name: &str) -> SessionKey {
@@ -81,7 +81,7 @@ impl Rig {
         let theme = toml::from_str(include_str!("../../themes/default.toml")).unwrap();
         let settings = Settings { config: Config::default(), theme, keymap, problems: Vec::new() };
         let now = Now { instant: Instant::now(), millis: NOW };
-        let env = vec![b"HOME=/home/pat".to_vec()];
+        let env = vec![b"HOME=/home/user".to_vec()];
         let caller = api::Caller { env, dir: PROJECT.into(), ..Default::default() };
         let mut model = Model::new(settings, now);
         model.hosts.insert(HostId::Main, Host::new(None, &caller));

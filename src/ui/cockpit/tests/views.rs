@@ -27,9 +27,9 @@ fn at_work(cols: u16, rows: u16) -> Rig {
     };
     let helper = api::Session { parent: "api".into(), tokens: 48_000, ..session(3, "review") };
     let in_blog = |session| api::Session {
-        dir: "/home/pat/blog".into(),
-        project: "/home/pat/blog".into(),
-        checkout: "/home/pat/blog".into(),
+        dir: "/home/user/blog".into(),
+        project: "/home/user/blog".into(),
+        checkout: "/home/user/blog".into(),
         branch: "drafts".into(),
         ..session
     };
@@ -78,7 +78,7 @@ fn overview() {
 fn launcher() {
     check("launcher", |rig| {
         let agents = vec![agent("claude", true), agent("shell", true), agent("gemini", false)];
-        let recent_dirs = vec!["/home/pat/blog".into()];
+        let recent_dirs = vec!["/home/user/blog".into()];
         let choices = api::Choices { agents, recent_dirs, ..Default::default() };
         rig.prefix("n").reply(Reply::Choices(Ok(choices)));
     });
