@@ -1,6 +1,6 @@
-"""What the yardstick leaves out: the frame rate of a flood, a slow link, a crash, and hundreds of sessions.
+"""What the yardstick leaves out: a flood's frame rate, a slow link, a crash, and many sessions.
 
-    python3 benches/scale.py target/release/agents
+python3 benches/scale.py target/release/agents
 """
 
 from __future__ import annotations
@@ -21,23 +21,27 @@ sys.dont_write_bytecode = True
 from muxes import HISTORY, Agents  # noqa: E402
 
 YARD = run_path(str(Path(__file__).with_name("yardstick")))
-attach, build_log, ECHO, READY, DONE = (YARD[name] for name in ("attach", "build_log", "ECHO", "SAY_READY", "SAY_DONE"))
+attach, build_log, ECHO, READY, DONE = (
+    YARD[name] for name in ("attach", "build_log", "ECHO", "SAY_READY", "SAY_DONE")
+)
 
 
 def flood(mux: Agents) -> None:
     log = build_log(mux.home / "log", 20_000)
-    job = f"trap \"{DONE}; exec sleep 99\" INT; {READY}; read _; while :; do cat {log}; done"
+    job = f'trap "{DONE}; exec sleep 99" INT; {READY}; read _; while :; do cat {log}; done'
     with closing(attach(mux, mux.start([job], []))) as terminal:
         terminal.type(b"\r")
         terminal.run_for(3)
-        print(f"frames a second in a flood: {len(re.findall(rb'.[?]2026h', terminal.seen)) / 3:.0f}")
+        print(
+            f"frames a second in a flood: {len(re.findall(rb'.[?]2026h', terminal.seen)) / 3:.0f}"
+        )
         start, pressed = time.perf_counter(), None
         while YARD["DONE"].encode() not in terminal.seen[-20_000:]:
             select.select([terminal.fd], [], [])
             data = os.read(terminal.fd, 200)
             terminal.seen += data
             time.sleep(len(data) / 20_000)
-            if b"\x1b[5n" in terminal.seen[-len(data) - 3:]:
+            if b"\x1b[5n" in terminal.seen[-len(data) - 3 :]:
                 os.write(terminal.fd, b"\x1b[0n")
             if not pressed and time.perf_counter() - start > 3:
                 pressed = time.perf_counter()
@@ -58,7 +62,10 @@ def fleet(mux: Agents, count: int) -> None:
         os.kill(json.loads(mux.run("server", "status", "--json"))["pid"], signal.SIGKILL)
         mux.run("ls")
         back = time.perf_counter() - start
-        print(f"{count} full sessions: {memory:.0f} MiB, echo {echo:.2f} ms, all back {back:.2f} s after kill -9")
+        print(
+            f"{count} full sessions: {memory:.0f} MiB, echo {echo:.2f} ms, "
+            f"all back {back:.2f} s after kill -9"
+        )
 
 
 def stop(mux: Agents, count: int) -> None:
