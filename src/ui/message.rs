@@ -22,6 +22,8 @@ pub enum Message {
         doing: Option<String>,
     },
     Settings(Box<Settings>),
+    /// A failure of the runner's own work in the background.
+    Warning(String),
 }
 
 /// A failed call. Code acts on `detail`, and `message` is only for the user to read.

@@ -67,7 +67,7 @@ impl Cockpit {
         is_taken
     }
 
-    fn warn(&mut self, warnings: Vec<String>) {
+    pub(super) fn warn(&mut self, warnings: Vec<String>) {
         for warning in warnings {
             self.model.toast(Toast::problem(warning));
         }

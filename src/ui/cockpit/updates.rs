@@ -20,6 +20,7 @@ impl Cockpit {
             Message::LinkLost(host, cause) => self.lose_link(&host, cause),
             Message::ServerStopped(host) => self.on_server_stopped(&host),
             Message::Settings(settings) => self.adopt(*settings),
+            Message::Warning(warning) => self.warn(vec![warning]),
             Message::Reply { host, reply, doing } => {
                 if let Some(doing) = doing {
                     self.model.notices.end_work(&doing);

@@ -17,12 +17,13 @@ use crate::ui::settings::Settings;
 const SETTLE: Duration = Duration::from_millis(80);
 
 pub async fn run(paths: Paths, reporter: Reporter) {
-    if let Err(error) = follow(paths, reporter).await {
-        tracing::warn!("changes to the settings will not be noticed: {error:#}");
+    if let Err(error) = follow(paths, &reporter).await {
+        let warning = format!("changes to the settings will not be noticed: {error:#}");
+        reporter.send(Message::Warning(warning));
     }
 }
 
-async fn follow(paths: Paths, reporter: Reporter) -> anyhow::Result<()> {
+async fn follow(paths: Paths, reporter: &Reporter) -> anyhow::Result<()> {
     let (changed, mut changes) = watch::channel(());
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
         if event.is_ok_and(|event| may_change_settings(&event)) {

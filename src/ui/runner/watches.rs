@@ -60,6 +60,14 @@ impl Watcher {
         self.reporter.send(Message::Reply { host, reply: Box::new(reply), doing: None });
     }
 
+    /// A lost link is told in its own way.
+    fn warn(&self, what: &str, status: &Status) {
+        if !api::is_link_failure(status) {
+            let cause = api::explain_failure(status);
+            self.reporter.send(Message::Warning(format!("{what}: {cause}")));
+        }
+    }
+
     async fn run(mut self, watch: Watch) {
         match watch {
             Watch::Changes(session) => {
@@ -70,14 +78,14 @@ impl Watcher {
             }
             Watch::Artifacts { root } => {
                 if let Err(status) = self.follow_artifacts(&root).await {
-                    tracing::warn!(code = ?status.code(), "cannot watch the artifacts");
+                    self.warn("cannot watch the artifacts", &status);
                 }
             }
             Watch::Scrollback { session, end } => {
                 let session = SessionKey::new(&self.host, session);
                 let mut offset = 0;
                 if let Err(status) = self.read_scrollback(&session, end, &mut offset).await {
-                    tracing::warn!(code = ?status.code(), "cannot read all of the scrollback");
+                    self.warn("cannot read all of the scrollback", &status);
                 }
                 let last = ScrollbackPage { session, end, offset, rows: Vec::new() };
                 self.send(Reply::Scrollback(last));
