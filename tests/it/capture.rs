@@ -16,7 +16,8 @@ pub fn prompt(text: &str) -> String {
     let record = json!({
         "type": "user",
         "cwd": "/srv/app",
-        "timestamp": jiff::Timestamp::now().to_string(),
+        // Always of one length, so that a test can write a file again with more at its end.
+        "timestamp": format!("{:.6}", jiff::Timestamp::now()),
         "message": { "role": "user", "content": text },
     });
     format!("{record}\n")
