@@ -70,6 +70,9 @@ pub struct Agent {
     rules: Vec<rules::Rule>,
     composer: Option<rules::InputBox>,
     pub sandbox: sandbox::Needs,
+    /// A line of its file, or of a parent's, that was skipped.
+    #[serde(skip)]
+    pub mistake: Option<String>,
     pub headless: Option<headless::Spec>,
 }
 

@@ -29,9 +29,16 @@ pub fn is_link_failure(status: &Status) -> bool {
         || matches!(status.code(), Code::Unavailable | Code::Cancelled)
 }
 
+/// A status that the server itself sent has no source, unlike one for a broken link.
+pub fn was_declined_by_leaving_server(status: &Status) -> bool {
+    status.code() == Code::Unavailable && std::error::Error::source(status).is_none()
+}
+
 /// A failed call in words for the user.
 pub fn explain_failure(status: &Status) -> String {
-    if is_link_failure(status) {
+    if was_declined_by_leaving_server(status) {
+        "the server is leaving; try again".into()
+    } else if is_link_failure(status) {
         "the link to the server was lost; try again".into()
     } else if status.code() == Code::Unimplemented {
         format!("the server is too old for this; {UPGRADE_ADVICE}")

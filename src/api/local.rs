@@ -16,7 +16,7 @@ use crate::platform;
 
 const START_TIMEOUT: Duration = Duration::from_secs(10);
 const START_POLL_PAUSE: Duration = Duration::from_millis(10);
-const STOP_TIMEOUT: Duration = Duration::from_secs(10);
+const STOP_TIMEOUT: Duration = Duration::from_secs(30);
 const STOP_POLL_PAUSE: Duration = Duration::from_millis(5);
 
 /// `None` if no server runs and `start` is false.
@@ -53,7 +53,8 @@ pub async fn connect(paths: &Paths, start: bool) -> Result<Option<UnixStream>> {
 
 pub async fn wait_until_stopped(paths: &Paths) -> Result<()> {
     let deadline = Instant::now() + STOP_TIMEOUT;
-    while take_lock(paths)?.is_none() && Instant::now() < deadline {
+    while take_lock(paths)?.is_none() {
+        ensure!(Instant::now() < deadline, "a server still runs; see `agents server status`");
         tokio::time::sleep(STOP_POLL_PAUSE).await;
     }
     Ok(())

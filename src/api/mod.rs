@@ -12,7 +12,9 @@ mod streams;
 
 pub use connect::{Client, Connection, Target};
 pub use convert::apply_frame;
-pub use errors::{detail_of, explain_failure, is_link_failure, with_detail};
+pub use errors::{
+    detail_of, explain_failure, is_link_failure, was_declined_by_leaving_server, with_detail,
+};
 pub use generated::*;
 pub use session::age;
 pub use ssh::bridge;

@@ -158,7 +158,7 @@ fn create_new(root: &Dir, path: &Path, mode: u32) -> io::Result<File> {
 /// cap-std reports an escape as a denial that has no error number.
 fn explain_escape(error: io::Error) -> io::Error {
     if error.kind() == ErrorKind::PermissionDenied && error.raw_os_error().is_none() {
-        return io::Error::other("it leads outside the project");
+        return io::Error::other("it leads outside its folder");
     }
     error
 }
@@ -227,7 +227,7 @@ mod tests {
         let absolute = scene.outside.join("secret").display().to_string();
         for path in ["../outside/secret", "folder-link/secret", "file-link", &absolute] {
             let error = read_beneath(&scene.root, path).unwrap_err();
-            assert_eq!(error.to_string(), "it leads outside the project", "{path}");
+            assert_eq!(error.to_string(), "it leads outside its folder", "{path}");
         }
     }
 

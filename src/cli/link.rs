@@ -48,11 +48,19 @@ impl Link {
             if !link_failed || quick_failures >= MAX_QUICK_FAILURES {
                 return Ok(outcome?.into_inner());
             }
-            quick_failures = if began.elapsed() < QUICK_FAILURE { quick_failures + 1 } else { 0 };
+            // A server that is leaving declines for as long as it waits for its operations.
+            let is_declined = outcome.as_ref().is_err_and(api::was_declined_by_leaving_server);
+            let is_quick = began.elapsed() < QUICK_FAILURE && !is_declined;
+            quick_failures = if is_quick { quick_failures + 1 } else { 0 };
             tokio::time::sleep(RETRY_PAUSE).await;
-            let connection = self.target.open(false, true).await?;
-            self.connection = connection.context("the server has stopped")?;
+            self.reconnect().await?;
         }
+    }
+
+    pub async fn reconnect(&mut self) -> Result<()> {
+        let connection = self.target.open(false, true).await?;
+        self.connection = connection.context("the server has stopped")?;
+        Ok(())
     }
 
     pub async fn server_info(&mut self) -> Result<api::ServerInfo> {

@@ -4,7 +4,6 @@ use std::io::Read;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-use tonic::{Code, Status};
 
 use super::args::Prompt;
 use super::link::{Deadline, Link, RETRY_PAUSE};
@@ -59,9 +58,10 @@ async fn deliver(
             ..request.clone()
         };
         match link.client().send_prompt(request).await {
-            Err(status) if was_declined_by_leaving_server(&status) => {
-                link.server_info().await?;
+            Err(status) if api::was_declined_by_leaving_server(&status) => {
                 tokio::time::sleep(RETRY_PAUSE).await;
+                link.reconnect().await?;
+                link.server_info().await?;
             }
             Err(status) if api::is_link_failure(&status) => bail!(
                 "the server went away, so the prompt may not have arrived; look with `agents read`"
@@ -69,9 +69,4 @@ async fn deliver(
             outcome => return Ok(outcome?.into_inner()),
         }
     }
-}
-
-/// A status that the server itself sent has no source, unlike one for a broken link.
-fn was_declined_by_leaving_server(status: &Status) -> bool {
-    status.code() == Code::Unavailable && std::error::Error::source(status).is_none()
 }

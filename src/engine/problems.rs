@@ -89,14 +89,15 @@ impl Problems {
         if list.iter().any(|other| other.message == problem.message) {
             return;
         }
-        tracing::warn!("{}", problem.message);
         if list.len() >= MAX_PROBLEMS {
             let oldest_brief = list.iter().position(|other| other.lasts == Lasts::Briefly);
             list.remove(oldest_brief.unwrap_or(0));
         }
         self.signals.send(None, Signal::Problem(problem.message.clone()));
-        list.push(problem);
+        list.push(problem.clone());
         self.hand_to_keeper(&list);
+        drop(list);
+        tracing::warn!("{}", problem.message);
     }
 
     fn hand_to_keeper(&self, list: &[Problem]) {

@@ -27,7 +27,8 @@ pub enum Leaving {
 
 #[derive(Clone, Default)]
 pub struct Shutdown {
-    refuses_launches: Arc<AtomicBool>,
+    has_begun: Arc<AtomicBool>,
+    is_stop_wanted: Arc<AtomicBool>,
     reason: Arc<OnceLock<Leaving>>,
     announced: CancellationToken,
     /// Ends the operations that have outlasted their grace.
@@ -36,13 +37,17 @@ pub struct Shutdown {
 }
 
 impl Shutdown {
-    pub fn refuse_launches(&self) {
-        self.refuses_launches.store(true, Ordering::SeqCst);
+    /// From now on, [`Self::check`] refuses.
+    pub fn begin(&self, reason: Leaving) {
+        self.has_begun.store(true, Ordering::SeqCst);
+        self.is_stop_wanted.fetch_or(reason == Leaving::Stop, Ordering::SeqCst);
     }
 
-    /// Ends the calls that wait, and tells attached clients.
+    /// Ends the calls that wait, and tells attached clients. An upgrade gives way to a stop.
     pub fn announce(&self, reason: Leaving) {
-        self.refuse_launches();
+        if reason == Leaving::Upgrade && self.is_stop_wanted.load(Ordering::SeqCst) {
+            return;
+        }
         self.reason.get_or_init(|| reason);
         self.announced.cancel();
     }
@@ -61,7 +66,16 @@ impl Shutdown {
 
     /// Refuses to begin what this server could not see through.
     pub fn check(&self) -> Result<()> {
-        if self.refuses_launches.load(Ordering::SeqCst) { Err(Error::Leaving) } else { Ok(()) }
+        if self.has_begun.load(Ordering::SeqCst) { Err(Error::Leaving) } else { Ok(()) }
+    }
+
+    /// Like [`Self::check`], but refuses only once no more clients are accepted. So one that
+    /// connects again reaches the next server.
+    pub async fn check_or_wait(&self, limit: Option<Duration>) -> Result<()> {
+        match self.check() {
+            Ok(()) => Ok(()),
+            Err(_) => self.wait(limit, std::future::pending()).await,
+        }
     }
 
     /// Waits for something, until its time is over or the engine leaves.
@@ -76,6 +90,11 @@ impl Shutdown {
             () = self.announced() => Err(Error::Leaving),
             () = sleep(limit.unwrap_or(Duration::MAX).max(SHORTEST_WAIT)) => Err(Error::TimedOut),
         }
+    }
+
+    /// Gives up a step of an operation once its grace is over.
+    pub async fn unless_cut_off<T>(&self, step: impl Future<Output = T>) -> Result<T> {
+        self.cut_off.run_until_cancelled(step).await.ok_or(Error::Leaving)
     }
 
     /// Sees an operation through even if its client goes away, so that nothing is left half made.

@@ -86,7 +86,9 @@ impl Engine {
         let mounts: Vec<_> = sandboxes.map(|sandbox| &sandbox.mounts[..]).collect();
         let exposure = Exposure::load(&paths.state, preferences.clone(), &mounts, &problems);
         let projects = Projects::new(exposure, settings.clone(), shutdown.cut_off().clone());
+        let intents = Intents::new(&paths.state);
         let launcher = Launcher {
+            intents: intents.clone(),
             paths: paths.clone(),
             settings: settings.clone(),
             preferences: preferences.clone(),
@@ -122,7 +124,7 @@ impl Engine {
         });
         Ok(Engine {
             registry: Registry::new(signals.clone()),
-            intents: Intents::new(&paths.state),
+            intents,
             paths,
             keeper,
             shutdown,

@@ -1,8 +1,11 @@
 //! Merges a worktree's branch into the checkout that it was made from: whole, or not at all.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::half_written::Changes;
 use super::{Git, Worktree};
 
 /// `git merge-tree` exits with this if there are conflicts.
@@ -21,6 +24,8 @@ pub struct Merge {
     ours: String,
     /// The files as they will be.
     tree: String,
+    /// Those of the files that it changes in which the user had changes.
+    changed_before: BTreeSet<String>,
 }
 
 impl Merge {
@@ -57,7 +62,8 @@ impl Merge {
             );
         }
         ensure!(trial.status.success(), super::git::complaint(&args, &trial));
-        Ok(Merge { branch, target, theirs, ours, tree })
+        let changed_before = Changes::between(main, &ours, &tree)?.uncommitted(main)?;
+        Ok(Merge { branch, target, theirs, ours, tree, changed_before })
     }
 
     pub fn carry_out(&self, main: &Git) -> Result<()> {
@@ -66,7 +72,7 @@ impl Merge {
         let Err(error) = main.run(&[&careful[..], &["-m", &message, &self.theirs]].concat()) else {
             return Ok(());
         };
-        match self.settle(main) {
+        match self.settle(&main.uncancellable()) {
             // Only what follows the commit was cut off, such as a `post-merge` hook.
             Ok(true) => Ok(()),
             Ok(false) => Err(error.context("nothing was merged")),
@@ -74,16 +80,36 @@ impl Merge {
         }
     }
 
+    /// Like [`Self::settle`], where the user may have worked in the checkout since.
+    pub fn settle_later(&self, main: &Git) -> Result<bool> {
+        let main = &main.uncancellable();
+        ensure!(
+            !self.is_noted(main)? || self.is_staged(main)?,
+            "{} is in the middle of the merge of {}, and has other changes staged; commit them, or \
+             drop them with `git merge --abort`",
+            main.dir.display(),
+            self.branch
+        );
+        self.settle(main)
+    }
+
     /// Undoes the merge if it stands halfway. Returns whether it is complete.
-    pub fn settle(&self, main: &Git) -> Result<bool> {
-        let main = main.uncancellable();
-        if main.commit("MERGE_HEAD")?.as_ref() == Some(&self.theirs) {
+    fn settle(&self, main: &Git) -> Result<bool> {
+        if self.is_noted(main)? {
             main.run(&["merge", "--abort"])?;
-        } else if main.head()? == self.ours && self.is_staged(&main)? {
-            // Git was ended in the `pre-merge-commit` hook, before it had noted the merge.
-            main.run(&["reset", "--quiet", "--merge"])?;
+        } else if main.head()? == self.ours {
+            if self.is_staged(main)? {
+                // Git was ended in the `pre-merge-commit` hook, before it had noted the merge.
+                main.run(&["reset", "--quiet", "--merge"])?;
+            }
+            let changes = Changes::between(main, &self.ours, &self.tree)?;
+            changes.take_back(main, &self.changed_before)?;
         }
         main.holds(&["merge-base", "--is-ancestor", &self.theirs, "HEAD"])
+    }
+
+    fn is_noted(&self, main: &Git) -> Result<bool> {
+        Ok(main.commit("MERGE_HEAD")?.as_ref() == Some(&self.theirs))
     }
 
     fn is_staged(&self, main: &Git) -> Result<bool> {

@@ -4,6 +4,7 @@ pub mod artifacts;
 pub mod changes;
 mod git;
 pub mod gsd;
+mod half_written;
 mod merge;
 mod project;
 mod worktree;

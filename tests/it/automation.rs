@@ -17,7 +17,12 @@ struct Mcp(Background);
 impl Mcp {
     /// With `session`, the tools are called as that session's agent.
     fn connect(home: &Home, session: Option<&str>) -> Mcp {
+        Mcp::connect_in(home, session, "project")
+    }
+
+    fn connect_in(home: &Home, session: Option<&str>, dir: &str) -> Mcp {
         let mut command = home.command(&["mcp"]);
+        command.current_dir(home.path(dir));
         if let Some(name) = session {
             command.env("AGENTS_SESSION_ID", home.session(name)["id"].as_str().unwrap());
         }
@@ -99,6 +104,15 @@ fn a_slow_watcher_is_told_what_it_missed() {
     let mut lines = std::iter::repeat_with(|| next_json(&mut events));
     let notice = lines.find(|event| event["event"] == "missed").unwrap();
     assert!(notice["missed"].as_u64() > Some(0));
+}
+
+#[test]
+fn a_helper_in_a_nested_repository_runs_its_turn() {
+    let home = with_bot();
+    home.shell("git init -q; git init -q nested");
+    home.puppet("lead", None);
+    let ask = json!({ "session": "helper", "agent": "bot", "text": "work" });
+    Mcp::connect_in(&home, Some("lead"), "project/nested").succeeds("ask", ask, "work of 0");
 }
 
 #[test]

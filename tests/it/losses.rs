@@ -133,6 +133,22 @@ fn the_keeper_holds_credentials_until_a_client_brings_others() {
 }
 
 #[test]
+fn a_credential_that_comes_with_a_turn_is_for_that_turn_alone() {
+    let mut home = Home::new();
+    home.install("bot", "echo $API_KEY,$OTHER_TOKEN");
+    home.write("state/agents/bot.toml", "command = ['bot']\nheadless.format = 'text'");
+    home.ok(&["ls"]);
+    let ask = |home: &Home| home.ok(&["ask", "-n", "chat", "-a", "bot", "hi"]);
+    home.set("API_KEY", "own");
+    assert_eq!(ask(&home), "own,\n");
+    home.set("API_KEY", "lent");
+    home.set("OTHER_TOKEN", "lent");
+    assert_eq!(ask(&home), "lent,lent\n");
+    home.env.retain(|_, value| value != "lent");
+    assert_eq!(ask(&home), "own,\n");
+}
+
+#[test]
 fn a_turn_whose_output_cannot_be_read_fails_and_says_why() {
     let home = with_bot();
     let asking = home.spawn(&["ask", "-n", "chat", "-a", "bot", "hold"]);

@@ -101,6 +101,92 @@ fn a_merge_that_an_upgrade_cuts_off_is_undone_and_says_so() {
     assert_eq!(home.shell("git status --porcelain; test ! -e .git/MERGE_HEAD"), "");
 }
 
+#[test]
+fn a_merge_that_is_cut_off_between_two_files_is_undone() {
+    for is_killed in [true, false] {
+        let home = Home::new();
+        repository(&home);
+        let edits = "echo new | tee app.txt b z; git add .; git commit -qm new";
+        work(&home, "fix", &[], edits);
+        home.install("stall", "touch $TEST_ROOT/stalled; exec sleep 999");
+        home.shell("git config filter.slow.smudge stall; echo z filter=slow >.git/info/attributes");
+        home.shell("touch mine");
+        let merge = home.spawn(&["merge", "fix"]);
+        wait_until_stalled(&home);
+        assert_eq!(home.shell("cat app.txt b"), "new\nnew\n");
+
+        if is_killed {
+            kill(pid(&home.server()["pid"]));
+            until_equal(|| home.server()["problems"].to_string().contains("was undone"), true);
+        } else {
+            home.ok(&["server", "upgrade"]);
+            assert_has(&stderr(merge), "nothing was merged");
+        }
+        assert_eq!(home.shell("git status --porcelain"), "?? mine\n");
+        home.shell("rm .git/info/attributes");
+        home.ok(&["merge", "fix"]);
+    }
+}
+
+#[test]
+fn a_merge_that_git_refuses_leaves_the_users_like_changes() {
+    let home = Home::new();
+    repository(&home);
+    work(&home, "fix", &[], "echo new | tee app.txt b; git add .; git commit -qm new");
+    home.shell("echo new | tee app.txt b");
+    assert_has(&home.exits(1, &["merge", "fix"]), "nothing was merged");
+    assert_eq!(home.shell("cat app.txt b"), "new\nnew\n");
+}
+
+#[test]
+fn work_staged_after_a_power_cut_in_a_merge_is_kept() {
+    let home = Home::new();
+    repository(&home);
+    work(&home, "fix", &[], "echo new >app.txt; git commit -qam new");
+    home.shell("git commit -q --allow-empty -m other");
+    stall_in_hook(&home, "commit-msg");
+    let _merge = home.spawn(&["merge", "fix"]);
+    wait_until_stalled(&home);
+    home.cut_power(&[]);
+    home.shell("echo precious >mine; git add mine");
+    until_equal(|| home.exits(0, &["ls"]).contains("has other changes staged"), true);
+    assert_eq!(home.file("project/mine"), "precious\n");
+}
+
+/// Begins an upgrade that has to wait for a push. Returns both, once new work is refused.
+fn begin_slow_upgrade(home: &Home) -> [Background; 2] {
+    repository(home);
+    home.shell("git init -q --bare ../remote; git remote add origin ../remote");
+    work(home, "fix", &[], "echo new >app.txt; git commit -qam new");
+    stall_in_hook(home, "pre-push");
+    let push = home.spawn(&["push", "fix"]);
+    wait_until_stalled(home);
+    let upgrade = home.spawn(&["server", "upgrade"]);
+    let refusal = || home.exits(1, &["new", "-n", "fix", "--", "cat"]);
+    until_equal(|| refusal().contains("the server is leaving; try again"), true);
+    [push, upgrade]
+}
+
+#[test]
+fn prompts_during_a_slow_upgrade_wait_for_the_next_server() {
+    let home = crate::prompts::bots(&["bot"]);
+    home.write("state/agents/echo.toml", "command = ['cat']\nheadless.format = 'text'");
+    home.wait_until("bot", "idle");
+    let _under_way = begin_slow_upgrade(&home);
+    let ask = home.spawn(&["ask", "-n", "chat", "-a", "echo", "hello"]);
+    home.ok(&["send", "bot", "--wait", "once"]);
+    assert_eq!(home.file("project/bot"), "once\n--\n");
+    assert_has(&succeeded(ask.finish()), "hello");
+}
+
+#[test]
+fn a_stop_during_a_slow_upgrade_stops() {
+    let home = Home::new();
+    let _under_way = begin_slow_upgrade(&home);
+    home.ok(&["server", "stop"]);
+    assert_has(&home.exits(1, &["server", "status"]), "not running");
+}
+
 const LEFTOVERS: &str = "git branch; git worktree list | wc -l; ls ../state/worktrees";
 
 #[test]
@@ -115,6 +201,25 @@ fn a_worktree_whose_session_never_came_to_be_is_removed() {
     until_equal(|| home.shell(LEFTOVERS), "* main\n1\n");
     assert_eq!(home.sessions().len(), 1);
     assert!(!is_still_stalled(&home));
+}
+
+#[test]
+fn a_pickup_that_the_server_dies_in_is_undone() {
+    let home = Home::new();
+    repository(&home);
+    home.start("job", "exec cat");
+    home.shell("touch done; git add done; git commit -qm half; echo edited >>app.txt");
+    home.ok(&["handoff", "job"]);
+    home.shell("git reset -q --hard HEAD~");
+    let standing = || home.shell("git rev-parse HEAD; git status --porcelain");
+    let before = standing();
+    home.install("codex", "exec cat");
+    home.install("bwrap", "touch $TEST_ROOT/stalled; exec sleep 999");
+    let _pickup = home.spawn(&["pickup", "-a", "codex", "--sandbox", "bwrap"]);
+    wait_until_stalled(&home);
+    assert_ne!(standing(), before);
+    kill(pid(&home.server()["pid"]));
+    until_equal(standing, before.as_str());
 }
 
 #[test]

@@ -128,3 +128,17 @@ fn nothing_is_exported_or_handed_off_while_the_secrets_mode_is_in_doubt() {
     assert_has(&home.exits(1, &["handoff", "job"]), "config.toml:2: ");
     assert!(!home.path("project/.agents").exists());
 }
+
+#[test]
+fn a_typo_in_an_agents_file_keeps_it_and_its_presets_out_of_a_sandbox() {
+    let home = Home::new();
+    home.install("claude", "exec cat");
+    home.write("state/agents/claude.toml", "[sandbox]\nlogns = []\n");
+    home.write("state/agents/work.toml", "extends = 'claude'");
+    for agent in ["claude", "work"] {
+        let refusal = home.exits(1, &["new", "-a", agent, "--sandbox", "bwrap"]);
+        assert_has(&refusal, "no sandbox starts");
+        assert_has(&refusal, "claude.toml:2");
+    }
+    home.ok(&["new", "-a", "claude"]);
+}

@@ -140,6 +140,30 @@ fn the_stored_sample_of_version_1_opens_whole() {
 }
 
 #[test]
+fn the_stored_events_queue_exposure_and_conversation_facts_of_version_1_open() {
+    let home = Home::new();
+    home.shell(&format!("cp -r {} ../state", fixture("stored/core-v1").display()));
+    let exposed = home.file("state/exposed.json");
+    until_equal(|| home.exits(0, &["ls"]).contains("a first prompt still waits"), true);
+    assert_eq!(home.server()["problems"].as_array().unwrap().len(), 1);
+    assert_eq!(home.file("state/exposed.json"), exposed);
+    assert_has(&home.file("state/state.json"), "/tmp/v1/project/.git/hooks");
+
+    let mut events = home.spawn(&["events", "--all", "--after", "0"]);
+    let lines: Vec<String> = (0..19).map(|_| events.next_line()).collect();
+    assert_has(&lines[2], "create_session");
+    assert_has(&lines[18], "server_started");
+
+    let found = search(&home, "thought");
+    assert_eq!(found.len(), 1);
+    home.install("claude", "exec cat");
+    // So a resume fails only if it still asks for the conversation's sandbox.
+    home.install("bwrap", "exit 1");
+    let resume = ["resume", found[0]["id"].as_str().unwrap(), "-C", "."];
+    assert_has(&home.exits(1, &resume), "bubblewrap");
+}
+
+#[test]
 #[ignore = "needs root, for a private mount"]
 fn on_a_full_disk_sessions_run_on_and_the_user_is_told() {
     let mut home = Home::new();
@@ -159,6 +183,8 @@ fn on_a_full_disk_sessions_run_on_and_the_user_is_told() {
     assert_has(&home.ok(&["read", "two"]), "20000");
     home.start("new", "echo works; exec cat");
     home.wait_for("new", "works");
+    home.ok(&["rm", "-f", "two", "new"]);
+    assert!(!home.exits(0, &["ls"]).contains("scrollback is kept in memory"));
 }
 
 #[test]

@@ -22,8 +22,13 @@ pub(super) struct ProtectiveLists {
     pub runs_later: Vec<String>,
 }
 
-/// The valid keys of each name's files: the built-in one first, then the user's.
-pub(super) struct Files(BTreeMap<String, Vec<Table>>);
+#[derive(Default)]
+pub(super) struct Files {
+    /// The valid keys of each name's files: the built-in one first, then the user's.
+    layers: BTreeMap<String, Vec<Table>>,
+    /// The first in each of the user's files that has any.
+    mistakes: BTreeMap<String, String>,
+}
 
 fn is_built_in(name: &str) -> bool {
     BUILT_IN.contains(format!("{name}.toml"))
@@ -32,23 +37,27 @@ fn is_built_in(name: &str) -> bool {
 impl Files {
     pub fn read(paths: &Paths, problems: &mut Problems) -> Files {
         let library = Library { built_in: &BUILT_IN, user: paths.config.join("agents") };
-        let mut files = BTreeMap::new();
+        let mut files = Files::default();
         for name in library.names() {
+            let earlier_problems = problems.len();
             let layers = library.layers::<Agent>(&name, problems);
+            if let Some(mistake) = problems.get(earlier_problems) {
+                files.mistakes.insert(name.clone(), mistake.clone());
+            }
             if !layers.is_empty() {
-                files.insert(name, layers);
+                files.layers.insert(name, layers);
             }
         }
-        Files(files)
+        files
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
+        self.layers.keys().map(String::as_str)
     }
 
     /// A key as the name's own files give it, with nothing inherited.
     fn own_value(&self, name: &str, key: &str) -> Option<&Value> {
-        self.0.get(name)?.iter().rev().find_map(|layer| layer.get(key))
+        self.layers.get(name)?.iter().rev().find_map(|layer| layer.get(key))
     }
 
     /// The name, then its parent, and so on.
@@ -56,7 +65,7 @@ impl Files {
         let mut lineage = vec![name];
         let mut child = name;
         while let Some(wanted) = self.own_value(child, "extends").and_then(Value::as_str) {
-            let Some((parent, _)) = self.0.get_key_value(&wanted.to_lowercase()) else {
+            let Some((parent, _)) = self.layers.get_key_value(&wanted.to_lowercase()) else {
                 let wanted = printable(wanted, MAX_NAME_CHARS);
                 return Err(format!("`{child}` extends `{wanted}`, but no agent has that name"));
             };
@@ -80,7 +89,7 @@ impl Files {
         for name in lineage.iter().rev() {
             // A program that is typed into a shell is the parent, not each of its presets.
             keys.remove("recognize");
-            keys = self.0[*name].iter().cloned().fold(keys, merge);
+            keys = self.layers[*name].iter().cloned().fold(keys, merge);
         }
         if lineage.len() == 1 {
             keys.remove("extends");
@@ -92,6 +101,7 @@ impl Files {
     pub fn definition(&self, name: &str) -> Result<Agent, String> {
         let lineage = self.lineage(name)?;
         let mut agent = self.inherit(&lineage)?;
+        agent.mistake = lineage.iter().find_map(|name| self.mistakes.get(*name)).cloned();
         if !agent.transcripts.is_empty() {
             agent.tool = self.tool_in(&lineage).map(String::from);
             return Ok(agent);
@@ -133,7 +143,7 @@ impl Files {
 
     /// The entries of one list in all files.
     fn union(&self, key: &str) -> BTreeSet<&str> {
-        let lists = self.0.values().flatten().filter_map(|layer| layer.get(key)?.as_array());
+        let lists = self.layers.values().flatten().filter_map(|layer| layer.get(key)?.as_array());
         let entries = lists.flatten().filter_map(Value::as_str);
         let entries = entries.map(|entry| entry.trim_start_matches("./").trim_matches('/'));
         entries.filter(|entry| !entry.is_empty()).collect()

@@ -98,6 +98,7 @@ impl Caller {
         permit: Permit,
         creating: impl Future<Output = Result<Started>> + Send + 'static,
     ) -> Result<Started> {
+        self.engine.shutdown.check()?;
         let events = self.engine.events.clone();
         let recorded = async move {
             let outcome = creating.await;

@@ -45,6 +45,7 @@ impl Caller {
         if request.preview {
             return on_worker(move || Ok(hand_off(&engine, &record, &found, request)?)).await;
         }
+        self.engine.shutdown.check()?;
         let root = handle.info().project.root.clone();
         self.carry_out(permit, Some(handle), async move {
             let _project_lock = engine.projects.lock(&root).await;

@@ -8,9 +8,10 @@ use crate::base::files::remove_tree;
 use crate::engine::startup::report_unusable;
 use crate::engine::store::intents::{Intent, Operation};
 use crate::engine::worker::on_worker;
-use crate::engine::{Engine, Result};
+use crate::engine::{Engine, Error, Result};
 use crate::platform::{self, Signal, Tree};
 use crate::repo::{Merge, Project, Worktree};
+use crate::team::handoff::Restored;
 
 /// The git that an operation ran may still be at work, and gets this long to finish.
 const GIT_GRACE: Duration = Duration::from_secs(3);
@@ -29,15 +30,21 @@ impl Engine {
     fn settle_in_background(self: &Arc<Self>, intent: Intent) {
         let root = match &intent.operation {
             Operation::CreateWorktree(worktree) => Some(Project::discover(&worktree.main).root),
-            Operation::Merge { checkout, .. } => Some(Project::discover(checkout).root),
+            Operation::Merge { checkout, .. } | Operation::Pickup { checkout, .. } => {
+                Some(Project::discover(checkout).root)
+            }
             Operation::RemoveSession => {
                 self.registry.get(&intent.session).map(|handle| handle.info().project.root.clone())
             }
         };
+        // Nobody may start a session again whose removal is being finished.
+        let removed = self.registry.get(&intent.session);
+        let removed = removed.filter(|_| matches!(intent.operation, Operation::RemoveSession));
+        let session_lock = removed.map(|handle| handle.operation_lock.clone().try_lock_owned());
         let engine = self.clone();
         let operation = self.shutdown.operation();
         tokio::spawn(async move {
-            let _operation = operation;
+            let _held = (operation, session_lock);
             let _project_lock = engine.projects.lock(&root.unwrap_or_default()).await;
             if let Err(error) = engine.settle(intent).await {
                 let loss = format!("what an earlier server began is left halfway: {error}");
@@ -58,10 +65,11 @@ impl Engine {
                 Operation::Merge { checkout, merge } => {
                     engine.settle_merge(&intent, checkout, merge)
                 }
-                Operation::CreateWorktree(_) | Operation::RemoveSession if session.is_some() => {
-                    Ok(())
-                }
+                _ if session.is_some() => Ok(()),
                 Operation::CreateWorktree(worktree) => engine.undo_worktree(&intent, worktree),
+                Operation::Pickup { checkout, restored } => {
+                    engine.undo_pickup(&intent, checkout, restored.clone())
+                }
                 Operation::RemoveSession => engine.remove_session_dir(&intent),
             };
             engine.intents.end(&intent);
@@ -73,7 +81,7 @@ impl Engine {
     fn settle_merge(&self, intent: &Intent, checkout: &Path, merge: &Merge) -> Result<()> {
         end_its_git(intent);
         let git = self.projects.git(checkout, &intent.env).without_hooks();
-        let fate = if merge.settle(&git)? { "is complete" } else { "was undone" };
+        let fate = if merge.settle_later(&git)? { "is complete" } else { "was undone" };
         self.problems.report(format!(
             "the server died during the merge of {} into {}, which {fate}",
             merge.branch, merge.target
@@ -85,6 +93,27 @@ impl Engine {
         end_its_git(intent);
         worktree.remove(&self.projects.git(&worktree.main, &intent.env).without_hooks())?;
         self.remove_session_dir(intent)
+    }
+
+    fn undo_pickup(
+        &self,
+        intent: &Intent,
+        checkout: &Path,
+        restored: Option<Restored>,
+    ) -> Result<()> {
+        end_its_git(intent);
+        self.remove_session_dir(intent)?;
+        let place = checkout.display();
+        let Some(restored) = restored else {
+            return Err(Error::failed(format!(
+                "{place} may have a part of a handoff. If `git status` shows an `am` under way, \
+                 run `git am --abort`. Then `agents pickup` applies the rest"
+            )));
+        };
+        restored.undo(&self.projects.git(checkout, &intent.env))?;
+        self.problems
+            .report(format!("the server died during a pickup in {place}, which was undone"));
+        Ok(())
     }
 
     fn remove_session_dir(&self, intent: &Intent) -> Result<()> {

@@ -112,6 +112,7 @@ impl Caller {
 
     pub async fn remove_session(&self, session: &str, request: RemoveRequest) -> Result<()> {
         self.operate(Call::RemoveSession, session, async move |engine, handle| {
+            engine.shutdown.check()?;
             let info = handle.current().await?;
             let is_between_turns = info.headless && info.state == State::Idle;
             if !info.state.has_ended() && !is_between_turns && !request.force {

@@ -10,15 +10,13 @@ use crate::agent::FirstPrompt;
 use crate::base::files::remove_tree;
 use crate::engine::launch::resume::{Opening, ResumeSource, Resuming};
 use crate::engine::launch::workspace::{Settling, WorkspaceRequest};
-use crate::engine::launch::{Credentials, Inputs, Launch, Purpose};
+use crate::engine::launch::{Changes, Credentials, Inputs, Launch, Purpose};
 use crate::engine::prompts::{self, Courier, Queue, QueuedPrompt};
 use crate::engine::session::{self, Command, Handle, Seed};
-use crate::engine::store::intents::Intent;
 use crate::engine::store::record::{Record, Spec};
 use crate::engine::worker::{lend_to_worker, on_worker};
 use crate::engine::{Engine, Error, Result, driver};
-use crate::repo::{Git, Project};
-use crate::team::handoff::Restored;
+use crate::repo::Project;
 
 pub struct NewSession {
     pub inputs: Inputs,
@@ -29,10 +27,7 @@ pub struct NewSession {
     pub prompt: String,
     /// For the launcher's list of recent folders.
     pub dir_to_remember: Option<PathBuf>,
-    /// Set once a worktree has been begun.
-    intent: Option<Intent>,
-    /// Set once a handoff has changed the checkout.
-    restored: Option<(Restored, Git)>,
+    changes: Changes,
 }
 
 /// All that is ready before the session gets its name.
@@ -55,8 +50,7 @@ impl NewSession {
             source: None,
             prompt: String::new(),
             dir_to_remember: None,
-            intent: None,
-            restored: None,
+            changes: Changes::default(),
         }
     }
 
@@ -84,7 +78,7 @@ impl NewSession {
         let engine = engine.clone();
         on_worker(move || {
             let outcome = outcome.map_err(|cause| this.undo(&engine, cause));
-            if let Some(intent) = &this.intent {
+            if let Some(intent) = &this.changes.intent {
                 engine.intents.end(intent);
             }
             outcome
@@ -98,12 +92,11 @@ impl NewSession {
         let launcher = &engine.launcher;
         let settling = Settling {
             launcher,
-            intents: &engine.intents,
             inputs: &self.inputs,
             request: self.workspace,
             beside: self.beside.as_ref(),
         };
-        settling.settle(&mut self.record, &mut self.intent)?;
+        settling.settle(&mut self.record, &mut self.changes)?;
 
         let spec = &self.record.spec;
         let mut plan = Plan {
@@ -155,7 +148,7 @@ impl NewSession {
             open_conversations: &open_conversations,
             record: &mut self.record,
         };
-        Ok(resuming.open(source, prompt, &mut self.restored)?)
+        Ok(resuming.open(source, prompt, &mut self.changes)?)
     }
 
     async fn start(&mut self, engine: &Arc<Engine>, plan: Plan) -> Result<Started> {
@@ -203,10 +196,10 @@ impl NewSession {
     fn undo(&mut self, engine: &Engine, cause: Error) -> Error {
         let spec = &self.record.spec;
         let mut left = Vec::new();
-        if let Some((restored, git)) = self.restored.take()
-            && let Err(error) = restored.undo(&git.uncancellable())
+        if let Some((restored, git)) = self.changes.restored.take()
+            && let Err(error) = restored.undo(&git)
         {
-            left.push(format!("the handoff stays applied ({error:#})"));
+            left.push(format!("{error:#}"));
         }
         if let Err(error) = engine.launcher.remove_worktree(spec) {
             left.push(format!("its worktree stays ({error:#})"));

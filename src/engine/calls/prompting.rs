@@ -62,13 +62,13 @@ impl Caller {
                 ready.readiness.session.name
             )));
         }
-        shutdown.check()?;
+        shutdown.check_or_wait(request.limit).await?;
         let cut_off =
             prompts::interrupted(&ready.readiness, "may lack the prompt, as the server left");
         self.carry_out(permit, Some(handle), async move {
             let _place = place;
             let delivering = ready.deliver(text, async {});
-            shutdown.cut_off().run_until_cancelled(delivering).await.unwrap_or(Err(cut_off))
+            shutdown.unless_cut_off(delivering).await.unwrap_or(Err(cut_off))
         })
         .await
     }
@@ -82,6 +82,7 @@ impl Caller {
     ) -> Result<Delivery> {
         let ask = AskRequest { text: request.text, ..AskRequest::default() };
         let turn = turn_request(&ask, request.client)?;
+        self.engine.shutdown.check_or_wait(request.limit).await?;
         let mut activities = self.queue_turn(permit, handle.clone(), turn, None);
         let begun = async { activities.recv().await.unwrap_or_else(|| Err(handle.removed())) };
         Ok(Some(self.engine.shutdown.wait(request.limit, begun).await?.turn))
@@ -100,7 +101,8 @@ impl Caller {
         let agent = request.agent.clone();
         if self.engine.registry.find(&name).is_err() {
             match self.create_session(CreateRequest { headless: true, ..request }).await {
-                Ok(started) => return permit.session(started.session.id.as_str()),
+                // It may be outside the caller's project, as in a submodule.
+                Ok(started) => return self.engine.registry.find(started.session.id.as_str()),
                 // Another client was quicker.
                 Err(Error::NameTaken(_)) => {}
                 Err(error) => return Err(error),

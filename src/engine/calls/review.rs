@@ -91,6 +91,7 @@ impl Caller {
             Step::Push => Call::Push,
         })?;
         let handle = permit.session(session)?;
+        self.engine.shutdown.check()?;
         let engine = self.engine.clone();
         self.carry_out(permit, Some(handle.clone()), async move {
             let info = handle.info();

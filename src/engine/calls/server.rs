@@ -6,7 +6,7 @@ use tokio::task::JoinSet;
 
 use super::{Call, Caller};
 use crate::engine::session::Command;
-use crate::engine::{Engine, Leaving, Result};
+use crate::engine::{Engine, Error, Leaving, Result};
 
 impl Caller {
     pub fn problems(&self) -> Result<Vec<String>> {
@@ -18,19 +18,23 @@ impl Caller {
         let permit = self.permit(Call::StopServer)?;
         permit.record(None, &Ok(()));
         self.engine.leave(Leaving::Stop).await;
-        Ok(())
+        match self.engine.leaving().await {
+            Leaving::Stop => Ok(()),
+            Leaving::Upgrade => Err(Error::failed("the server was just being replaced; try again")),
+        }
     }
 }
 
 impl Engine {
     /// Returns once clients have been told. It goes on even if whoever called has left.
     pub async fn leave(self: &Arc<Self>, reason: Leaving) {
+        if self.shutdown.reason().is_some() {
+            return;
+        }
+        self.shutdown.begin(reason);
         let engine = self.clone();
         tokio::spawn(async move {
-            if reason == Leaving::Stop {
-                engine.shutdown.refuse_launches();
-            }
-            // Meanwhile clients are served as usual.
+            // Meanwhile clients can still look and type.
             engine.shutdown.finish_operations().await;
             if reason == Leaving::Stop
                 && let Err(error) = engine.stop_sessions(&engine.registry.all()).await

@@ -135,7 +135,7 @@ impl Step<'_> {
         let is_in_image =
             spec.sandbox.as_ref().is_some_and(|sandbox| sandbox.kind == SandboxKind::Podman);
         if !is_in_image {
-            // A wrapper may be what puts the agent on the PATH, so only the first word is looked for.
+            // A wrapper may put the agent on the PATH, so only the first word is looked for.
             let install = Some(&*self.agent.install).filter(|_| wrapper.is_empty());
             self.find_program(&mut argv, install.unwrap_or_default(), host_env)?;
         } else if self.agent.shell && argv.len() == 1 {

@@ -51,6 +51,7 @@ impl Credentials {
         env.extend(&self.variables);
     }
 
+    /// Not for those of a turn: what its caller brings is for that turn alone.
     pub fn hand_to_keeper(&self, keeper: &KeeperLink, id: &SessionId) {
         if self.variables != Environment::default() {
             let json = serde_json::to_string(&self.variables).unwrap_or_default();

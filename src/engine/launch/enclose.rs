@@ -1,6 +1,6 @@
 //! The steps of a launch that put it into a sandbox.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::{Inputs, Launcher};
 use crate::agent::Agent;
@@ -62,6 +62,9 @@ impl Launcher {
         host_env: &mut Environment,
     ) -> Result<Vec<String>> {
         let sandbox = spec.sandbox.as_ref().context("the session has no sandbox")?;
+        if let Some(mistake) = &agent.mistake {
+            bail!("no sandbox starts while its agent's file has a mistake: {mistake}");
+        }
         let env = job.env.to_text();
         let mut needs = agent.sandbox.clone();
         let urls = env.iter().filter(|(name, _)| name.ends_with("_URL"));

@@ -26,12 +26,15 @@ use super::projects::Projects;
 use super::settings::Settings;
 use super::ssh_agents::{self, SshAgents};
 use super::store::PreferenceStore;
+use super::store::intents::{Intent, Intents};
 use super::store::record::{Record, Spec};
 use crate::agent::{Agent, Catalog, ConversationRef, ConversationStart, FirstPrompt};
 use crate::base::Environment;
 use crate::base::files::private_dir;
 use crate::config::{self, Config, Paths, Protection};
 use crate::keeper::protocol::{Io, Program};
+use crate::repo::Git;
+use crate::team::handoff::Restored;
 use crate::terminal::TerminalColors;
 pub use credentials::Credentials;
 pub use origin::{ClientProcess, Origin};
@@ -42,6 +45,7 @@ pub struct Launcher {
     pub settings: Settings,
     pub preferences: PreferenceStore,
     pub projects: Projects,
+    pub intents: Intents,
     pub keeper: KeeperLink,
     pub ssh_agents: SshAgents,
 }
@@ -84,6 +88,16 @@ pub struct Prepared {
     /// A first prompt that the agent cannot take as an argument.
     pub prompt_to_send: Option<String>,
     pub warnings: Vec<String>,
+}
+
+/// What the making of a new session has changed so far, and must undo if a later step fails.
+#[derive(Default)]
+pub struct Changes {
+    /// Stored before the first change to a repository. It is to be ended once the session exists or
+    /// all is undone.
+    pub intent: Option<Intent>,
+    /// Set once a handoff has changed the checkout.
+    pub restored: Option<(Restored, Git)>,
 }
 
 impl Inputs {

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::workspace::WorkspaceRequest;
-use super::{Inputs, Launcher};
+use super::{Changes, Inputs, Launcher};
 use crate::agent::{self, Agent, ConversationRef, ConversationStart, SeedRequest};
 use crate::base::clock;
 use crate::base::files::{self, remove_tree};
@@ -16,10 +16,11 @@ use crate::base::text::printable;
 use crate::conversation::brief::{PICKED_UP, clip, quote};
 use crate::conversation::{self, Conversation};
 use crate::engine::capture::{Capture, Found};
+use crate::engine::store::intents::{Intent, Operation};
 use crate::engine::store::record::{Record, Spec};
 use crate::repo::{Git, changes};
 use crate::sandbox;
-use crate::team::handoff::{Checkout, Handoff, Restored};
+use crate::team::handoff::{Checkout, Handoff};
 
 /// In the session's channel: all of the earlier work, of which the agent is given a part.
 const FULL_TEXT: &str = "earlier.md";
@@ -98,13 +99,12 @@ pub struct Resuming<'a> {
 }
 
 impl<'a> Resuming<'a> {
-    /// Sets `restored` as soon as a handoff has changed the checkout, so that the caller can undo
-    /// that if anything fails later.
+    /// For a handoff, the caller holds the project's lock.
     pub fn open(
         &mut self,
         source: &ResumeSource,
         prompt: String,
-        restored: &mut Option<(Restored, Git)>,
+        changes: &mut Changes,
     ) -> Result<Opening> {
         self.inputs.require_installed(&self.record.spec)?;
         self.launcher.make_session_dir(&self.record.spec)?;
@@ -119,9 +119,7 @@ impl<'a> Resuming<'a> {
             }
             ResumeSource::Handoff(handoff) => {
                 if let Some(git) = self.git() {
-                    let done = self.restore(handoff, &git)?;
-                    opening.warnings.clone_from(&done.warnings);
-                    *restored = Some((done, git));
+                    opening.warnings = self.restore(handoff, git, changes)?;
                 }
                 self.brief_on_handoff(handoff)?
             }
@@ -215,15 +213,34 @@ impl<'a> Resuming<'a> {
         })
     }
 
-    fn restore(&mut self, handoff: &Handoff, git: &Git) -> Result<Restored> {
+    /// Returns warnings.
+    fn restore(
+        &mut self,
+        handoff: &Handoff,
+        git: Git,
+        changes: &mut Changes,
+    ) -> Result<Vec<String>> {
         let spec = &mut self.record.spec;
-        let checkout =
-            if spec.worktree.is_some() { Checkout::NewWorktree } else { Checkout::Existing };
-        let restored = handoff.restore(git, self.inputs.catalog.runs_at_start(), checkout)?;
-        if let Some(base) = &restored.new_base {
-            spec.base.clone_from(base);
+        let protected = self.inputs.catalog.runs_at_start();
+        if spec.worktree.is_some() {
+            // The worktree's own intent covers this: it is removed whole.
+            let restored = handoff.restore(&git, protected, Checkout::NewWorktree)?;
+            if let Some(base) = restored.new_base {
+                spec.base = base;
+            }
+            return Ok(restored.warnings);
         }
-        Ok(restored)
+        let pickup = |restored| Operation::Pickup { checkout: git.dir.clone(), restored };
+        let intent = Intent::new(&spec.id, pickup(None), &self.inputs.origin.env);
+        let intent = changes.intent.insert(intent);
+        self.launcher.intents.begin(intent)?;
+        let marked = self.launcher.projects.git(&git.dir, &intent.marked(&self.inputs.origin.env));
+        let restored = handoff.restore(&marked.without_hooks(), protected, Checkout::Existing)?;
+        let warnings = restored.warnings.clone();
+        intent.operation = pickup(Some(restored.clone()));
+        changes.restored = Some((restored, git));
+        self.launcher.intents.begin(intent)?;
+        Ok(warnings)
     }
 
     fn brief_on_handoff(&self, handoff: &Handoff) -> Result<Briefing> {

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Inputs, Launcher};
+use super::{Changes, Inputs, Launcher};
 use crate::base::files::{self, expand_home, private_dir};
 use crate::config::{Network, SandboxKind};
 use crate::engine::Error;
-use crate::engine::store::intents::{Intent, Intents, Operation};
+use crate::engine::store::intents::{Intent, Operation};
 use crate::engine::store::record::{Record, Spec};
 use crate::repo::{Project, UnmergedWork, Worktree};
 use crate::sandbox::{self, Mount, Sandbox};
@@ -28,7 +28,6 @@ pub struct WorkspaceRequest {
 /// The settling of one session's workspace.
 pub struct Settling<'a> {
     pub launcher: &'a Launcher,
-    pub intents: &'a Intents,
     pub inputs: &'a Inputs,
     pub request: WorkspaceRequest,
     /// The session whose folder and sandbox the new one is to share.
@@ -36,9 +35,8 @@ pub struct Settling<'a> {
 }
 
 impl Settling<'_> {
-    /// Sets `intent` before it begins a worktree. The caller must then hold the project's lock, and
-    /// end the intent once the session exists or the worktree is removed.
-    pub fn settle(&self, record: &mut Record, intent: &mut Option<Intent>) -> Result<()> {
+    /// For a worktree, the caller holds the project's lock.
+    pub fn settle(&self, record: &mut Record, changes: &mut Changes) -> Result<()> {
         let inherited = self.beside.and_then(|other| other.sandbox.as_ref());
         if let Some(other) = self.beside.filter(|_| !self.request.worktree) {
             let spec = &mut record.spec;
@@ -70,7 +68,7 @@ impl Settling<'_> {
             record.spec.base = main.head().unwrap_or_default();
         }
         if self.request.worktree {
-            self.add_worktree(record, &project, is_sandboxed, intent)?;
+            self.add_worktree(record, &project, is_sandboxed, changes)?;
         }
         if is_sandboxed {
             let network = self.request.network.or(inherited.map(|sandbox| sandbox.network));
@@ -87,7 +85,7 @@ impl Settling<'_> {
         record: &mut Record,
         project: &Project,
         private: bool,
-        intent: &mut Option<Intent>,
+        changes: &mut Changes,
     ) -> Result<()> {
         let Record { spec, status } = record;
         let env = &self.inputs.origin.env;
@@ -103,9 +101,9 @@ impl Settling<'_> {
         let worktree = Worktree::plan(&main, root.clone(), name, private)?;
 
         let begun = Intent::new(&spec.id, Operation::CreateWorktree(worktree.clone()), env);
-        self.intents.begin(&begun)?;
+        self.launcher.intents.begin(&begun)?;
         let main = self.launcher.projects.git(&project.checkout, &begun.marked(env));
-        *intent = Some(begun);
+        changes.intent = Some(begun);
         let worktree = spec.worktree.insert(worktree);
         worktree.create(&main)?;
         worktree.copy_in(&main, &self.inputs.config.worktree.copy)?;

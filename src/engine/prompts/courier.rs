@@ -62,7 +62,9 @@ impl Courier {
         let text = self.queue.prompts[0].text.clone();
         self.queue.prompts[0].pid = ready.readiness.session.pid;
         self.advance(Stage::Pasting).await;
-        match ready.deliver(text, self.advance(Stage::Submitting)).await {
+        // If it is cut off, the next server goes on from the stored stage.
+        let shutdown = self.shutdown.clone();
+        match shutdown.unless_cut_off(ready.deliver(text, self.advance(Stage::Submitting))).await? {
             Ok(_) => self.take_out(None).await,
             // Nothing was typed, or it went with the program.
             Err(obstacle @ (Error::PromptRefused { .. } | Error::Ended(_)))
@@ -88,6 +90,7 @@ impl Courier {
             let look = super::until(&self.handle, Some(PATIENCE), has_gone_on);
             now = Some(self.shutdown.wait(None, look).await?);
         }
+        self.shutdown.check()?;
         let _operation = self.shutdown.operation();
         let can_see_box = now.as_ref().is_some_and(|now| now.composer != Composer::NotDescribed);
         let failure = match now {
@@ -95,7 +98,8 @@ impl Courier {
                 self.advance(Stage::Submitting).await;
                 let _lock = self.handle.operation_lock.lock().await;
                 let _held = HeldTyping::new(&self.handle);
-                super::submit(&self.handle, &now, LONG_PATIENCE).await.err()
+                let submitting = super::submit(&self.handle, &now, LONG_PATIENCE);
+                self.shutdown.unless_cut_off(submitting).await?.err()
             }
             _ if prompt.stage == Stage::Pasting && (can_see_box || !is_same_program) => {
                 self.advance(Stage::Waiting).await;

@@ -58,7 +58,11 @@ impl Session {
             Timer::Resize => self.would_resize(self.viewers.owners_room()),
             Timer::Quiet => self.screen.is_slow_to_replay(),
             Timer::Settle => self.screen.is_displaced(),
-            Timer::Publish | Timer::Observe | Timer::Frame | Timer::Continue => false,
+            Timer::Publish
+            | Timer::Observe
+            | Timer::Frame
+            | Timer::Continue
+            | Timer::Notification => false,
         }
     }
 
@@ -140,6 +144,7 @@ impl Session {
             Timer::Publish => self.publish(),
             Timer::Observe => self.observe_after_probe(),
             Timer::Frame => self.end_frame(),
+            Timer::Notification => self.pass_on_notification(),
             Timer::Resize => self.fit(),
             Timer::Continue => {
                 if let Some(pty) = self.pty() {

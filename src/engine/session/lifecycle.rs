@@ -173,6 +173,7 @@ impl Session {
             self.context.events.record(event.with_old_state(info.state));
         }
         self.context.writer.remove_folder(self.dir());
+        self.screen.end_displacement();
         for holding in Holding::iter() {
             self.context.keeper.release(&holding.key(self.id()));
         }

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::viewers::ALERT_INTERVAL;
 use super::{Session, Timer};
 use crate::engine::signals::Signal;
 use crate::engine::store::journal::Kind;
@@ -140,11 +141,21 @@ impl Session {
                     self.context.signals.send(None, Signal::Bell(self.id().clone()));
                 }
             }
+            Effect::Notify(_) if is_followed => {}
             Effect::Notify(message) => {
-                if !is_followed && self.viewers.notifications.allows() {
-                    self.context.signals.send(None, Signal::Attention(self.id().clone(), message));
-                }
+                self.viewers.held_notification = Some(message);
+                self.pass_on_notification();
             }
+        }
+    }
+
+    /// Of notifications that come too fast, the last is passed on a moment later.
+    pub(super) fn pass_on_notification(&mut self) {
+        if !self.viewers.notifications.allows() {
+            self.timers.start(Timer::Notification, ALERT_INTERVAL);
+        } else if let Some(message) = self.viewers.held_notification.take() {
+            self.timers.cancel(Timer::Notification);
+            self.context.signals.send(None, Signal::Attention(self.id().clone(), message));
         }
     }
 }

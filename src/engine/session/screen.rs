@@ -128,6 +128,13 @@ impl Screen {
     pub fn is_displaced(&self) -> bool {
         self.storage == Storage::Displaced
     }
+
+    /// Stops telling of a full disk. Another screen that is still displaced tells of it again.
+    pub fn end_displacement(&self) {
+        if self.is_displaced() {
+            self.context.problems.resolve(DISK_PROBLEM);
+        }
+    }
 }
 
 /// What blocks or grows with the scrollback, and so runs on a worker.
@@ -149,6 +156,7 @@ impl Screen {
     }
 
     pub fn start_over(&mut self, settings: config::Scrollback) {
+        self.end_displacement();
         if self.storage != Storage::BesideUnread {
             self.storage = Storage::of(&settings);
         }
@@ -185,10 +193,8 @@ impl Screen {
             self.context.keeper.release(&key);
             self.context.keeper.flush_blocking();
         }
-        if self.is_displaced() {
-            self.storage = Storage::Disk;
-            self.context.problems.resolve(DISK_PROBLEM);
-        }
+        self.end_displacement();
+        self.storage = Storage::Disk;
         // The oldest stays, since it is what a power cut would fall back on.
         if let [_newest, between @ .., _oldest] = &journal::generations(&self.dir())[..] {
             for path in between {

@@ -22,6 +22,8 @@ pub enum Timer {
     Quiet,
     /// Return the memory of a flood.
     Trim,
+    /// Pass on a notification that came too soon after the last.
+    Notification,
     /// Look at the repository again.
     Project,
     /// Check that the agent has stored its conversation.

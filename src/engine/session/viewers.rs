@@ -23,7 +23,7 @@ const RESIZE_PAUSE: Duration = Duration::from_millis(150);
 /// The time that a program gets to redraw, before its state is read at a new size.
 const REDRAW_TIME: Duration = Duration::from_millis(300);
 /// A program's bells, and its notifications, are passed on no more often than this.
-const ALERT_INTERVAL: Duration = Duration::from_millis(100);
+pub const ALERT_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
 pub struct Viewer {
@@ -62,6 +62,7 @@ pub struct Viewers {
     is_in_flood: bool,
     pub bells: Throttle,
     pub notifications: Throttle,
+    pub held_notification: Option<String>,
 }
 
 impl Viewers {

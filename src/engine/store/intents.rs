@@ -14,6 +14,7 @@ use crate::base::Environment;
 use crate::base::files::private_dir;
 use crate::base::ids::SessionId;
 use crate::repo::{Merge, Worktree};
+use crate::team::handoff::Restored;
 
 /// Holds the intent's id in the git that it runs, so that a later server can find that.
 const VARIABLE: &str = "AGENTS_OPERATION";
@@ -25,6 +26,9 @@ pub enum Operation {
     CreateWorktree(Worktree),
     /// Undone, unless it is complete.
     Merge { checkout: PathBuf, merge: Merge },
+    /// A handoff is applied to the user's own checkout. Undone, unless the session has come to
+    /// exist. `restored` is `None` until all of it is applied.
+    Pickup { checkout: PathBuf, restored: Option<Restored> },
     /// Finished.
     RemoveSession,
 }
@@ -71,6 +75,7 @@ impl Intents {
         self.dir.join(format!("{}.json", intent.id))
     }
 
+    /// Calling it again stores how far the operation has got.
     pub fn begin(&self, intent: &Intent) -> Result<()> {
         private_dir(&self.dir)?;
         super::replace(&self.path(intent), super::to_json(intent))
@@ -91,5 +96,25 @@ impl Intents {
                 (path, intent)
             })
             .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stored_samples_of_version_1_open() {
+        let state = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/operations-v1");
+        let kind = |(_, intent): (_, Result<Intent, Unusable>)| match intent.unwrap().operation {
+            Operation::CreateWorktree(worktree) => worktree.branch,
+            Operation::Merge { merge, .. } => merge.target,
+            Operation::Pickup { restored, .. } => format!("restored: {}", restored.is_some()),
+            Operation::RemoveSession => "removal".into(),
+        };
+        let mut kinds: Vec<String> =
+            Intents::new(&state).left_over().into_iter().map(kind).collect();
+        kinds.sort();
+        assert_eq!(kinds, ["agents/late", "main", "removal", "restored: true"]);
     }
 }

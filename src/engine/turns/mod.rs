@@ -107,7 +107,6 @@ impl Turns {
             .ask(|reply| Command::BeginTurn { turn: begun, prompt, scrollback, reply })
             .await?;
         let keeper = self.launcher.keeper.clone();
-        credentials.hand_to_keeper(&keeper, &handle.id);
         let folder = self.folder(&record.spec);
         let id = handle.id.clone();
         let spawned =

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
 
 use super::{Handoff, MAX_PATH_CHARS, TIME_AND_SUBJECT};
 use crate::base::text::printable;
@@ -23,7 +24,8 @@ pub enum Checkout {
     NewWorktree,
 }
 
-/// What a restore did to a checkout.
+/// What a restore did to a checkout. It is stored, so that a later server can undo it too.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[must_use = "undo it if the launch fails"]
 pub struct Restored {
     pub warnings: Vec<String>,
@@ -32,6 +34,7 @@ pub struct Restored {
     head_before: String,
     head_after: String,
     /// Empty if no uncommitted work was applied.
+    #[serde(with = "as_base64")]
     applied_work: Vec<u8>,
     protected: ProtectedPaths,
 }
@@ -58,6 +61,7 @@ impl Restored {
 }
 
 /// What would be run as soon as the agent starts. A pickup leaves it as it is.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct ProtectedPaths(Vec<String>);
 
 impl ProtectedPaths {
@@ -207,4 +211,19 @@ fn paths_in(git: &Git, patch: &[u8]) -> Result<BTreeSet<String>> {
     // Each entry is the lines added, the lines removed and the path, with tabs between.
     let path = |entry: &str| entry.splitn(3, '\t').nth(2).map(String::from);
     Ok(String::from_utf8_lossy(&listed).split_terminator('\0').filter_map(path).collect())
+}
+
+/// A patch need not be UTF-8.
+mod as_base64 {
+    use base64::Engine;
+    use base64::engine::general_purpose::STANDARD;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(bytes: &[u8], to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&STANDARD.encode(bytes))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u8>, D::Error> {
+        STANDARD.decode(String::deserialize(from)?).map_err(serde::de::Error::custom)
+    }
 }
