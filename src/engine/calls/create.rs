@@ -92,21 +92,14 @@ impl Caller {
         self.create(permit, creating).await
     }
 
-    /// Like [`Self::carry_out`], where the session is known only at the end.
     async fn create(
         &self,
         permit: Permit,
         creating: impl Future<Output = Result<Started>> + Send + 'static,
     ) -> Result<Started> {
         self.engine.shutdown.check()?;
-        let events = self.engine.events.clone();
-        let recorded = async move {
-            let outcome = creating.await;
-            permit.record(outcome.as_ref().ok().map(|started| started.session.clone()), &outcome);
-            events.flush().await;
-            outcome
-        };
-        self.engine.shutdown.see_through(recorded).await
+        let session_of = |outcome: &Result<Started>| Some(outcome.as_ref().ok()?.session.clone());
+        self.carry_out_then_name(permit, creating, session_of).await
     }
 
     async fn draft(&self, permit: &Permit, request: CreateRequest) -> Result<NewSession> {

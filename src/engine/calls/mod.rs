@@ -24,7 +24,7 @@ use tokio::sync::mpsc;
 use super::access::{Call, Permit, Principal};
 use super::session::Handle;
 use super::worker::on_worker;
-use super::{Engine, Result};
+use super::{Engine, Result, SessionInfo};
 pub use crate::conversation::store::ExportFormat;
 use crate::repo::Project;
 pub use artifacts::{Artifact, ArtifactList};
@@ -94,10 +94,20 @@ impl Caller {
         session: Option<Handle>,
         operation: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Result<T> {
+        self.carry_out_then_name(permit, operation, |_| session.map(|handle| handle.info())).await
+    }
+
+    /// Like [`Self::carry_out`], for a call whose session is known only from its outcome.
+    async fn carry_out_then_name<T: Send + 'static>(
+        &self,
+        permit: Permit,
+        operation: impl Future<Output = Result<T>> + Send + 'static,
+        session_of: impl FnOnce(&Result<T>) -> Option<Arc<SessionInfo>> + Send + 'static,
+    ) -> Result<T> {
         let events = self.engine.events.clone();
         let recorded = async move {
             let outcome = operation.await;
-            permit.record(session.map(|handle| handle.info()), &outcome);
+            permit.record(session_of(&outcome), &outcome);
             events.flush().await;
             outcome
         };
