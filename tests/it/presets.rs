@@ -53,10 +53,12 @@ fn a_bad_parent_is_named_and_tools_that_are_only_read_are_not_offered() {
     let home = Home::new();
     home.write("state/agents/typo.toml", "extends = 'cluade'");
     assert_has(&home.exits(1, &["new", "-a", "typo"]), "extends `cluade`, but no agent has");
-    assert_has(
-        &home.exits(1, &["new", "-a", "cursor"]),
-        "there are claude, codex, copilot, gemini",
-    );
+    let refusal = home.exits(1, &["new", "-a", "cursor"]);
+    let (_, offered) = refusal.split_once("there are ").unwrap();
+    for name in ["claude", "codex", "copilot", "gemini"] {
+        assert_has(offered, name);
+    }
+    assert!(!offered.contains("cursor") && !offered.contains("cline"), "{offered}");
     let report = String::from_utf8(home.run(&["doctor"]).stdout).unwrap();
     assert_has(&report, "typo.toml");
     assert!(!report.to_lowercase().contains("cline"), "{report}");

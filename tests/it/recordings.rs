@@ -1,4 +1,8 @@
-//! Recordings of the five agents: their screens, and the states read from them.
+//! Recordings of the agents: their screens, and the states read from them.
+//!
+//! A recording is an agent's raw output at 120x40, as `tmux pipe-pane` writes it, on the mock
+//! model. It is given the prompts `say hello`, `run touch FILE`, which is approved, and `slow N`.
+//! Each line of `states.tsv` gives an offset in bytes, the state there, and the moment's name.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -26,9 +30,10 @@ fn moments() -> Vec<Moment> {
         let fields: Vec<&str> = line.split('\t').collect();
         let [agent, bytes, state, when] = fields[..] else { panic!("{line}") };
         let state = match state {
-            "waiting" => State::Blocked,
+            "blocked" => State::Blocked,
             "working" => State::Working,
-            _ => State::Idle,
+            "idle" => State::Idle,
+            other => panic!("`{other}` is not a state of states.tsv"),
         };
         let recording = std::fs::read(fixture(&format!("recordings/{agent}.bin"))).unwrap();
         let output = recording[..bytes.parse().unwrap()].into();

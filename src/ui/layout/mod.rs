@@ -51,7 +51,10 @@ pub enum Content {
 impl Content {
     /// A companion shows something about the session that last had the focus.
     pub fn is_companion(&self) -> bool {
-        !matches!(self, Content::Empty | Content::Session(_))
+        match self {
+            Content::Artifacts | Content::Diff => true,
+            Content::Empty | Content::Session(_) => false,
+        }
     }
 
     pub fn session(&self) -> Option<&SessionKey> {
