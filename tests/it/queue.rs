@@ -7,7 +7,8 @@ use crate::prompts::bots;
 fn behind_a_trust_dialog() -> Home {
     let home = bots(&[]);
     home.install("wary", "stty raw -echo; printf 'ASK trust'; head -c1 >/dev/null; exec bot log");
-    home.write("state/agents/wary.toml", "extends = 'bot'\ncommand = ['wary']");
+    let definition = home.file("state/agents/bot.toml").replace(r#"["bot"]"#, r#"["wary"]"#);
+    home.write("state/agents/wary.toml", definition);
     home.ok(&["new", "-a", "wary", "--prompt", "the first task"]);
     home.wait_until("wary", "blocked");
     home
@@ -58,9 +59,10 @@ fn a_kill_at_any_step_of_a_first_prompt_neither_loses_nor_repeats_it() {
 #[test]
 fn a_prompt_during_a_restart_does_not_answer_the_dialog_after_it() {
     let home = bots(&[]);
+    // A shell's "Terminated" would look like a draft, for which any prompt is refused.
     home.install(
         "bot",
-        "stty raw -echo
+        "stty raw -echo; exec 2>/dev/null
          if [ -e restarted ]; then printf 'ASK trust'; exec cat >answers; fi
          touch restarted; trap 'touch asked-to-end' TERM HUP
          printf 'READY> '; while :; do sleep 0.05; done",
