@@ -104,7 +104,7 @@ impl NewSession {
             credentials: Credentials::gather(&engine.keeper, spec, &self.inputs.origin, false),
             queue: Queue::default(),
             project: spec.find_project(),
-            warnings: Vec::new(),
+            warnings: std::mem::take(&mut self.changes.warnings),
         };
         if self.record.status.lifecycle.is_headless() {
             self.inputs.require_installed(spec)?;
@@ -121,7 +121,7 @@ impl NewSession {
         let purpose = Purpose::Interface { prompt, start: &opening.start };
         let prepared = launcher.prepare(&self.record, &self.inputs, purpose)?;
         plan.launch = Some(prepared.launch);
-        plan.warnings = [prepared.warnings, opening.warnings].concat();
+        plan.warnings.extend([prepared.warnings, opening.warnings].concat());
         if let Some(text) = prepared.prompt_to_send {
             plan.queue.prompts.push(QueuedPrompt::new(prompts::clean(&text)?));
             if let Err(error) = plan.queue.write(&engine.session_dir(&self.record.spec.id)) {

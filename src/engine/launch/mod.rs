@@ -98,6 +98,8 @@ pub struct Changes {
     pub intent: Option<Intent>,
     /// Set once a handoff has changed the checkout.
     pub restored: Option<(Restored, Git)>,
+    /// What the steps so far had to leave out. The user is told once the session has started.
+    pub warnings: Vec<String>,
 }
 
 impl Inputs {
