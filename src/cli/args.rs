@@ -49,6 +49,8 @@ pub enum Command {
     OpenaiTurn {
         #[arg(long)]
         model: Option<String>,
+        #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, default_value = "600")]
+        idle_timeout: Duration,
     },
     #[command(flatten)]
     History(History),

@@ -74,7 +74,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Server(command) => return block_on(server::run(&target, command)),
         Command::Keeper { start } => keeper::run(start)?,
         Command::Sandbox { .. } => return sandbox::warden::run(),
-        Command::OpenaiTurn { model } => agent::openai::run(model)?,
+        Command::OpenaiTurn { model, idle_timeout } => agent::openai::run(model, idle_timeout)?,
     }
     Ok(exit::SUCCESS.into())
 }

@@ -1,10 +1,6 @@
 //! `agents ask`.
 
-use std::io::{Read, Write};
-use std::net::TcpListener;
-use std::time::Instant;
-
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::harness::*;
 use crate::real_agents::Lab;
@@ -94,68 +90,6 @@ fn fifty_asks_at_once_over_ten_names_each_get_their_own_reply() {
     }
     let turns: Vec<Value> = home.sessions().iter().map(|chat| chat["turns"].clone()).collect();
     assert_eq!(turns, [5; 10]);
-}
-
-struct Request {
-    text: String,
-    answered: Instant,
-}
-
-/// `answer` is a response without its `HTTP/1.1`.
-fn serve_once(listener: &TcpListener, answer: &str) -> Request {
-    let mut client = accept(listener);
-    let mut request = Vec::new();
-    while !request.ends_with(b"true}}") {
-        let mut byte = [0];
-        client.read_exact(&mut byte).unwrap();
-        request.extend(byte);
-    }
-    write!(client, "HTTP/1.1 {answer}").unwrap();
-    Request { text: String::from_utf8(request).unwrap(), answered: Instant::now() }
-}
-
-#[test]
-fn an_endpoint_is_asked_retried_and_its_failures_reported() {
-    let mut home = Home::new();
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    home.set("OPENAI_BASE_URL", format!("http://{}/v1", listener.local_addr().unwrap()));
-    home.set("OPENAI_API_KEY", "made-up-key");
-    let part = "200 OK\r\n\r\ndata: {\"choices\": [{\"delta\": {\"content\": \"hel\"}}]}\n\n";
-    let rest = json!({
-        "choices": [{ "delta": { "content": "lo" } }],
-        "usage": { "prompt_tokens": 9, "completion_tokens": 2 },
-    });
-    let whole = format!("{part}data: {rest}\n\ndata: [DONE]\n\n");
-    let answers = [
-        "429 Slow\r\nRetry-After: 1\r\n\r\n",
-        &whole,
-        "401 No\r\n\r\n{\"error\": {\"message\": \"bad key made-up-key\"}}",
-        "429 Slow\r\nRetry-After: 999\r\n\r\n",
-        part,
-        &whole,
-    ]
-    .map(String::from);
-    let endpoint = std::thread::spawn(move || answers.map(|answer| serve_once(&listener, &answer)));
-    let outcome = home.ok(&["ask", "-n", "api", "-a", "openai-api", "--json", "first"]);
-    let outcome: Value = outcome.parse().unwrap();
-    assert_eq!(outcome["reply"], "hello");
-    assert_eq!(outcome["usage"]["input_tokens"], 9);
-    assert_eq!(outcome["activity"][2]["type"], "completion");
-    for cause in
-        ["401 Unauthorized: bad key [key]", "asks to wait 999 s", "before the reply was complete"]
-    {
-        assert_has(&home.exits(1, &["ask", "-n", "api", "lost"]), cause);
-    }
-    assert_has(
-        &home.exits(1, &["ask", "-n", "api", "--max-tokens", "10", "last"]),
-        "used 11 tokens, over its budget of 10",
-    );
-    let requests = join(endpoint, "the endpoint");
-    assert!((requests[1].answered - requests[0].answered).as_secs() >= 1);
-    for part in ["Bearer made-up-key", "first", "hello"] {
-        assert_has(&requests[5].text, part);
-    }
-    assert_eq!(home.shell("grep -rla -D skip made-up-key ../state || true"), "");
 }
 
 fn recalls_only_its_own(agent: &'static str) {

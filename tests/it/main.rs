@@ -13,6 +13,7 @@ mod confinement;
 mod confirmations;
 mod conversations;
 mod emulator;
+mod endpoint;
 mod event_log;
 mod handoff;
 mod harness;
