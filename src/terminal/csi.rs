@@ -1,10 +1,9 @@
-//! Carries out the sequences that set modes and switch screens, and hands the others on: edits to
-//! `edit`, queries to `query`, and styles to alacritty.
+//! Carries out the sequences that set modes, and hands the others on: edits to `edit`, queries to
+//! `query`, saving and restoring to `screens`, and styles to alacritty.
 
 use alacritty_terminal::vte::ansi::Handler;
 
 use super::edit::ERASE_ALL;
-use super::grid::{Pen, Screen};
 use super::sequence::{Csi, MODIFY_OTHER_KEYS, private_mode};
 use super::{Modes, Terminal};
 
@@ -31,6 +30,8 @@ impl Terminal {
                     self.set_private(mode, csi.action == b'h');
                 }
             }
+            (b'?', b"", b's') => csi.params().for_each(|mode| self.save_mode(mode)),
+            (b'?', b"", b'r') => csi.params().for_each(|mode| self.restore_mode(mode)),
             (0 | b'?', b"", b'J') => self.erase_in_screen(csi.param(0)),
             (0 | b'?', b"", b'K') => self.erase_in_line(csi.param(0)),
             (0, b" ", b'q') if csi.param(0) <= MAX_CURSOR_SHAPE => {
@@ -65,13 +66,16 @@ impl Terminal {
             b"=" => self.state.modes.app_keypad = true,
             b">" => self.state.modes.app_keypad = false,
             b"c" => self.reset(),
-            // Save and restore the cursor, and choose a character set.
-            b"7" | b"8" | [b'(' | b')', b'0' | b'B'] => self.forward(bytes),
-            // A line feed upward, and the alignment pattern.
-            b"M" | b"#8" => {
+            b"7" => self.save_cursor(),
+            b"8" => self.restore_cursor(),
+            // Choose a character set.
+            [b'(' | b')', b'0' | b'B'] => self.forward(bytes),
+            // A line feed upward.
+            b"M" => {
                 self.forward(bytes);
                 self.cache.touch_all();
             }
+            b"#8" => self.show_alignment_pattern(),
             _ => {}
         }
     }
@@ -98,39 +102,19 @@ impl Terminal {
                 self.move_to(0, 0);
             }
             private_mode::ORIGIN => self.move_from_origin(0, 0),
-            private_mode::SAVED_CURSOR if on => self.term.save_cursor_position(),
-            private_mode::SAVED_CURSOR => self.term.restore_cursor_position(),
+            private_mode::SAVED_CURSOR if on => self.save_cursor(),
+            private_mode::SAVED_CURSOR => self.restore_cursor(),
             private_mode::SYNCHRONIZED_OUTPUT if on => self.state.held = Some(Vec::new()),
-            _ if !private_mode::is_alternate_screen(mode) => {}
-            _ if on => self.enter_alternate_screen(),
-            _ => self.leave_alternate_screen(),
+            _ if private_mode::is_alternate_screen(mode) => self.switch_screen(mode, on),
+            _ => {}
         }
     }
 
-    fn enter_alternate_screen(&mut self) {
-        if self.on_alternate_screen() {
-            return;
-        }
-        let primary = Screen::capture(&self.term);
-        self.show(&Screen {
-            rows: Vec::new(),
-            pen: primary.pen.clone(),
-            saved_pen: Pen::default(),
-        });
-        self.state.primary = Some(primary);
-    }
-
-    fn leave_alternate_screen(&mut self) {
-        if let Some(primary) = self.state.primary.take() {
-            self.show(&primary);
-        }
-    }
-
-    /// Puts the other screen into the grid. Each screen has its own keyboard flags.
-    fn show(&mut self, screen: &Screen) {
-        *self.term.grid_mut() = screen.to_grid(self.state.size);
-        let modes = &mut self.state.modes;
-        std::mem::swap(&mut modes.kitty, &mut modes.kitty_other);
+    fn show_alignment_pattern(&mut self) {
+        self.state.modes.origin = false;
+        self.set_region(0, self.state.size.rows);
+        self.move_to(0, 0);
+        self.forward(b"\x1b[m\x1b#8");
         self.cache.touch_all();
     }
 
@@ -143,9 +127,13 @@ impl Terminal {
             autowrap: true,
             insert: false,
             cursor_visible: true,
+            cursor_shape: 0,
+            modify_other_keys: 0,
             ..modes.clone()
         };
         self.state.shifted_out = false;
+        self.forget_saved_cursor();
+        self.reset_palette("");
         self.set_region(0, self.state.size.rows);
         // The plain style, and ASCII in both character sets.
         self.forward(b"\x1b[m\x1b(B\x1b)B");

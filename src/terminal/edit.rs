@@ -52,8 +52,8 @@ impl Terminal {
                 self.forward(bytes);
                 self.cache.touch_all();
             }
-            b's' => self.term.save_cursor_position(),
-            b'u' => self.term.restore_cursor_position(),
+            b's' => self.save_cursor(),
+            b'u' => self.restore_cursor(),
             _ => {}
         }
     }

@@ -12,11 +12,13 @@ mod framer;
 mod grid;
 pub mod input;
 mod modes;
+mod notification;
 mod osc;
 mod print;
 mod query;
 mod resize;
 mod row;
+mod screens;
 mod scrollback;
 mod sequence;
 pub mod sgr;
@@ -121,6 +123,11 @@ struct State {
     status: Status,
     /// Output since a synchronized frame began.
     held: Option<Vec<u8>>,
+    /// A snapshot has this and the fields below in its supplement.
+    #[serde(skip)]
+    saved: screens::Saved,
+    #[serde(skip)]
+    notification: Option<notification::Draft>,
 }
 
 impl State {
@@ -139,6 +146,8 @@ impl State {
             overrides: Overrides::new(),
             status: Status::default(),
             held: None,
+            saved: screens::Saved::default(),
+            notification: None,
         }
     }
 }

@@ -153,6 +153,17 @@ impl Modes {
         }
     }
 
+    /// The modes of the mouse are one setting, and so are its formats.
+    pub(super) fn copy_private(&mut self, mode: u16, from: &mut Modes) {
+        if mouse_mode(mode).is_some() {
+            self.mouse = from.mouse;
+        } else if mouse_format(mode).is_some() {
+            self.mouse_format = from.mouse_format;
+        } else if let Some(on) = from.private(mode) {
+            self.set_private(mode, on);
+        }
+    }
+
     pub(super) fn set_private(&mut self, mode: u16, on: bool) {
         if let Some(switch) = self.switch(mode) {
             *switch = on;

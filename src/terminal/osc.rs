@@ -23,6 +23,7 @@ mod code {
     pub const FOREGROUND: u16 = 10;
     pub const CURSOR: u16 = 12;
     pub const CLIPBOARD: u16 = 52;
+    pub const KITTY_NOTIFY: u16 = 99;
     pub const RESET_PALETTE: u16 = 104;
     pub const RESET_FOREGROUND: u16 = 110;
     pub const RESET_BACKGROUND: u16 = 111;
@@ -48,6 +49,7 @@ impl Terminal {
             code::NOTIFY if !is_conemu_command(rest) => self.notify(rest),
             code::FOREGROUND..=code::CURSOR => self.default_colors(number, rest, end),
             code::CLIPBOARD => self.write_clipboard(rest),
+            code::KITTY_NOTIFY => self.kitty_notification(rest),
             code::RESET_PALETTE => self.reset_palette(rest),
             code::RESET_FOREGROUND => self.reset_color(FOREGROUND),
             code::RESET_BACKGROUND => self.reset_color(BACKGROUND),
@@ -75,7 +77,7 @@ impl Terminal {
         self.term.grid_mut().cursor.template.set_hyperlink(link);
     }
 
-    fn notify(&mut self, message: &str) {
+    pub(super) fn notify(&mut self, message: &str) {
         self.effects.push(Effect::Notify(printable(message, MAX_TITLE_CHARS)));
     }
 
@@ -123,7 +125,7 @@ impl Terminal {
     }
 
     /// With no indices, all of it.
-    fn reset_palette(&mut self, indices: &str) {
+    pub(super) fn reset_palette(&mut self, indices: &str) {
         if indices.is_empty() {
             self.state.overrides.retain(|&slot, _| slot >= FOREGROUND);
         }

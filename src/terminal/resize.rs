@@ -18,7 +18,10 @@ impl Terminal {
                 crop(&mut showing, size);
                 reflow(primary, &mut self.scrollback, old, size);
             }
-            None => reflow(&mut showing, &mut self.scrollback, old, size),
+            None => {
+                reflow(&mut showing, &mut self.scrollback, old, size);
+                crop(&mut self.state.saved.alternate, size);
+            }
         }
         self.term = grid::blank_term(size);
         *self.term.grid_mut() = showing.to_grid(size);
@@ -33,12 +36,16 @@ impl Terminal {
 /// Drops rows at the top only as far as the cursor needs to stay on the screen.
 fn crop(screen: &mut Screen, size: Size) {
     let dropped = (screen.pen.row + 1).saturating_sub(size.rows.into());
-    screen.rows = screen.rows[dropped..].iter().map(|row| row.cropped(size.cols.into())).collect();
+    screen.rows =
+        screen.rows.iter().skip(dropped).map(|row| row.cropped(size.cols.into())).collect();
     screen.pen.row -= dropped;
 }
 
 fn reflow(screen: &mut Screen, scrollback: &mut Scrollback, old: Size, size: Size) {
     let height = usize::from(size.rows);
+    let place = |pen: &Pen| (pen.row, pen.col, pen.wrap_pending);
+    // So it is under a full-screen program, whose shell must find its prompt again.
+    let is_saved_here = place(&screen.saved_pen) == place(&screen.pen);
     let used = screen.used_rows().len().max(screen.pen.row + 1);
     screen.rows.resize(used, Row::default());
     if size.cols != old.cols {
@@ -57,6 +64,11 @@ fn reflow(screen: &mut Screen, scrollback: &mut Scrollback, old: Size, size: Siz
         scrollback.push(&row);
     }
     screen.pen.row = screen.pen.row.saturating_sub(overflow);
+    if is_saved_here {
+        screen.saved_pen.row = screen.pen.row;
+        screen.saved_pen.col = screen.pen.col;
+        screen.saved_pen.wrap_pending = screen.pen.wrap_pending;
+    }
 }
 
 /// Puts rows, given newest first, above the screen's.

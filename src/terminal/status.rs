@@ -110,7 +110,7 @@ fn id_in(body: &str) -> String {
 }
 
 /// The last value of a key. Empty if there is none.
-fn field<'a>(body: &'a str, key: &str) -> &'a str {
+pub(super) fn field<'a>(body: &'a str, key: &str) -> &'a str {
     let mut pairs = body.rsplit(':').filter_map(|pair| pair.split_once('='));
     pairs.find(|(name, _)| name.trim() == key).map_or("", |(_, value)| value.trim())
 }

@@ -70,6 +70,10 @@ const ESCAPES: &[&str] = &[
     "]11;?\x07",
     "]52;c;aGk=\x07",
     "]7501;state=working\x07",
+    "]99;i=a:d=0:e=1;aGk\x07",
+    "]99;i=a:p=body;there\x1b\\",
+    "[?s",
+    "[?r",
     "P$qm\x1b\\",
     "P$qr\x1b\\",
     "[?1049$p",
@@ -85,7 +89,7 @@ fn piece(rng: &mut Rng) -> Vec<u8> {
         9..12 => format!("\x1b{}", rng.choice(ESCAPES).unwrap()).into(),
         12..14 => {
             let mode = rng.choice(MODES).unwrap();
-            let action = if rng.bool() { 'h' } else { 'l' };
+            let action = rng.choice(['h', 'h', 'l', 'l', 's', 'r']).unwrap();
             format!("\x1b[?{mode}{action}").into()
         }
         14..17 => {
