@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::seed::Seed;
 use super::{Agent, Pattern};
-use crate::conversation::ToolHome;
+use crate::conversation::{self, ToolHome};
 
 const UUID_LEN: usize = 36;
 const MAX_ID_LEN: usize = 128;
@@ -22,6 +22,8 @@ pub struct ConversationRef {
     pub used: bool,
     /// The input and output tokens that the agent last gave as its total.
     pub total: (u64, u64),
+    /// A turn has ended in it, so something is lost if it cannot be resumed.
+    pub has_turns: bool,
 }
 
 impl ConversationRef {
@@ -80,6 +82,9 @@ pub struct Spec {
     /// The agent's folder, and the variable that moves it.
     pub home: String,
     pub home_variable: String,
+    /// Files in the user's home that it keeps in its folder instead, once that is moved.
+    pub home_files: Vec<String>,
+    pub worktree: super::own_worktree::Spec,
     /// A glob under `home` for the file that the agent needs in order to resume.
     transcript: String,
 }
@@ -98,6 +103,27 @@ impl Agent {
     pub fn fork(&self, id: &str) -> Option<ConversationStart> {
         let args = &self.conversation.fork;
         (!args.is_empty()).then(|| ConversationStart::Args(with_id(args, id)))
+    }
+
+    pub fn can_resume(&self, conversation: &ConversationRef) -> bool {
+        conversation.used && !self.conversation.resume.is_empty()
+    }
+
+    /// The folder of its own files in this home, if its file names one.
+    pub fn own_folder(&self, home: &ToolHome) -> Option<PathBuf> {
+        let is_named = !self.conversation.home.is_empty();
+        is_named.then(|| self.conversation.folder(&self.as_it_sees(home)))
+    }
+
+    /// Whether a conversation is not where the agent's file says that it would be. This reads
+    /// folders.
+    pub fn has_lost(&self, id: &str, home: &ToolHome) -> bool {
+        let spec = &self.conversation;
+        let sources = self.sources(home);
+        let is_named = !spec.transcript.is_empty();
+        let is_there = (is_named && spec.find_transcript(id, &self.as_it_sees(home)).is_some())
+            || !conversation::files_of(&sources, id).is_empty();
+        (is_named || !sources.is_empty()) && !is_there
     }
 
     /// Checks that the agent has stored the conversation, and completes an id of which only the
@@ -149,21 +175,26 @@ impl Spec {
 
     /// `args` without the flags that choose a conversation.
     pub fn without_flags(&self, args: &[String]) -> Vec<String> {
-        let mut kept = Vec::new();
-        let mut args = args.iter().peekable();
-        while let Some(arg) = args.next() {
-            let name = arg.split('=').next();
-            let Some(flag) = self.flags.iter().find(|flag| flag.split(' ').next() == name) else {
-                kept.push(arg.clone());
-                continue;
-            };
-            let value_may_follow = flag.contains(' ') && !arg.contains('=');
-            if value_may_follow {
-                args.next_if(|value| !value.starts_with('-'));
-            }
-        }
-        kept
+        without_flags(&self.flags, args)
     }
+}
+
+/// `args` without some flags. One that is given as `--name VALUE` takes a value if one follows.
+pub(super) fn without_flags(flags: &[String], args: &[String]) -> Vec<String> {
+    let mut kept = Vec::new();
+    let mut args = args.iter().peekable();
+    while let Some(arg) = args.next() {
+        let name = arg.split('=').next();
+        let Some(flag) = flags.iter().find(|flag| flag.split(' ').next() == name) else {
+            kept.push(arg.clone());
+            continue;
+        };
+        let value_may_follow = flag.contains(' ') && !arg.contains('=');
+        if value_may_follow {
+            args.next_if(|value| !value.starts_with('-'));
+        }
+    }
+    kept
 }
 
 #[cfg(test)]

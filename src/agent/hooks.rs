@@ -13,14 +13,14 @@ use crate::base::text::printable;
 use crate::sandbox::channel;
 
 const PIPE_VARIABLE: &str = "AGENTS_HOOKS";
-/// Holds the values that the hooks' variables had before, for a session that is started from
+/// Holds the values that our variables had before, for a session that is started from
 /// inside this one.
 const REPLACED_VARIABLE: &str = "AGENTS_HOOKS_REPLACED";
 /// In the session's channel, which a sandbox can only read.
 const PLUGIN_FOLDER: &str = "plugin";
 const MAX_TEXT_CHARS: usize = 200;
 
-/// What each variable held before it was set for hooks. `None` if it was not set.
+/// What each variable held before we set it. `None` if it was not set.
 type Replaced = BTreeMap<String, Option<String>>;
 
 /// The `[hooks]` table of an agent's file.
@@ -46,6 +46,8 @@ pub struct Event {
     pub id: String,
     pub reason: String,
     pub activity: String,
+    /// The folder that the agent works in.
+    pub dir: String,
 }
 
 pub fn text_at(payload: &Value, pointer: &str) -> Option<String> {
@@ -64,7 +66,7 @@ impl Spec {
         let channel = channel_inside(session_dir, sandboxed);
         let plugin = channel.join(PLUGIN_FOLDER);
         let plugin = plugin.to_string_lossy();
-        self.set_variables(env, &plugin)?;
+        self.set_variables(env, &plugin);
         if !self.events.is_empty() {
             env.set(PIPE_VARIABLE, channel.join("hooks"));
         }
@@ -83,31 +85,35 @@ impl Spec {
         Ok(())
     }
 
-    fn set_variables(&self, env: &mut Environment, plugin: &str) -> Result<()> {
-        let mut replaced = Replaced::new();
+    fn set_variables(&self, env: &mut Environment, plugin: &str) {
         for (name, template) in &self.env {
-            let before = env.get(name).map(String::from);
+            let before = env.get(name);
             if before.is_some() && !template.contains("{before}") {
                 continue;
             }
             let value = template
                 .replace("{plugin}", plugin)
-                .replace("{before}", before.as_deref().unwrap_or_default());
-            env.set(name, value.trim());
-            replaced.insert(name.clone(), before);
+                .replace("{before}", before.unwrap_or_default());
+            set_for_this_session(env, name, value.trim());
         }
-        if !replaced.is_empty() {
-            env.set(REPLACED_VARIABLE, serde_json::to_string(&replaced)?);
-        }
-        Ok(())
     }
+}
+
+fn replaced_in(env: &Environment) -> Replaced {
+    serde_json::from_str(env.get(REPLACED_VARIABLE).unwrap_or_default()).unwrap_or_default()
+}
+
+/// Sets a variable that a session which is started from inside this one does not inherit.
+pub fn set_for_this_session(env: &mut Environment, name: &str, value: &str) {
+    let mut replaced = replaced_in(env);
+    replaced.entry(name.into()).or_insert(env.get(name).map(String::from));
+    env.set(name, value);
+    env.set(REPLACED_VARIABLE, Value::from_iter(replaced).to_string());
 }
 
 /// Takes out the hooks of the session that a caller runs in.
 pub fn remove_outer(env: &mut Environment) {
-    let json = env.get(REPLACED_VARIABLE).unwrap_or_default();
-    let replaced: Replaced = serde_json::from_str(json).unwrap_or_default();
-    for (name, before) in replaced {
+    for (name, before) in replaced_in(env) {
         match before {
             Some(value) => env.set(&name, value),
             None => env.remove(&name),

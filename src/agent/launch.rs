@@ -97,8 +97,7 @@ impl Agent {
         }
         argv.extend_from_slice(&self.args);
         if launch.sandboxed {
-            let is_new = |arg: &&String| !launch.args.contains(arg) && !self.args.contains(arg);
-            argv.extend(self.sandbox.args.iter().filter(is_new).cloned());
+            argv.extend(self.sandbox_args(launch.args));
         }
         argv.extend(self.conversation_args(launch, conversation));
 
@@ -110,6 +109,15 @@ impl Agent {
         Ok(Invocation { argv, prompt_to_send, warning })
     }
 
+    /// Its full-permission flags with their values, less those that it is given anyway.
+    fn sandbox_args(&self, users: &[String]) -> Vec<String> {
+        let with_values = self.sandbox.args.chunk_by(|_, next| !next.starts_with('-'));
+        let is_given = |flag: &[String]| {
+            [users, &self.args].iter().any(|args| args.windows(flag.len()).any(|own| own == flag))
+        };
+        with_values.filter(|flag| !is_given(flag)).flatten().cloned().collect()
+    }
+
     /// The user's arguments, with those that begin or resume the conversation.
     fn conversation_args(&self, launch: Launch, conversation: &mut ConversationRef) -> Vec<String> {
         let spec = &self.conversation;
@@ -119,12 +127,13 @@ impl Agent {
         if let ConversationStart::Args(args) = launch.start {
             return [other_flags, args.clone()].concat();
         }
-        if conversation.used && !spec.resume.is_empty() {
+        if self.can_resume(conversation) {
             return [other_flags, with_id(&spec.resume, &conversation.id)].concat();
         }
         *conversation = ConversationRef::default();
         let user_chose_one = other_flags != flags;
-        if spec.new.is_empty() || user_chose_one {
+        let agent_chooses = spec.worktree.chooses_id && self.makes_worktree(launch.args);
+        if spec.new.is_empty() || user_chose_one || agent_chooses {
             return launch.args.to_vec();
         }
         conversation.id = uuid::Uuid::new_v4().to_string();

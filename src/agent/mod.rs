@@ -3,6 +3,7 @@
 //! Nothing here knows a particular agent, apart from the formats of [`headless`] output. The rest
 //! is in `assets/agents/`, and in the user's own files.
 
+mod account;
 mod catalog;
 mod conversation;
 pub mod headless;
@@ -10,11 +11,13 @@ mod hooks;
 mod launch;
 mod marks;
 pub mod openai;
+mod own_worktree;
 mod pattern;
 mod rules;
 mod seed;
 mod tracker;
 mod transcripts;
+mod trust;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -26,6 +29,7 @@ use crate::sandbox;
 pub use catalog::{Catalog, CatalogError};
 pub use conversation::{ConversationRef, ConversationStart};
 pub use launch::{FirstPrompt, Invocation, Launch, OWN_PROGRAM, check_interpreter};
+pub use own_worktree::run_in;
 use pattern::Pattern;
 pub use rules::{Composer, ScreenView, State};
 pub use seed::{SeedRequest, Seeded};
@@ -67,6 +71,7 @@ pub struct Agent {
     tool: Option<String>,
     conversation: conversation::Spec,
     hooks: hooks::Spec,
+    pub trust: Option<trust::Spec>,
     rules: Vec<rules::Rule>,
     composer: Option<rules::InputBox>,
     pub sandbox: sandbox::Needs,

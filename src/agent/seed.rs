@@ -107,8 +107,8 @@ impl Agent {
             let path = folder.join(values.fill(&seed.path));
             match request.home {
                 ToolHome::Private(home) => write_beneath(home, &path, &content)?,
-                ToolHome::User(_) if request.sandboxed => write_beneath(&folder, &path, &content)?,
-                ToolHome::User(_) => write(&path, &content)?,
+                _ if request.sandboxed => write_beneath(&folder, &path, &content)?,
+                _ => write(&path, &content)?,
             }
         }
 

@@ -5,6 +5,7 @@ mod environment;
 pub mod files;
 pub mod ids;
 pub mod secrets;
+pub mod settings_file;
 pub mod text;
 
 pub use environment::Environment;

@@ -98,6 +98,15 @@ pub struct Capture {
 pub struct Wrap {
     pub dir: String,
     pub command: Vec<String>,
+    /// It may be run once more before a launch, to see whether it moves the agent's folders.
+    #[serde(default = "Wrap::probes_by_default")]
+    pub probe: bool,
+}
+
+impl Wrap {
+    fn probes_by_default() -> bool {
+        true
+    }
 }
 
 impl Default for Config {

@@ -30,6 +30,8 @@ pub(super) const WAL_SUFFIX: &str = "-wal";
 pub enum ToolHome {
     /// The user's own, with the variables that may move a tool's folder out of it.
     User(Environment),
+    /// The same, as a wrapper has left the variables. An agent's file does not change them again.
+    Wrapped(Environment),
     /// A sandbox's private home. Nothing outside of it is ever opened.
     Private(PathBuf),
 }
@@ -39,7 +41,7 @@ impl ToolHome {
     pub fn folder(&self, usual: &str, variable: &str) -> PathBuf {
         match self {
             ToolHome::Private(home) => expand_home(usual, home),
-            ToolHome::User(env) => {
+            ToolHome::User(env) | ToolHome::Wrapped(env) => {
                 let moved = env.get(variable).filter(|moved| !moved.is_empty());
                 expand_home(moved.unwrap_or(usual), &env.home())
             }
@@ -100,7 +102,7 @@ impl Source {
         pattern: FilePattern,
     ) -> Source {
         let private_home = match home {
-            ToolHome::User(_) => None,
+            ToolHome::User(_) | ToolHome::Wrapped(_) => None,
             ToolHome::Private(home) => Some(home.clone()),
         };
         let real_folder = match folder.canonicalize() {

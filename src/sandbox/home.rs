@@ -43,6 +43,12 @@ pub struct Needs {
     pub project_tables: BTreeMap<String, String>,
 }
 
+impl Needs {
+    pub fn has_files(&self) -> bool {
+        !(self.preferences.is_empty() && self.logins.is_empty() && self.folders.is_empty())
+    }
+}
+
 /// Where a session's private home is on the host.
 pub fn private_home(session_dir: &Path) -> PathBuf {
     session_dir.join("home")
@@ -51,10 +57,7 @@ pub fn private_home(session_dir: &Path) -> PathBuf {
 impl Run {
     /// The user's own file or folder for a path of the agent's, with its links resolved.
     pub(super) fn host_path(&self, path: &str) -> Option<PathBuf> {
-        let moved = self.moved.iter().find_map(|(usual, actual)| {
-            Some(actual.join(Path::new(path).strip_prefix(usual).ok()?))
-        });
-        moved.unwrap_or(self.job.home().join(path)).canonicalize().ok()
+        self.moved.locate(&self.job.home(), path).canonicalize().ok()
     }
 
     pub(super) fn seed_dir(&self) -> PathBuf {
@@ -120,6 +123,11 @@ pub(super) fn open_host_file(path: &Path) -> io::Result<File> {
     files::open_beneath(folder, name)
 }
 
+/// Opens one of the user's own files, wherever its links lead. It never waits on a FIFO.
+pub fn open_users_file(path: &Path) -> io::Result<File> {
+    open_host_file(&path.canonicalize()?)
+}
+
 pub(super) fn folder_and_name(path: &Path) -> io::Result<(&Path, &Path)> {
     let name = path.file_name().map(Path::new);
     path.parent().zip(name).ok_or(io::ErrorKind::IsADirectory.into())
@@ -143,7 +151,7 @@ mod tests {
     #[test]
     fn files_are_copied_and_folders_mounted_read_only() {
         let mut scene = Scene::new("preferences = ['.bot/a', '.bot/rules', '.bot/gone', 'fifo']");
-        scene.run.moved.insert(".bot".into(), scene.path("moved"));
+        scene.run.moved.insert(".bot", scene.path("moved"));
         scene.write("moved/a", "settings");
         scene.write("moved/rules/one", "");
         scene.fifo("home/fifo");

@@ -15,6 +15,7 @@ mod home;
 pub mod inside;
 mod logins;
 mod mounts;
+mod moved;
 mod podman;
 mod proxy;
 mod tools;
@@ -31,8 +32,9 @@ use crate::base::Environment;
 use crate::config::{self, Network, SandboxKind};
 pub use allow::{allowed_file, host_of, is_target};
 pub use channel::{CHANNEL, REFUSED_EVENT, channel, hook_pipe};
-pub use home::{Needs, private_home};
+pub use home::{Needs, open_users_file, private_home};
 pub use mounts::{Mount, project_mounts, project_mounts_unchanged};
+pub use moved::MovedFolders;
 
 /// The variables that every sandbox gets. A name that ends in `_` stands for all that begin so.
 pub const VARIABLES: [&str; 10] = [
@@ -78,7 +80,7 @@ pub struct Run {
     #[serde(default)]
     pub project_tables: BTreeMap<String, String>,
     /// Where the agent's folders really are, if a variable has moved them from the home.
-    pub moved: BTreeMap<String, PathBuf>,
+    pub moved: MovedFolders,
     pub image: config::Image,
     /// It has a terminal.
     pub interactive: bool,

@@ -2,6 +2,7 @@
 //! program, so that it links once.
 
 mod access;
+mod accounts;
 mod alerts;
 mod artifacts;
 mod attention;

@@ -115,6 +115,7 @@ impl Files {
             if agent.conversation.home.is_empty() {
                 agent.conversation.home = original.conversation.home;
                 agent.conversation.home_variable = original.conversation.home_variable;
+                agent.conversation.home_files = original.conversation.home_files;
             }
         }
         Ok(agent)

@@ -136,7 +136,9 @@ fn a_sandbox_gets_a_second_account_at_the_usual_place() {
     };
     assert_eq!(variable_at_launch(false).as_deref(), Some("/h/work"));
     assert_eq!(variable_at_launch(true), None);
-    assert_eq!(agent.moved_folders(&env_of(&["HOME=/h"]))[".claude"], Path::new("/h/work"));
+    let moved = agent.moved_folders(&ToolHome::User(env_of(&["HOME=/h"])));
+    assert_eq!(moved.locate("/h".as_ref(), ".claude"), Path::new("/h/work"));
+    assert_eq!(moved.locate("/h".as_ref(), ".claude.json"), Path::new("/h/work/.claude.json"));
     let sources = catalog.transcript_sources("work", &ToolHome::Private("/private".into()));
     assert_eq!(sources[0].folder(), Path::new("/private/.claude/projects"));
 }

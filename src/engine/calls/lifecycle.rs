@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Call, Caller, Started};
-use crate::agent::{ConversationRef, ConversationStart, FirstPrompt};
+use crate::agent::ConversationRef;
 use crate::config::Protection;
-use crate::engine::launch::{ClientProcess, Purpose};
+use crate::engine::launch::ClientProcess;
 use crate::engine::processes::{self, Program};
 use crate::engine::session::{Command, Handle};
 use crate::engine::store::intents::{Intent, Operation};
@@ -215,9 +215,7 @@ impl Engine {
                 true => launcher.read_inputs_leniently(request.client),
                 false => launcher.read_inputs(request.client)?,
             };
-            let start = &ConversationStart::Usual;
-            let purpose = Purpose::Interface { prompt: FirstPrompt::None, start };
-            Ok(launcher.prepare(&record, &inputs, purpose)?)
+            Ok(launcher.prepare_restart(record, &inputs)?)
         })
         .await?;
         self.shutdown.check()?;

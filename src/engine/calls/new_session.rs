@@ -97,6 +97,7 @@ impl NewSession {
             beside: self.beside.as_ref(),
         };
         settling.settle(&mut self.record, &mut self.changes)?;
+        self.changes.warnings.extend(launcher.find_account(&mut self.record, &self.inputs));
 
         let spec = &self.record.spec;
         let mut plan = Plan {

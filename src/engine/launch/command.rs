@@ -1,14 +1,14 @@
 //! The steps of a launch that make its command line.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Inputs;
+use super::place::Place;
 use crate::agent::headless::TurnRequest;
 use crate::agent::{self, Agent, ConversationRef, ConversationStart, FirstPrompt};
 use crate::base::Environment;
-use crate::base::files::expand_home;
 use crate::base::text::printable;
 use crate::config::SandboxKind;
 use crate::conversation;
@@ -16,6 +16,7 @@ use crate::engine::store::record::Record;
 use crate::sandbox::warden;
 
 const MAX_QUOTED_PROGRAM: usize = 200;
+const MAX_QUOTED_PATH: usize = 500;
 /// An image need not have the user's own shell.
 const SHELL_IN_IMAGE: &str = "exec $(command -v fish || command -v bash || echo sh)";
 /// Runs `$0` as a shell command, and if that succeeds, the remaining arguments.
@@ -27,18 +28,22 @@ pub struct AgentCommand {
     pub conversation: ConversationRef,
     pub prompted: bool,
     pub prompt_to_send: Option<String>,
-    pub warning: Option<String>,
+    /// The worktree that the agent made before, if it returns there.
+    pub agents_worktree: Option<PathBuf>,
+    pub warnings: Vec<String>,
 }
 
 pub struct Step<'a> {
     pub record: &'a Record,
     pub agent: &'a Agent,
     pub inputs: &'a Inputs,
+    pub place: &'a Place,
     pub session_dir: &'a Path,
+    pub is_restart: bool,
 }
 
 impl Step<'_> {
-    fn agent_name(&self) -> &str {
+    pub fn agent_name(&self) -> &str {
         self.record.spec.agent.as_ref().map_or("this program", |name| name.as_str())
     }
 
@@ -61,24 +66,42 @@ impl Step<'_> {
         );
         let mut conversation = status.conversation.clone();
         self.agent.confirm(&mut conversation, &spec.tool_home(self.session_dir));
-        let has_prompt = match prompt {
-            FirstPrompt::None => false,
-            FirstPrompt::Public(text) | FirstPrompt::Private(text) => !text.is_empty(),
+        let trust = self.carry_trust(env);
+        let mut warnings = Vec::from_iter(trust.warning);
+        let prompt = match prompt {
+            FirstPrompt::Public(text) if trust.will_restart => FirstPrompt::Private(text),
+            prompt => prompt,
+        };
+        let agents_worktree = status.agents_worktree.clone().filter(|dir| dir.is_dir());
+        if let (Some(gone), None) = (&status.agents_worktree, &agents_worktree) {
+            let gone = printable(&gone.to_string_lossy(), MAX_QUOTED_PATH);
+            warnings.push(format!("{name} cannot return to its worktree {gone}, which is gone"));
+        }
+        let resumes = self.is_restart && self.agent.can_resume(&conversation);
+        let args = if resumes || agents_worktree.is_some() {
+            self.agent.args_for_return(&spec.args)
+        } else {
+            spec.args.clone()
         };
         let launch = agent::Launch {
-            args: &spec.args,
+            args: &[trust.args, args].concat(),
             session_dir: self.session_dir,
             sandboxed: spec.sandbox.is_some(),
             prompt,
             start,
         };
         let invocation = self.agent.launch_command(launch, &mut conversation, env)?;
+        warnings.extend(invocation.warning);
         Ok(AgentCommand {
-            argv: invocation.argv,
+            argv: match &agents_worktree {
+                Some(dir) => agent::run_in(dir, invocation.argv),
+                None => invocation.argv,
+            },
             conversation,
-            prompted: has_prompt && invocation.prompt_to_send.is_none(),
+            prompted: prompt.text().is_some() && invocation.prompt_to_send.is_none(),
             prompt_to_send: invocation.prompt_to_send,
-            warning: invocation.warning,
+            agents_worktree,
+            warnings,
         })
     }
 
@@ -91,9 +114,10 @@ impl Step<'_> {
         if resumes {
             self.require_stored_conversation()?;
         }
+        let args = if resumes { self.agent.args_for_return(&spec.args) } else { spec.args.clone() };
         let request = TurnRequest {
             spec: headless,
-            args: &spec.args,
+            args: &[self.carry_trust(env).args, args].concat(),
             conversation: if resumes { &status.conversation.id } else { "" },
             sandboxed: spec.sandbox.is_some(),
         };
@@ -106,7 +130,8 @@ impl Step<'_> {
             conversation: ConversationRef { id: turn.conversation, ..ConversationRef::default() },
             prompted: false,
             prompt_to_send: None,
-            warning: None,
+            agents_worktree: None,
+            warnings: Vec::new(),
         })
     }
 
@@ -128,9 +153,13 @@ impl Step<'_> {
 
     /// Puts the folder's wrapper and the worktree's set-up around a command, and checks that its
     /// program is there.
-    pub fn wrap(&self, command: Vec<String>, host_env: &Environment) -> Result<Vec<String>> {
+    pub fn wrap(
+        &self,
+        wrapper: &[String],
+        command: Vec<String>,
+        host_env: &Environment,
+    ) -> Result<Vec<String>> {
         let Record { spec, status } = self.record;
-        let wrapper = self.wrapper(&host_env.home());
         let mut argv = [wrapper, &command].concat();
         let is_in_image =
             spec.sandbox.as_ref().is_some_and(|sandbox| sandbox.kind == SandboxKind::Podman);
@@ -145,21 +174,6 @@ impl Step<'_> {
             argv.splice(..0, ["sh", "-c", SET_UP_THEN_RUN, &status.set_up].map(String::from));
         }
         Ok(argv)
-    }
-
-    /// That of the deepest folder that holds the session's.
-    fn wrapper(&self, home: &Path) -> &[String] {
-        let spec = &self.record.spec;
-        // A wrapper such as direnv runs the project's files, which a sandbox can write.
-        if spec.sandbox.is_some() {
-            return &[];
-        }
-        let place = spec.worktree.as_ref().map_or(&spec.dir, |worktree| &worktree.main);
-        let with_depth = self.inputs.config.wrap.iter().filter_map(|wrap| {
-            let dir = expand_home(&wrap.dir, home).canonicalize().ok()?;
-            place.starts_with(&dir).then(|| (dir.components().count(), &wrap.command))
-        });
-        with_depth.max_by_key(|(depth, _)| *depth).map_or(&[], |(_, command)| command)
     }
 
     fn find_program(&self, argv: &mut [String], install: &str, env: &Environment) -> Result<()> {

@@ -82,7 +82,7 @@ impl Launcher {
             needs,
             tools: needs_of_all().flat_map(|needs| needs.tools.clone()).collect(),
             project_tables: needs_of_all().flat_map(|needs| needs.project_tables.clone()).collect(),
-            moved: agent.moved_folders(host_env),
+            moved: agent.moved_folders(&spec.users_tool_home()),
             image: inputs.config.sandbox.image.clone(),
             interactive: job.has_terminal,
             job: sandbox::Job {

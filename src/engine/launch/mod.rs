@@ -13,8 +13,12 @@ mod command;
 mod credentials;
 mod enclose;
 mod origin;
+mod place;
+mod restart;
 pub mod resume;
+mod trust;
 pub mod workspace;
+mod wrapper;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -66,6 +70,8 @@ pub enum Purpose<'a> {
         prompt: FirstPrompt<'a>,
         start: &'a ConversationStart,
     },
+    /// The same, for a session that has run before.
+    Restart,
     Turn,
 }
 
@@ -76,6 +82,8 @@ pub struct Launch {
     pub scrollback: config::Scrollback,
     pub colors: TerminalColors,
     pub stored_env: Environment,
+    pub wrapped: Option<Environment>,
+    pub agents_worktree: Option<PathBuf>,
     pub conversation: ConversationRef,
     /// Its arguments hold a prompt.
     pub prompted: bool,
@@ -145,6 +153,7 @@ impl Launcher {
         let plain_program = Agent::default();
         let agent = inputs.agent_of(spec)?.unwrap_or(&plain_program);
         let is_turn = matches!(purpose, Purpose::Turn);
+        let is_restart = matches!(purpose, Purpose::Restart);
         let session_dir = self.session_dir(spec);
         let mut warnings = inputs.mistakes.clone();
         // On a full disk a session still runs, with its scrollback in memory.
@@ -159,15 +168,20 @@ impl Launcher {
         let mut inner_env = (spec.sandbox.as_ref())
             .map(|sandbox| enclose::inner_env(spec, sandbox, agent, &inputs.config, &host_env));
 
-        let step = command::Step { record, agent, inputs, session_dir: &session_dir };
+        let place = &self.place_of(spec);
+        let step =
+            command::Step { record, agent, inputs, place, session_dir: &session_dir, is_restart };
         let agent_env = inner_env.as_mut().unwrap_or(&mut host_env);
         let command = match purpose {
             Purpose::Interface { prompt, start } => step.for_interface(prompt, start, agent_env)?,
+            Purpose::Restart => {
+                step.for_interface(FirstPrompt::None, &ConversationStart::Usual, agent_env)?
+            }
             Purpose::Turn => step.for_turn(&self.paths.state, agent_env)?,
         };
-        warnings.extend(command.warning);
+        warnings.extend(command.warnings);
 
-        let mut argv = step.wrap(command.argv, &host_env)?;
+        let mut argv = step.wrap(inputs.wrapper(spec, place), command.argv, &host_env)?;
         if let Some(inner_env) = inner_env {
             let job = enclose::Job { argv, env: inner_env, has_terminal: !is_turn };
             argv = self.enclose(spec, agent, inputs, job, &mut host_env)?;
@@ -188,6 +202,8 @@ impl Launcher {
             scrollback: inputs.config.scrollback.clone(),
             colors: self.preferences.get().colors,
             stored_env,
+            wrapped: spec.wrapped.clone(),
+            agents_worktree: command.agents_worktree,
             conversation: command.conversation,
             prompted: command.prompted,
         };

@@ -20,6 +20,8 @@ impl Session {
         let hooks = self.open_hook_pipe();
         let before = self.record.clone();
         self.record.spec.env = launch.stored_env;
+        self.record.spec.wrapped = launch.wrapped;
+        self.record.status.agents_worktree = launch.agents_worktree;
         self.record.status.conversation = launch.conversation;
         self.record.status.set_up.clear();
         self.record.status.lifecycle = Lifecycle::Running;

@@ -6,6 +6,7 @@ use super::{HookPipe, Session, Timer};
 use crate::agent::{Evidence, Progress, ScreenView, State};
 use crate::base::clock;
 use crate::engine::store::journal::Kind;
+use crate::engine::store::record::Record;
 use crate::terminal::Frame;
 use crate::{platform, sandbox};
 
@@ -78,6 +79,7 @@ impl Session {
             status.since = clock::now();
             status.unseen = is_at_rest && (status.unseen || has_finished) && !is_watched;
         }
+        status.conversation.has_turns |= has_finished;
         if has_finished && status.conversation.is_unconfirmed() {
             self.timers.start(Timer::Confirm, Duration::ZERO);
         }
@@ -114,6 +116,19 @@ impl Session {
         }
     }
 
+    /// Only the first folder counts, since the agent may go elsewhere later.
+    fn note_agents_worktree(&mut self, event: &str, payload: &serde_json::Value) {
+        let Record { spec, status } = &mut self.record;
+        let agent = spec.agent.as_ref().and_then(|name| self.catalog.get(name.as_str()));
+        if status.agents_worktree.is_none()
+            && let Some(agent) = agent.filter(|agent| agent.makes_worktree(&spec.args))
+            && let Some(dir) = agent.reported_dir(event, payload).filter(|dir| *dir != spec.dir)
+        {
+            status.agents_worktree = Some(dir);
+            self.save();
+        }
+    }
+
     fn hook_pipe(&mut self) -> Option<&mut HookPipe> {
         self.running()?.hooks.as_mut()
     }
@@ -136,6 +151,7 @@ impl Session {
             if let Some(host) = payload.as_str().filter(|_| event == sandbox::REFUSED_EVENT) {
                 self.note_refused_host(host);
             }
+            self.note_agents_worktree(event, &payload);
             let progress = &mut self.record.status.progress;
             if let Some(id) = self.tracker.hook(event, &payload, progress, Instant::now()) {
                 self.enter_conversation(&id);

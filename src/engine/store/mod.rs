@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::clock;
 use crate::base::files::private_file;
-pub use preferences::{PreferenceStore, Preferences};
+pub use preferences::{PreferenceStore, Preferences, WrapperAnswer};
 pub use writer::Writer;
 
 /// The format of each of our JSON files.

@@ -7,11 +7,14 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::{Unusable, Writer, writer};
+use crate::base::Environment;
+use crate::base::ids::AgentName;
 use crate::engine::keeper_link::KeeperLink;
 use crate::sandbox::Mount;
 use crate::terminal::TerminalColors;
 
 const MAX_RECENT_DIRS: usize = 30;
+const MAX_WRAPPER_ANSWERS: usize = 200;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,6 +26,24 @@ pub struct Preferences {
     pub capture_outside: Option<bool>,
     /// A copy of `exposed.json`. A server of the first release reads and adds to this one.
     pub exposed: Option<Vec<Vec<Mount>>>,
+    /// Newest first.
+    pub wrapper_answers: Vec<WrapperAnswer>,
+}
+
+/// Where a wrapper moved an agent's folders when it was last run in a checkout.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WrapperAnswer {
+    pub agent: Option<AgentName>,
+    pub checkout: PathBuf,
+    /// A hash of the wrapper's command, which may hold a secret.
+    pub wrap: u32,
+    pub changed: Environment,
+}
+
+impl WrapperAnswer {
+    pub fn has_question_of(&self, other: &WrapperAnswer) -> bool {
+        self.agent == other.agent && self.checkout == other.checkout && self.wrap == other.wrap
+    }
 }
 
 impl Preferences {
@@ -43,6 +64,12 @@ impl Preferences {
         self.recent_dirs.retain(|other| *other != dir);
         self.recent_dirs.insert(0, dir.into());
         self.recent_dirs.truncate(MAX_RECENT_DIRS);
+    }
+
+    pub fn add_wrapper_answer(&mut self, answer: WrapperAnswer) {
+        self.wrapper_answers.retain(|other| !other.has_question_of(&answer));
+        self.wrapper_answers.insert(0, answer);
+        self.wrapper_answers.truncate(MAX_WRAPPER_ANSWERS);
     }
 }
 

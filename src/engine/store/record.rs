@@ -35,6 +35,8 @@ pub struct Spec {
     pub env: Environment,
     /// The names of those.
     pub withheld: Vec<String>,
+    /// The variables that move the agent's folders, if the folder's wrapper changes any of them.
+    pub wrapped: Option<Environment>,
     pub umask: u32,
     pub file_limit: Option<u64>,
     pub created: i64,
@@ -68,6 +70,8 @@ pub struct Status {
     /// A shell command to run before the next start.
     pub set_up: String,
     pub refused_hosts: Vec<String>,
+    /// The worktree that the agent has made for itself, by a flag of the user's.
+    pub agents_worktree: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -233,8 +237,16 @@ impl Spec {
         if self.has_private_home() {
             ToolHome::Private(sandbox::private_home(session_dir))
         } else {
-            ToolHome::User(self.env.clone())
+            self.users_tool_home()
         }
+    }
+
+    /// Where the agent's files are outside of any sandbox.
+    pub fn users_tool_home(&self) -> ToolHome {
+        let mut env = self.env.clone();
+        let Some(wrapped) = &self.wrapped else { return ToolHome::User(env) };
+        env.extend(wrapped);
+        ToolHome::Wrapped(env)
     }
 }
 

@@ -1,0 +1,65 @@
+//! The folder that a session's settings go by. For one in a worktree of ours, that is the same
+//! folder in the checkout that the worktree was made from.
+
+use std::path::{Path, PathBuf};
+
+use super::Launcher;
+use crate::engine::store::record::Spec;
+
+pub struct Place {
+    /// The checkout that the session works in.
+    pub checkout: PathBuf,
+    /// The user's checkout that it stands for, which is itself unless we made it.
+    pub source: PathBuf,
+    /// The session's folder, in `source`.
+    pub source_dir: PathBuf,
+    /// The project's main checkout.
+    pub root: PathBuf,
+}
+
+impl Place {
+    pub fn is_our_worktree(&self) -> bool {
+        self.checkout != self.source
+    }
+
+    /// What a path in `source` is in `checkout`.
+    pub fn in_checkout(&self, path: &Path) -> PathBuf {
+        moved(path, &self.source, &self.checkout)
+    }
+}
+
+fn moved(path: &Path, from: &Path, to: &Path) -> PathBuf {
+    match path.strip_prefix(from) {
+        Ok(rest) => to.components().chain(rest.components()).collect(),
+        Err(_) => path.into(),
+    }
+}
+
+impl Launcher {
+    pub(super) fn place_of(&self, spec: &Spec) -> Place {
+        let project = spec.find_project();
+        let (checkout, source) = match &spec.worktree {
+            Some(worktree) => (worktree.dir.clone(), worktree.main.clone()),
+            None if self.is_guest(spec, &project.checkout) => {
+                (project.checkout, project.root.clone())
+            }
+            None => (project.checkout.clone(), project.checkout),
+        };
+        let source_dir = moved(&spec.dir, &checkout, &source);
+        Place { checkout, source, source_dir, root: project.root }
+    }
+
+    /// Whether it works in the worktree of another session, and may take that for the project.
+    /// What a sandbox has written there is the project only to another sandbox that was put there.
+    fn is_guest(&self, spec: &Spec, checkout: &Path) -> bool {
+        let worktrees = self.paths.state.join("worktrees").canonicalize();
+        let is_sandbox_beside = spec.sandbox.is_some() && spec.project.is_some();
+        worktrees.is_ok_and(|ours| checkout.starts_with(ours))
+            && (is_sandbox_beside || !self.was_exposed(checkout))
+    }
+
+    /// Whether a sandbox has been able to write any of it.
+    pub(super) fn was_exposed(&self, checkout: &Path) -> bool {
+        self.projects.exposure.confinement(checkout).is_some()
+    }
+}
