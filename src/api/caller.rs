@@ -9,6 +9,10 @@ impl Caller {
     /// This process.
     pub fn current() -> Caller {
         let pair = |(name, value): (OsString, OsString)| {
+            // A session may work in another folder, and must still find this server.
+            let is_home = name == "AGENTS_HOME";
+            let absolute = is_home.then(|| std::path::absolute(&value).ok()).flatten();
+            let value = absolute.map_or(value, OsString::from);
             [name.as_encoded_bytes(), b"=", value.as_encoded_bytes()].concat()
         };
         // The folder may have been deleted, which matters only to a launch that names no other.

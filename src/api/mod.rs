@@ -18,7 +18,7 @@ pub use errors::{
 pub use generated::*;
 pub use session::age;
 pub use ssh::bridge;
-pub use streams::{read_rows, whole_turn};
+pub use streams::{read_rows, rest_of_turn, whole_turn};
 
 mod generated {
     tonic::include_proto!("agents.v1");

@@ -1,6 +1,6 @@
 //! Streamed answers, read to their end.
 
-use tonic::{IntoRequest, Status};
+use tonic::{IntoRequest, Status, Streaming};
 
 use super::activity::Kind;
 use super::{Activity, AskRequest, Client, ReadRequest};
@@ -26,7 +26,11 @@ pub async fn whole_turn(
     client: &mut Client,
     request: impl IntoRequest<AskRequest>,
 ) -> Result<Vec<Activity>, Status> {
-    let mut stream = client.ask(request).await?.into_inner();
+    rest_of_turn(client.ask(request).await?.into_inner()).await
+}
+
+/// What is left of such a stream.
+pub async fn rest_of_turn(mut stream: Streaming<Activity>) -> Result<Vec<Activity>, Status> {
     let mut activities = Vec::new();
     while let Some(activity) = stream.message().await? {
         let is_last = matches!(activity.kind(), Kind::Completion | Kind::Error);

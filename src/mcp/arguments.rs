@@ -3,8 +3,6 @@
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 
-const DEFAULT_TIMEOUT_SECONDS: u64 = 300;
-
 #[derive(Deserialize, JsonSchema)]
 pub struct Named {
     /// The session's name.
@@ -30,7 +28,7 @@ pub struct Prompt {
     pub text: String,
     /// For `ask`: the agent, if the session is new.
     pub agent: Option<String>,
-    /// 300 if not given.
+    /// How long to wait, 300 if not given. The session works on after that.
     pub timeout_seconds: Option<u64>,
 }
 
@@ -39,7 +37,7 @@ pub struct Wait {
     pub session: String,
     /// Wait for this regular expression on its screen instead.
     pub text: Option<String>,
-    /// 300 if not given.
+    /// How long to wait, 300 if not given. The session works on after that.
     pub timeout_seconds: Option<u64>,
 }
 
@@ -55,9 +53,4 @@ pub struct Search {
 pub struct Handoff {
     pub session: String,
     pub note: Option<String>,
-}
-
-/// A tool's `timeout_seconds` as a request's `timeout_ms`.
-pub fn timeout_ms(seconds: Option<u64>) -> Option<u64> {
-    Some(seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS).saturating_mul(1000))
 }

@@ -1,7 +1,10 @@
 //! The API as MCP tools on standard input and output. The server limits what they may do.
 
 mod arguments;
+mod environment;
+mod patience;
 mod tools;
+mod waits;
 
 use anyhow::Result;
 use rmcp::ServiceExt;
@@ -11,6 +14,7 @@ use crate::platform;
 use tools::Tools;
 
 pub async fn serve(target: Target) -> Result<()> {
+    environment::restore()?;
     let identity = find_identity(&target).await?;
     let service = Tools::new(target, identity).serve(rmcp::transport::stdio()).await?;
     service.waiting().await?;
@@ -22,8 +26,8 @@ async fn find_identity(target: &Target) -> Result<String> {
     let mut connection = target.connect().await?;
     let list = connection.client.list_sessions(api::ListRequest::default()).await?.into_inner();
     let named = std::env::var(crate::SESSION_VARIABLE).ok();
-    // Codex passes its MCP servers none of its variables, so the session is also looked for among
-    // our ancestors. The pids of another machine say nothing about those.
+    // A client may have passed on only some of its variables, so the session is also looked for
+    // among our ancestors. The pids of another machine say nothing about those.
     let ancestors = if target.host.is_none() { platform::ancestors() } else { Vec::new() };
     let is_ours = |session: &api::Session| {
         named.as_ref() == Some(&session.id)

@@ -14,8 +14,8 @@ pub use descriptors::{
 };
 pub use image::{command_from, image_of, installed_path, own_files, own_image};
 pub use process::{
-    ancestors, command_line, control_group, exit_notice, signal, signal_group, signal_name,
-    start_session,
+    ancestors, command_line, control_group, environment_of, exit_notice, signal, signal_group,
+    signal_name, start_session,
 };
 pub use pty::{open_pty, read_terminal, write_terminal};
 pub use rustix::process::Signal;

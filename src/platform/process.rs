@@ -68,6 +68,12 @@ pub fn command_line(pid: u32) -> Vec<String> {
     String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect()
 }
 
+/// The `NAME=value` pairs that a process was started with. Empty if it is not ours to read.
+pub fn environment_of(pid: u32) -> Vec<Vec<u8>> {
+    let bytes = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+    bytes.split(|&byte| byte == 0).map(Vec::from).collect()
+}
+
 /// The control group of a process, as systemd names it.
 pub fn control_group(pid: u32) -> String {
     fs::read_to_string(format!("/proc/{pid}/cgroup")).unwrap_or_default()

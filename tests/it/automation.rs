@@ -1,68 +1,13 @@
-//! Events, gRPC and MCP.
+//! Events and gRPC.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::harness::*;
-use crate::headless::with_bot;
 use crate::real_agents::Lab;
 use crate::state::report;
 
-fn next_json(program: &mut Background) -> Value {
+pub fn next_json(program: &mut Background) -> Value {
     program.next_line().parse().unwrap()
-}
-
-/// A client of `agents mcp`.
-struct Mcp(Background);
-
-impl Mcp {
-    /// With `session`, the tools are called as that session's agent.
-    fn connect(home: &Home, session: Option<&str>) -> Mcp {
-        Mcp::connect_in(home, session, "project")
-    }
-
-    fn connect_in(home: &Home, session: Option<&str>, dir: &str) -> Mcp {
-        let mut command = home.command(&["mcp"]);
-        command.current_dir(home.path(dir));
-        if let Some(name) = session {
-            command.env("AGENTS_SESSION_ID", home.session(name)["id"].as_str().unwrap());
-        }
-        let mut client = Mcp(Background::with_input(&mut command));
-        let greeting = json!({
-            "protocolVersion": "2025-06-18",
-            "capabilities": {},
-            "clientInfo": { "name": "test", "version": "1" },
-        });
-        client.request("initialize", greeting);
-        client.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
-        client
-    }
-
-    fn send(&mut self, message: Value) {
-        self.0.send(format!("{message}\n"));
-    }
-
-    fn request(&mut self, method: &str, params: Value) -> Value {
-        self.send(json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }));
-        next_json(&mut self.0)["result"].take()
-    }
-
-    fn call(&mut self, tool: &str, arguments: Value) -> Value {
-        self.request("tools/call", json!({ "name": tool, "arguments": arguments }))
-    }
-
-    #[track_caller]
-    fn succeeds(&mut self, tool: &str, arguments: Value, says: &str) {
-        let result = self.call(tool, arguments);
-        assert_ne!(result["isError"], true, "{result}");
-        assert_has(result["content"][0]["text"].as_str().unwrap(), says);
-    }
-
-    #[track_caller]
-    fn fails(&mut self, tool: &str, arguments: Value, says: &str) {
-        let result = self.call(tool, arguments);
-        assert_eq!(result["isError"], true, "{result}");
-        assert_has(result["content"][0]["text"].as_str().unwrap(), says);
-    }
 }
 
 #[test]
@@ -104,82 +49,6 @@ fn a_slow_watcher_is_told_what_it_missed() {
     let mut lines = std::iter::repeat_with(|| next_json(&mut events));
     let notice = lines.find(|event| event["event"] == "missed").unwrap();
     assert!(notice["missed"].as_u64() > Some(0));
-}
-
-#[test]
-fn a_helper_in_a_nested_repository_runs_its_turn() {
-    let home = with_bot();
-    home.shell("git init -q; git init -q nested");
-    home.puppet("lead", None);
-    let ask = json!({ "session": "helper", "agent": "bot", "text": "work" });
-    Mcp::connect_in(&home, Some("lead"), "project/nested").succeeds("ask", ask, "work of 0");
-}
-
-#[test]
-fn an_agent_has_helpers_within_limits() {
-    let home = with_bot();
-    home.puppet("lead", None);
-    home.puppet("asks", None);
-    home.ok(&["new", "-n", "far", "-C", "~", "--", "cat"]);
-    home.print("asks", report("blocked", "approve rm"));
-    home.wait_until("asks", "blocked");
-    let mut lead = Mcp::connect(&home, Some("lead"));
-    lead.succeeds(
-        "ask",
-        json!({ "session": "helper", "agent": "bot", "text": "work" }),
-        "work of 0",
-    );
-    lead.succeeds("read_screen", json!({ "session": "helper" }), "› work");
-    let window = home.attach("lead");
-    assert!(window.find("└ helper").1 < window.find(" asks ").1);
-
-    lead.fails("read_screen", json!({ "session": "far" }), "another project");
-    lead.fails("start_session", json!({ "agent": "bot", "dir": "~" }), "lead's project");
-    lead.fails("start_session", json!({ "agent": "shell" }), "one of the agents");
-    lead.fails("send_prompt", json!({ "session": "asks", "text": "y" }), "waiting for an answer");
-    lead.fails("stop_session", json!({ "session": "asks" }), "only its own helpers");
-    let listed = lead.request("tools/call", json!({ "name": "list_sessions" })).to_string();
-    assert!(!listed.contains(r#"\"far\""#));
-    assert_eq!(home.file("project/asks"), "");
-
-    let new = |name: &str| json!({ "session": name, "agent": "bot", "text": "hi" });
-    Mcp::connect(&home, Some("helper")).succeeds("ask", new("second"), "hi");
-    Mcp::connect(&home, Some("second")).fails("ask", new("third"), "at most 2 levels");
-    let starts = |n| {
-        let result = Mcp::connect(&home, Some("lead")).call("ask", new(&format!("more{n}")));
-        result["isError"] != true
-    };
-    let started = std::thread::scope(|scope| {
-        let asks: Vec<_> = (0..12).map(|n| scope.spawn(move || starts(n))).collect();
-        asks.into_iter().map(|ask| usize::from(ask.join().unwrap())).sum::<usize>()
-    });
-    assert_eq!(started, 6);
-    lead.fails("ask", new("ninth"), "at most 8 helpers");
-    lead.succeeds("stop_session", json!({ "session": "second" }), "stopped");
-    lead.succeeds("handoff", json!({ "session": "helper" }), ".agents/handoffs/");
-}
-
-#[test]
-#[ignore = "needs the real CLIs, and root for a network namespace"]
-fn claude_lists_our_tools_and_a_client_reads_a_helpers_answer() {
-    let lab = Lab::new("claude");
-    let config =
-        json!({ "mcpServers": { "agents": { "command": AGENTS, "args": ["mcp"] } } }).to_string();
-    lab.home.ok(&["ask", "-n", "lead", "-a", "claude", "say hi", "--", "--mcp-config", &config]);
-    assert_has(&lab.home.file("requests"), "mcp__agents__start_session");
-    let mut client = Mcp::connect(&lab.home, None);
-    client.succeeds(
-        "start_session",
-        json!({ "agent": "codex", "name": "helper", "prompt": "say zebrafig" }),
-        "helper",
-    );
-    client.succeeds("wait", json!({ "session": "helper" }), r#""answer":"zebrafig""#);
-    client.succeeds(
-        "send_prompt",
-        json!({ "session": "helper", "text": "say quollnut" }),
-        r#""answer":"quollnut""#,
-    );
-    client.succeeds("search_history", json!({ "query": "quollnut" }), "codex");
 }
 
 #[test]

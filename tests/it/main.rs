@@ -25,6 +25,7 @@ mod last_release;
 mod layers;
 mod limits;
 mod losses;
+mod mcp;
 mod operations;
 mod output;
 mod presets;
