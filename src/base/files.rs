@@ -112,7 +112,7 @@ pub fn open_beneath(root: &Path, path: &Path) -> io::Result<File> {
 }
 
 /// The text of a regular file inside `root`, and whether there is more than was read.
-pub fn read_beneath(root: &Path, path: &str) -> io::Result<(String, bool)> {
+pub fn read_beneath(root: &Path, path: impl AsRef<Path>) -> io::Result<(String, bool)> {
     let file = open_beneath(root, path.as_ref())?;
     let is_truncated = file.metadata()?.len() > MAX_READ_BYTES;
     let mut bytes = Vec::new();

@@ -85,7 +85,8 @@ impl Engine {
         let sandboxes = records.iter().filter_map(|record| record.spec.sandbox.as_ref());
         let mounts: Vec<_> = sandboxes.map(|sandbox| &sandbox.mounts[..]).collect();
         let exposure = Exposure::load(&paths.state, preferences.clone(), &mounts, &problems);
-        let projects = Projects::new(exposure, settings.clone(), shutdown.cut_off().clone());
+        let projects =
+            Projects::new(&paths.state, exposure, settings.clone(), shutdown.cut_off().clone());
         let intents = Intents::new(&paths.state);
         let launcher = Launcher {
             intents: intents.clone(),

@@ -1,8 +1,9 @@
-//! What has changed in a checkout since a commit, untracked files included.
+//! What has changed in a checkout since a commit, untracked files and submodules included.
 
 use anyhow::Result;
 
-use super::Git;
+use super::raw::{self, Difference};
+use super::{Git, names, submodules};
 use crate::base::files;
 
 /// More files are counted, but not listed.
@@ -10,8 +11,17 @@ pub const MAX_FILES: usize = 2000;
 const MAX_PATCH: usize = 1 << 20;
 /// Of untracked files, about this much is read in order to count their lines.
 const MAX_UNTRACKED_BYTES: usize = 64 << 20;
-/// Git's tree with nothing in it: the base of a repository that had no commit.
-const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+/// For a `git diff` that runs none of the repository's programs, and prints the same whatever the
+/// user's settings.
+pub const DIFF_OPTIONS: [&str; 7] = [
+    "--no-ext-diff",
+    "--no-textconv",
+    "--no-color",
+    "--no-renames",
+    "--no-relative",
+    "--submodule=short",
+    "-O/dev/null",
+];
 /// Files and folders whose content some tool runs without being asked to. Those of agents are in
 /// the agents' own files.
 const RUN_LATER: &str = "\
@@ -36,13 +46,19 @@ impl Change {
     }
 }
 
-/// The arguments of a `git diff` against `base` that runs none of the repository's programs.
-fn diff<'a>(base: &'a str, more: &[&'a str]) -> Vec<&'a str> {
-    let mut args = vec!["diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames"];
-    args.push("--ignore-submodules=dirty");
-    args.push(if base.is_empty() { EMPTY_TREE } else { base });
-    args.extend(more);
-    args
+/// An empty base stands for a repository that had no commit.
+fn base_or_empty_tree(git: &Git, base: &str) -> Result<String> {
+    if base.is_empty() {
+        git.run(&["hash-object", "-t", "tree", "--stdin"])
+    } else {
+        Ok(base.into())
+    }
+}
+
+/// What a submodule is compared with: the commit that it was at, if it has that.
+fn base_of_submodule(submodule: &Git, pointer: Option<&str>) -> Result<String> {
+    let old = pointer.map(|pointer| submodule.commit(pointer)).transpose()?.flatten();
+    old.map_or_else(|| submodule.head(), Ok)
 }
 
 pub fn untracked(git: &Git) -> Result<Vec<String>> {
@@ -51,11 +67,7 @@ pub fn untracked(git: &Git) -> Result<Vec<String>> {
 
 /// Files that tools run later come first, so that no limit hides them.
 pub fn list(git: &Git, base: &str, agents_run: &[String]) -> Result<Vec<Change>> {
-    let counted = git.paths(&diff(base, &["--numstat", "-z", "--"]))?;
-    let mut changes: Vec<Change> = counted.iter().filter_map(|line| parse_numstat(line)).collect();
-    for path in untracked(git)? {
-        changes.push(Change { path, untracked: true, ..Change::default() });
-    }
+    let mut changes = list_unsorted(git, &base_or_empty_tree(git, base)?)?;
     changes.sort_by_cached_key(|change| (!change.runs_later(agents_run), change.path.clone()));
 
     let mut bytes_read = 0;
@@ -64,12 +76,40 @@ pub fn list(git: &Git, base: &str, agents_run: &[String]) -> Result<Vec<Change>>
             break;
         }
         // A link or a file that has just gone counts as empty.
-        let (text, _) = files::read_beneath(&git.dir, &change.path).unwrap_or_default();
+        let (text, _) = read(git, &change.path).unwrap_or_default();
         bytes_read += text.len();
         change.binary = text.contains('\0');
         change.added = if change.binary { 0 } else { text.lines().count() as u32 };
     }
     Ok(changes)
+}
+
+fn list_unsorted(git: &Git, base: &str) -> Result<Vec<Change>> {
+    let args = [&["diff", "--numstat"], &DIFF_OPTIONS[..], &raw::OPTIONS, &[base, "--"]].concat();
+    let fields = git.paths(&args)?;
+    let (differences, counts) = raw::parse(&fields);
+    let mut changes: Vec<Change> = counts.iter().filter_map(|line| parse_numstat(line)).collect();
+    for path in untracked(git)? {
+        changes.push(Change { path, untracked: true, ..Change::default() });
+    }
+    for Difference { path, old, new } in differences {
+        let Some(submodule) = new.pointer().and_then(|_| submodules::open(git, &path)) else {
+            continue;
+        };
+        if old.pointer() == Some(&submodule.head()?) {
+            changes.retain(|change| change.path != path);
+        }
+        let inside = list_unsorted(&submodule, &base_of_submodule(&submodule, old.pointer())?)?;
+        let from_top =
+            |change: Change| Change { path: format!("{path}/{}", change.path), ..change };
+        changes.extend(inside.into_iter().map(from_top));
+    }
+    Ok(changes)
+}
+
+/// The start of a file's text, and whether there is more.
+pub fn read(git: &Git, path: &str) -> std::io::Result<(String, bool)> {
+    files::read_beneath(&git.dir, names::to_os(path))
 }
 
 /// Reads `ADDED<tab>REMOVED<tab>PATH`, where a binary file has dashes for numbers.
@@ -85,9 +125,45 @@ fn parse_numstat(line: &str) -> Option<Change> {
     })
 }
 
+/// Untracked files as a patch. `options` are those of `git diff`.
+pub fn patch_of_new_files(
+    git: &Git,
+    paths: &[String],
+    options: &[&str],
+    limit: u64,
+) -> Result<Vec<u8>> {
+    if paths.is_empty() {
+        return Ok(Vec::new());
+    }
+    // To an index that holds only the intent to add them, they are new, and their filters apply.
+    let git_dir = git.run(&["rev-parse", "--absolute-git-dir"])?;
+    let index = git.path(&git_dir).join(format!("agents-index-{:016x}", fastrand::u64(..)));
+    let scratch = git.with_index(index.clone());
+    let add =
+        ["add", "--intent-to-add", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"];
+    let patch = scratch
+        .feed(&add, &names::to_list(paths))
+        .and_then(|_| scratch.bytes(&[&["diff"], options].concat(), &[], limit));
+    if let Err(error) = std::fs::remove_file(&index) {
+        tracing::info!("cannot remove {}: {error}", index.display());
+    }
+    patch
+}
+
 /// One file's hunks, and whether there is more than is returned.
 pub fn patch(git: &Git, base: &str, path: &str) -> Result<(String, bool)> {
-    let bytes = git.bytes(&diff(base, &["--", path]), &[], MAX_PATCH as u64)?;
+    let base = base_or_empty_tree(git, base)?;
+    for (slash, _) in path.trim_end_matches('/').match_indices('/') {
+        let folder = &path[..slash];
+        if let Some(submodule) = submodules::open(git, folder) {
+            let pointer = submodules::pointer(git, &base, folder)?;
+            let base = base_of_submodule(&submodule, pointer.as_deref())?;
+            return patch(&submodule, &base, &path[slash + 1..]);
+        }
+    }
+    let one_file = ["--unified=3", "--ignore-submodules=dirty", &base, "--", path];
+    let args = [&["diff"], &DIFF_OPTIONS[..], &one_file].concat();
+    let bytes = git.bytes(&args, &[], MAX_PATCH as u64)?;
     if bytes.is_empty() {
         return patch_of_untracked(git, path);
     }
@@ -97,10 +173,13 @@ pub fn patch(git: &Git, base: &str, path: &str) -> Result<(String, bool)> {
 }
 
 fn patch_of_untracked(git: &Git, path: &str) -> Result<(String, bool)> {
-    if let Ok(target) = git.dir.join(path).read_link() {
+    if path.ends_with('/') {
+        return Ok(("A repository of its own, which is no submodule".into(), false));
+    }
+    if let Ok(target) = git.path(path).read_link() {
         return Ok((format!("A link to {}", target.display()), false));
     }
-    let (text, is_truncated) = files::read_beneath(&git.dir, path)?;
+    let (text, is_truncated) = read(git, path)?;
     if text.contains('\0') {
         return Ok(("A binary file".into(), false));
     }

@@ -2,45 +2,47 @@
 //! repository. Every run has a time limit.
 
 use std::collections::HashSet;
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use tokio_util::sync::CancellationToken;
 
-use crate::base::Environment;
+use super::{Confinement, names};
 use crate::base::text::printable;
-use crate::config::Image;
+use crate::base::{Environment, files};
 use crate::platform::{self, Bounds, Finished};
-use crate::sandbox::{self, Mount};
+use crate::sandbox::Mount;
 
 const MAX_OUTPUT: u64 = 64 << 20;
 const MAX_COMPLAINT: usize = 1000;
+/// Git's exit code for "no", where a failure has another.
+const NO: i32 = 1;
 const TIME_LIMIT: Duration = Duration::from_secs(2 * 60);
 /// For the commands that run the user's hooks, use the network or write a whole checkout.
 const SLOW_TIME_LIMIT: Duration = Duration::from_secs(20 * 60);
-const SLOW_COMMANDS: [&str; 11] = [
-    "add", "am", "apply", "bundle", "clone", "commit", "fetch", "merge", "push", "reset",
-    "worktree",
-];
-const COMMITTING_COMMANDS: [&str; 3] = ["am", "commit", "merge"];
-/// Looking must not take the index's lock from an agent, or start the repository's file monitor.
-const OPTIONS: [&str; 6] = [
-    "--no-optional-locks",
-    "--literal-pathspecs",
-    "-c",
+const SLOW_COMMANDS: &str =
+    "add am apply checkout commit fetch index-pack lfs merge pack-objects push reset worktree";
+/// Those that we give the names of files. No other gets `--literal-pathspecs`, since a hook would
+/// inherit it, and its own patterns would match nothing.
+const COMMANDS_WITH_PATHS: &str = "add clean diff ls-files ls-tree";
+const SETTINGS: [&str; 6] = [
+    // Looking must not start the repository's file monitor.
     "core.fsmonitor=false",
-    "-c",
     "core.quotePath=false",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.showSignature=false",
+    // These two also reach the git that git runs in a submodule.
+    "status.showUntrackedFiles=all",
+    "submodule.recurse=false",
 ];
-
-/// All that a confined git may see, and the image to run it in where there is no bubblewrap.
-#[derive(Clone)]
-struct Confinement {
-    mounts: Vec<Mount>,
-    image: Image,
-}
+/// They would point git at another repository, or change what it prints or takes for a name.
+const UNWANTED_VARIABLES: &str = "\
+    GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_OBJECT_DIRECTORY GIT_CONFIG \
+    GIT_DIFF_OPTS GIT_GLOB_PATHSPECS GIT_NOGLOB_PATHSPECS GIT_ICASE_PATHSPECS";
 
 #[derive(Clone)]
 pub struct Git {
@@ -49,15 +51,19 @@ pub struct Git {
     confinement: Option<Confinement>,
     hooks: bool,
     cancel: Option<CancellationToken>,
+    /// Takes the place of the checkout's index.
+    index: Option<PathBuf>,
 }
 
+/// Where and how it runs.
 impl Git {
     pub fn new(dir: &Path, env: &Environment) -> Git {
-        Git { dir: dir.into(), env: env.clone(), confinement: None, hooks: true, cancel: None }
+        let env = env.clone();
+        Git { dir: dir.into(), env, confinement: None, hooks: true, cancel: None, index: None }
     }
 
-    pub fn confined(self, mounts: Vec<Mount>, image: Image) -> Git {
-        Git { confinement: Some(Confinement { mounts, image }), hooks: false, ..self }
+    pub fn confined(self, confinement: Confinement) -> Git {
+        Git { confinement: Some(confinement), hooks: false, ..self }
     }
 
     pub fn is_confined(&self) -> bool {
@@ -87,57 +93,88 @@ impl Git {
         Git { cancel: None, ..self.clone() }
     }
 
-    /// The user's name and address, as the variables that give them to a git that cannot see the
-    /// user's config.
-    pub fn identity(&self) -> Vec<(String, String)> {
-        // Reading a setting runs nothing of the repository's.
-        let host = Git::new(&self.dir, &self.env);
-        let mut variables = Vec::new();
-        for (part, key) in [("NAME", "user.name"), ("EMAIL", "user.email")] {
-            let value = host.run(&["config", "--get", key]).unwrap_or_default();
-            if !value.trim().is_empty() {
-                variables.push((format!("GIT_AUTHOR_{part}"), value.trim().to_owned()));
-                variables.push((format!("GIT_COMMITTER_{part}"), value.trim().to_owned()));
-            }
-        }
-        variables
+    /// In a submodule, or in a repository that we have just made from this one.
+    pub(super) fn at(&self, dir: PathBuf) -> Git {
+        Git { dir, ..self.clone() }
     }
 
-    fn confined_command(&self, confinement: &Confinement, subcommand: &str) -> Result<Command> {
-        let words =
-            sandbox::confine(&confinement.mounts, &self.dir, &confinement.image, &self.env)?;
-        let (program, args) = words.split_first().context("the sandbox has no command")?;
-        // Bubblewrap passes its own environment on, where Podman passes only what it is told to.
-        let env = if program == "bwrap" { self.env.only(&["PATH"]) } else { self.env.clone() };
-        let mut command = env.command(program);
-        command.args(args).arg("git");
-        if COMMITTING_COMMANDS.contains(&subcommand) {
-            command.envs(self.identity());
-        }
-        Ok(command)
+    pub(super) fn with_index(&self, index: PathBuf) -> Git {
+        Git { index: Some(index), ..self.clone() }
     }
 
+    pub(super) fn env(&self) -> &Environment {
+        &self.env
+    }
+
+    pub(super) fn home(&self) -> PathBuf {
+        self.env.home()
+    }
+}
+
+/// Files. Where git is confined, we reach no more of them than it does.
+impl Git {
+    /// Where a file of the checkout is.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.join(names::to_os(name))
+    }
+
+    /// `path` has no link in it.
+    pub(super) fn may_see(&self, path: &Path) -> bool {
+        self.confinement.as_ref().is_none_or(|confinement| confinement.root_of(path).is_some())
+    }
+
+    /// Splits a path into a folder that is safe to open, and the way from there.
+    pub(super) fn beneath(&self, path: &Path) -> io::Result<(PathBuf, PathBuf)> {
+        let existing = path.ancestors().find(|part| part.exists()).unwrap_or(path);
+        let mut real = existing.canonicalize()?;
+        real.extend(path.strip_prefix(existing).unwrap_or("".as_ref()));
+        let root = match &self.confinement {
+            Some(confinement) => confinement.root_of(&real),
+            None => Some(real.as_path()),
+        };
+        let root = root.ok_or_else(|| io::Error::other("it is outside of the repository"))?;
+        let root = root.ancestors().find(|part| part.is_dir()).unwrap_or(root);
+        Ok((root.into(), real.strip_prefix(root).unwrap_or(&real).into()))
+    }
+
+    pub(super) fn open(&self, path: &Path) -> io::Result<File> {
+        let (root, way) = self.beneath(path)?;
+        files::open_beneath(&root, &way)
+    }
+}
+
+/// Commands. Names go in and out as [`names`] has them.
+impl Git {
     fn command(&self, args: &[&str]) -> Result<Command> {
+        ensure!(self.dir.is_dir(), "{} was moved or deleted", self.dir.display());
         let mut git = match &self.confinement {
-            Some(confinement) => self.confined_command(confinement, subcommand(args))?,
+            Some(confinement) => confinement.command(&self.dir, &self.env)?,
             None => self.env.command("git"),
         };
-        git.args(OPTIONS);
+        // Looking must not take the index's lock from an agent.
+        git.arg("--no-optional-locks");
+        if is_among(args, COMMANDS_WITH_PATHS) {
+            git.arg("--literal-pathspecs");
+        }
+        git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         if !self.hooks {
             git.args(["-c", "core.hooksPath=/dev/null"]);
         }
-        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+        for name in UNWANTED_VARIABLES.split_whitespace() {
             git.env_remove(name);
         }
-        git.args(args).env("GIT_TERMINAL_PROMPT", "0").current_dir(&self.dir);
+        if let Some(index) = &self.index {
+            git.env("GIT_INDEX_FILE", index).args(["-c", "core.splitIndex=false"]);
+        }
+        git.args(args.iter().map(|arg| names::to_os(arg)));
+        git.env("GIT_TERMINAL_PROMPT", "0").current_dir(&self.dir);
         Ok(git)
     }
 
     /// Fails only if git did not get to its own end, whatever its exit status.
     pub(super) fn finish(&self, args: &[&str], input: &[u8], limit: u64) -> Result<Finished> {
-        let is_slow = SLOW_COMMANDS.contains(&subcommand(args));
         let bounds = Bounds {
-            time: if is_slow { SLOW_TIME_LIMIT } else { TIME_LIMIT },
+            time: if is_among(args, SLOW_COMMANDS) { SLOW_TIME_LIMIT } else { TIME_LIMIT },
             output: limit,
             cancel: self.cancel.as_ref(),
         };
@@ -154,18 +191,23 @@ impl Git {
     /// returned.
     pub fn bytes(&self, args: &[&str], input: &[u8], limit: u64) -> Result<Vec<u8>> {
         let finished = self.finish(args, input, limit)?;
-        // Outside of the index, git counts a difference as a failure.
-        let differs = args.contains(&"--no-index") && finished.stderr.is_empty();
-        if finished.status.success() || differs || finished.stdout.len() as u64 > limit {
+        if finished.status.success() || finished.stdout.len() as u64 > limit {
             Ok(finished.stdout)
         } else {
             Err(complaint(args, &finished))
         }
     }
 
+    /// All of its output.
+    pub fn feed(&self, args: &[&str], input: &[u8]) -> Result<String> {
+        let output = self.bytes(args, input, MAX_OUTPUT)?;
+        let is_whole = output.len() as u64 <= MAX_OUTPUT;
+        ensure!(is_whole, "git {} printed over {} MiB", subcommand(args), MAX_OUTPUT >> 20);
+        Ok(names::to_text(&output).trim_end_matches('\n').into())
+    }
+
     pub fn run(&self, args: &[&str]) -> Result<String> {
-        let output = self.bytes(args, &[], MAX_OUTPUT)?;
-        Ok(String::from_utf8_lossy(&output).trim_end_matches('\n').into())
+        self.feed(args, &[])
     }
 
     /// For a command that answers by its exit status. One that is cut off gives no answer.
@@ -173,28 +215,64 @@ impl Git {
         Ok(self.finish(args, &[], MAX_OUTPUT)?.status.success())
     }
 
+    /// For a command that may have nothing to print, and says so by its exit status.
+    pub(super) fn answer(&self, args: &[&str]) -> Result<Option<String>> {
+        let finished = self.finish(args, &[], MAX_OUTPUT)?;
+        match finished.status.code() {
+            Some(0) => Ok(Some(names::to_text(&finished.stdout).trim_end_matches('\n').into())),
+            Some(NO) => Ok(None),
+            _ => Err(complaint(args, &finished)),
+        }
+    }
+
     /// The paths that a command prints with `-z`.
     pub fn paths(&self, args: &[&str]) -> Result<Vec<String>> {
         Ok(self.run(args)?.split_terminator('\0').map(String::from).collect())
     }
+}
 
+/// Questions.
+impl Git {
     /// The commit that a name stands for, if there is one.
     pub fn commit(&self, name: &str) -> Result<Option<String>> {
-        let args = ["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")];
-        let finished = self.finish(&args, &[], MAX_OUTPUT)?;
-        let hash = String::from_utf8_lossy(&finished.stdout).trim().to_owned();
-        Ok(Some(hash).filter(|hash| is_hash(hash)))
+        let hash =
+            self.answer(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]);
+        Ok(hash?.filter(|hash| is_hash(hash)))
     }
 
     pub fn head(&self) -> Result<String> {
         self.commit("HEAD")?.context("the repository has no commit yet")
     }
 
-    /// The paths that are changed or untracked.
+    /// The checkout's branch, with `refs/heads/` before it.
+    pub(super) fn branch(&self) -> Result<Option<String>> {
+        self.answer(&["symbolic-ref", "--quiet", "HEAD"])
+    }
+
+    /// The hashes of the references that begin with one of these prefixes, or with none of all.
+    pub fn tips(&self, prefixes: &[&str]) -> Result<Vec<String>> {
+        let listed = self.run(&[&["for-each-ref", "--format=%(objectname)"], prefixes].concat())?;
+        Ok(listed.lines().map(String::from).collect())
+    }
+
+    /// Runs `git rev-list`, without what the hashes of `known` lead to. Some of those may be
+    /// missing here.
+    pub fn list_new(&self, args: &[&str], known: &[String]) -> Result<String> {
+        let excluded: String = known.iter().map(|hash| format!("^{hash}\n")).collect();
+        let args = [&["rev-list", "--ignore-missing", "--stdin"], args, &["--"]].concat();
+        self.feed(&args, excluded.as_bytes())
+    }
+
+    /// The paths that are changed or untracked, as the user's own `git status` has them. A
+    /// submodule with changes is one path.
     pub fn uncommitted(&self) -> Result<Vec<String>> {
+        self.status(&[])
+    }
+
+    pub(super) fn status(&self, options: &[&str]) -> Result<Vec<String>> {
         const STATUS_COLUMNS: usize = 3;
         let args = ["status", "--porcelain", "--untracked-files=all", "--no-renames", "-z"];
-        let lines = self.paths(&args)?;
+        let lines = self.paths(&[&args, options].concat())?;
         Ok(lines.iter().filter_map(|line| line.get(STATUS_COLUMNS..)).map(String::from).collect())
     }
 
@@ -222,11 +300,25 @@ fn subcommand<'a>(args: &[&'a str]) -> &'a str {
     }
 }
 
+fn is_among(args: &[&str], commands: &str) -> bool {
+    commands.split_whitespace().any(|command| command == subcommand(args))
+}
+
 /// A failure in git's own words.
 pub(super) fn complaint(args: &[&str], finished: &Finished) -> anyhow::Error {
     let said = if finished.stderr.is_empty() { &finished.stdout } else { &finished.stderr };
     let said = printable(String::from_utf8_lossy(said).trim(), MAX_COMPLAINT);
-    anyhow!("git {}: {said}", subcommand(args))
+    let command = subcommand(args);
+    if !said.is_empty() {
+        return anyhow!("git {command}: {said}");
+    }
+    // Git always gives a reason of its own, but adds none to a hook's.
+    let hook = match command {
+        "worktree" => "the post-checkout hook",
+        "commit" => "the pre-commit or commit-msg hook",
+        _ => "a hook",
+    };
+    anyhow!("git {command} failed without a word ({}), as when {hook} fails", finished.status)
 }
 
 /// Whether it is a whole SHA-1 or SHA-256 name of an object.

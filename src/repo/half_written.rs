@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 
-use super::Git;
+use super::raw::{self, Difference};
+use super::{Git, names};
 
-const MAX_GIT_OUTPUT: u64 = 64 << 20;
 const MAX_NAMED_FILES: usize = 20;
 
 /// What a merge does to one file.
@@ -22,14 +22,10 @@ pub(super) struct Changes(BTreeMap<String, Change>);
 
 impl Changes {
     pub fn between(git: &Git, from: &str, to: &str) -> Result<Changes> {
-        let fields = git.paths(&["diff-tree", "-r", "-z", "--no-renames", from, to])?;
-        // Each is two modes, two hashes and a letter, and then the path.
-        let parse = |[summary, path]: &[String; 2]| {
-            let mut words = summary.rsplit(' ');
-            let is_added = words.next()? == "A";
-            Some((path.clone(), Change { is_added, content: words.next()?.into() }))
+        let change = |Difference { path, old, new }| {
+            (path, Change { is_added: !old.exists(), content: new.hash })
         };
-        Ok(Changes(fields.as_chunks().0.iter().filter_map(parse).collect()))
+        Ok(Changes(raw::between(git, from, to)?.into_iter().map(change).collect()))
     }
 
     /// Those of its paths where the checkout differs from its last commit.
@@ -45,7 +41,7 @@ impl Changes {
             return Ok(());
         }
         let missing = BTreeSet::from_iter(git.paths(&["ls-files", "--deleted", "-z"])?);
-        let mut to_restore = String::new();
+        let mut to_restore = Vec::new();
         let mut doubtful = Vec::new();
         for path in &changed {
             let change = &self.0[path];
@@ -54,11 +50,11 @@ impl Changes {
             } else if change.is_added {
                 git.run(&["clean", "--quiet", "--force", "--", path])?;
             } else {
-                to_restore.extend([path, "\0"]);
+                to_restore.push(path);
             }
         }
         let restore = ["checkout-index", "--force", "--index", "-z", "--stdin"];
-        git.bytes(&restore, to_restore.as_bytes(), MAX_GIT_OUTPUT)?;
+        git.feed(&restore, &names::to_list(to_restore))?;
         doubtful.truncate(MAX_NAMED_FILES);
         ensure!(doubtful.is_empty(), "it may have changed {}", doubtful.join(", "));
         Ok(())

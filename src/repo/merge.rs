@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::half_written::Changes;
-use super::{Git, Worktree};
+use super::{Git, Worktree, submodules};
 
 /// `git merge-tree` exits with this if there are conflicts.
 const CONFLICTS: i32 = 1;
@@ -33,9 +33,8 @@ impl Merge {
     pub fn plan(worktree: &Worktree, main: &Git, own: &Git) -> Result<Merge> {
         let branch = worktree.branch.clone();
         let theirs = worktree.collect(main, own)?;
-        let target = main
-            .run(&["symbolic-ref", "--quiet", "--short", "HEAD"])
-            .context("the main checkout is on no branch")?;
+        let target = main.branch()?.context("the main checkout is on no branch")?;
+        let target = target.strip_prefix("refs/heads/").unwrap_or(&target).to_owned();
         let is_merging = main.commit("MERGE_HEAD")?.is_some();
         ensure!(!is_merging, "the main checkout is in the middle of another merge");
         let ours = main.head()?;
@@ -49,12 +48,7 @@ impl Merge {
         let tree = lines.next().unwrap_or_default().to_owned();
         if trial.status.code() == Some(CONFLICTS) && super::is_hash(&tree) {
             let files: Vec<&str> = lines.take(MAX_NAMED_CONFLICTS).collect();
-            let mut name_there = target.clone();
-            if worktree.private {
-                // The clone cannot fetch, but it shares the objects.
-                name_there = format!("origin/{target}");
-                own.run(&["update-ref", &format!("refs/remotes/{name_there}"), &ours])?;
-            }
+            let name_there = worktree.offer(own, &target, &ours)?;
             bail!(
                 "{branch} conflicts with {target} in {}; nothing was changed. Ask the agent to \
                  merge {name_there} first",
@@ -78,6 +72,11 @@ impl Merge {
             Ok(false) => Err(error.context("nothing was merged")),
             Err(stuck) => Err(error.context(format!("the merge is left halfway ({stuck:#})"))),
         }
+    }
+
+    /// After the merge. Returns what the user has yet to do.
+    pub fn update_submodules(&self, main: &Git) -> Vec<String> {
+        submodules::follow(&main.uncancellable(), &self.ours, &self.tree)
     }
 
     /// Like [`Self::settle`], where the user may have worked in the checkout since.

@@ -2,16 +2,32 @@
 
 pub mod artifacts;
 pub mod changes;
+mod clone;
+mod confinement;
 mod git;
 pub mod gsd;
 mod half_written;
+pub mod lfs;
 mod merge;
+pub mod names;
+mod needs;
 mod project;
+mod push;
+mod raw;
+mod settings;
+mod storage;
+pub mod submodules;
+pub mod touched;
+mod transfer;
 mod worktree;
 
+pub use confinement::Confinement;
 pub use git::{Git, is_hash};
 pub use merge::Merge;
+pub use needs::Needs;
 pub use project::Project;
+pub use push::Pushed;
+pub use settings::{IDENTITY_VARIABLES, UserSettings};
 pub use worktree::{UnmergedWork, Worktree};
 
 /// A name as part of a branch or a path: its letters and digits, joined by dashes.

@@ -32,7 +32,7 @@ impl Project {
     }
 
     /// `None` unless `checkout` is the top of one.
-    fn at(checkout: &Path) -> Option<Project> {
+    pub(super) fn at(checkout: &Path) -> Option<Project> {
         let git_dir = linked_git_dir(checkout).unwrap_or_else(|| checkout.join(".git"));
         let head = first_line(&git_dir, "HEAD")?;
         let branch = match head.strip_prefix("ref: refs/heads/") {

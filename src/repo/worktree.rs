@@ -4,15 +4,16 @@ use std::fs;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Git;
+use super::clone::Cloning;
+use super::{Git, Needs, Project, names, submodules, transfer};
 use crate::base::files::{self, remove_tree};
 use crate::sandbox::Mount;
 
-const MAX_BUNDLE: u64 = 2 << 30;
-const MAX_NUMBER_BYTES: u64 = 100;
+/// Where a clone can have commits that go with it.
+const WORK_OF_A_CLONE: [&str; 4] = ["HEAD", "--branches", "--tags", "refs/stash"];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Worktree {
@@ -23,12 +24,15 @@ pub struct Worktree {
     /// A clone that shares only objects, read-only. A sandbox gets this, so that it cannot write
     /// the main repository.
     pub private: bool,
+    /// The branch that it was made from and that branch's upstream, as whole references.
+    #[serde(default)]
+    from: Vec<String>,
 }
 
 /// What removing a worktree would destroy.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct UnmergedWork {
-    /// Those that no other branch of the main repository has.
+    /// Those that no other branch or tag of the main repository has. Submodules count too.
     pub commits: usize,
     /// Those that are changed or untracked.
     pub files: usize,
@@ -37,18 +41,17 @@ pub struct UnmergedWork {
 impl Worktree {
     /// Chooses a free branch, and changes nothing. `dir` must be alone in its parent folder.
     pub fn plan(main: &Git, dir: PathBuf, name: &str, private: bool) -> Result<Worktree> {
-        let has_commit = main.commit("HEAD")?.is_some();
+        let has_commit = Project::at(&main.dir).is_some() && main.commit("HEAD")?.is_some();
         ensure!(has_commit, "a worktree needs a git repository with a commit");
-        let taken = main.run(&["for-each-ref", "--format=%(refname)", "refs/heads/agents/"])?;
-        let stem = format!("agents/{}", super::slug(name));
-        let mut branch = stem.clone();
-        for number in 2.. {
-            if taken.lines().all(|other| other.strip_prefix("refs/heads/") != Some(&branch)) {
-                break;
-            }
-            branch = format!("{stem}-{number}");
+        let taken = main.run(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])?;
+        let branch = free_branch(&taken.lines().collect::<Vec<_>>(), name);
+        let mut from = Vec::new();
+        if let Some(current) = main.branch()? {
+            let both =
+                main.run(&["for-each-ref", "--format=%(refname)%0a%(upstream)", &current])?;
+            from.extend(both.lines().map(String::from));
         }
-        Ok(Worktree { main: main.dir.clone(), dir, branch, private })
+        Ok(Worktree { main: main.dir.clone(), dir, branch, private, from })
     }
 
     /// The folder that holds the checkout, and goes with it.
@@ -56,32 +59,62 @@ impl Worktree {
         self.dir.parent().unwrap_or(&self.dir)
     }
 
-    fn reference(&self) -> String {
+    pub(super) fn reference(&self) -> String {
         format!("refs/heads/{}", self.branch)
     }
 
     /// Makes the branch and the checkout. After a failure, [`Self::remove`] takes back what exists.
-    pub fn create(&self, main: &Git) -> Result<()> {
+    /// Returns what a sandbox in it needs.
+    pub fn create(&self, main: &Git) -> Result<Needs> {
         files::private_dir(self.folder())?;
         let main = main.with_mount(Mount::same(self.folder(), true));
         // For a private clone, this branch keeps the objects that they share from being pruned.
-        main.run(&["branch", &self.branch, "HEAD"])?;
-        let path = self.dir.to_string_lossy();
+        main.run(&["branch", "--no-track", "--create-reflog", &self.branch, &main.head()?])?;
+        let mut cloning = Cloning { private: self.private, needs: Needs::default() };
         if self.private {
-            main.run(&[
-                "clone",
-                "--quiet",
-                "--shared",
-                "--branch",
-                &self.branch,
-                "--",
-                ".",
-                &path,
-            ])?;
+            fs::create_dir(&self.dir)?;
+            cloning.outermost(&main, self.dir.clone(), &self.branch)?;
         } else {
+            let path = self.dir.to_string_lossy();
             main.run(&["worktree", "add", "--quiet", "--", &path, &self.branch])?;
         }
+        cloning.submodules(&main, &main.at(self.dir.clone()), "")?;
+        Ok(cloning.needs)
+    }
+
+    fn require_main(&self) -> Result<()> {
+        let main = self.main.display();
+        let is_there = Project::at(&self.main).is_some();
+        ensure!(is_there, "the repository in {main} was moved or deleted; put it back to go on");
         Ok(())
+    }
+
+    /// Fails, with the cause, if git cannot work in it.
+    pub fn require_checkout(&self) -> Result<()> {
+        let is_there = Project::at(&self.dir).is_some();
+        if self.private || !is_there {
+            self.require_main()?;
+        }
+        let Worktree { dir, branch, .. } = self;
+        let dir = dir.display();
+        match (is_there, self.dir.exists(), self.private) {
+            (true, ..) => Ok(()),
+            (_, true, _) => bail!("the worktree {dir} has lost its `.git`"),
+            (_, _, true) => bail!("the worktree {dir} was deleted, with what was not on {branch}"),
+            _ => bail!("the worktree {dir} was deleted; its commits are on {branch}"),
+        }
+    }
+
+    /// The last commit that it shares with where it came from. `began` is the one that it began on.
+    pub fn merge_base(&self, main: &Git, own: &Git, began: &str) -> Result<String> {
+        let mut args = vec!["rev-list", "--no-walk", "--ignore-missing"];
+        args.extend(self.from.iter().map(String::as_str));
+        args.extend(self.from.is_empty().then_some("HEAD"));
+        args.push("--");
+        let tips = main.run(&args)?;
+        let mut args = vec!["merge-base", "HEAD", began];
+        args.extend(tips.lines());
+        Ok(own.answer(&args)?.unwrap_or(began.into()))
     }
 
     /// Copies files that git does not carry, such as `.env`.
@@ -100,8 +133,9 @@ impl Worktree {
 
     fn copy_file(&self, path: &str) -> Result<()> {
         // A link that leads out of the checkout is left behind.
-        let Ok(mut source) = files::open_beneath(&self.main, path.as_ref()) else { return Ok(()) };
-        let target = self.dir.join(path);
+        let name = names::to_os(path);
+        let Ok(mut source) = files::open_beneath(&self.main, name.as_ref()) else { return Ok(()) };
+        let target = self.dir.join(name);
         let mut way_there = target.ancestors().take_while(|part| *part != self.dir);
         ensure!(!way_there.any(Path::is_symlink), "cannot copy {path} through a link");
         fs::create_dir_all(target.parent().unwrap_or(&self.dir))?;
@@ -112,79 +146,70 @@ impl Worktree {
     }
 
     pub fn unmerged_work(&self, main: &Git, own: &Git) -> Result<UnmergedWork> {
+        self.require_main()?;
         let reference = self.reference();
-        let format = "--format=^%(objectname) %(refname)";
-        let mut other_tips = String::new();
-        for line in main.run(&["for-each-ref", format, "refs/heads", "refs/remotes"])?.lines() {
-            if let Some((excluded, name)) = line.split_once(' ')
-                && name != reference
-            {
-                other_tips += &format!("{excluded}\n");
-            }
-        }
-        let count_commits = |git: &Git, tips: &[&str]| -> Result<usize> {
-            let args = [&["rev-list", "--count", "--ignore-missing", "--stdin"], tips].concat();
-            let count = git.bytes(&args, other_tips.as_bytes(), MAX_NUMBER_BYTES)?;
-            Ok(String::from_utf8_lossy(&count).trim().parse()?)
-        };
+        let list = ["for-each-ref", "--format=%(objectname) %(refname)"];
+        let listed =
+            main.run(&[&list[..], &["refs/heads", "refs/remotes", "refs/tags"]].concat())?;
+        let (ours, others): (Vec<_>, Vec<_>) = (listed.lines())
+            .filter_map(|line| line.split_once(' '))
+            .partition(|(_, name)| *name == reference);
+        let mut tips: Vec<&str> = ours.into_iter().map(|(hash, _)| hash).collect();
+        let kept: Vec<String> = others.into_iter().map(|(hash, _)| hash.into()).collect();
         if !self.dir.exists() {
-            return Ok(UnmergedWork { commits: count_commits(main, &[&reference])?, files: 0 });
+            return Ok(UnmergedWork { commits: count_new(main, &tips, &kept)?, files: 0 });
         }
-        let commits = if self.private {
-            count_commits(own, &["HEAD", "--branches", "refs/stash"])?
-        } else {
-            count_commits(own, &["HEAD", &reference])?
-        };
-        Ok(UnmergedWork { commits, files: own.uncommitted()?.len() })
+        self.require_checkout()?;
+        tips.extend(if self.private { &WORK_OF_A_CLONE[..] } else { &["HEAD"] });
+        Ok(UnmergedWork {
+            commits: count_new(own, &tips, &kept)? + unmerged_in_submodules(Some(main), own)?,
+            files: submodules::all_uncommitted(own)?.len(),
+        })
     }
 
     /// The commit that the session has reached, made known to the main repository.
     pub fn collect(&self, main: &Git, own: &Git) -> Result<String> {
+        self.require_main()?;
+        self.require_checkout()?;
         let head = own.head()?;
         let files = own.uncommitted()?.len();
         ensure!(
             files == 0,
             "its work is not committed (changed or untracked files: {files}); commit it first"
         );
-        if self.private && !main.holds(&["merge-base", "--is-ancestor", &head, &self.branch])? {
-            if !main.holds(&["cat-file", "-e", &head])? {
-                self.fetch_by_bundle(main, own)?;
-            }
-            main.run(&["branch", "--force", &self.branch, &head])?;
+        transfer::commits(own, main, &[&head], "")?;
+        let reference = self.reference();
+        if self.private && !main.holds(&["merge-base", "--is-ancestor", &head, &reference])? {
+            self.check_branch_is_its_own(main, own)?;
+            main.run(&["branch", "--force", "--no-track", &self.branch, &head])?;
         }
         Ok(head)
     }
 
-    /// A bundle is plain data, where a fetch would run git on the host in the sandbox's repository.
-    fn fetch_by_bundle(&self, main: &Git, own: &Git) -> Result<()> {
-        let known = main.run(&["for-each-ref", "--format=^%(objectname)", "refs/heads"])? + "\n";
-        let create = ["bundle", "create", "--quiet", "-", "--ignore-missing", "--stdin", "HEAD"];
-        let file = self.folder().join("work.bundle");
-        fs::write(&file, own.bytes(&create, known.as_bytes(), MAX_BUNDLE)?)?;
-        let checked_fetch = ["-c", "transfer.fsckObjects=true", "fetch", "--quiet", "--no-tags"];
-        let source = ["--no-recurse-submodules", &file.to_string_lossy(), "HEAD"];
-        main.with_mount(Mount::same(&file, false)).run(&[&checked_fetch[..], &source].concat())?;
-        Ok(())
+    /// The user may have committed on the main repository's branch of a private clone.
+    fn check_branch_is_its_own(&self, main: &Git, own: &Git) -> Result<()> {
+        let Some(tip) = main.commit(&self.reference())? else { return Ok(()) };
+        let unseen = ["--max-count=1", &tip, "--not", "HEAD", "--branches"];
+        let visited = own.run(&["rev-list", "--walk-reflogs", "HEAD", "--"])?;
+        let visited: Vec<String> = visited.lines().map(String::from).collect();
+        if own.list_new(&unseen, &visited)?.is_empty() {
+            return Ok(());
+        }
+        let branch = &self.branch;
+        let name_there = self.offer(own, branch, &tip)?;
+        bail!(
+            "{branch} has commits that its clone lacks. Ask the agent to merge {name_there} first"
+        )
     }
 
-    /// Pushes a commit from [`Self::collect`] as the worktree's branch. Returns the remote.
-    pub fn push(&self, main: &Git, commit: &str) -> Result<String> {
-        ensure!(
-            !main.is_confined(),
-            "a sandbox could write the main repository's settings, so check them and push {} \
-             yourself",
-            self.branch
-        );
-        let remotes = main.run(&["remote"])?;
-        let origin = remotes.lines().find(|remote| *remote == "origin");
-        let remote = origin.or(remotes.lines().next()).context("the repository has no remote")?;
-        let refspec = format!("{commit}:{}", self.reference());
-        let args = ["push", "--quiet", "--", remote, &refspec];
-        let finished = main.finish(&args, &[], u64::MAX).with_context(|| {
-            format!("the push did not finish, so {remote} may lack {}; push again", self.branch)
-        })?;
-        ensure!(finished.status.success(), super::git::complaint(&args, &finished));
-        Ok(remote.into())
+    /// Returns the name by which the agent can merge a branch of the main repository.
+    pub(super) fn offer(&self, own: &Git, branch: &str, tip: &str) -> Result<String> {
+        if !self.private {
+            return Ok(branch.into());
+        }
+        // The clone cannot fetch, but it shares the objects.
+        own.run(&["update-ref", &format!("refs/remotes/origin/{branch}"), tip])?;
+        Ok(format!("origin/{branch}"))
     }
 
     /// Deletes the checkout and the branch, or as much of them as exists.
@@ -198,12 +223,60 @@ impl Worktree {
                 tracing::info!("while removing a worktree: {error:#}");
             }
         };
-        if !self.private && folder.exists() {
+        if !self.private {
+            // A confined git needs the folder, even to forget a worktree that is gone.
+            _ = fs::create_dir(folder);
             let args = ["worktree", "remove", "--force", "--force", &self.dir.to_string_lossy()];
             try_git(&main.with_mount(Mount::same(folder, true)), &args);
         }
         remove_tree(folder).with_context(|| format!("cannot delete {}", folder.display()))?;
         try_git(&main, &["branch", "-D", &self.branch]);
         Ok(())
+    }
+}
+
+/// Git keeps branches as files, so none can have the name of a folder of others.
+fn free_branch(taken: &[&str], name: &str) -> String {
+    let separator = if taken.contains(&"agents") { '-' } else { '/' };
+    let stem = format!("agents{separator}{}", super::slug(name));
+    let mut branch = stem.clone();
+    for number in 2.. {
+        if !taken.iter().any(|other| Path::new(other).starts_with(&branch)) {
+            break;
+        }
+        branch = format!("{stem}-{number}");
+    }
+    branch
+}
+
+fn count_new(git: &Git, tips: &[&str], known: &[String]) -> Result<usize> {
+    Ok(git.list_new(&[&["--count"], tips].concat(), known)?.parse()?)
+}
+
+/// The commits that neither a remote nor the same submodule of the main checkout has.
+fn unmerged_in_submodules(main: Option<&Git>, own: &Git) -> Result<usize> {
+    let mut commits = 0;
+    for (path, own) in submodules::checked_out(own)? {
+        let main = main.and_then(|main| submodules::open(main, &path));
+        let mut kept = own.tips(&["refs/remotes"])?;
+        if let Some(main) = &main {
+            kept.extend(main.tips(&[])?);
+            kept.extend(main.commit("HEAD")?);
+        }
+        commits += count_new(&own, &WORK_OF_A_CLONE, &kept)?;
+        commits += unmerged_in_submodules(main.as_ref(), &own)?;
+    }
+    Ok(commits)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_free_branch_is_neither_a_file_nor_a_folder_of_git() {
+        assert_eq!(free_branch(&["main", "agents/fixed"], "fix"), "agents/fix");
+        assert_eq!(free_branch(&["agents/fix", "agents/fix-2/old"], "fix"), "agents/fix-3");
+        assert_eq!(free_branch(&["agents", "agents-fix"], "fix"), "agents-fix-2");
     }
 }

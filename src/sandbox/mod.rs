@@ -33,7 +33,7 @@ use crate::config::{self, Network, SandboxKind};
 pub use allow::{allowed_file, host_of, is_target};
 pub use channel::{CHANNEL, REFUSED_EVENT, channel, hook_pipe};
 pub use home::{Needs, open_users_file, private_home};
-pub use mounts::{Mount, project_mounts, project_mounts_unchanged};
+pub use mounts::{Mount, git_lfs_mount, project_mounts, project_mounts_unchanged};
 pub use moved::MovedFolders;
 
 /// The variables that every sandbox gets. A name that ends in `_` stands for all that begin so.

@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 use cap_std::fs::Dir;
 use serde::{Deserialize, Serialize};
 
-use crate::base::files;
+use super::bwrap;
+use crate::base::{Environment, files};
 
 /// The parts of a repository that make git run programs.
 const GUARDED: [&str; 2] = ["hooks", "config"];
@@ -24,6 +25,11 @@ impl Mount {
     pub fn same(path: impl Into<PathBuf>, writable: bool) -> Mount {
         let source = path.into();
         Mount { target: source.clone(), source, writable }
+    }
+
+    /// Its source is still there, and has not become a link.
+    pub fn is_real(&self) -> bool {
+        is_real(&self.source)
     }
 }
 
@@ -68,24 +74,41 @@ fn own_repository(root: &Path) -> Option<PathBuf> {
     Some(root.join(".git")).filter(|dot_git| dot_git.is_dir() && is_real(dot_git))
 }
 
-/// The repository of a linked worktree. An earlier sandbox may have written the `.git` file, so the
-/// repository must point back.
+/// The repository of a linked worktree or a submodule. An earlier sandbox may have written the
+/// `.git` file, so the repository must point back.
 fn linked_repository(root: &Path) -> Option<PathBuf> {
     let follow = |dir: &Path, name: &str, prefix: &str| {
         let (text, _) = files::read_beneath(dir, name).ok()?;
-        dir.join(text.strip_prefix(prefix)?.trim_end()).canonicalize().ok()
+        let path = text.lines().find_map(|line| line.trim_start().strip_prefix(prefix))?;
+        // Git quotes a setting that has a `#` or a `;` in it.
+        dir.join(path.trim_end().trim_matches('"')).canonicalize().ok()
     };
     let git_dir = follow(root, ".git", "gitdir: ")?;
-    let worktrees = git_dir.parent().filter(|parent| parent.ends_with("worktrees"))?;
-    let points_back = follow(&git_dir, "gitdir", "")? == root.join(".git");
-    worktrees.parent().filter(|_| points_back).map(PathBuf::from)
+    if let Some(worktrees) = git_dir.parent().filter(|parent| parent.ends_with("worktrees"))
+        && follow(&git_dir, "gitdir", "") == Some(root.join(".git"))
+    {
+        return worktrees.parent().map(PathBuf::from);
+    }
+    let points_back = follow(&git_dir, "config", "worktree = ")? == root;
+    (points_back && !git_dir.starts_with(root) && !root.starts_with(&git_dir)).then_some(git_dir)
+}
+
+/// The user's `git-lfs`, if a git that sees only the system and `mounts` would not find it.
+pub fn git_lfs_mount(mounts: &[Mount], env: &Environment) -> Option<Mount> {
+    let target = env.find_program("git-lfs", "/".as_ref())?;
+    // What a sandbox can write must not choose what is mounted.
+    let is_seen = mounts.iter().any(|mount| target.starts_with(&mount.source));
+    if is_seen || bwrap::is_in_system(&target) {
+        return None;
+    }
+    Some(Mount { source: target.canonicalize().ok()?, target, writable: false })
 }
 
 /// A mount follows links, and an earlier run may have put one where a folder was.
 pub fn check(mounts: &[Mount]) -> Result<()> {
     for mount in mounts {
         ensure!(
-            is_real(&mount.source),
+            mount.is_real(),
             "the sandbox needs {}, which is gone or has become a link",
             mount.source.display()
         );
@@ -180,6 +203,19 @@ mod tests {
             ],
         );
         assert_mounts(&linked_worktree("other/.git"), &[("project", true)]);
+    }
+
+    #[test]
+    fn a_submodule_gets_its_repository_only_if_that_points_back() {
+        let submodule = |config: &str| {
+            let scene = Scene::new("");
+            scene.write("project/.git", "gitdir: ../modules/lib\n");
+            scene.write("modules/lib/config", config);
+            project_mounts(&scene.path("project")).iter().any(|mount| mount.source.ends_with("lib"))
+        };
+        assert!(submodule("[core]\n\tworktree = ../../project\n"));
+        assert!(!submodule("[core]\n\tworktree = ../../home\n"));
+        assert!(!submodule("[core]\n"));
     }
 
     #[test]

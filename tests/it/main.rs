@@ -37,6 +37,7 @@ mod queue;
 mod real_agents;
 mod recordings;
 mod recovery;
+mod repositories;
 mod review;
 mod sandbox;
 mod settings;

@@ -10,10 +10,11 @@ use crate::config::Protection;
 use crate::conversation::{Conversation, sfs};
 use crate::engine::capture::Found;
 use crate::engine::launch::{ClientProcess, Origin};
+use crate::engine::projects::Checkout;
 use crate::engine::store::record::Record;
 use crate::engine::worker::on_worker;
 use crate::engine::{Engine, Result};
-use crate::repo::Git;
+use crate::repo::{Git, Worktree};
 use crate::team::handoff::{self, Draft, DraftRequest};
 
 pub struct HandoffRequest {
@@ -41,15 +42,17 @@ impl Caller {
         let handle = permit.session(session)?;
         let record = handle.record().await?;
         let found = self.find_conversation(&permit, handle.id.as_str()).await?;
+        let worktree = self.engine.worktree_around(&record.spec).await;
         let engine = self.engine.clone();
         if request.preview {
-            return on_worker(move || Ok(hand_off(&engine, &record, &found, request)?)).await;
+            return on_worker(move || Ok(hand_off(&engine, &record, worktree, &found, request)?))
+                .await;
         }
         self.engine.shutdown.check()?;
         let root = handle.info().project.root.clone();
         self.carry_out(permit, Some(handle), async move {
             let _project_lock = engine.projects.lock(&root).await;
-            on_worker(move || Ok(hand_off(&engine, &record, &found, request)?)).await
+            on_worker(move || Ok(hand_off(&engine, &record, worktree, &found, request)?)).await
         })
         .await
     }
@@ -59,6 +62,7 @@ impl Caller {
 fn hand_off(
     engine: &Engine,
     Record { spec, status }: &Record,
+    worktree: Option<Worktree>,
     found: &Found,
     request: HandoffRequest,
 ) -> anyhow::Result<WrittenHandoff> {
@@ -66,7 +70,8 @@ fn hand_off(
     let catalog = engine.settings.catalog();
     let project = spec.find_project();
     let env = Origin::of(request.client, &catalog).env;
-    let git = project.git_dir.as_ref().map(|_| engine.projects.git(&project.checkout, &env));
+    let checkout = engine.projects.checkout(spec, worktree, &env)?;
+    let git = checkout.as_ref().map(|checkout| checkout.git.clone());
     ensure!(
         git.is_some() || !request.commit,
         "{} is not in a git repository, so nothing can be committed",
@@ -82,7 +87,8 @@ fn hand_off(
         root: &project.checkout,
         name: &status.name,
         branch: &project.branch,
-        began: &spec.base,
+        began: &checkout.as_ref().map(Checkout::base).transpose()?.unwrap_or_default(),
+        pushed: &checkout.as_ref().map(Checkout::pushed).transpose()?.unwrap_or_default(),
         note: request.note,
         conversation,
         transcript: request.transcript,
@@ -110,7 +116,7 @@ fn hand_off(
 }
 
 fn commit(git: &Git, folder: &str, name: &str) -> anyhow::Result<()> {
-    git.run(&["add", "--force", "--", folder])?;
+    git.run(&["add", "--force", "--sparse", "--", folder])?;
     git.run(&["commit", "--quiet", "-m", &format!("Hand off {name}"), "--only", "--", folder])?;
     Ok(())
 }

@@ -8,21 +8,23 @@ use tokio::time::sleep;
 
 use super::{Call, Caller, Excerpt, Stream};
 use crate::base::ids::SessionId;
+use crate::base::text::printable;
 use crate::base::{Environment, clock};
 use crate::engine::launch::{ClientProcess, Origin};
+use crate::engine::projects::Checkout;
 use crate::engine::session::{Command, Handle};
 use crate::engine::store::intents::{Intent, Operation};
 use crate::engine::store::record::Spec;
 use crate::engine::worker::on_worker;
 use crate::engine::{Engine, Result};
 use crate::repo::changes::{self, Change};
-use crate::repo::{Git, Merge, Worktree};
+use crate::repo::{Git, Merge, Pushed, Worktree, submodules};
 
 /// Between two looks at a checkout.
 const PAUSE: Duration = Duration::from_millis(700);
 /// While no diff is open, git gets at most one part in this many of the time.
 const BACKGROUND_SHARE: u32 = 10;
-const MAX_GIT_OUTPUT: u64 = 1 << 20;
+const MAX_REPORT_CHARS: usize = 2000;
 
 #[derive(Clone, PartialEq)]
 pub struct ChangeList {
@@ -68,11 +70,10 @@ impl Caller {
 
     /// The hunks of one file.
     pub async fn read_change(&self, session: &str, path: String) -> Result<Excerpt> {
-        let spec = self.permit(Call::ReadChange)?.session(session)?.record().await?.spec;
-        let projects = self.engine.projects.clone();
+        let checkout =
+            checkout_of(&self.engine, &self.permit(Call::ReadChange)?.session(session)?).await?;
         on_worker(move || {
-            let git = projects.git(&spec.find_project().checkout, &spec.env);
-            let (text, is_truncated) = changes::patch(&git, &spec.base, &path)?;
+            let (text, is_truncated) = changes::patch(&checkout.git, &checkout.base()?, &path)?;
             Ok(Excerpt { text, is_truncated })
         })
         .await
@@ -108,13 +109,13 @@ impl Caller {
                         integration.commit(&message)?;
                         format!("committed on {branch}")
                     }
-                    Step::Merge => format!("merged {branch} into {}", integration.merge(&info.id)?),
+                    Step::Merge => integration.merge(&info.id)?,
                     Step::Push => {
-                        let main = integration.main(&integration.env);
-                        let commit = worktree.collect(&main, &integration.own())?;
+                        let commit = worktree
+                            .collect(&integration.main(&integration.env), &integration.own())?;
                         // The rest changes nothing here, and may wait long for the network.
                         drop(lock);
-                        format!("pushed {branch} to {}", worktree.push(&main, &commit)?)
+                        integration.push(&commit)?
                     }
                 })
             })
@@ -143,13 +144,22 @@ impl Integration<'_> {
     }
 
     fn commit(&self, message: &str) -> anyhow::Result<()> {
-        let own = self.own();
-        own.run(&["add", "--all"])?;
-        own.bytes(&["commit", "--quiet", "--file=-"], message.as_bytes(), MAX_GIT_OUTPUT)?;
-        Ok(())
+        self.worktree.require_checkout()?;
+        submodules::commit_all(&self.own(), message)
     }
 
-    /// Returns the branch that it was merged into.
+    /// Returns what was done.
+    fn push(&self, commit: &str) -> anyhow::Result<String> {
+        let main = self.engine.projects.git(&self.worktree.main, &self.env);
+        let Pushed { remote, submodules } = self.worktree.push(&main, commit)?;
+        let mut done = format!("pushed {} to {remote}", self.worktree.branch);
+        for path in submodules {
+            done += &format!(", also in the submodule {path}");
+        }
+        Ok(printable(&done, MAX_REPORT_CHARS))
+    }
+
+    /// Returns what was done.
     fn merge(&self, session: &SessionId) -> anyhow::Result<String> {
         let merge = Merge::plan(self.worktree, &self.main(&self.env), &self.own())?;
         let checkout = self.worktree.main.clone();
@@ -158,7 +168,10 @@ impl Integration<'_> {
         self.engine.intents.begin(&intent)?;
         let outcome = merge.carry_out(&self.main(&intent.marked(&self.env)));
         self.engine.intents.end(&intent);
-        outcome.map(|()| merge.target)
+        outcome?;
+        let mut done = vec![format!("merged {} into {}", merge.branch, merge.target)];
+        done.extend(merge.update_submodules(&self.main(&self.env)));
+        Ok(printable(&done.join("; "), MAX_REPORT_CHARS))
     }
 }
 
@@ -186,21 +199,43 @@ pub(super) async fn count_lines(engine: Arc<Engine>, handle: Handle) {
 
 /// Looks at the checkout, and gives the session its figures.
 async fn look(engine: &Arc<Engine>, handle: &Handle) -> Result<ChangeList> {
-    let spec = handle.record().await?.spec;
+    let checkout = checkout_of(engine, handle).await?;
     let engine = engine.clone();
-    let list = on_worker(move || Ok(survey(&engine, &spec)?)).await?;
+    let list = on_worker(move || Ok(survey(&engine, &checkout)?)).await?;
     handle.tell(Command::SetLines { added: list.added, removed: list.removed });
     Ok(list)
 }
 
-fn survey(engine: &Engine, spec: &Spec) -> anyhow::Result<ChangeList> {
-    let project = spec.find_project();
-    project.git_dir.context("this session is not in a git repository")?;
+async fn checkout_of(engine: &Engine, handle: &Handle) -> Result<Checkout> {
+    let spec = handle.record().await?.spec;
+    let worktree = engine.worktree_around(&spec).await;
+    let projects = engine.projects.clone();
+    on_worker(move || {
+        let checkout = projects.checkout(&spec, worktree, &spec.env)?;
+        Ok(checkout.context("this session is not in a git repository")?)
+    })
+    .await
+}
+
+impl Engine {
+    /// The worktree that a session works in: its own, or that of a session that it stands beside.
+    pub(super) async fn worktree_around(&self, spec: &Spec) -> Option<Worktree> {
+        if spec.worktree.is_some() || spec.project.is_none() {
+            return spec.worktree.clone();
+        }
+        let owns_it = |other: &Handle| {
+            let info = other.info();
+            info.has_worktree && spec.dir.starts_with(&info.project.checkout)
+        };
+        self.registry.all().into_iter().find(owns_it)?.record().await.ok()?.spec.worktree
+    }
+}
+
+fn survey(engine: &Engine, checkout: &Checkout) -> anyhow::Result<ChangeList> {
     let catalog = engine.settings.catalog();
-    let git = engine.projects.git(&project.checkout, &spec.env);
-    let all = changes::list(&git, &spec.base, catalog.runs_later())?;
+    let all = changes::list(&checkout.git, &checkout.base()?, catalog.runs_later())?;
     let describe = |change: &Change| {
-        let file = project.checkout.join(&change.path).symlink_metadata();
+        let file = checkout.git.path(&change.path).symlink_metadata();
         ChangedFile {
             change: change.clone(),
             runs_later: change.runs_later(catalog.runs_later()),

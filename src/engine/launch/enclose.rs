@@ -7,7 +7,7 @@ use crate::agent::Agent;
 use crate::base::Environment;
 use crate::config::{Config, Network, SandboxKind};
 use crate::engine::store::record::Spec;
-use crate::repo::Git;
+use crate::repo::IDENTITY_VARIABLES;
 use crate::sandbox::{self, Sandbox, warden};
 
 /// Bubblewrap runs the host's own tools, which these lead to.
@@ -23,7 +23,6 @@ pub struct Job {
 
 /// The environment inside a sandbox.
 pub fn inner_env(
-    spec: &Spec,
     sandbox: &Sandbox,
     agent: &Agent,
     config: &Config,
@@ -31,6 +30,7 @@ pub fn inner_env(
 ) -> Environment {
     let named = agent.sandbox.variables.iter().chain(&config.sandbox.variables);
     let mut passed: Vec<&str> = named.map(String::as_str).chain(sandbox::VARIABLES).collect();
+    passed.extend(IDENTITY_VARIABLES);
     if sandbox.kind == SandboxKind::Bwrap {
         passed.extend(HOST_TOOL_VARIABLES);
     }
@@ -40,10 +40,6 @@ pub fn inner_env(
         env = env.without_locale();
         env.set("SHELL", "/bin/bash");
         env.set("USER", "agent");
-    }
-    let main = spec.worktree.as_ref().map_or(&sandbox.root, |worktree| &worktree.main);
-    for (name, value) in Git::new(main, host_env).identity() {
-        env.set(&name, value);
     }
     for (name, value) in &agent.sandbox.env {
         env.set(name, value);
@@ -74,7 +70,7 @@ impl Launcher {
         // Any agent may be typed into a sandboxed shell.
         let needs_of_all = || inputs.catalog.iter().map(|(_, agent)| &agent.sandbox);
         let paths = &self.paths;
-        let run = sandbox::Run {
+        let mut run = sandbox::Run {
             sandbox: sandbox.clone(),
             id: spec.id.to_string(),
             session_dir: self.session_dir(spec),
@@ -95,6 +91,7 @@ impl Launcher {
             },
         };
         run.check(host_env)?;
+        run.sandbox.mounts.extend(self.git_settings_mount(spec, sandbox, host_env)?);
         self.projects.exposure.add(&sandbox.mounts)?;
         host_env.set(warden::VARIABLE, serde_json::to_string(&run)?);
         let program = warden::install(&paths.state)?.to_string_lossy().into();

@@ -166,7 +166,7 @@ impl Launcher {
         let credentials = Credentials::gather(&self.keeper, spec, &inputs.origin, is_turn);
         let mut host_env = self.session_env(spec, &stored_env, &credentials);
         let mut inner_env = (spec.sandbox.as_ref())
-            .map(|sandbox| enclose::inner_env(spec, sandbox, agent, &inputs.config, &host_env));
+            .map(|sandbox| enclose::inner_env(sandbox, agent, &inputs.config, &host_env));
 
         let place = &self.place_of(spec);
         let step =

@@ -1,17 +1,19 @@
 //! Where a session works: on the host or in a sandbox, in the user's checkout or in a worktree of
 //! its own. This is settled once, when it is created.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result, ensure};
 
 use super::{Changes, Inputs, Launcher};
+use crate::base::Environment;
 use crate::base::files::{self, expand_home, private_dir};
 use crate::config::{Network, SandboxKind};
 use crate::engine::Error;
 use crate::engine::store::intents::{Intent, Operation};
 use crate::engine::store::record::{Record, Spec};
-use crate::repo::{Project, UnmergedWork, Worktree};
+use crate::repo::{Needs, Project, UnmergedWork, UserSettings, Worktree};
 use crate::sandbox::{self, Mount, Sandbox};
 
 /// This much of a session's id names its worktree's folder.
@@ -67,12 +69,16 @@ impl Settling<'_> {
             // Without a commit, or without git, all that the checkout holds counts as changed.
             record.spec.base = main.head().unwrap_or_default();
         }
+        let mut needs = Needs::default();
         if self.request.worktree {
-            self.add_worktree(record, &project, is_sandboxed, changes)?;
+            needs = self.add_worktree(record, &project, is_sandboxed, changes)?;
+        } else if is_sandboxed && project.git_dir.is_some() {
+            needs = self.needs_of_checkout(&project);
         }
+        changes.warnings.extend(needs.warnings);
         if is_sandboxed {
             let network = self.request.network.or(inherited.map(|sandbox| sandbox.network));
-            let (root, mounts) = self.root_and_mounts(&record.spec, &project)?;
+            let (root, mounts) = self.root_and_mounts(&record.spec, &project, needs.mounts)?;
             let network = network.unwrap_or(config.network);
             record.spec.sandbox =
                 Some(Sandbox { kind, network, root, mounts, shared_home: config.share_home });
@@ -86,7 +92,7 @@ impl Settling<'_> {
         project: &Project,
         private: bool,
         changes: &mut Changes,
-    ) -> Result<()> {
+    ) -> Result<Needs> {
         let Record { spec, status } = record;
         let env = &self.inputs.origin.env;
         let worktrees = self.launcher.paths.state.join("worktrees");
@@ -105,25 +111,39 @@ impl Settling<'_> {
         let main = self.launcher.projects.git(&project.checkout, &begun.marked(env));
         changes.intent = Some(begun);
         let worktree = spec.worktree.insert(worktree);
-        worktree.create(&main)?;
+        let needs = worktree.create(&main)?;
         worktree.copy_in(&main, &self.inputs.config.worktree.copy)?;
 
         let same_subfolder = root.join(spec.dir.strip_prefix(&project.checkout)?).canonicalize();
         spec.dir = same_subfolder.ok().filter(|dir| dir.starts_with(&root)).unwrap_or(root);
         spec.project = Some(project.root.clone());
         status.set_up.clone_from(&self.inputs.config.worktree.setup);
-        Ok(())
+        Ok(needs)
+    }
+
+    /// A sandbox is of use even where git does not work.
+    fn needs_of_checkout(&self, project: &Project) -> Needs {
+        let git = self.launcher.projects.git(&project.checkout, &self.inputs.origin.env);
+        let mounted = sandbox::project_mounts_unchanged(&project.checkout);
+        Needs::of_checkout(&git, &mounted).unwrap_or_else(|error| Needs {
+            warnings: vec![format!("git may not work in the sandbox: {error:#}")],
+            ..Needs::default()
+        })
     }
 
     /// The checkout that a sandbox may write, and all that it sees.
-    fn root_and_mounts(&self, spec: &Spec, project: &Project) -> Result<(PathBuf, Vec<Mount>)> {
+    fn root_and_mounts(
+        &self,
+        spec: &Spec,
+        project: &Project,
+        for_git: Vec<Mount>,
+    ) -> Result<(PathBuf, Vec<Mount>)> {
         let root = spec.worktree.as_ref().map_or(&project.checkout, |worktree| &worktree.dir);
         let mut mounts = match spec.worktree {
-            Some(_) => {
-                vec![Mount::same(root, true), Mount::same(shared_objects(root, project)?, false)]
-            }
+            Some(_) => vec![Mount::same(root, true)],
             None => sandbox::project_mounts(root),
         };
+        mounts.extend(for_git);
         let home = self.inputs.origin.env.home();
         let holds_project = |folder: &str| {
             let folder = expand_home(folder, &home).canonicalize();
@@ -135,6 +155,9 @@ impl Settling<'_> {
                 let source = target
                     .canonicalize()
                     .with_context(|| format!("cannot mount {}", extra.path))?;
+                mounts.retain(|mount| {
+                    mount.writable || mount.target != target || target.starts_with(root)
+                });
                 mounts.push(Mount { source, target, writable: extra.writable });
             }
         }
@@ -142,21 +165,34 @@ impl Settling<'_> {
     }
 }
 
-/// The objects that a fresh private clone borrows, if they are the main repository's own.
-fn shared_objects(clone: &Path, project: &Project) -> Result<PathBuf> {
-    let (alternates, _) = files::read_beneath(clone, ".git/objects/info/alternates")?;
-    let objects = Path::new(alternates.trim()).canonicalize()?;
-    let own_folders = sandbox::project_mounts_unchanged(&project.checkout);
-    ensure!(
-        own_folders.iter().any(|mount| objects.starts_with(&mount.source)),
-        "the repository keeps its objects outside of itself, in {}, so a sandbox gets no worktree \
-         of it",
-        objects.display()
-    );
-    Ok(objects)
-}
-
 impl Launcher {
+    /// Shows a sandbox the user's git settings, as its `~/.config/git`. `None` if the user has
+    /// mounted something there.
+    pub(super) fn git_settings_mount(
+        &self,
+        spec: &Spec,
+        sandbox: &Sandbox,
+        host_env: &Environment,
+    ) -> Result<Option<Mount>> {
+        let target = host_env.home().join(".config/git");
+        if sandbox.mounts.iter().any(|mount| mount.target == target) {
+            return Ok(None);
+        }
+        let main = spec.worktree.as_ref().map(|worktree| &worktree.main);
+        let checkout = main.filter(|main| main.is_dir()).unwrap_or(&sandbox.root);
+        if host_env.find_program("git", checkout).is_none() {
+            return Ok(None);
+        }
+        let source = UserSettings::read(checkout, host_env)?.store(&self.projects.git_settings)?;
+        // Without this file, `git config --global` would try to write the read-only one. It is old,
+        // so that a copy of the user's own, among an agent's preferences, replaces it.
+        let home = sandbox::private_home(&self.session_dir(spec));
+        private_dir(&home)?;
+        _ = files::create_beneath(&home, ".gitconfig".as_ref(), 0o600)
+            .and_then(|file| file.set_modified(UNIX_EPOCH));
+        Ok(Some(Mount { source, target, writable: false }))
+    }
+
     /// Refuses if removing the session would destroy commits or files.
     pub fn check_nothing_is_lost(&self, record: &Record) -> Result<(), Error> {
         let Record { spec, status } = record;

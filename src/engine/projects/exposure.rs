@@ -161,11 +161,11 @@ impl Exposure {
         if sandboxes.is_empty() && !ledger.in_doubt {
             return None;
         }
-        // A private clone needs the objects that it borrows, as its own sandbox had them.
+        // Git needs what it borrows from outside, such as objects, as its own sandboxes had that.
         let own = sandboxes.iter().filter(|theirs| writable(theirs).any(|path| path == checkout));
         for mount in own.copied().flatten() {
-            let is_borrowed = !mount.writable && mount.source.ends_with("objects");
-            if is_borrowed && mount.source.exists() && !mounts.contains(mount) {
+            let is_borrowed = !mount.writable && !mount.source.starts_with(checkout);
+            if is_borrowed && mount.is_real() && !mounts.contains(mount) {
                 mounts.push(mount.clone());
             }
         }

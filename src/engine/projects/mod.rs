@@ -1,5 +1,6 @@
 //! The engine's way to repositories: a git that is confined where it must be, and a lock for each.
 
+mod checkout;
 mod exposure;
 
 use std::collections::HashMap;
@@ -12,7 +13,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::settings::Settings;
 use crate::base::Environment;
-use crate::repo::Git;
+use crate::repo::{Confinement, Git};
+use crate::sandbox;
+pub use checkout::Checkout;
 pub use exposure::Exposure;
 
 /// Held by whoever changes a repository's branches, worktrees or main checkout.
@@ -21,6 +24,8 @@ pub type ProjectLock = OwnedMutexGuard<()>;
 #[derive(Clone)]
 pub struct Projects {
     pub exposure: Exposure,
+    /// Holds the copies of the user's git settings that sandboxes get.
+    pub git_settings: PathBuf,
     settings: Settings,
     /// Ends the git that still runs when the server leaves.
     cut_off: CancellationToken,
@@ -29,18 +34,24 @@ pub struct Projects {
 }
 
 impl Projects {
-    pub fn new(exposure: Exposure, settings: Settings, cut_off: CancellationToken) -> Projects {
-        Projects { exposure, settings, cut_off, locks: Arc::default() }
+    pub fn new(
+        state: &Path,
+        exposure: Exposure,
+        settings: Settings,
+        cut_off: CancellationToken,
+    ) -> Projects {
+        let git_settings = state.join("git");
+        Projects { exposure, git_settings, settings, cut_off, locks: Arc::default() }
     }
 
     /// Git for a checkout. Once a sandbox could write any part of its repository, it is confined
     /// for good. Blocks.
     pub fn git(&self, checkout: &Path, env: &Environment) -> Git {
         let git = Git::new(checkout, env).cancelled_by(self.cut_off.clone());
-        match self.exposure.confinement(checkout) {
-            Some(mounts) => git.confined(mounts, self.settings.config().sandbox.image),
-            None => git,
-        }
+        let Some(mut mounts) = self.exposure.confinement(checkout) else { return git };
+        mounts.extend(sandbox::git_lfs_mount(&mounts, env));
+        let image = self.settings.config().sandbox.image;
+        git.confined(Confinement::new(mounts, image, self.git_settings.clone()))
     }
 
     /// Waits for the project's turn. Those who wait get it in order.

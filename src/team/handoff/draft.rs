@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::patches::{self, Patches};
 use super::{
-    COMMITS_FILE, CONVERSATION_FOLDER, HANDOFFS, POSITION_FILE, Position, TEXT_FILE, VERSION,
-    WORK_FILE,
+    COMMITS_FILE, CONVERSATION_FOLDER, HANDOFFS, LFS_FOLDER, POSITION_FILE, Position, TEXT_FILE,
+    VERSION, WORK_FILE,
 };
 use crate::base::secrets::Scanner;
 use crate::base::text::printable;
@@ -26,6 +26,9 @@ const MAX_COMMAND_CHARS: usize = 200;
 const MAX_MEMORY_FILES: usize = 30;
 const MAX_MEMORY_WARNINGS: usize = 10;
 
+/// Line endings are part of a patch, and of an LFS file.
+const ATTRIBUTES: &str = "*.patch -text\nlfs/* -text -filter\n";
+
 pub struct DraftRequest<'a> {
     /// `None` outside of a repository.
     pub git: Option<Git>,
@@ -34,8 +37,10 @@ pub struct DraftRequest<'a> {
     /// The session's name.
     pub name: &'a str,
     pub branch: &'a str,
-    /// The commit that the session began on.
+    /// The commit that the session's own work began on.
     pub began: &'a str,
+    /// The tips of the remotes' branches.
+    pub pushed: &'a [String],
     pub note: String,
     pub conversation: Conversation,
     /// The whole conversation goes along.
@@ -53,7 +58,7 @@ pub fn draft(mut request: DraftRequest, scanner: &mut Scanner) -> Result<Draft> 
     request.conversation.redact(scanner);
     scanner.clean(&mut request.note, "the note");
     let patches = match &request.git {
-        Some(git) => patches::collect(git, request.began, scanner)?,
+        Some(git) => patches::collect(git, request.began, request.pushed, scanner)?,
         None => Patches::default(),
     };
     let memory = memory_files(request.root);
@@ -80,10 +85,12 @@ pub fn draft(mut request: DraftRequest, scanner: &mut Scanner) -> Result<Draft> 
         (POSITION_FILE.into(), (serde_json::to_string_pretty(&position)? + "\n").into()),
         (COMMITS_FILE.into(), patches.commits),
         (WORK_FILE.into(), patches.work),
-        // Line endings are part of a patch.
-        (".gitattributes".into(), "*.patch -text\n".into()),
+        (".gitattributes".into(), ATTRIBUTES.into()),
     ]);
     files.retain(|_, content| !content.is_empty());
+    for (pointer, content) in patches.lfs {
+        files.insert(format!("{LFS_FOLDER}/{}", pointer.oid()), content);
+    }
     if request.transcript {
         for (name, content) in sfs::write(&request.conversation) {
             files.insert(format!("{CONVERSATION_FOLDER}/{name}"), content);
@@ -91,8 +98,8 @@ pub fn draft(mut request: DraftRequest, scanner: &mut Scanner) -> Result<Draft> 
     }
 
     let mut warnings = scanner.verdict()?;
-    warnings
-        .extend(patches.left_out.iter().map(|path| format!("{path} is left out of the patches")));
+    let secret = patches.left_out.iter().map(|path| format!("{path} is left out of the patches"));
+    warnings.extend(secret.chain(patches.notes).map(|line| printable(&line, MAX_ITEM_CHARS)));
     warnings.extend(memory_warnings(request.git.as_ref(), &memory));
     Ok(Draft { files, warnings })
 }
@@ -128,6 +135,7 @@ fn body(request: &DraftRequest, patches: &Patches, memory: &[String]) -> Result<
         ("Where it stopped", quote(&clip(&last_reply, MAX_QUOTE_BYTES))),
         ("Files changed", list(changed_files(request, &patches.base)?)),
         ("Left out of the patches, as they hold a secret", list(&patches.left_out)),
+        ("Not carried as it is", list(&patches.notes)),
         ("Recent commands", list(recent_commands(conversation))),
         ("Project memory", list(memory.iter().take(MAX_MEMORY_FILES))),
         ("Git", list(git_lines(request.branch, patches))),

@@ -4,6 +4,9 @@ mod draft;
 mod patches;
 mod pickup;
 mod restore;
+mod secrets;
+mod sections;
+mod uncommitted;
 
 use std::io::{ErrorKind, Write};
 use std::path::Path;
@@ -13,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::files::{create_beneath, create_dir_beneath, open_root};
 use crate::conversation::sfs::Files;
+use crate::repo::lfs::Pointer;
 pub use draft::{Draft, DraftRequest, draft};
 pub use pickup::{Handoff, open};
 pub use restore::{Checkout, Restored};
@@ -24,10 +28,13 @@ pub const TEXT_FILE: &str = "HANDOFF.md";
 const POSITION_FILE: &str = "position.json";
 const COMMITS_FILE: &str = "commits.patch";
 const WORK_FILE: &str = "work.patch";
+/// Holds the content of LFS files, each under its hash.
+const LFS_FOLDER: &str = "lfs";
 const CONVERSATION_FOLDER: &str = "conversation.sfs";
 
 const VERSION: u32 = 1;
 const MAX_PATCH_BYTES: u64 = 32 << 20;
+const MAX_PATCH_MIB: u64 = MAX_PATCH_BYTES >> 20;
 const MAX_PATH_CHARS: usize = 200;
 /// Of handoffs with one name on one day.
 const MAX_NAMESAKES: usize = 1000;
@@ -48,6 +55,12 @@ struct Position {
     base: String,
     /// The time and subject of the last commit, by which it is known once it has been applied.
     last: String,
+}
+
+/// Each LFS file that the patches write, in each of its versions.
+fn lfs_pointers(commits: &[u8], work: &[u8]) -> Vec<(String, Pointer)> {
+    let all = [commits, work].into_iter().flat_map(sections::sections);
+    all.filter_map(|section| section.path().zip(section.lfs_pointer())).collect()
 }
 
 /// Writes a draft's files into a checkout, and returns their new folder's path in it. A sandbox may

@@ -1,31 +1,26 @@
 //! The work that a colleague's clone lacks, as patches that hold no secret.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Read;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
-use super::{HANDOFFS, MAX_PATCH_BYTES, MAX_PATH_CHARS, TIME_AND_SUBJECT};
-use crate::base::files;
-use crate::base::secrets::{Scanner, SecretsMode};
-use crate::base::text::printable;
+use super::secrets::{COMMIT_MESSAGE, SecretFilter};
+use super::sections::{self, Section};
+use super::uncommitted::{PATCH_OPTIONS, Uncommitted};
+use super::{MAX_PATCH_BYTES, MAX_PATCH_MIB, TIME_AND_SUBJECT, lfs_pointers};
+use crate::base::secrets::Scanner;
+use crate::repo::lfs::{Objects, Pointer};
 use crate::repo::{Git, changes};
 
-const MAX_UNTRACKED: usize = 1000;
-const MAX_PATCH_MIB: u64 = MAX_PATCH_BYTES >> 20;
-/// Make a patch that applies anywhere, whatever the user's git settings.
-const PATCH_OPTIONS: [&str; 7] = [
-    "--binary",
-    "--no-ext-diff",
-    "--no-textconv",
-    "--no-color",
-    "--no-renames",
-    "--src-prefix=a/",
-    "--dst-prefix=b/",
-];
+/// Make plain mail of every commit, whatever the user's `format` settings.
+const MAIL_OPTIONS: &str = "\
+    --stdout --always --subject-prefix=PATCH --no-base --no-attach --no-thread --no-signoff \
+    --no-from --no-notes --no-add-header --no-signature --no-cover-letter";
+/// In a commit's message, `git am` takes a line that begins so for the start of the patch.
+const PATCH_STARTS: [&str; 3] = ["diff -", "--- ", "Index: "];
 /// Of the one commit that stands for a series that cannot travel as it is.
 const SQUASHED_SUBJECT: &str = "Work from a handoff";
-/// The place of a secret that is in no file.
-const COMMIT_MESSAGE: &str = "a commit message";
 
 #[derive(Default)]
 pub(super) struct Patches {
@@ -37,34 +32,44 @@ pub(super) struct Patches {
     pub commits: Vec<u8>,
     /// What is not committed.
     pub work: Vec<u8>,
+    /// The content of the LFS files in both.
+    pub lfs: BTreeMap<Pointer, Vec<u8>>,
     /// The files that hold a secret.
     pub left_out: BTreeSet<String>,
+    /// On whatever else travels in another form, or not at all.
+    pub notes: Vec<String>,
 }
 
-/// `began` is the commit that the session began on.
-pub(super) fn collect(git: &Git, began: &str, scanner: &mut Scanner) -> Result<Patches> {
-    let head = git.head().context("a handoff needs a commit to start from")?;
-    let base = find_base(git, &head, began)?;
+/// `began` is the commit that the session's own work began on, and `pushed` has the tips of the
+/// remotes.
+pub(super) fn collect(
+    git: &Git,
+    began: &str,
+    pushed: &[String],
+    scanner: &mut Scanner,
+) -> Result<Patches> {
+    let head = git.head()?;
+    let base = find_base(git, &head, began, pushed)?;
+    let uncommitted = Uncommitted::collect(git, &base, &head)?;
+    let mut patches = Patches { head, base, notes: uncommitted.notes, ..Patches::default() };
     let mut filter = SecretFilter { git, scanner, left_out: BTreeSet::new() };
-    let (commits, mut last_commit) = commits_since(git, &base, &mut filter)?;
-    filter.scanner.clean(&mut last_commit, COMMIT_MESSAGE);
-    let work = filter.apply(&uncommitted_work(git)?);
-    let left_out = filter.left_out;
+    patches.add_commits(&uncommitted.held_pointers, &mut filter)?;
+    filter.scanner.clean(&mut patches.last_commit, COMMIT_MESSAGE);
 
+    let work = filter.apply(&uncommitted.patch);
     // A file whose commits are left out has nothing for its later changes to apply to.
-    let is_left_out = |section: &[u8]| {
-        let mut headers = left_out.iter().map(|path| format!("diff --git a/{path} b/{path}\n"));
-        headers.any(|header| section.starts_with(header.as_bytes()))
-    };
-    let mut kept = sections(&work);
-    kept.retain(|section| !is_left_out(section));
-    Ok(Patches { head, base, last_commit, commits, work: kept.concat(), left_out })
+    patches.work = sections::filter(&work, |section| !is_among(section, &filter.left_out));
+    patches.add_lfs_content(&uncommitted.repositories, &mut filter)?;
+    Ok(Patches { left_out: filter.left_out, ..patches })
+}
+
+fn is_among(section: &Section, paths: &BTreeSet<String>) -> bool {
+    section.path().is_some_and(|path| paths.contains(&path))
 }
 
 /// The newest commit that a colleague's clone can be taken to have.
-fn find_base(git: &Git, head: &str, began: &str) -> Result<String> {
-    let unpushed =
-        git.run(&["rev-list", "--first-parent", "--boundary", "HEAD", "--not", "--remotes"])?;
+fn find_base(git: &Git, head: &str, began: &str, pushed: &[String]) -> Result<String> {
+    let unpushed = git.list_new(&["--first-parent", "--boundary", head], pushed)?;
     if unpushed.is_empty() {
         return Ok(head.into());
     }
@@ -72,118 +77,91 @@ fn find_base(git: &Git, head: &str, began: &str) -> Result<String> {
         return Ok(pushed.into());
     }
     // With no remote, that is what the session began with.
-    let is_ancestor = git.holds(&["merge-base", "--is-ancestor", began, "HEAD"])?;
+    let is_ancestor = git.holds(&["merge-base", "--is-ancestor", began, head])?;
     Ok(if is_ancestor { began } else { head }.into())
 }
 
-/// The commits as mail for `git am`, and the time and subject of the last.
-fn commits_since(git: &Git, base: &str, filter: &mut SecretFilter) -> Result<(Vec<u8>, String)> {
-    let range = format!("{base}..HEAD");
-    let series =
-        patch(git, "format-patch", &["--stdout", "--no-signature", "--no-cover-letter", &range])?;
-    let is_whole = filter.apply(&series) == series;
-    if is_whole && git.run(&["rev-list", "--merges", &range])?.is_empty() {
-        return Ok((series, git.run(&["log", "-1", TIME_AND_SUBJECT])?));
+impl Patches {
+    /// As mail for `git am`.
+    fn add_commits(&mut self, held: &BTreeSet<String>, filter: &mut SecretFilter) -> Result<()> {
+        let git = filter.git;
+        let mut what_travels =
+            |patch: &[u8]| filter.apply(&sections::filter(patch, |file| !is_among(file, held)));
+        let range = format!("{}..{}", self.base, self.head);
+        let mail: Vec<&str> = MAIL_OPTIONS.split_whitespace().chain([range.as_str()]).collect();
+        let series = patch(git, "format-patch", &mail)?;
+        let describe_last = |format: &str| git.run(&["log", "-1", format, &self.head, "--"]);
+        if what_travels(&series) == series && fits_into_mail(git, &range)? {
+            self.last_commit = describe_last(TIME_AND_SUBJECT)?;
+            self.commits = series;
+            return Ok(());
+        }
+
+        // A series cannot have a gap either, so it becomes one commit.
+        let squashed = what_travels(&patch(git, "diff", &[&self.base, &self.head])?);
+        self.last_commit = describe_last(&format!("--format=%at {SQUASHED_SUBJECT}"))?;
+        if !squashed.is_empty() {
+            let sender = "--format=From %H Mon Sep 17 00:00:00 2001%nFrom: %an <%ae>%nDate: %aD";
+            let header =
+                format!("{}\nSubject: [PATCH] {SQUASHED_SUBJECT}\n\n---\n", describe_last(sender)?);
+            self.commits = [header.into_bytes(), squashed].concat();
+        }
+        Ok(())
     }
 
-    // A series cannot hold a merge or a gap, so it becomes one commit.
-    let squashed = filter.apply(&patch(git, "diff", &[base, "HEAD"])?);
-    let last = git.run(&["log", "-1", &format!("--format=%at {SQUASHED_SUBJECT}")])?;
-    if squashed.is_empty() {
-        return Ok((squashed, last));
+    fn add_lfs_content(&mut self, repositories: &[Git], filter: &mut SecretFilter) -> Result<()> {
+        let pointers = lfs_pointers(&self.commits, &self.work);
+        if pointers.is_empty() {
+            return Ok(());
+        }
+        let stores = repositories.iter().map(Objects::of).collect::<Result<Vec<_>>>()?;
+        let mut room = MAX_PATCH_BYTES;
+        for (path, pointer) in pointers {
+            if self.lfs.contains_key(&pointer) {
+                continue;
+            }
+            let mut content = Vec::new();
+            let reason = match stores.iter().find_map(|store| store.open(&pointer)) {
+                None => "it was never downloaded".into(),
+                Some(_) if pointer.size > room => {
+                    format!("LFS files get {MAX_PATCH_MIB} MiB in all")
+                }
+                Some(file) => {
+                    file.take(pointer.size).read_to_end(&mut content)?;
+                    if filter.may_travel(&String::from_utf8_lossy(&content), &path) {
+                        room -= pointer.size;
+                        self.lfs.insert(pointer, content);
+                        continue;
+                    }
+                    "it holds a secret".into()
+                }
+            };
+            let note = format!("the content of {path} is left out, as {reason}");
+            if !self.notes.contains(&note) {
+                self.notes.push(note);
+            }
+        }
+        Ok(())
     }
-    let format = "--format=From %H Mon Sep 17 00:00:00 2001%nFrom: %an <%ae>%nDate: %aD";
-    let sender = git.run(&["log", "-1", format])?;
-    let header = format!("{sender}\nSubject: [PATCH] {SQUASHED_SUBJECT}\n\n---\n");
-    Ok(([header.into_bytes(), squashed].concat(), last))
 }
 
-/// The changes to tracked files, and the untracked files.
-fn uncommitted_work(git: &Git) -> Result<Vec<u8>> {
-    let mut work = patch(git, "diff", &["HEAD"])?;
-    let untracked = changes::untracked(git)?;
-    ensure!(
-        untracked.len() <= MAX_UNTRACKED,
-        "over {MAX_UNTRACKED} files are untracked; have git ignore those that are not work"
-    );
-    for path in &untracked {
-        let is_other_repository = path.ends_with('/');
-        if is_other_repository || path.starts_with(HANDOFFS) {
-            continue;
-        }
-        work.extend(patch(git, "diff", &["--no-index", "--", "/dev/null", path])?);
-        ensure!(
-            work.len() as u64 <= MAX_PATCH_BYTES,
-            "the uncommitted work is over {MAX_PATCH_MIB} MiB; have git ignore what is large"
-        );
-    }
-    Ok(work)
+/// Mail cannot hold a merge, or a message that looks like a patch.
+fn fits_into_mail(git: &Git, range: &str) -> Result<bool> {
+    let messages = git.run(&["log", "--format=%B", range, "--"])?;
+    let starts_patch = |line: &str| PATCH_STARTS.iter().any(|start| line.starts_with(start));
+    let merges = git.run(&["rev-list", "--merges", range, "--"])?;
+    Ok(merges.is_empty() && !messages.lines().any(starts_patch))
 }
 
 fn patch(git: &Git, command: &str, args: &[&str]) -> Result<Vec<u8>> {
+    let more = ["--src-prefix=a/", "--dst-prefix=b/", "--ignore-submodules=none"];
+    let options = [&changes::DIFF_OPTIONS[..], &PATCH_OPTIONS, &more].concat();
     let bytes =
-        git.bytes(&[&[command], &PATCH_OPTIONS[..], args].concat(), &[], MAX_PATCH_BYTES)?;
+        git.bytes(&[&[command], &options[..], args, &["--"]].concat(), &[], MAX_PATCH_BYTES)?;
     ensure!(
         bytes.len() as u64 <= MAX_PATCH_BYTES,
         "the work that is not pushed is over {MAX_PATCH_MIB} MiB; push it, or have git ignore what \
          is large"
     );
     Ok(bytes)
-}
-
-/// A patch, cut before each file.
-fn sections(patch: &[u8]) -> Vec<&[u8]> {
-    let mut sections = Vec::new();
-    let mut start = 0;
-    for newline in memchr::memmem::find_iter(patch, b"\ndiff --git ") {
-        sections.push(&patch[start..=newline]);
-        start = newline + 1;
-    }
-    sections.push(&patch[start..]);
-    sections
-}
-
-/// The file that a section changes.
-fn path_of(section: &str) -> Option<&str> {
-    let header = section.lines().next()?;
-    let (_, path) = header.rsplit_once(" b/").or(header.rsplit_once(" \"b/"))?;
-    Some(path)
-}
-
-/// Takes earlier handoffs out of patches, and the files that hold a secret.
-struct SecretFilter<'a> {
-    git: &'a Git,
-    scanner: &'a mut Scanner,
-    left_out: BTreeSet<String>,
-}
-
-impl SecretFilter<'_> {
-    fn apply(&mut self, patch: &[u8]) -> Vec<u8> {
-        let mut kept = sections(patch);
-        kept.retain(|section| self.keeps(&String::from_utf8_lossy(section)));
-        kept.concat()
-    }
-
-    fn keeps(&mut self, section: &str) -> bool {
-        let path = path_of(section).unwrap_or(COMMIT_MESSAGE);
-        if path.starts_with(HANDOFFS) {
-            return false;
-        }
-        let content = if section.contains("\nGIT binary patch\n") {
-            // A binary patch is compressed, so the file itself is looked at, if it is still there.
-            let (text, _is_truncated) =
-                files::read_beneath(&self.git.dir, path).unwrap_or_default();
-            text
-        } else {
-            let without_signs = section.lines().map(|line| line.get(1..).unwrap_or_default());
-            without_signs.collect::<Vec<_>>().join("\n")
-        };
-        let place = printable(path, MAX_PATH_CHARS);
-        let holds_secret = !self.scanner.find(&content, &place).is_empty();
-        if !holds_secret || self.scanner.mode == SecretsMode::Warn {
-            return true;
-        }
-        self.left_out.insert(place);
-        false
-    }
 }

@@ -1,18 +1,20 @@
 //! Finds and reads a handoff in another clone.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{
-    COMMITS_FILE, CONVERSATION_FOLDER, HANDOFFS, MAX_PATCH_BYTES, MAX_PATH_CHARS, POSITION_FILE,
-    Position, TEXT_FILE, VERSION, WORK_FILE,
+    COMMITS_FILE, CONVERSATION_FOLDER, HANDOFFS, LFS_FOLDER, MAX_PATCH_BYTES, MAX_PATH_CHARS,
+    POSITION_FILE, Position, TEXT_FILE, VERSION, WORK_FILE, lfs_pointers,
 };
 use crate::base::files;
 use crate::base::text::printable;
 use crate::conversation::{Conversation, sfs};
+use crate::repo::lfs::Pointer;
 
 const MAX_FILE_BYTES: u64 = 2 * MAX_PATCH_BYTES;
 /// How many handoffs an error names.
@@ -27,6 +29,8 @@ pub struct Handoff {
     /// Each is empty if the handoff has no such patch.
     pub(super) commits: Vec<u8>,
     pub(super) work: Vec<u8>,
+    /// The content of those LFS files that came along.
+    pub(super) lfs: BTreeMap<Pointer, Vec<u8>>,
 }
 
 /// One handoff's folder in a checkout.
@@ -49,6 +53,22 @@ impl Folder<'_> {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
             patch => patch.with_context(|| format!("cannot read the handoff's {file}")),
         }
+    }
+
+    /// What is not there is left out, and so is all past the limit.
+    fn lfs_content(&self, commits: &[u8], work: &[u8]) -> BTreeMap<Pointer, Vec<u8>> {
+        let mut found = BTreeMap::new();
+        let mut total = 0;
+        for (_, pointer) in lfs_pointers(commits, work) {
+            if total < MAX_PATCH_BYTES
+                && !found.contains_key(&pointer)
+                && let Ok(content) = self.read(&format!("{LFS_FOLDER}/{}", pointer.oid()))
+            {
+                total += content.len() as u64;
+                found.insert(pointer, content);
+            }
+        }
+        found
     }
 
     /// `None` if it is no handoff.
@@ -110,11 +130,14 @@ pub fn open(root: &Path, wanted: &str) -> Result<Handoff> {
         position.version
     );
     let text = folder.read(TEXT_FILE).context("the handoff has no HANDOFF.md")?;
+    let commits = folder.read_patch(COMMITS_FILE)?;
+    let work = folder.read_patch(WORK_FILE)?;
     Ok(Handoff {
         text: String::from_utf8_lossy(&text).into(),
         conversation: folder.conversation(),
         position,
-        commits: folder.read_patch(COMMITS_FILE)?,
-        work: folder.read_patch(WORK_FILE)?,
+        lfs: folder.lfs_content(&commits, &work),
+        commits,
+        work,
     })
 }

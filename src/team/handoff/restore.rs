@@ -6,13 +6,18 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Handoff, MAX_PATH_CHARS, TIME_AND_SUBJECT};
+use super::{Handoff, MAX_PATH_CHARS, TIME_AND_SUBJECT, lfs_pointers};
 use crate::base::text::printable;
-use crate::repo::{Git, is_hash};
+use crate::repo::{Git, is_hash, lfs, submodules, touched};
 
 /// A launch runs it through direnv, whichever the agent.
 const DIRENV_FILE: &str = ".envrc";
-const MAX_GIT_OUTPUT: u64 = 1 << 20;
+const APPLY: [&str; 2] = ["apply", "--whitespace=nowarn"];
+/// Keeps each message and each file as it is, whatever the user's settings.
+const AM: &str = "\
+    am --quiet --3way --whitespace=nowarn --keep-cr --keep-non-patch --empty=keep --no-scissors \
+    --no-message-id";
+const MAX_NAMED_FILES: usize = 20;
 /// How far back a handoff's last commit is looked for.
 const MAX_COMMITS_SEARCHED: &str = "--max-count=500";
 const SHORT_HASH_CHARS: usize = 12;
@@ -49,18 +54,20 @@ impl Restored {
     fn take_back(&self, git: &Git) -> Result<()> {
         ensure!(git.head()? == self.head_after, "it has moved to another commit meanwhile");
         if !self.applied_work.is_empty() {
-            let reverse = ["apply", "--reverse", "--whitespace=nowarn"];
+            let reverse = [&APPLY[..], &["--reverse"]].concat();
             self.protected.apply(git, &reverse, &self.applied_work)?;
         }
         // A reset also unstages the user's files, so there is none without need.
         if self.head_after != self.head_before {
-            git.run(&["reset", "--quiet", "--keep", &self.head_before])?;
+            let stuck = move_to(git, &self.head_after, &self.head_before)?;
+            ensure!(stuck.is_empty(), stuck.join("; "));
         }
         Ok(())
     }
 }
 
-/// What would be run as soon as the agent starts. A pickup leaves it as it is.
+/// What a pickup leaves as it is: whatever would be run as soon as the agent starts, and LFS files
+/// that would have no content.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct ProtectedPaths(Vec<String>);
 
@@ -75,11 +82,14 @@ impl ProtectedPaths {
 
     /// Runs `git apply` or `git am` on all of a patch but these paths.
     fn apply(&self, git: &Git, command: &[&str], patch: &[u8]) -> Result<()> {
-        let exclude = |path| [format!("--exclude={path}"), format!("--exclude={path}/*")];
+        let exclude = |path: &String| {
+            let pattern = escape_glob(path);
+            [format!("--exclude={pattern}"), format!("--exclude={pattern}/*")]
+        };
         let excluded: Vec<String> = self.0.iter().flat_map(exclude).collect();
         let mut args = command.to_vec();
         args.extend(excluded.iter().map(String::as_str));
-        git.bytes(&args, patch, MAX_GIT_OUTPUT)?;
+        git.feed(&args, patch)?;
         Ok(())
     }
 }
@@ -93,14 +103,28 @@ impl Handoff {
         runs_at_start: &[String],
         checkout: Checkout,
     ) -> Result<Restored> {
-        let error = match self.restore_here(git, runs_at_start) {
-            Err(error) if checkout == Checkout::NewWorktree => error,
-            outcome => return outcome,
-        };
+        let outcome = self.restore_here(git, runs_at_start);
+        if checkout == Checkout::Existing {
+            return outcome;
+        }
+        let restored =
+            outcome.or_else(|error| self.restore_on_own_commit(git, runs_at_start, error))?;
+        lfs::copy_linked_objects(git)?;
+        Ok(restored)
+    }
+
+    /// `error` says why it does not apply where the checkout stands.
+    fn restore_on_own_commit(
+        &self,
+        git: &Git,
+        runs_at_start: &[String],
+        error: anyhow::Error,
+    ) -> Result<Restored> {
         let Some(start) = self.own_commit(git) else { return Err(error) };
         let head_before = git.head()?;
-        git.run(&["reset", "--quiet", "--keep", start])?;
+        let notes = move_to(git, &head_before, start)?;
         let mut restored = self.restore_here(git, runs_at_start)?;
+        restored.warnings.extend(notes);
         restored.head_before = head_before;
         restored.new_base = Some(start.into());
         restored.warnings.push(format!(
@@ -117,47 +141,51 @@ impl Handoff {
     }
 
     fn restore_here(&self, git: &Git, runs_at_start: &[String]) -> Result<Restored> {
-        let protected = ProtectedPaths::new(runs_at_start);
+        let without_content = self.provide_lfs_content(git)?;
+        let mut protected = ProtectedPaths::new(runs_at_start);
+        protected.0.extend(without_content.clone());
         let has_commits = self.commits_are_in(git)?;
-        let check = ["apply", "--reverse", "--check"];
+        let check = [&APPLY[..], &["--reverse", "--check"]].concat();
         let has_work = self.work.is_empty()
             || (has_commits && protected.apply(git, &check, &self.work).is_ok());
         let commits: &[u8] = if has_commits { &[] } else { &self.commits };
         let work: &[u8] = if has_work { &[] } else { &self.work };
 
         let touched = &paths_in(git, commits)? | &paths_in(git, work)?;
-        let mut clashes = git.uncommitted()?;
-        clashes.retain(|path| touched.contains(path));
+        let (spared, written): (BTreeSet<_>, _) =
+            touched.into_iter().partition(|path| protected.contains(path));
+        let clashes = touched::in_use(git, &written)?;
         ensure!(
             clashes.is_empty(),
             "you have changes in {}, which the handoff changes too; add --worktree, or commit them",
-            clashes.join(", ")
+            name_some(&clashes)
         );
-        let warning = |path| {
-            format!("{path} was not restored, as agents run it; review it in the handoff's patch")
+        let warning = |path: &String| {
+            let reason = if without_content.contains(path) {
+                "its content is in Git LFS, and neither the handoff nor you have it"
+            } else {
+                "agents run it; review it in the handoff's patch"
+            };
+            format!("{} was not restored, as {reason}", printable(path, MAX_PATH_CHARS))
         };
-        let warnings =
-            touched.iter().filter(|path| protected.contains(path)).map(warning).collect();
+        let mut warnings: Vec<String> = spared.iter().map(warning).collect();
 
         let head_before = git.head()?;
         if !commits.is_empty() {
-            self.apply_commits(git, &protected)?;
+            self.apply_commits(git, commits, &protected, &written)?;
         }
         // From here on the checkout has changed, so a cancellation must not cut the steps short.
         let git = &git.uncancellable();
-        let mut restored = Restored {
-            warnings,
-            new_base: None,
-            head_before,
-            head_after: git.head()?,
-            applied_work: Vec::new(),
-            protected,
-        };
-        if !work.is_empty()
-            && let Err(error) =
-                restored.protected.apply(git, &["apply", "--whitespace=nowarn"], work)
-        {
-            restored.undo(git)?;
+        let head_after = git.head()?;
+        warnings.extend(submodules::follow(git, &head_before, &head_after));
+        let applied_work = Vec::new();
+        let mut restored =
+            Restored { warnings, new_base: None, head_before, head_after, applied_work, protected };
+        if let Err(error) = apply_work(git, work, &restored.protected) {
+            let stuck = format!("the handoff's work does not apply here ({error})");
+            touched::put_back(git, &written)
+                .with_context(|| format!("{stuck}; see `git status`"))?;
+            restored.undo(git).context(stuck)?;
             bail!(
                 "the handoff's work does not apply here, so nothing was changed; it was made on \
                  branch {}, and --worktree starts from there. {error}",
@@ -168,6 +196,24 @@ impl Handoff {
         Ok(restored)
     }
 
+    /// Gives Git LFS the content that came along. Returns the files for which it still has none.
+    fn provide_lfs_content(&self, git: &Git) -> Result<BTreeSet<String>> {
+        let pointers = lfs_pointers(&self.commits, &self.work);
+        let mut without_content = BTreeSet::new();
+        if pointers.is_empty() {
+            return Ok(without_content);
+        }
+        let objects = lfs::Objects::of(git)?;
+        for (path, pointer) in pointers {
+            match (objects.open(&pointer), self.lfs.get(&pointer)) {
+                (Some(_), _) => {}
+                (None, Some(content)) => objects.add(&pointer, &content[..])?,
+                (None, None) => _ = without_content.insert(path),
+            }
+        }
+        Ok(without_content)
+    }
+
     /// Whether the checkout has its commits: as they were made, or from an earlier pickup.
     fn commits_are_in(&self, git: &Git) -> Result<bool> {
         let head = &self.position.head;
@@ -176,21 +222,33 @@ impl Handoff {
         {
             return Ok(true);
         }
-        let recent = git.run(&["log", MAX_COMMITS_SEARCHED, TIME_AND_SUBJECT])?;
+        let recent = git.run(&["log", MAX_COMMITS_SEARCHED, TIME_AND_SUBJECT, "HEAD", "--"])?;
         Ok(recent.lines().any(|commit| commit == self.position.last))
     }
 
-    fn apply_commits(&self, git: &Git, protected: &ProtectedPaths) -> Result<()> {
+    fn apply_commits(
+        &self,
+        git: &Git,
+        commits: &[u8],
+        protected: &ProtectedPaths,
+        written: &BTreeSet<String>,
+    ) -> Result<()> {
         let is_in_am = |git: &Git| git.holds(&["am", "--show-current-patch=raw"]);
         ensure!(!is_in_am(git)?, "the checkout is in the middle of `git am`");
-        let am = ["am", "--quiet", "--keep-cr", "--whitespace=nowarn", "--3way"];
-        let Err(error) = protected.apply(git, &am, &self.commits) else { return Ok(()) };
-        // This fails too if `am` never began, and then there is nothing to take back.
+        let am: Vec<&str> = AM.split_whitespace().collect();
+        let Err(error) = protected.apply(git, &am, commits) else { return Ok(()) };
         let git = &git.uncancellable();
-        if let Err(abort) = git.run(&["am", "--abort"])
-            && is_in_am(git)?
-        {
-            bail!("the handoff's commits do not apply here; run `git am --abort`. {abort}");
+        let taken_back = touched::put_back(git, written).and_then(|()| {
+            // If `am` never began, there is nothing to take back.
+            if is_in_am(git)? {
+                git.run(&["am", "--abort"])?;
+            }
+            Ok(())
+        });
+        if let Err(stuck) = taken_back {
+            bail!(
+                "the handoff's commits do not apply here ({error}); run `git am --abort`. {stuck}"
+            );
         }
         bail!(
             "the handoff's commits do not apply here, so nothing was changed; they start from {}, \
@@ -200,17 +258,49 @@ impl Handoff {
     }
 }
 
-/// The files that a patch changes.
+fn apply_work(git: &Git, work: &[u8], protected: &ProtectedPaths) -> Result<()> {
+    if work.is_empty() {
+        return Ok(());
+    }
+    if let Some(folder) = touched::missing_submodule(git, &paths_in(git, work)?)? {
+        let folder = printable(&folder, MAX_PATH_CHARS);
+        bail!("It changes the submodule {folder}; run `git submodule update --init --recursive`");
+    }
+    protected.apply(git, &APPLY, work)
+}
+
+/// Returns a line on each submodule that could not follow.
+fn move_to(git: &Git, head: &str, commit: &str) -> Result<Vec<String>> {
+    git.run(&["reset", "--quiet", "--keep", commit, "--"])?;
+    Ok(submodules::follow(git, head, commit))
+}
+
+/// The files that a patch changes. Git is asked, since it is git that will write them.
 fn paths_in(git: &Git, patch: &[u8]) -> Result<BTreeSet<String>> {
     if patch.is_empty() {
         return Ok(BTreeSet::new());
     }
-    let listed = git
-        .bytes(&["apply", "--numstat", "-z"], patch, MAX_GIT_OUTPUT)
-        .context("the handoff's patch is damaged")?;
+    let args = [&APPLY[..], &["--numstat", "-z", "--allow-empty"]].concat();
+    let listed = git.feed(&args, patch).context("the handoff's patch is damaged")?;
     // Each entry is the lines added, the lines removed and the path, with tabs between.
     let path = |entry: &str| entry.splitn(3, '\t').nth(2).map(String::from);
-    Ok(String::from_utf8_lossy(&listed).split_terminator('\0').filter_map(path).collect())
+    Ok(listed.split_terminator('\0').filter_map(path).collect())
+}
+
+fn escape_glob(path: &str) -> String {
+    let mut pattern = String::new();
+    for c in path.chars() {
+        if matches!(c, '*' | '?' | '[' | '\\') {
+            pattern.push('\\');
+        }
+        pattern.push(c);
+    }
+    pattern
+}
+
+fn name_some(paths: &BTreeSet<String>) -> String {
+    let named = paths.iter().take(MAX_NAMED_FILES).map(|path| printable(path, MAX_PATH_CHARS));
+    named.collect::<Vec<_>>().join(", ")
 }
 
 /// A patch need not be UTF-8.
