@@ -6,6 +6,7 @@ mod convert;
 mod errors;
 mod json;
 mod local;
+mod login;
 mod session;
 mod ssh;
 mod streams;

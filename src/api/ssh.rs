@@ -11,7 +11,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWrite
 use tokio::net::unix::pipe;
 use tokio::process::{ChildStdout, Command};
 
-use super::{Caller, local};
+use super::{Caller, local, login};
 use crate::base::text::printable;
 use crate::config::Paths;
 
@@ -65,10 +65,7 @@ fn ssh_command(host: &str, start: bool, may_prompt: bool) -> Command {
     if !may_prompt {
         ssh.args(["-o", "BatchMode=yes"]);
     }
-    // A login shell, for the PATH that has `agents` and the environment that new sessions get.
-    let flag = if start { " --start" } else { "" };
-    let script = format!("exec \"$SHELL\" -l -c 'agents server bridge{flag}'");
-    ssh.args(["--", host, &script]);
+    ssh.args(["--", host, &login::bridge_command(start)]);
     ssh.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     ssh
 }

@@ -9,7 +9,7 @@ struct Machines {
 }
 
 /// Lets the key of `local` log in to `remote`.
-fn start_sshd(local: &Home, remote: &Home) -> Background {
+fn start_sshd(local: &Home, remote: &Home, shell: &str) -> Background {
     let near = local.root.display();
     let far = remote.root.display();
     remote.shell(&format!(
@@ -31,7 +31,7 @@ fn start_sshd(local: &Home, remote: &Home) -> Background {
     );
     remote.write("sshd_config", config);
     // The login is one of this namespace alone, and has the scratch home.
-    let users = format!("root:x:0:0::{far}/home:/bin/sh\nsshd:x:100:65534::/run/sshd:/bin/false\n");
+    let users = format!("root:x:0:0::{far}/home:{shell}\nsshd:x:100:65534::/run/sshd:/bin/false\n");
     remote.write("passwd", users);
     remote.write("shadow", "root:*:1::::::\n");
     let script = format!(
@@ -72,9 +72,13 @@ fn install_ssh(local: &Home, remote: &Home, sshd: &Background) {
 
 impl Machines {
     fn new() -> Machines {
+        Machines::with_shell("/bin/sh")
+    }
+
+    fn with_shell(shell: &str) -> Machines {
         let mut local = Home::new();
         let remote = Home::new();
-        let sshd = start_sshd(&local, &remote);
+        let sshd = start_sshd(&local, &remote, shell);
         install_ssh(&local, &remote, &sshd);
         local.set("WHERE", "local");
         Machines { local, remote, _sshd: sshd }
@@ -144,4 +148,59 @@ fn host_runs_here_against_the_server_there() {
 
     std::fs::remove_file(remote.path("bin/agents")).unwrap();
     assert_has(&local.exits(1, &["--host", "box", "ls"]), "not installed on box");
+}
+
+/// A login with this shell and these files, in which `BIN` stands for the only folder that has
+/// `agents` and the agent. Returns what the agent finds in `$LOGIN` and `$RC`.
+fn variables_of_a_login(shell: &str, files: &[(&str, &str)]) -> String {
+    let machines = Machines::with_shell(shell);
+    let Machines { local, remote, .. } = &machines;
+    std::fs::remove_file(remote.path("home/.profile")).unwrap();
+    for (name, content) in files {
+        let content = content.replace("BIN", remote.path("bin").to_str().unwrap());
+        remote.write(&format!("home/{name}"), content + "\n");
+    }
+    remote.install("bot", r#"echo "$LOGIN,$RC""#);
+    remote.write("state/agents/bot.toml", "command = ['bot']\nheadless.format = 'text'");
+    let reply = local.ok(&["--host", "box", "ask", "-n", "it", "-a", "bot", "hi"]);
+    reply.trim_end().into()
+}
+
+#[test]
+#[ignore = "needs sshd and root"]
+fn the_path_may_be_set_in_bashrc() {
+    let bashrc = "case $- in *i*) ;; *) return ;; esac
+        printf Hello; read -p 'Update? ' answer; sleep 999 &
+        export PATH=BIN:$PATH RC=\"it's\n\\$(two) lines\"";
+    let files = [(".profile", "export LOGIN=yes"), (".bashrc", bashrc)];
+    assert_eq!(variables_of_a_login("/bin/bash", &files), "yes,it's\n$(two) lines");
+}
+
+#[test]
+#[ignore = "needs sshd and root"]
+fn a_bashrc_that_never_returns_does_not_keep_us_out() {
+    for (ending, expected) in [("exit", "yes,"), ("sleep 999", "yes,"), ("exec sh", "yes,set")] {
+        let bashrc = format!("[[ $- = *i* ]] || return; export RC=set; {ending}");
+        let files = [(".profile", "export PATH=BIN:$PATH LOGIN=yes"), (".bashrc", &bashrc)];
+        assert_eq!(variables_of_a_login("/bin/bash", &files), expected, "{ending}");
+    }
+}
+
+#[test]
+#[ignore = "needs sshd, tcsh and root"]
+fn the_shell_may_be_tcsh() {
+    let login = (".login", "echo Welcome; setenv LOGIN yes; set path = (BIN $path)");
+    let tcshrc = (".tcshrc", "if ($?prompt) setenv RC yes");
+    assert_eq!(variables_of_a_login("/usr/bin/tcsh", &[login, tcshrc]), "yes,yes");
+}
+
+#[test]
+#[ignore = "needs sshd, zsh, fish and root"]
+fn the_shell_may_be_zsh_or_fish() {
+    let files = [(".zprofile", "export LOGIN=yes"), (".zshrc", "export PATH=BIN:$PATH RC=yes")];
+    assert_eq!(variables_of_a_login("/usr/bin/zsh", &files), "yes,yes");
+    let config = "status is-login; and set -gx LOGIN yes
+        if status is-interactive; set -gx RC yes; set -gx PATH BIN $PATH; end";
+    let files = [(".config/fish/config.fish", config)];
+    assert_eq!(variables_of_a_login("/usr/bin/fish", &files), "yes,yes");
 }
