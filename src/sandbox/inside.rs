@@ -14,6 +14,7 @@ use signal_hook::iterator::Signals;
 
 use super::channel::{SEED, SOCKET};
 use super::command::exit_code;
+use super::home::PREFERENCES;
 use super::{CHANNEL, Job, proxy};
 use crate::platform::{self, Signal};
 
@@ -145,6 +146,13 @@ fn copy_seed(home: &Path) -> bool {
 /// Links the entries one by one, so that the agent can add its own beside them.
 fn link_entries(mount: &Path, folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        let is_from_earlier_start = path.read_link().is_ok_and(|to| to.starts_with(PREFERENCES));
+        if is_from_earlier_start {
+            fs::remove_file(path)?;
+        }
+    }
     for entry in fs::read_dir(mount)? {
         let entry = entry?;
         match std::os::unix::fs::symlink(entry.path(), folder.join(entry.file_name())) {

@@ -9,15 +9,23 @@
 
 mod allow;
 mod bwrap;
+mod carry;
 mod channel;
 mod command;
+mod copies;
+mod exposed;
 mod home;
 pub mod inside;
 mod logins;
+mod mentions;
 mod mounts;
 mod moved;
+mod needs;
 mod podman;
+mod providers;
 mod proxy;
+mod settings;
+mod survey;
 mod tools;
 pub mod warden;
 
@@ -30,11 +38,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::Environment;
 use crate::config::{self, Network, SandboxKind};
-pub use allow::{allowed_file, host_of, is_target};
+pub use allow::{allowed_file, is_target};
 pub use channel::{CHANNEL, REFUSED_EVENT, channel, hook_pipe};
-pub use home::{Needs, open_users_file, private_home};
+pub use exposed::Exposed;
+pub use home::{open_users_file, private_home};
 pub use mounts::{Mount, git_lfs_mount, project_mounts, project_mounts_unchanged};
 pub use moved::MovedFolders;
+pub use needs::Needs;
 
 /// The variables that every sandbox gets. A name that ends in `_` stands for all that begin so.
 pub const VARIABLES: [&str; 10] = [
@@ -81,6 +91,17 @@ pub struct Run {
     pub project_tables: BTreeMap<String, String>,
     /// Where the agent's folders really are, if a variable has moved them from the home.
     pub moved: MovedFolders,
+    /// The user's checkout that the sandbox's stands for, which is that itself unless we made it.
+    #[serde(default)]
+    pub source: PathBuf,
+    /// The main checkout of that repository.
+    #[serde(default)]
+    pub project_root: PathBuf,
+    #[serde(default)]
+    pub exposed: Exposed,
+    /// What [`Run::survey`] has found that the agent's settings need.
+    #[serde(default)]
+    pub carried: Vec<Mount>,
     pub image: config::Image,
     /// It has a terminal.
     pub interactive: bool,
@@ -174,7 +195,6 @@ mod tests {
     }
 
     impl Scene {
-        /// The run is read from JSON as the first release wrote it.
         pub fn new(needs: &str) -> Scene {
             let dir = tempfile::tempdir().unwrap();
             let root = dir.path().canonicalize().unwrap();
@@ -188,6 +208,7 @@ mod tests {
                     "mounts": [{ "source": project, "target": project, "writable": true }],
                 },
                 "id": "id", "session_dir": session, "ours": [session], "moved": {},
+                "source": project,
                 "needs": needs.parse::<toml::Table>().unwrap(),
                 "image": { "name": "", "base": "debian", "packages": [] }, "interactive": true,
                 "job": {

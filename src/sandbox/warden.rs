@@ -13,14 +13,18 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 
 use super::allow::Target;
 use super::channel::{INIT, SOCKET};
 use super::command::exit_code;
+use super::logins::Logins;
+use super::proxy::Upstream;
 use super::{
     CHANNEL, Mount, REFUSED_EVENT, Run, allowed_file, bwrap, hook_pipe, mounts, podman,
     private_home, proxy, tools,
 };
+use crate::base::Environment;
 use crate::base::files::{private_dir, private_file, remove_tree};
 use crate::config::{Network, SandboxKind};
 use crate::platform;
@@ -30,7 +34,8 @@ pub const VARIABLE: &str = "AGENTS_SANDBOX";
 /// Where a sandbox sees the folder into which [`install`] copies this program.
 const INSTALLED: &str = "/run/agents/tools";
 const MAX_CONNECTIONS: usize = 256;
-const LOGIN_CHECK_INTERVAL: Duration = Duration::from_secs(20);
+/// Every copy of a login expires at the same moment, so a refresh must reach the others soon.
+const LOGIN_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Keeps a copy of this program and its libraries, and returns its path. The copy runs in any
 /// image, and stays when the program's own file is replaced.
@@ -72,17 +77,23 @@ pub fn run() -> Result<ExitCode> {
         SandboxKind::Bwrap | SandboxKind::None => bwrap::command(&run, &mounts, &init),
     };
 
+    let logins = Arc::new(Mutex::new(Logins::copy_in(&run)?));
     let listener = listen(&run)?;
     let run = Arc::new(run);
     let serving = run.clone();
     std::thread::spawn(move || serve(&serving, &listener));
-    let refreshing = run.clone();
-    std::thread::spawn(move || keep_returning_logins(&refreshing));
+    if !logins.lock().is_empty() {
+        let exchanging = run.clone();
+        let logins = logins.clone();
+        std::thread::spawn(move || keep_exchanging_logins(&exchanging, &logins));
+    }
     // Ctrl-C and `stop` are for the program inside. This process and bubblewrap wait for it.
     platform::set_interruptible(false);
     let status = command.status().context("cannot start the sandbox")?;
 
-    if let Err(error) = run.return_logins() {
+    // The lock is kept, so that the other thread is not ended in the middle of a write.
+    let mut logins = logins.lock();
+    if let Err(error) = logins.exchange(&run) {
         eprintln!("agents: {error:#}; you may have to log in again");
     }
     if let Err(error) = remove_tree(&run.seed_dir()) {
@@ -96,6 +107,9 @@ fn prepare_mounts(run: &mut Run, build: &Path) -> Result<Vec<Mount>> {
     all.push(Mount { source: run.channel(), target: CHANNEL.into(), writable: false });
     all.push(Mount { source: build.with_file_name(""), target: INSTALLED.into(), writable: false });
     all.extend(run.sandbox.mounts.clone());
+    // A file may have gone or become a link since it was found.
+    let is_as_found = |mount: &&Mount| mounts::check(std::slice::from_ref(mount)).is_ok();
+    all.extend(run.carried.iter().filter(is_as_found).cloned());
     if run.sandbox.kind == SandboxKind::Bwrap {
         all.extend(tools::mounts(run));
     }
@@ -125,11 +139,11 @@ fn listen(run: &Run) -> io::Result<UnixListener> {
     UnixListener::bind(SOCKET)
 }
 
-fn keep_returning_logins(run: &Run) {
+fn keep_exchanging_logins(run: &Run, logins: &Mutex<Logins>) {
     loop {
         std::thread::sleep(LOGIN_CHECK_INTERVAL);
         // What fails is tried again, and reported if it still fails at the end.
-        _ = run.return_logins();
+        _ = logins.lock().exchange(run);
     }
 }
 
@@ -137,6 +151,7 @@ fn serve(run: &Run, listener: &UnixListener) -> Result<()> {
     // The first to call is the sandbox's first process, which ends if this connection closes.
     let (mut first, _) = listener.accept()?;
     writeln!(first, "{}", serde_json::to_string(&run.job)?)?;
+    let upstream = &Upstream::of(&Environment::current());
     let open = &AtomicUsize::new(0);
     std::thread::scope(|scope| {
         for client in listener.incoming().flatten() {
@@ -146,7 +161,7 @@ fn serve(run: &Run, listener: &UnixListener) -> Result<()> {
             }
             open.fetch_add(1, Ordering::Relaxed);
             scope.spawn(move || {
-                answer(run, &client);
+                answer(run, upstream, &client);
                 open.fetch_sub(1, Ordering::Relaxed);
             });
         }
@@ -154,12 +169,12 @@ fn serve(run: &Run, listener: &UnixListener) -> Result<()> {
     Ok(())
 }
 
-fn answer(run: &Run, client: &UnixStream) {
+fn answer(run: &Run, upstream: &Upstream, client: &UnixStream) {
     // The file is there only once the user has allowed a host.
     let allowed = fs::read_to_string(allowed_file(&run.session_dir)).unwrap_or_default();
     let entries = format!("{allowed}\n{}", run.needs.hosts.join("\n"));
     // The client learns of a failure from its connection, and of a refusal from its answer.
-    _ = proxy::serve(client, &entries, |target| _ = report_refusal(run, target));
+    _ = proxy::serve(client, &entries, upstream, |target| _ = report_refusal(run, target));
 }
 
 /// Tells the server, if one is listening.

@@ -2,11 +2,11 @@
 
 use anyhow::{Context, Result, bail};
 
-use super::{Inputs, Launcher};
+use super::Launcher;
+use super::command::Step;
 use crate::agent::Agent;
 use crate::base::Environment;
 use crate::config::{Config, Network, SandboxKind};
-use crate::engine::store::record::Spec;
 use crate::repo::IDENTITY_VARIABLES;
 use crate::sandbox::{self, Sandbox, warden};
 
@@ -19,6 +19,13 @@ pub struct Job {
     pub argv: Vec<String>,
     pub env: Environment,
     pub has_terminal: bool,
+}
+
+pub struct Enclosed {
+    /// The command that starts the sandbox.
+    pub argv: Vec<String>,
+    /// What the agent has outside and lacks inside.
+    pub warnings: Vec<String>,
 }
 
 /// The environment inside a sandbox.
@@ -48,28 +55,30 @@ pub fn inner_env(
 }
 
 impl Launcher {
-    /// Returns the command that starts the sandbox, and adds to `host_env` what that needs.
+    /// Adds to `host_env` what the sandbox needs in order to start.
     pub(super) fn enclose(
         &self,
-        spec: &Spec,
-        agent: &Agent,
-        inputs: &Inputs,
+        step: &Step,
         job: Job,
         host_env: &mut Environment,
-    ) -> Result<Vec<String>> {
+    ) -> Result<Enclosed> {
+        let Step { record, agent, inputs, place, .. } = step;
+        let spec = &record.spec;
         let sandbox = spec.sandbox.as_ref().context("the session has no sandbox")?;
         if let Some(mistake) = &agent.mistake {
             bail!("no sandbox starts while its agent's file has a mistake: {mistake}");
         }
         let env = job.env.to_text();
         let mut needs = agent.sandbox.clone();
-        let urls = env.iter().filter(|(name, _)| name.ends_with("_URL"));
-        needs.hosts.extend(urls.filter_map(|(_, url)| sandbox::host_of(url)));
         needs.hosts.extend(inputs.config.sandbox.allow.clone());
 
         // Any agent may be typed into a sandboxed shell.
         let needs_of_all = || inputs.catalog.iter().map(|(_, agent)| &agent.sandbox);
         let paths = &self.paths;
+        // A sandbox can make its own checkout look like a worktree of any other.
+        let has_repository =
+            sandbox.mounts.iter().any(|mount| mount.source == place.root.join(".git"));
+        let root_is_known = place.is_our_worktree() || has_repository;
         let mut run = sandbox::Run {
             sandbox: sandbox.clone(),
             id: spec.id.to_string(),
@@ -79,6 +88,10 @@ impl Launcher {
             tools: needs_of_all().flat_map(|needs| needs.tools.clone()).collect(),
             project_tables: needs_of_all().flat_map(|needs| needs.project_tables.clone()).collect(),
             moved: agent.moved_folders(&spec.users_tool_home()),
+            source: place.source.clone(),
+            project_root: if root_is_known { &place.root } else { &place.source }.clone(),
+            exposed: Default::default(),
+            carried: Vec::new(),
             image: inputs.config.sandbox.image.clone(),
             interactive: job.has_terminal,
             job: sandbox::Job {
@@ -93,8 +106,10 @@ impl Launcher {
         run.check(host_env)?;
         run.sandbox.mounts.extend(self.git_settings_mount(spec, sandbox, host_env)?);
         self.projects.exposure.add(&sandbox.mounts)?;
+        run.exposed = self.projects.exposure.folders();
+        let warnings = run.survey(host_env);
         host_env.set(warden::VARIABLE, serde_json::to_string(&run)?);
         let program = warden::install(&paths.state)?.to_string_lossy().into();
-        Ok(vec![program, "sandbox".into(), "warden".into()])
+        Ok(Enclosed { argv: vec![program, "sandbox".into(), "warden".into()], warnings })
     }
 }

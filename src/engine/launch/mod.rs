@@ -184,7 +184,9 @@ impl Launcher {
         let mut argv = step.wrap(inputs.wrapper(spec, place), command.argv, &host_env)?;
         if let Some(inner_env) = inner_env {
             let job = enclose::Job { argv, env: inner_env, has_terminal: !is_turn };
-            argv = self.enclose(spec, agent, inputs, job, &mut host_env)?;
+            let enclosed = self.enclose(&step, job, &mut host_env)?;
+            argv = enclosed.argv;
+            warnings.extend(enclosed.warnings);
         }
 
         let size = status.size;

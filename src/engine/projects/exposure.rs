@@ -149,6 +149,17 @@ impl Exposure {
         Ok(())
     }
 
+    /// All that sandboxes have been able to write.
+    pub fn folders(&self) -> sandbox::Exposed {
+        let ledger = self.ledger.lock();
+        let doubt = ledger.in_doubt.then(everything);
+        let all = ledger.sandboxes.iter().chain(&doubt).flat_map(|mounts| writable(mounts));
+        let mut folders: Vec<PathBuf> = all.map(PathBuf::from).collect();
+        folders.sort();
+        folders.dedup_by(|inner, outer| inner.starts_with(outer));
+        sandbox::Exposed(folders)
+    }
+
     /// All that git may see in a checkout, if it must be confined there.
     pub fn confinement(&self, checkout: &Path) -> Option<Vec<Mount>> {
         let mut mounts = sandbox::project_mounts_unchanged(checkout);

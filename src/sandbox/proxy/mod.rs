@@ -2,6 +2,7 @@
 //! the loopback inside.
 
 mod request;
+mod upstream;
 
 use std::io::{self, Read, Write};
 use std::net::{IpAddr, SocketAddr, TcpStream, ToSocketAddrs};
@@ -13,6 +14,8 @@ use url::Host;
 
 use super::allow::Target;
 use request::{Kind, Request};
+use upstream::Proxy;
+pub use upstream::Upstream;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -20,6 +23,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 pub fn serve(
     client: &UnixStream,
     entries: &str,
+    upstream: &Upstream,
     on_refusal: impl FnOnce(&Target),
 ) -> io::Result<()> {
     let Some(request) = Request::read(client) else {
@@ -32,10 +36,30 @@ pub fn serve(
             format!("the sandbox does not allow {target}; the user can allow it in the cockpit");
         return refuse(client, "403 Forbidden", &why);
     }
+    let is_near = names_loopback(target) || target.address().is_some_and(is_local);
+    if let Some(proxy) = upstream.proxy_for(&request).filter(|_| !is_near) {
+        return pass_on(&request, client, proxy);
+    }
     match connect(target) {
         Ok(server) => relay(&request, client, &server),
         Err(error) => refuse(client, "502 Bad Gateway", &format!("cannot reach {target}: {error}")),
     }
+}
+
+/// The client gets the answer of the user's proxy, whatever that is.
+fn pass_on(request: &Request, client: &UnixStream, proxy: &Proxy) -> io::Result<()> {
+    // The user has chosen this name, so it may lead to this machine.
+    let mut server = match connect_where(&proxy.target, |_| true) {
+        Ok(server) => server,
+        Err(error) => {
+            let why = format!("cannot reach your proxy {}: {error}", proxy.target);
+            return refuse(client, "502 Bad Gateway", &why);
+        }
+    };
+    server.set_nodelay(true)?;
+    server.write_all(&[&proxy.head_for(request), &request.early[..]].concat())?;
+    join(client, &server);
+    Ok(())
 }
 
 /// Answers a client inside. A server on the sandbox's own loopback is reached directly, and all
@@ -85,10 +109,14 @@ fn may_lead_to(target: &Target, address: IpAddr) -> bool {
 }
 
 fn connect(target: &Target) -> io::Result<TcpStream> {
+    connect_where(target, |address| may_lead_to(target, address))
+}
+
+fn connect_where(target: &Target, is_allowed: impl Fn(IpAddr) -> bool) -> io::Result<TcpStream> {
     let addresses: Vec<SocketAddr> = target.to_string().to_socket_addrs()?.collect();
     addresses
         .iter()
-        .filter(|address| may_lead_to(target, address.ip()))
+        .filter(|address| is_allowed(address.ip()))
         .find_map(|address| TcpStream::connect_timeout(address, CONNECT_TIMEOUT).ok())
         .ok_or(io::ErrorKind::ConnectionRefused.into())
 }
@@ -150,7 +178,8 @@ mod tests {
         client.write_all(request.as_bytes()).unwrap();
         client.shutdown(Shutdown::Write).unwrap();
         let mut refused = None;
-        serve(&proxy, entries, |target| refused = Some(target.to_string())).unwrap();
+        serve(&proxy, entries, &Upstream::default(), |target| refused = Some(target.to_string()))
+            .unwrap();
         drop(proxy);
         (io::read_to_string(client).unwrap(), refused)
     }

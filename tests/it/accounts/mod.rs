@@ -1,8 +1,11 @@
 //! An agent keeps its account, trust, settings and login in worktrees and sandboxes and over a
 //! restart, or the launch says what it does not.
 
+mod logins;
+mod providers;
 mod restarts;
 mod second;
+mod settings;
 mod trust;
 
 use crate::harness::*;

@@ -135,3 +135,12 @@ fn trust_that_cannot_be_told_outside_a_sandbox_is_named() {
     assert_has(&told, "will ask whether to trust");
     home.wait_for("copilot", r"all=\.");
 }
+
+#[test]
+#[ignore = "needs bubblewrap, the real Claude and root"]
+fn claude_is_trusted_in_a_sandbox_on_the_users_own_worktree() {
+    let lab = lab_with_commit("claude");
+    lab.home.shell("git worktree add -q ../linked");
+    lab.start("it", &["-C", "../linked", "--sandbox", "bwrap"]);
+    lab.send("it", "say hello", 0);
+}
