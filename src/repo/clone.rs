@@ -93,8 +93,12 @@ impl Cloning {
         let Target { source, git, .. } = target;
         let format = source.git.run(&["rev-parse", "--show-object-format"])?;
         git.run(&["init", "--quiet", "--template=", &format!("--object-format={format}")])?;
+        // Tools that install a hook expect its folder.
+        files::create_dir_beneath(&git.dir, ".git/hooks".as_ref())?;
 
-        self.needs.add_objects(source)?;
+        if self.private {
+            self.needs.add_objects(source)?;
+        }
         let mut borrowed = Vec::new();
         for folder in source.object_folders()?.usable {
             borrowed.extend([folder.as_os_str().as_bytes(), b"\n"].concat());

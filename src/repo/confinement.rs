@@ -14,6 +14,12 @@ use crate::sandbox::{self, Mount};
 /// A confined git's `XDG_CONFIG_HOME`.
 const CONFIG_HOME: &str = "/run/agents/config";
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Access {
+    Read,
+    Write,
+}
+
 #[derive(Clone)]
 pub struct Confinement {
     pub(super) mounts: Vec<Mount>,
@@ -31,8 +37,9 @@ impl Confinement {
     }
 
     /// The outermost mount that holds a path. A sandbox cannot have swapped that one for a link.
-    pub(super) fn root_of(&self, path: &Path) -> Option<&Path> {
-        let roots = self.mounts.iter().map(|mount| mount.source.as_path());
+    pub(super) fn root_of(&self, path: &Path, access: Access) -> Option<&Path> {
+        let usable = self.mounts.iter().filter(|mount| mount.writable || access == Access::Read);
+        let roots = usable.map(|mount| mount.source.as_path());
         roots.filter(|root| path.starts_with(root)).min_by_key(|root| root.components().count())
     }
 

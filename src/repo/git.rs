@@ -11,6 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use tokio_util::sync::CancellationToken;
 
+use super::confinement::Access;
 use super::{Confinement, names};
 use crate::base::text::printable;
 use crate::base::{Environment, files};
@@ -120,16 +121,18 @@ impl Git {
 
     /// `path` has no link in it.
     pub(super) fn may_see(&self, path: &Path) -> bool {
-        self.confinement.as_ref().is_none_or(|confinement| confinement.root_of(path).is_some())
+        let holds_it =
+            |confinement: &Confinement| confinement.root_of(path, Access::Read).is_some();
+        self.confinement.as_ref().is_none_or(holds_it)
     }
 
     /// Splits a path into a folder that is safe to open, and the way from there.
-    pub(super) fn beneath(&self, path: &Path) -> io::Result<(PathBuf, PathBuf)> {
+    pub(super) fn beneath(&self, path: &Path, access: Access) -> io::Result<(PathBuf, PathBuf)> {
         let existing = path.ancestors().find(|part| part.exists()).unwrap_or(path);
         let mut real = existing.canonicalize()?;
         real.extend(path.strip_prefix(existing).unwrap_or("".as_ref()));
         let root = match &self.confinement {
-            Some(confinement) => confinement.root_of(&real),
+            Some(confinement) => confinement.root_of(&real, access),
             None => Some(real.as_path()),
         };
         let root = root.ok_or_else(|| io::Error::other("it is outside of the repository"))?;
@@ -138,7 +141,7 @@ impl Git {
     }
 
     pub(super) fn open(&self, path: &Path) -> io::Result<File> {
-        let (root, way) = self.beneath(path)?;
+        let (root, way) = self.beneath(path, Access::Read)?;
         files::open_beneath(&root, &way)
     }
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use ring::digest;
 
+use super::confinement::Access;
 use super::storage::Storage;
 use super::{Git, submodules};
 use crate::base::files;
@@ -60,11 +61,6 @@ impl Objects<'_> {
         Ok(Objects { git, own, existing: storage.lfs_object_folders()? })
     }
 
-    /// Git LFS has never run here.
-    pub(super) fn is_unused(&self) -> bool {
-        self.existing.is_empty()
-    }
-
     pub fn open(&self, pointer: &Pointer) -> Option<File> {
         let mut folders = [&self.own].into_iter().chain(&self.existing);
         folders.find_map(|folder| self.git.open(&pointer.path_in(folder)).ok())
@@ -72,7 +68,7 @@ impl Objects<'_> {
 
     /// Stores content from elsewhere, if it is what the pointer says.
     pub fn add(&self, pointer: &Pointer, content: impl Read) -> Result<()> {
-        let (root, path) = self.git.beneath(&pointer.path_in(&self.own))?;
+        let (root, path) = self.git.beneath(&pointer.path_in(&self.own), Access::Write)?;
         let unfinished = path.with_extension(format!("{:016x}", fastrand::u64(..)));
         let mut file = files::create_beneath(&root, &unfinished, OBJECT_MODE)?;
         let root = files::open_root(&root)?;
@@ -102,7 +98,7 @@ fn copy_and_check(pointer: &Pointer, content: impl Read, file: &mut File) -> Res
 /// Copies the content behind those of `hashes` that are pointers. One hash stands on each line.
 pub(super) fn transfer(from: &Git, to: &Git, hashes: &str) -> Result<()> {
     let source = Objects::of(from)?;
-    if source.is_unused() {
+    if source.existing.is_empty() {
         return Ok(());
     }
     let target = Objects::of(to)?;

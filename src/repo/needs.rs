@@ -89,8 +89,7 @@ impl Needs {
 
     fn warn_of_hidden(&mut self, path: &Path) {
         self.warn(format!(
-            "git does without {}, since an earlier sandbox may have named it; if it was you, add it \
-             to sandbox.mount",
+            "git does without {}, since an earlier sandbox may have named it in the repository",
             path.display()
         ));
     }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 
 use super::storage::Storage;
-use super::{Git, Worktree, lfs, submodules};
+use super::{Git, Worktree, submodules};
 
 pub struct Pushed {
     pub remote: String,
@@ -73,7 +73,10 @@ impl Push<'_> {
                 })?;
             }
         }
-        if !(hook.guards && hook.uploads) && !lfs::Objects::of(git)?.is_unused() {
+        let has_filter =
+            storage.settings.iter().any(|setting| setting.key.starts_with("filter.lfs."));
+        let uses_lfs = has_filter && !storage.lfs_object_folders()?.is_empty();
+        if uses_lfs && !(hook.guards && hook.uploads) {
             git.run(&["lfs", "push", "--", &remote, commit])?;
         }
 

@@ -14,7 +14,16 @@ const KEPT: &str = "refs/agents";
 /// `top` is the path of these repositories in the outermost one, with a slash at its end.
 pub(super) fn commits(own: &Git, main: &Git, tips: &[&str], top: &str) -> Result<()> {
     let main_head: Vec<String> = main.commit("HEAD")?.into_iter().collect();
-    for (path, pointers) in submodules::pointers_set(own, tips, &main_head)? {
+    let mut new_pointers = submodules::pointers_set(own, tips, &main_head)?;
+    // The user may have merged the branch by hand, which brings no submodule's commit.
+    for (path, pointer) in submodules::pointers(own)? {
+        if let Some(main) = submodules::open(main, &path)
+            && main.commit(&pointer)?.is_none()
+        {
+            new_pointers.entry(path).or_default().insert(pointer);
+        }
+    }
+    for (path, pointers) in new_pointers {
         let Some(own) = submodules::open(own, &path) else { continue };
         let mut present = Vec::new();
         for pointer in pointers {

@@ -72,8 +72,13 @@ impl Restored {
 struct ProtectedPaths(Vec<String>);
 
 impl ProtectedPaths {
-    fn new(runs_at_start: &[String]) -> ProtectedPaths {
-        ProtectedPaths([runs_at_start, &[DIRENV_FILE.into()]].concat())
+    /// An agent may start in any subfolder, so such names count at any depth of `paths`.
+    fn among<'a>(paths: impl Iterator<Item = &'a String>, runs_at_start: &[String]) -> Self {
+        let names = [runs_at_start, &[DIRENV_FILE.into()]].concat();
+        let is_named = |part: &&Path| names.iter().any(|name| part.ends_with(name));
+        let deeper = paths.filter_map(|path| Path::new(path).ancestors().find(is_named)?.to_str());
+        let all: BTreeSet<&str> = deeper.chain(names.iter().map(String::as_str)).collect();
+        ProtectedPaths(all.into_iter().map(String::from).collect())
     }
 
     fn contains(&self, path: &str) -> bool {
@@ -142,7 +147,9 @@ impl Handoff {
 
     fn restore_here(&self, git: &Git, runs_at_start: &[String]) -> Result<Restored> {
         let without_content = self.provide_lfs_content(git)?;
-        let mut protected = ProtectedPaths::new(runs_at_start);
+        let in_commits = paths_in(git, &self.commits)?;
+        let in_work = paths_in(git, &self.work)?;
+        let mut protected = ProtectedPaths::among(in_commits.union(&in_work), runs_at_start);
         protected.0.extend(without_content.clone());
         let has_commits = self.commits_are_in(git)?;
         let check = [&APPLY[..], &["--reverse", "--check"]].concat();
@@ -151,9 +158,10 @@ impl Handoff {
         let commits: &[u8] = if has_commits { &[] } else { &self.commits };
         let work: &[u8] = if has_work { &[] } else { &self.work };
 
-        let touched = &paths_in(git, commits)? | &paths_in(git, work)?;
+        let touched = in_commits.into_iter().filter(|_| !has_commits);
+        let touched = touched.chain(in_work.into_iter().filter(|_| !has_work));
         let (spared, written): (BTreeSet<_>, _) =
-            touched.into_iter().partition(|path| protected.contains(path));
+            touched.partition(|path| protected.contains(path));
         let clashes = touched::in_use(git, &written)?;
         ensure!(
             clashes.is_empty(),

@@ -85,6 +85,17 @@ fn a_pickup_overwrites_no_file_that_git_ignores() {
 }
 
 #[test]
+fn a_pickup_in_a_subfolder_restores_nothing_that_an_agent_would_run_there() {
+    let home = home_for(HOST);
+    home.shell("git clone -q ../remote ../other; mkdir ../other/api");
+    work(&home, "job", &[], "mkdir api; echo {} >api/.mcp.json; echo code >api/main");
+    hand_to(&home, "job", "other");
+    let warnings = home.exits(0, &["pickup", "-a", "codex", "-C", "../other/api"]);
+    assert_has(&warnings, "api/.mcp.json was not restored");
+    assert_eq!(home.shell("ls -A ../other/api"), "main\n");
+}
+
+#[test]
 #[ignore = "needs bubblewrap and root"]
 fn the_users_own_commit_on_a_sandboxs_branch_is_neither_overwritten_nor_removed() {
     let home = home_for("bwrap");

@@ -28,7 +28,8 @@ fn pointers_are_committed_where_only_the_home_knows_lfs_and_main_keeps_its_objec
     home.program.splice(..0, in_namespace.map(String::from));
     let script = "grep weights model.bin; echo new >new.bin; git add -A; git commit -qm new
          old=$(sha256sum <model.bin | cut -c-64)
-         for object in $(find .git/lfs -name $old); do chmod u+w $object; echo evil >$object; done";
+         for object in $(find .git/lfs -name $old)
+         do chmod u+w $object; echo evil >$object; rm $object; done";
     work(&home, "job", &[], script);
     home.ok(&["merge", "job"]);
     assert_has(&home.shell("git cat-file -p HEAD:new.bin"), "oid sha256:");
@@ -39,7 +40,8 @@ fn pointers_are_committed_where_only_the_home_knows_lfs_and_main_keeps_its_objec
 #[ignore = "needs bubblewrap, git-lfs and root"]
 fn an_object_that_does_not_match_its_name_stays_out_of_main() {
     let home = home_with_model("bwrap");
-    let script = "echo new >new.bin; git add -A; git commit -qm new; git update-index --skip-worktree new.bin
+    let script = "echo new >new.bin; git add -A; git commit -qm new
+         git update-index --skip-worktree new.bin
          object=$(find .git/lfs/objects -name $(sha256sum <new.bin | cut -c-64))
          chmod u+w $object; echo bad >$object";
     work(&home, "job", &[], script);

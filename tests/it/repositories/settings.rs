@@ -2,7 +2,8 @@
 
 use super::{HOST, checkout_of, files_in, hand_to, home_for, ready};
 use crate::harness::*;
-use crate::review::work;
+use crate::real_agents::Lab;
+use crate::review::{repository, work};
 use crate::sandbox::inside;
 
 /// The places where people have git ignore `.env`.
@@ -52,6 +53,21 @@ fn personal_ignore_rules_hold_in_bubblewrap() {
 #[ignore = "needs Podman and root"]
 fn personal_ignore_rules_hold_in_podman() {
     a_personally_ignored_file_stays_at_home("podman", WAYS_TO_IGNORE[0]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap, the real CLIs and root"]
+fn each_agents_own_git_has_the_users_name_and_ignore_rules() {
+    for agent in ["claude", "codex", "gemini", "copilot", "opencode"] {
+        let lab = Lab::new(agent);
+        let home = &lab.home;
+        repository(home);
+        home.shell(&format!("git rm -q .gitignore; git commit -qm bare\n{}", WAYS_TO_IGNORE[1]));
+        lab.start("it", &["--sandbox", "bwrap"]);
+        lab.send("it", "run touch .env made && git add -A && git commit -qm its", 0);
+        let last_commit = home.shell("git show --format='%an: %s' --name-only");
+        assert_eq!(last_commit, "Pat: its\n\nmade\n", "{agent}: {}", home.ok(&["read", "it"]));
+    }
 }
 
 #[test]

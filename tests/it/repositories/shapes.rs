@@ -25,7 +25,8 @@ const PLAIN: Shape = Shape {
     checkout: "",
     subfolder: "",
     committed: "echo 2 >>src/lib; git rm -q src/old; printf '\\0\\1' >src/blob",
-    loose: "echo 3 >>src/lib; echo new >src/run; chmod +x src/run; ln -s ../src src/link; : >src/nil",
+    loose: "echo 3 >>src/lib; echo new >src/run; chmod +x src/run
+            ln -s ../src src/link; : >src/nil",
     shown: &["src/lib", "src/old", "src/run"],
 };
 
@@ -97,7 +98,8 @@ const UNUSUAL_NAMES: Shape = Shape {
                   do echo 2 >>"./$name"; done
                   git add -A; git commit -qm '[wip] Quote a patch' -m 'diff --git a/x b/x'
                   echo 2 >>main"#,
-    loose: r#"for name in - '"quoted\' "$(printf 'two\nlines')" "$(printf 'na\357ve')" ':(top)x' 日本
+    loose: r#"for name in - '"quoted\' ':(top)x' 日本 "$(printf 'two\nlines')" \
+                  "$(printf 'na\357ve')"
               do echo new >"./$name"; done"#,
     shown: &["a b/c", "--force", ":(top)x"],
     ..PLAIN

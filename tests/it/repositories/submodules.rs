@@ -30,9 +30,20 @@ fn every_commit_that_main_points_at_reaches_its_submodule() {
     home.ok(&["merge", "job"]);
     home.ok(&["rm", "job"]);
     let subjects = "git -C lib gc -q --prune=now; git status --short
-         for commit in HEAD~ HEAD; do git -C lib log -1 --format=%s $(git rev-parse $commit:lib); done";
+         git -C lib show -s --format=%s $(git rev-parse HEAD~:lib HEAD:lib)";
     assert_eq!(home.shell(subjects), "inner\nreworded\n");
     assert_eq!(home.file("project/lib/code"), "1\n2\n");
+}
+
+#[test]
+fn after_a_merge_by_hand_rm_refuses_until_the_submodule_has_the_commit() {
+    let home = home_with_lib(HOST);
+    work(&home, "job", &[], &format!("{COMMIT_IN_LIB}; git commit -qam outer"));
+    home.shell("git merge -q agents/job");
+    assert_has(&home.exits(1, &["rm", "job"]), "1 unmerged commit");
+    assert_has(&home.exits(1, &["merge", "job"]), "already has all");
+    home.ok(&["rm", "job"]);
+    assert_eq!(home.shell("git submodule -q update --no-fetch; cat lib/code"), "1\n2\n");
 }
 
 #[test]
