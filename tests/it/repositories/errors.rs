@@ -39,7 +39,9 @@ fn another_users_repository_is_refused_in_gits_own_words() {
 fn unrelated_histories_are_refused_in_gits_own_words() {
     let home = home_for(HOST);
     work(&home, "job", &[], "git switch -q --orphan new; touch a; git add a; git commit -qm new");
-    assert_has(&home.exits(1, &["merge", "job"]), "refusing to merge unrelated histories");
+    let refusal = home.exits(1, &["merge", "job"]);
+    assert_has(&refusal, "refusing to merge unrelated histories");
+    assert!(!refusal.contains("conflicts"), "{refusal}");
     assert_eq!(home.shell("git status --short; git log --format=%s"), "first\n");
 }
 
