@@ -32,7 +32,7 @@ impl Needs {
         if !is_mounted(&common) {
             let folder = common.display();
             needs.warn(format!(
-                "git does not work in the sandbox, as it is in {folder}; add --worktree"
+                "git does not work in the sandbox, as the repository is in {folder}; add --worktree"
             ));
             return Ok(needs);
         }
