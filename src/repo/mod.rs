@@ -19,6 +19,7 @@ mod storage;
 pub mod submodules;
 pub mod touched;
 mod transfer;
+mod unmerged;
 mod worktree;
 
 pub use confinement::Confinement;
@@ -28,7 +29,8 @@ pub use needs::Needs;
 pub use project::Project;
 pub use push::Pushed;
 pub use settings::{IDENTITY_VARIABLES, UserSettings};
-pub use worktree::{UnmergedWork, Worktree};
+pub use unmerged::UnmergedWork;
+pub use worktree::Worktree;
 
 /// A name as part of a branch or a path: its letters and digits, joined by dashes.
 pub fn slug(name: &str) -> String {

@@ -104,7 +104,7 @@ impl Launcher {
             },
         };
         run.check(host_env)?;
-        run.sandbox.mounts.extend(self.git_settings_mount(spec, sandbox, host_env)?);
+        run.sandbox.mounts.extend(self.git_settings_mount(spec, &run, host_env)?);
         self.projects.exposure.add(&sandbox.mounts)?;
         run.exposed = self.projects.exposure.folders();
         let warnings = run.survey(host_env);

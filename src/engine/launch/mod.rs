@@ -12,6 +12,7 @@
 mod command;
 mod credentials;
 mod enclose;
+mod git_settings;
 mod origin;
 mod place;
 mod restart;

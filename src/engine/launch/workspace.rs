@@ -2,18 +2,16 @@
 //! its own. This is settled once, when it is created.
 
 use std::path::PathBuf;
-use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result, ensure};
 
 use super::{Changes, Inputs, Launcher};
-use crate::base::Environment;
-use crate::base::files::{self, expand_home, private_dir};
+use crate::base::files::{expand_home, private_dir};
 use crate::config::{Network, SandboxKind};
 use crate::engine::Error;
 use crate::engine::store::intents::{Intent, Operation};
 use crate::engine::store::record::{Record, Spec};
-use crate::repo::{Needs, Project, UnmergedWork, UserSettings, Worktree};
+use crate::repo::{Needs, Project, UnmergedWork, Worktree};
 use crate::sandbox::{self, Mount, Sandbox};
 
 /// This much of a session's id names its worktree's folder.
@@ -136,14 +134,13 @@ impl Settling<'_> {
         &self,
         spec: &Spec,
         project: &Project,
-        for_git: Vec<Mount>,
+        mut for_git: Vec<Mount>,
     ) -> Result<(PathBuf, Vec<Mount>)> {
         let root = spec.worktree.as_ref().map_or(&project.checkout, |worktree| &worktree.dir);
         let mut mounts = match spec.worktree {
             Some(_) => vec![Mount::same(root, true)],
             None => sandbox::project_mounts(root),
         };
-        mounts.extend(for_git);
         let home = self.inputs.origin.env.home();
         let holds_project = |folder: &str| {
             let folder = expand_home(folder, &home).canonicalize();
@@ -155,44 +152,17 @@ impl Settling<'_> {
                 let source = target
                     .canonicalize()
                     .with_context(|| format!("cannot mount {}", extra.path))?;
-                mounts.retain(|mount| {
-                    mount.writable || mount.target != target || target.starts_with(root)
-                });
+                // It may be one that git needs too, and Podman mounts nothing twice.
+                for_git.retain(|mount| mount.target != target);
                 mounts.push(Mount { source, target, writable: extra.writable });
             }
         }
+        mounts.extend(for_git);
         Ok((root.clone(), mounts))
     }
 }
 
 impl Launcher {
-    /// Shows a sandbox the user's git settings, as its `~/.config/git`. `None` if the user has
-    /// mounted something there.
-    pub(super) fn git_settings_mount(
-        &self,
-        spec: &Spec,
-        sandbox: &Sandbox,
-        host_env: &Environment,
-    ) -> Result<Option<Mount>> {
-        let target = host_env.home().join(".config/git");
-        if sandbox.mounts.iter().any(|mount| mount.target == target) {
-            return Ok(None);
-        }
-        let main = spec.worktree.as_ref().map(|worktree| &worktree.main);
-        let checkout = main.filter(|main| main.is_dir()).unwrap_or(&sandbox.root);
-        if host_env.find_program("git", checkout).is_none() {
-            return Ok(None);
-        }
-        let source = UserSettings::read(checkout, host_env)?.store(&self.projects.git_settings)?;
-        // Without this file, `git config --global` would try to write the read-only one. It is old,
-        // so that a copy of the user's own, among an agent's preferences, replaces it.
-        let home = sandbox::private_home(&self.session_dir(spec));
-        private_dir(&home)?;
-        _ = files::create_beneath(&home, ".gitconfig".as_ref(), 0o600)
-            .and_then(|file| file.set_modified(UNIX_EPOCH));
-        Ok(Some(Mount { source, target, writable: false }))
-    }
-
     /// Refuses if removing the session would destroy commits or files.
     pub fn check_nothing_is_lost(&self, record: &Record) -> Result<(), Error> {
         let Record { spec, status } = record;

@@ -3,6 +3,7 @@
 mod draft;
 mod patches;
 mod pickup;
+mod protected;
 mod restore;
 mod secrets;
 mod sections;

@@ -1,17 +1,15 @@
 //! Applies a handoff's patches to a checkout, and takes them back if the launch then fails.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::protected::ProtectedPaths;
 use super::{Handoff, MAX_PATH_CHARS, TIME_AND_SUBJECT, lfs_pointers};
 use crate::base::text::printable;
 use crate::repo::{Git, is_hash, lfs, submodules, touched};
 
-/// A launch runs it through direnv, whichever the agent.
-const DIRENV_FILE: &str = ".envrc";
 const APPLY: [&str; 2] = ["apply", "--whitespace=nowarn"];
 /// Keeps each message and each file as it is, whatever the user's settings.
 const AM: &str = "\
@@ -62,39 +60,6 @@ impl Restored {
             let stuck = move_to(git, &self.head_after, &self.head_before)?;
             ensure!(stuck.is_empty(), stuck.join("; "));
         }
-        Ok(())
-    }
-}
-
-/// What a pickup leaves as it is: whatever would be run as soon as the agent starts, and LFS files
-/// that would have no content.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct ProtectedPaths(Vec<String>);
-
-impl ProtectedPaths {
-    /// An agent may start in any subfolder, so such names count at any depth of `paths`.
-    fn among<'a>(paths: impl Iterator<Item = &'a String>, runs_at_start: &[String]) -> Self {
-        let names = [runs_at_start, &[DIRENV_FILE.into()]].concat();
-        let is_named = |part: &&Path| names.iter().any(|name| part.ends_with(name));
-        let deeper = paths.filter_map(|path| Path::new(path).ancestors().find(is_named)?.to_str());
-        let all: BTreeSet<&str> = deeper.chain(names.iter().map(String::as_str)).collect();
-        ProtectedPaths(all.into_iter().map(String::from).collect())
-    }
-
-    fn contains(&self, path: &str) -> bool {
-        self.0.iter().any(|protected| Path::new(path).starts_with(protected))
-    }
-
-    /// Runs `git apply` or `git am` on all of a patch but these paths.
-    fn apply(&self, git: &Git, command: &[&str], patch: &[u8]) -> Result<()> {
-        let exclude = |path: &String| {
-            let pattern = escape_glob(path);
-            [format!("--exclude={pattern}"), format!("--exclude={pattern}/*")]
-        };
-        let excluded: Vec<String> = self.0.iter().flat_map(exclude).collect();
-        let mut args = command.to_vec();
-        args.extend(excluded.iter().map(String::as_str));
-        git.feed(&args, patch)?;
         Ok(())
     }
 }
@@ -150,7 +115,7 @@ impl Handoff {
         let in_commits = paths_in(git, &self.commits)?;
         let in_work = paths_in(git, &self.work)?;
         let mut protected = ProtectedPaths::among(in_commits.union(&in_work), runs_at_start);
-        protected.0.extend(without_content.clone());
+        protected.add(&without_content);
         let has_commits = self.commits_are_in(git)?;
         let check = [&APPLY[..], &["--reverse", "--check"]].concat();
         let has_work = self.work.is_empty()
@@ -293,17 +258,6 @@ fn paths_in(git: &Git, patch: &[u8]) -> Result<BTreeSet<String>> {
     // Each entry is the lines added, the lines removed and the path, with tabs between.
     let path = |entry: &str| entry.splitn(3, '\t').nth(2).map(String::from);
     Ok(listed.split_terminator('\0').filter_map(path).collect())
-}
-
-fn escape_glob(path: &str) -> String {
-    let mut pattern = String::new();
-    for c in path.chars() {
-        if matches!(c, '*' | '?' | '[' | '\\') {
-            pattern.push('\\');
-        }
-        pattern.push(c);
-    }
-    pattern
 }
 
 fn name_some(paths: &BTreeSet<String>) -> String {

@@ -50,6 +50,17 @@ fn personal_ignore_rules_hold_in_bubblewrap() {
 }
 
 #[test]
+#[ignore = "needs bubblewrap and root"]
+fn personal_ignore_rules_hold_where_a_variable_moves_them_inside_too() {
+    let mut home = home_for("bwrap");
+    home.set("XDG_CONFIG_HOME", home.path("home/settings"));
+    home.write("home/settings/git/ignore", "notes");
+    home.write("state/config.toml", "sandbox = { default = 'bwrap', variables = ['XDG_'] }");
+    ready(&home, "bwrap");
+    assert_eq!(inside(&home, "job", &[], "touch notes a; git status --short"), "?? a");
+}
+
+#[test]
 #[ignore = "needs Podman and root"]
 fn personal_ignore_rules_hold_in_podman() {
     a_personally_ignored_file_stays_at_home("podman", WAYS_TO_IGNORE[0]);

@@ -1,0 +1,61 @@
+//! Counts the work that would go with a worktree.
+
+use anyhow::Result;
+
+use super::{Git, Worktree, submodules};
+
+/// Where a clone can have commits that go with it.
+const WORK_OF_A_CLONE: [&str; 4] = ["HEAD", "--branches", "--tags", "refs/stash"];
+
+/// What removing a worktree would destroy.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct UnmergedWork {
+    /// Those that no other branch or tag of the main repository has. Submodules count too.
+    pub commits: usize,
+    /// Those that are changed or untracked.
+    pub files: usize,
+}
+
+impl Worktree {
+    pub fn unmerged_work(&self, main: &Git, own: &Git) -> Result<UnmergedWork> {
+        self.require_main()?;
+        let reference = self.reference();
+        let list = ["for-each-ref", "--format=%(objectname) %(refname)"];
+        let listed =
+            main.run(&[&list[..], &["refs/heads", "refs/remotes", "refs/tags"]].concat())?;
+        let (ours, others): (Vec<_>, Vec<_>) = (listed.lines())
+            .filter_map(|line| line.split_once(' '))
+            .partition(|(_, name)| *name == reference);
+        let mut tips: Vec<&str> = ours.into_iter().map(|(hash, _)| hash).collect();
+        let kept: Vec<String> = others.into_iter().map(|(hash, _)| hash.into()).collect();
+        if !self.dir.exists() {
+            return Ok(UnmergedWork { commits: count_new(main, &tips, &kept)?, files: 0 });
+        }
+        self.require_checkout()?;
+        tips.extend(if self.private { &WORK_OF_A_CLONE[..] } else { &["HEAD"] });
+        Ok(UnmergedWork {
+            commits: count_new(own, &tips, &kept)? + unmerged_in_submodules(Some(main), own)?,
+            files: submodules::all_uncommitted(own)?.len(),
+        })
+    }
+}
+
+fn count_new(git: &Git, tips: &[&str], known: &[String]) -> Result<usize> {
+    Ok(git.list_new(&[&["--count"], tips].concat(), known)?.parse()?)
+}
+
+/// The commits that neither a remote nor the same submodule of the main checkout has.
+fn unmerged_in_submodules(main: Option<&Git>, own: &Git) -> Result<usize> {
+    let mut commits = 0;
+    for (path, own) in submodules::checked_out(own)? {
+        let main = main.and_then(|main| submodules::open(main, &path));
+        let mut kept = own.tips(&["refs/remotes"])?;
+        if let Some(main) = &main {
+            kept.extend(main.tips(&[])?);
+            kept.extend(main.commit("HEAD")?);
+        }
+        commits += count_new(&own, &WORK_OF_A_CLONE, &kept)?;
+        commits += unmerged_in_submodules(main.as_ref(), &own)?;
+    }
+    Ok(commits)
+}
