@@ -24,6 +24,8 @@ pub struct ConversationRef {
     pub total: (u64, u64),
     /// A turn has ended in it, so something is lost if it cannot be resumed.
     pub has_turns: bool,
+    /// The one before it was found. So if this one is not, the agent had nothing to store.
+    pub follows_stored: bool,
 }
 
 impl ConversationRef {
@@ -34,7 +36,8 @@ impl ConversationRef {
         if is_same || !is_safe_id(id) {
             return false;
         }
-        *self = ConversationRef { id: id.into(), ..ConversationRef::default() };
+        let follows_stored = self.used || self.follows_stored;
+        *self = ConversationRef { id: id.into(), follows_stored, ..ConversationRef::default() };
         true
     }
 

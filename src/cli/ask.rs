@@ -36,7 +36,11 @@ pub async fn run(link: &mut Link, ask: Ask) -> Result<ExitCode> {
         let request = api::AskRequest { timeout_ms: deadline.millis_left(), ..request.clone() };
         api::whole_turn(client, request).await.map(Response::new)
     };
-    let turn = Turn::new(link.insist(call).await?)?;
+    let activities = link.insist(call).await?;
+    for activity in &activities {
+        output::warn_all(&activity.warnings);
+    }
+    let turn = Turn::new(activities)?;
     turn.print(ask.json)?;
     Ok(turn.exit_code().into())
 }

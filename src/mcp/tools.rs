@@ -93,7 +93,11 @@ impl Tools {
             ..Default::default()
         };
         let started = client.create_session(self.as_agent(request)).await?.into_inner();
-        Ok(started.session.unwrap_or_default().to_json().to_string())
+        let mut session = started.session.unwrap_or_default().to_json();
+        if !started.warnings.is_empty() {
+            session["warnings"] = started.warnings.into();
+        }
+        Ok(session.to_string())
     }
 
     #[tool(description = "Prompts a session, waits for the turn to end and returns its answer. \

@@ -9,6 +9,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
+use uuid::Uuid;
 
 use super::home::{folder_and_name, open_host_file};
 use super::{Run, private_home};
@@ -18,6 +19,8 @@ use crate::base::files;
 const TOKEN_WORDS: [&str; 4] = ["token", "access", "refresh", "expir"];
 /// Unless it has one of these too: a sandbox must not choose where the host sends its tokens.
 const ADDRESS_WORDS: [&str; 3] = ["url", "uri", "endpoint"];
+/// In the session's folder, where the sandbox does not see it: a hash of each agreed login.
+const MARKS: &str = "logins";
 const MAX_LOGIN_BYTES: u64 = 1 << 20;
 
 /// The logins of one running sandbox.
@@ -30,7 +33,7 @@ struct Login {
 }
 
 impl Logins {
-    /// Puts the user's logins into the private home, unless that has newer ones.
+    /// Puts the user's logins into the private home, unless that has the same ones already.
     pub fn copy_in(run: &Run) -> Result<Logins> {
         let mut logins = Vec::new();
         for name in run.needs.logins.iter().filter(|_| !run.sandbox.shared_home) {
@@ -61,17 +64,30 @@ fn copy_in(run: &Run, name: &str) -> io::Result<Value> {
     let Some(path) = run.host_path(name).filter(|path| path.is_file()) else {
         return Ok(Value::Null);
     };
-    let mut original = open_host_file(&path)?;
     let mut content = Vec::new();
-    original.read_to_end(&mut content)?;
+    open_host_file(&path)?.read_to_end(&mut content)?;
+    let login = serde_json::from_slice(&content).unwrap_or_default();
     let home = private_home(&run.session_dir);
-    let copy =
-        files::open_beneath(&home, name.as_ref()).and_then(|copy| copy.metadata()?.modified());
+    let (last_mark, _) =
+        files::read_beneath(&run.session_dir, &mark_path(name)).unwrap_or_default();
     // An earlier run may have been killed before its last refresh had come out.
-    if copy.ok() <= Some(original.metadata()?.modified()?) {
+    if last_mark != mark_of(&login) || read_json(&home, name.as_ref()).is_none() {
         files::replace_beneath(&home, name.as_ref(), &content)?;
+        write_mark(run, name, &login)?;
     }
-    Ok(serde_json::from_slice(&content).unwrap_or_default())
+    Ok(login)
+}
+
+fn mark_path(name: &str) -> String {
+    format!("{MARKS}/{name}")
+}
+
+fn mark_of(login: &Value) -> String {
+    Uuid::new_v5(&Uuid::nil(), login.to_string().as_bytes()).to_string()
+}
+
+fn write_mark(run: &Run, name: &str, login: &Value) -> io::Result<()> {
+    files::replace_beneath(&run.session_dir, mark_path(name).as_ref(), mark_of(login).as_bytes())
 }
 
 impl Login {
@@ -92,8 +108,11 @@ impl Login {
             let copy = with_own_accounts(merged.clone(), &self.agreed, &inside);
             files::replace_beneath(&home, self.name.as_ref(), copy.to_string().as_bytes())?;
         }
+        if merged == self.agreed {
+            return Ok(());
+        }
         self.agreed = merged;
-        Ok(())
+        write_mark(run, &self.name, &self.agreed)
     }
 }
 
@@ -240,12 +259,12 @@ mod tests {
     }
 
     #[test]
-    fn at_a_start_the_newer_file_counts() {
-        for (older, expected) in [(HOST, NEW), (INSIDE, OLD)] {
+    fn a_refresh_outlasts_a_kill_unless_the_users_login_has_changed() {
+        let other = r#"{"token":"of another account"}"#;
+        for (on_host, expected) in [(OLD, NEW), (other, other)] {
             let (mut scene, _) = started(OLD);
+            scene.write(HOST, on_host);
             scene.write(INSIDE, NEW);
-            let file = std::fs::File::open(scene.path(older)).unwrap();
-            file.set_modified(std::time::UNIX_EPOCH).unwrap();
             start(&mut scene).exchange(&scene.run).unwrap();
             assert_eq!([scene.read(HOST), scene.read(INSIDE)], [expected, expected]);
         }

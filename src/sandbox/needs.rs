@@ -18,7 +18,7 @@ pub struct Needs {
     /// Files are copied in, and folders mounted read-only.
     pub(super) preferences: Vec<String>,
     /// Its settings in a project, relative to the checkout.
-    pub(super) project_settings: Vec<String>,
+    pub project_settings: Vec<String>,
     /// The keys in its settings that hold a command, besides `command` and `args`.
     pub(super) command_keys: Vec<String>,
     /// JSON files that are copied in, and whose tokens are kept the same inside and outside.

@@ -202,13 +202,13 @@ impl Run {
         ))
     }
 
-    /// Those that git does not track.
+    /// Those that git neither tracks nor ignores.
     fn missing_project_settings(&self) -> Option<String> {
         let is_missing = |name: &&String| {
             self.source.join(name).exists() && !self.sandbox.root.join(name).exists()
         };
         let names = list(self.needs.project_settings.iter().filter(is_missing).cloned())?;
-        Some(format!("the worktree lacks the agent's {names}; add it to `worktree.copy`"))
+        Some(format!("the worktree lacks the agent's {names}; commit it, or have git ignore it"))
     }
 }
 

@@ -158,6 +158,7 @@ pub fn activity(activity: engine::Activity) -> api::Activity {
         output_tokens: activity.output_tokens,
         timed_out: activity.timed_out,
         turn: activity.turn,
+        warnings: activity.warnings,
     }
 }
 

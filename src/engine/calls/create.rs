@@ -59,6 +59,16 @@ pub struct Started {
     pub warnings: Vec<String>,
 }
 
+impl Started {
+    /// The warnings also go into the log, since a client may not have room for all of them.
+    pub(super) fn new(session: Arc<SessionInfo>, warnings: Vec<String>) -> Started {
+        for warning in &warnings {
+            tracing::warn!(session = %session.id, "{warning}");
+        }
+        Started { session, warnings }
+    }
+}
+
 impl CreateRequest {
     fn has_earlier_work(&self) -> bool {
         self.resume.is_some() || self.pickup.is_some()

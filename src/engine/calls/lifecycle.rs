@@ -105,7 +105,7 @@ impl Caller {
             } else {
                 engine.restart_on_pty(&handle, record, request).await?
             };
-            Ok(Started { session: handle.current().await?, warnings })
+            Ok(Started::new(handle.current().await?, warnings))
         })
         .await
     }

@@ -97,6 +97,7 @@ impl NewSession {
             beside: self.beside.as_ref(),
         };
         settling.settle(&mut self.record, &mut self.changes)?;
+        launcher.copy_local_settings(&self.record.spec, &self.inputs);
         self.changes.warnings.extend(launcher.find_account(&mut self.record, &self.inputs));
 
         let spec = &self.record.spec;
@@ -190,7 +191,7 @@ impl NewSession {
         }
         plan.credentials.hand_to_keeper(&engine.keeper, &handle.id);
         engine.list(&handle, plan.queue);
-        Ok(Started { session: handle.info(), warnings: plan.warnings })
+        Ok(Started::new(handle.info(), plan.warnings))
     }
 
     /// Returns `cause`, with whatever could not be undone. Blocks.

@@ -92,17 +92,25 @@ impl Caller {
     pub async fn ask(&self, session: CreateRequest, request: AskRequest) -> Result<Activities> {
         let permit = self.permit(Call::Ask)?;
         let turn = turn_request(&request, session.client.clone())?;
-        let handle = self.find_or_create(&permit, session).await?;
-        Ok(self.queue_turn(permit, handle, turn, request.limit))
+        let (handle, warnings) = self.find_or_create(&permit, session).await?;
+        Ok(self.queue_turn(permit, handle, TurnRequest { warnings, ..turn }, request.limit))
     }
 
-    async fn find_or_create(&self, permit: &Permit, request: CreateRequest) -> Result<Handle> {
+    /// Also returns the warnings for a new one.
+    async fn find_or_create(
+        &self,
+        permit: &Permit,
+        request: CreateRequest,
+    ) -> Result<(Handle, Vec<String>)> {
         let name = request.name.clone().unwrap_or_default();
         let agent = request.agent.clone();
         if self.engine.registry.find(&name).is_err() {
             match self.create_session(CreateRequest { headless: true, ..request }).await {
                 // It may be outside the caller's project, as in a submodule.
-                Ok(started) => return self.engine.registry.find(started.session.id.as_str()),
+                Ok(started) => {
+                    let handle = self.engine.registry.find(started.session.id.as_str())?;
+                    return Ok((handle, started.warnings));
+                }
                 // Another client was quicker.
                 Err(Error::NameTaken(_)) => {}
                 Err(error) => return Err(error),
@@ -112,7 +120,7 @@ impl Caller {
         let info = handle.current().await?;
         let own_agent = info.agent_label();
         match agent.filter(|agent| !agent.as_str().eq_ignore_ascii_case(own_agent)) {
-            None => Ok(handle),
+            None => Ok((handle, Vec::new())),
             Some(agent) => Err(Error::failed(format!(
                 "`{name}` is a conversation with {own_agent}; choose another name for one with \
                  {agent}"
@@ -180,5 +188,5 @@ fn turn_request(request: &AskRequest, client: ClientProcess) -> Result<TurnReque
     let deadline =
         request.limit.map(|limit| clock::now().saturating_add_unsigned(limit.as_millis() as u64));
     let turn = Turn { id, deadline, budget: request.max_tokens, ..Turn::default() };
-    Ok(TurnRequest { turn, prompt, client })
+    Ok(TurnRequest { turn, prompt, client, warnings: Vec::new() })
 }

@@ -13,6 +13,7 @@ mod command;
 mod credentials;
 mod enclose;
 mod git_settings;
+mod local_settings;
 mod origin;
 mod place;
 mod restart;

@@ -25,6 +25,10 @@ impl Launcher {
         let home = spec.tool_home(&self.session_dir(spec));
         let mut conversation = status.conversation.clone();
         agent.confirm(&mut conversation, &home);
+        // Clearing a conversation can look like a turn.
+        if !conversation.has_turns || (conversation.follows_stored && !conversation.used) {
+            return None;
+        }
         let name = &status.name;
         let id = &conversation.id;
         let folder = match agent.own_folder(&home) {
@@ -42,6 +46,6 @@ impl Launcher {
         } else {
             "its agent's file has no `conversation.resume`".into()
         };
-        conversation.has_turns.then(|| format!("`{name}` begins a new conversation: {reason}"))
+        Some(format!("`{name}` begins a new conversation: {reason}"))
     }
 }

@@ -43,6 +43,9 @@ pub struct Activity {
     /// With `Started`, the turn's number.
     #[prost(uint64, tag = "9")]
     pub turn: u64,
+    /// With `Started`, those of its launch.
+    #[prost(string, repeated, tag = "10")]
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, PartialEq, prost::Message)]

@@ -41,6 +41,8 @@ pub struct TurnRequest {
     pub turn: Turn,
     pub prompt: String,
     pub client: ClientProcess,
+    /// From the making of its session, if that is new.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -80,7 +82,7 @@ impl Turns {
     async fn start(
         &self,
         handle: &Handle,
-        TurnRequest { mut turn, prompt, client }: TurnRequest,
+        TurnRequest { mut turn, prompt, client, warnings: earlier }: TurnRequest,
         listener: Listener,
     ) -> Result<Follower> {
         let _lock = handle.operation_lock.lock().await;
@@ -92,7 +94,7 @@ impl Turns {
                 record.status.name
             )));
         }
-        let Prepared { launch, credentials, .. } = {
+        let Prepared { launch, credentials, warnings, .. } = {
             let turns = self.clone();
             let record = record.clone();
             let prompt = prompt.clone();
@@ -117,7 +119,8 @@ impl Turns {
         handle.tell(Command::ShowActivities { first: 0, activities: Vec::new(), pid });
 
         let started = Activity::new(ActivityKind::Started, String::new());
-        _ = listener.send(Ok(Activity { turn: number, ..started }));
+        let warnings = [earlier, warnings].concat();
+        _ = listener.send(Ok(Activity { turn: number, warnings, ..started }));
         let mut follower =
             Follower::new(self.clone(), handle.clone(), record, turn, Some(listener));
         follower.missing_credentials = credentials.missing;

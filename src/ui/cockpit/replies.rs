@@ -73,8 +73,17 @@ impl Cockpit {
         }
     }
 
+    /// The newest toast is on top, and there may be room for no other.
+    fn warn_of_launch(&mut self, mut warnings: Vec<String>) {
+        if let [first, _, ..] = &warnings[..] {
+            warnings[0] = format!("{} warnings, all in the server's log: {first}", warnings.len());
+        }
+        warnings.reverse();
+        self.warn(warnings);
+    }
+
     fn on_started(&mut self, host: &HostId, started: api::Started, placement: Placement) {
-        self.warn(started.warnings);
+        self.warn_of_launch(started.warnings);
         let Some(session) = started.session.map(|info| Session::new(host, info)) else { return };
         let key = session.key.clone();
         if self.model.sessions.was_removed(&key) {

@@ -50,6 +50,20 @@ fn copilot_returns_to_its_own_worktree() {
 }
 
 #[test]
+#[ignore = "needs the real CLIs and root"]
+fn a_restart_with_nothing_to_resume_gives_no_warning() {
+    for agent in ["codex", "copilot"] {
+        let lab = Lab::new(agent);
+        lab.start("it", &[]);
+        lab.home.wait_until("it", "idle");
+        assert_eq!(warnings(&lab.home, &["restart", "it"]), "", "{agent}");
+        lab.send("it", "say hello", 0);
+        lab.send("it", "/clear", 0);
+        assert_eq!(warnings(&lab.home, &["restart", "it"]), "", "{agent}");
+    }
+}
+
+#[test]
 fn a_restart_that_cannot_resume_says_so() {
     let home = Home::new();
     // It stores a conversation only if the prompt says so.

@@ -93,11 +93,16 @@ fn claudes_settings_for_the_project_follow_it_into_a_private_clone() {
     let new = ["new", "-a", "claude", "--worktree", "--sandbox", "bwrap"];
     let told = warnings(home, &new);
     assert_has(&told, ".claude/settings.local.json");
-    assert_has(&told, "worktree.copy");
     assert_has(&output_of(&lab, "claude", "claude mcp list | grep -o '^[a-z]*:'"), "mine:");
     assert_eq!(output_of(&lab, "claude", "grep -c theirs ~/.claude.json"), "0");
 
-    let told = warnings(home, &[&new[..], &["--", "--settings", &own]].concat());
+    home.write("home/.config/git/ignore", "**/.claude/settings.local.json\n");
+    let local = json!({ "hooks": hook("echo not on my watch >&2; exit 2") });
+    home.write("project/.claude/settings.local.json", local.to_string());
+    assert_eq!(warnings(home, &[&new[..], &["-n", "local"]].concat()), "");
+    assert_denies(&lab, "local");
+
+    let told = warnings(home, &[&new[..], &["-n", "own", "--", "--settings", &own]].concat());
     assert_has(&told, "~/own-settings.json");
 }
 
@@ -178,4 +183,21 @@ fn a_link_that_a_sandbox_could_have_made_is_named_and_not_followed() {
     assert_has(&told, "~/.bot/hooks/hook");
     home.wait_for("bot", "over");
     assert!(!home.ok(&["read", "bot"]).contains("secret"));
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_headless_turn_names_what_is_missing_too() {
+    let home = Home::new();
+    home.write("home/key", "");
+    home.write("home/.bot.json", r#"{"key": "{file:~/key}"}"#);
+    home.write(
+        "state/agents/bot.toml",
+        "command = ['cat']\nheadless.format = 'text'\nsandbox.preferences = ['.bot.json']",
+    );
+    configure(&home, "sandbox.default = 'bwrap'");
+    wrap(&home, "['false']");
+    let told = warnings(&home, &["ask", "-n", "it", "-a", "bot", "hello"]);
+    assert_has(&told, "the sandbox lacks ~/key");
+    assert_has(&told, "cannot tell whether `wrap`");
 }

@@ -81,6 +81,17 @@ fn a_launch_that_fails_after_the_launcher_was_closed_is_told() {
 }
 
 #[test]
+fn a_launch_with_more_warnings_than_fit_says_how_many_there_are() {
+    let mut rig = one_session();
+    let (_, placement) = creation(rig.prefix("t"));
+    let warnings = (1..=5).map(|number| format!("lacks {number}")).collect();
+    let started = api::Started { session: Some(session(2, "shell")), warnings };
+    rig.reply(Reply::Started(placement, Ok(started.into())))
+        .shows("5 warnings, all in the server's log: lacks 1")
+        .shows("lacks 2");
+}
+
+#[test]
 fn a_slow_launch_leaves_the_focus_with_whoever_has_gone_on_typing() {
     let mut rig = one_session();
     let (_, placement) = creation(rig.prefix("t"));
