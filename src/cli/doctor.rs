@@ -7,8 +7,9 @@ use anyhow::Result;
 
 use super::{exit, output};
 use crate::api::{self, Client, Connection, Target};
-use crate::base::files;
+use crate::base::{Environment, files};
 use crate::config::Paths;
+use crate::sandbox::requirements::{self, NotOffered};
 use crate::{platform, ui};
 
 const BYTES_PER_MB: f64 = 1e6;
@@ -101,11 +102,12 @@ fn check_disk_use(paths: &Paths, findings: &mut Findings) {
 }
 
 fn check_sandboxes(findings: &mut Findings) {
-    for (program, package) in [("bwrap", "bubblewrap"), ("podman", "podman")] {
-        if let Some(version) = output_of(program, &["--version"]) {
-            findings.add(Grade::Ok, format!("{version}, for sandboxes"));
-        } else {
-            findings.add(Grade::Note, format!("--sandbox {program} needs the package {package}"));
+    let env = Environment::current();
+    for trial in [requirements::try_bwrap(&env), requirements::try_podman(&env)] {
+        match trial {
+            Ok(version) => findings.add(Grade::Ok, format!("{version}, for sandboxes")),
+            Err(error) if error.is::<NotOffered>() => findings.add(Grade::Note, error.to_string()),
+            Err(error) => findings.add(Grade::Warn, format!("{error:#}")),
         }
     }
 }

@@ -3,11 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result};
-
-use super::command::{QUICK, answer, output, path_argument};
+use super::command::path_argument;
 use super::{Mount, Run};
-use crate::base::Environment;
 use crate::config::Network;
 
 const SYSTEM: [&str; 11] = [
@@ -33,7 +30,7 @@ pub fn is_in_system(path: &Path) -> bool {
 }
 
 /// The arguments for a sandbox that has the system and nothing else.
-fn base_arguments() -> Vec<String> {
+pub(super) fn base_arguments() -> Vec<String> {
     let mut args: Vec<String> = ISOLATION.split(' ').map(String::from).collect();
     for path in SYSTEM {
         match std::fs::read_link(path) {
@@ -47,14 +44,6 @@ fn base_arguments() -> Vec<String> {
 fn bind(mount: &Mount) -> Vec<String> {
     let flag = if mount.writable { "--bind" } else { "--ro-bind" };
     vec![flag.into(), path_argument(&mount.source), path_argument(&mount.target)]
-}
-
-pub fn check(env: &Environment) -> Result<()> {
-    answer(env.command("bwrap").arg("--version"))?
-        .context("bubblewrap is not installed; install the package `bubblewrap`")?;
-    output(env.command("bwrap").args(base_arguments()).arg("/bin/true"), QUICK)
-        .context("bubblewrap cannot start; it needs unprivileged user namespaces")?;
-    Ok(())
 }
 
 /// The words to put before a command that is to see only `mounts`.

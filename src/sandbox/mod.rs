@@ -24,6 +24,7 @@ mod needs;
 mod podman;
 mod providers;
 mod proxy;
+pub mod requirements;
 mod settings;
 mod survey;
 mod tools;
@@ -149,7 +150,7 @@ impl Run {
         mounts::check(&self.sandbox.mounts)?;
         match self.sandbox.kind {
             SandboxKind::Podman => podman::check(env, &self.image),
-            SandboxKind::Bwrap | SandboxKind::None => bwrap::check(env),
+            SandboxKind::Bwrap | SandboxKind::None => requirements::try_bwrap(env).map(drop),
         }
     }
 }
@@ -172,13 +173,15 @@ pub fn confine(
 ) -> Result<Vec<String>> {
     // Only success is remembered, since the user may install bubblewrap at any time.
     static BWRAP_WORKS: AtomicBool = AtomicBool::new(false);
-    if BWRAP_WORKS.load(Ordering::Relaxed) || bwrap::check(env).is_ok() {
-        BWRAP_WORKS.store(true, Ordering::Relaxed);
-        return Ok(bwrap::confine(mounts, dir));
+    if !BWRAP_WORKS.load(Ordering::Relaxed)
+        && let Err(obstacle) = requirements::try_bwrap(env)
+    {
+        return podman::confine(mounts, dir, image, env).with_context(|| {
+            format!("a sandbox could write this repository, so git runs only in one; {obstacle:#}")
+        });
     }
-    podman::confine(mounts, dir, image, env).context(
-        "a sandbox could write this repository, so git runs only in one; install bubblewrap",
-    )
+    BWRAP_WORKS.store(true, Ordering::Relaxed);
+    Ok(bwrap::confine(mounts, dir))
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use super::command::{QUICK, SLOW, answer, output, path_argument};
-use super::{Mount, Run};
+use super::{Mount, Run, requirements};
 use crate::base::{Environment, files};
 use crate::config::{Image, Network};
 
@@ -46,16 +46,7 @@ fn has_image(image: &Image, env: &Environment) -> Result<bool> {
 }
 
 pub fn check(env: &Environment, image: &Image) -> Result<()> {
-    answer(env.command("podman").arg("--version"))?
-        .context("Podman is not installed; install the packages `podman` and `uidmap`")?;
-    ensure!(
-        files::uid() != 0,
-        "a Podman sandbox is rootless, so it needs an ordinary user; as root, use bwrap"
-    );
-    output(env.command("podman").args(["unshare", "true"]), QUICK).context(
-        "rootless Podman cannot start; it needs `uidmap` and your user in /etc/subuid and \
-         /etc/subgid",
-    )?;
+    requirements::try_podman(env)?;
     ensure!(
         image.name.is_empty() || has_image(image, env)?,
         "Podman has no image `{}`; pull it, or unset sandbox.image.name",

@@ -13,6 +13,7 @@ mod cockpit;
 mod confinement;
 mod confirmations;
 mod conversations;
+mod doctor;
 mod emulator;
 mod endpoint;
 mod event_log;
