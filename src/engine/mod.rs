@@ -20,6 +20,7 @@ mod events;
 #[cfg(debug_assertions)]
 mod faults;
 mod file_watch;
+mod images;
 mod info;
 mod keeper_link;
 mod launch;

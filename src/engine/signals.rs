@@ -1,5 +1,8 @@
 //! What attached clients hear of at once, and that is never stored: bells, alerts and copies.
 
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 use tokio::sync::{broadcast, watch};
 
 use crate::base::ids::SessionId;
@@ -31,18 +34,31 @@ pub struct Addressed {
 pub struct Signals {
     signals: broadcast::Sender<Addressed>,
     list: watch::Sender<()>,
+    last_clipboard: Arc<Mutex<Arc<[u8]>>>,
 }
 
 impl Default for Signals {
     fn default() -> Signals {
-        Signals { signals: broadcast::Sender::new(CAPACITY), list: watch::Sender::default() }
+        Signals {
+            signals: broadcast::Sender::new(CAPACITY),
+            list: watch::Sender::default(),
+            last_clipboard: Arc::default(),
+        }
     }
 }
 
 impl Signals {
     pub fn send(&self, to: Option<ClientId>, signal: Signal) {
+        if let Signal::Clipboard(_, bytes) = &signal {
+            *self.last_clipboard.lock() = bytes[..].into();
+        }
         // It fails only while no client is attached.
         _ = self.signals.send(Addressed { to, signal });
+    }
+
+    /// What a session's program last put on a client's clipboard.
+    pub fn last_clipboard(&self) -> Arc<[u8]> {
+        self.last_clipboard.lock().clone()
     }
 
     pub fn subscribe(&self) -> broadcast::Receiver<Addressed> {

@@ -3,8 +3,10 @@
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::OwnedFd;
+use std::path::Path;
 use std::sync::Arc;
 
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 use rustix::process::{Resource, getrlimit};
 use tokio::io::Interest;
 use tokio::io::unix::AsyncFd;
@@ -13,6 +15,12 @@ use tokio::io::unix::AsyncFd;
 pub(super) const FIRST_FREE: i32 = 3;
 
 pub type Watched = AsyncFd<Arc<OwnedFd>>;
+
+/// Opens a file to read it, without waiting. It fails if any part of the path is a link.
+pub fn open_without_links(path: &Path) -> io::Result<File> {
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    Ok(rustix::fs::openat2(CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS)?.into())
+}
 
 /// Puts a descriptor under the event loop's watch.
 pub fn watched(fd: impl Into<Arc<OwnedFd>>, interest: Interest) -> io::Result<Watched> {

@@ -10,7 +10,8 @@ mod tree;
 
 pub use bounded::{Bounds, Finished, RunError, run_bounded};
 pub use descriptors::{
-    Watched, close_stderr, file_limit, memory_file, open_descriptors, take_stdin, watched,
+    Watched, close_stderr, file_limit, memory_file, open_descriptors, open_without_links,
+    take_stdin, watched,
 };
 pub use image::{command_from, image_of, installed_path, own_files, own_image};
 pub use process::{

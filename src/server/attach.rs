@@ -80,7 +80,7 @@ impl Client {
             Some(Kind::Input(request)) => {
                 // An input that this version does not know is left out.
                 let inputs = request.inputs.into_iter().flat_map(Input::try_from).collect();
-                attachment.type_in(&request.session, inputs);
+                attachment.type_in(&request.session, inputs).await;
             }
             Some(Kind::Ack(_)) => self.unacked = self.unacked.saturating_sub(1),
             Some(Kind::Colors(colors)) => attachment.set_colors(colors.into()),

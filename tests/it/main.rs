@@ -21,6 +21,7 @@ mod handoff;
 mod harness;
 mod headless;
 mod history;
+mod images;
 mod input;
 mod last_release;
 mod layers;

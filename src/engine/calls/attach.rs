@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use tokio::sync::{Notify, broadcast, watch};
 
-use super::{Call, Caller, Permit};
+use super::{Call, Caller, Permit, pastes};
 use crate::base::ids::SessionId;
 use crate::engine::session::{Command, Handle, Viewer};
 use crate::engine::signals::{Addressed, ClientId};
@@ -191,12 +191,16 @@ impl Attachment {
         }
     }
 
-    pub fn type_in(&self, session: &str, inputs: Vec<Input>) {
+    pub async fn type_in(&self, session: &str, inputs: Vec<Input>) {
         let Some(Ok(handle)) = self.may_type.as_ref().map(|permit| permit.session(session)) else {
             return;
         };
         let claim = !inputs.iter().all(is_only_looking);
-        handle.tell(Command::Type { client: self.id, inputs, claim });
+        if handle.info().sandbox.is_some() {
+            pastes::type_in_sandbox(&self.engine, &handle, self.id, inputs, claim).await;
+        } else {
+            handle.tell(Command::Type { client: self.id, inputs, claim });
+        }
     }
 
     pub fn set_colors(&mut self, colors: TerminalColors) {

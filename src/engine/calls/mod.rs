@@ -10,6 +10,7 @@ mod handoff;
 mod intents;
 mod lifecycle;
 mod new_session;
+mod pastes;
 mod prompting;
 mod reading;
 mod review;
