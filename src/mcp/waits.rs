@@ -104,13 +104,13 @@ impl Tools {
             api::AskRequest { session: Some(session), text: prompt.text, ..Default::default() };
         let mut stream = client.ask(self.as_agent(request)).await?.into_inner();
         // Dropping the stream takes a turn out of the queue, but does not end one that has begun.
-        let number = match within(patience.left().max(TIME_TO_BEGIN), stream.message()).await {
+        let started = match within(patience.left().max(TIME_TO_BEGIN), stream.message()).await {
             Err(status) if status.code() == Code::DeadlineExceeded => {
                 return Err(self.unfinished(status, &name, WAS_NOT_SENT).await);
             }
-            started => started?.unwrap_or_default().turn,
+            started => started?.unwrap_or_default(),
         };
-        let turn = AskedTurn::follow(number, stream);
+        let turn = AskedTurn::follow(started.turn, stream);
         if let Ok(session) = self.session(&name).await {
             self.asked.lock().insert(session.id, turn.clone());
         }
@@ -119,7 +119,11 @@ impl Tools {
             Err(status) => return Err(self.unfinished(status, &name, WAS_SENT).await),
         };
         let (answer, denied) = reply_and_denials(activities)?;
-        Ok(json!({ "answer": answer, "denied": denied }).to_string())
+        let mut reply = json!({ "answer": answer, "denied": denied });
+        if !started.warnings.is_empty() {
+            reply["warnings"] = started.warnings.into();
+        }
+        Ok(reply.to_string())
     }
 
     /// Tells how the session stands, and what it last said.

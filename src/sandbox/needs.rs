@@ -17,6 +17,8 @@ pub struct Needs {
     pub(super) providers: BTreeMap<String, Provider>,
     /// Files are copied in, and folders mounted read-only.
     pub(super) preferences: Vec<String>,
+    /// The whole paths of the settings that an administrator makes for every user.
+    pub(super) system_settings: Vec<String>,
     /// Its settings in a project, relative to the checkout.
     pub project_settings: Vec<String>,
     /// The keys in its settings that hold a command, besides `command` and `args`.

@@ -13,6 +13,8 @@ use super::home::open_host_file;
 use crate::base::{files, settings_file};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
+/// A sandbox can write these.
+const MAX_PROJECT_FILE_BYTES: u64 = 256 << 10;
 /// The table in which settings give the agent variables.
 const ENV_TABLE: &str = "env";
 
@@ -40,10 +42,10 @@ pub struct Entry<'a> {
 }
 
 impl Run {
-    /// Those of the user's, and then those of the project.
+    /// Those of the user, of the system and of the project.
     pub(super) fn read_settings(&self) -> Vec<SettingsFile> {
         let mut all = Vec::new();
-        for name in &self.needs.preferences {
+        for name in self.needs.preferences.iter().chain(&self.needs.system_settings) {
             let path = self.users_path(name);
             let Ok(entries) = path.read_dir() else {
                 all.extend(self.read_users(name, &path));
@@ -55,7 +57,8 @@ impl Run {
         }
         let root = &self.sandbox.root;
         all.extend(self.needs.project_settings.iter().filter_map(|name| {
-            let text = read(files::open_beneath(root, name.as_ref()).ok()?)?;
+            let text =
+                read(files::open_beneath(root, name.as_ref()).ok()?, MAX_PROJECT_FILE_BYTES)?;
             Some(SettingsFile::new(root.join(name), root.join(name), false, &text))
         }));
         all
@@ -63,7 +66,7 @@ impl Run {
 
     fn read_users(&self, name: &str, path: &Path) -> Option<SettingsFile> {
         let real = self.exposed.resolve(path)?;
-        let text = self.for_this_project(name, read(open_host_file(&real).ok()?)?);
+        let text = self.for_this_project(name, read(open_host_file(&real).ok()?, MAX_FILE_BYTES)?);
         let is_users = !self.exposed.holds(&real);
         Some(SettingsFile::new(path.into(), real, is_users, &text))
     }
@@ -81,8 +84,8 @@ impl Run {
     }
 }
 
-fn read(file: File) -> Option<String> {
-    std::io::read_to_string(file.take(MAX_FILE_BYTES)).ok()
+fn read(file: File, limit: u64) -> Option<String> {
+    std::io::read_to_string(file.take(limit)).ok()
 }
 
 impl SettingsFile {

@@ -1,11 +1,11 @@
 //! Before a sandbox starts: gives it what its agent's settings depend on, and names the rest.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Run;
 use super::allow::{Target, host_of};
-use super::carry::{CERTIFICATE_VARIABLES, Carrier};
+use super::carry::Carrier;
 use super::mentions::variables_in;
 use super::providers::Signs;
 use super::proxy::Upstream;
@@ -15,6 +15,17 @@ use crate::base::files::{abbreviate_home, expand_home};
 use crate::base::text::printable;
 use crate::config::Network;
 
+/// Each names a file or a folder of certificate authorities.
+const CERTIFICATE_VARIABLES: [&str; 8] = [
+    "NODE_EXTRA_CA_CERTS",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "AWS_CA_BUNDLE",
+    "CODEX_CA_CERTIFICATE",
+];
 const PROXY_VARIABLES: [&str; 4] = ["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY"];
 const MAX_LISTED: usize = 8;
 const MAX_ITEM_CHARS: usize = 200;
@@ -147,8 +158,12 @@ impl Run {
         let mut carrier = Carrier::new(self);
         carrier.follow_links();
         let env = Signs::new(files.iter().filter(|file| file.is_users), &self.inner_env()).env;
-        for paths in CERTIFICATE_VARIABLES.iter().filter_map(|name| env.get(name)) {
-            carrier.bring_certificates(paths);
+        let certificates = CERTIFICATE_VARIABLES.iter().filter_map(|name| env.get(name));
+        let of_system = self.needs.system_settings.iter().map(PathBuf::from);
+        for path in certificates.flat_map(std::env::split_paths).chain(of_system) {
+            if path.is_absolute() {
+                carrier.bring_to_own_path(&path);
+            }
         }
         for file in files {
             carrier.follow_settings(file);

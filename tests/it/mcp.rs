@@ -78,6 +78,17 @@ fn a_helper_in_a_nested_repository_runs_its_turn() {
 }
 
 #[test]
+fn a_lead_is_told_the_warnings_of_its_helpers_launch() {
+    let home = with_bot();
+    home.puppet("lead", None);
+    home.write("state/config.toml", "theme = 5");
+    let mut lead = Mcp::connect(&home, Some("lead"));
+    lead.succeeds("start_session", json!({ "agent": "bot" }), r#""warnings":["#);
+    let ask = json!({ "session": "helper", "agent": "bot", "text": "work" });
+    lead.succeeds("ask", ask, r#""warnings":["#);
+}
+
+#[test]
 fn an_agent_has_helpers_within_limits() {
     let home = with_bot();
     home.puppet("lead", None);

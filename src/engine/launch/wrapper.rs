@@ -4,9 +4,11 @@
 //! sandbox all need to know that before the agent starts.
 
 use std::path::Path;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use regex::Regex;
 
 use super::place::Place;
 use super::{Credentials, Inputs, Launcher};
@@ -23,6 +25,10 @@ const PRINT_VARIABLES: &str = r"printf '\0'; exec env -0";
 const PROBE_BOUNDS: Bounds =
     Bounds { time: Duration::from_secs(10), output: 16 << 20, cancel: None };
 const MAX_COMPLAINT_CHARS: usize = 200;
+
+/// direnv colours its errors even without a terminal.
+static COLOUR: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*m").expect("a valid pattern"));
 
 impl Inputs {
     /// That of the deepest folder that holds the session's.
@@ -53,7 +59,7 @@ impl Launcher {
             }
             Err(error) => Some(format!(
                 "cannot tell whether `wrap` gives the agent another account: {error:#}. If it \
-                 does, use an agent file that sets the variable; if not, set `probe = false` in it"
+                 does, choose that in an agent file; if not, add `probe = false` to the `[[wrap]]`"
             )),
         }
     }
@@ -138,6 +144,7 @@ fn probe(wrapper: &[String], env: &Environment, dir: &Path) -> Result<Environmen
     command.args(args).args(["sh", "-c", PRINT_VARIABLES]).current_dir(dir).env("PWD", dir);
     let finished = run_bounded(&mut command, &[], PROBE_BOUNDS)?;
     let errors = String::from_utf8_lossy(&finished.stderr);
+    let errors = COLOUR.replace_all(&errors, "");
     let complaint =
         printable(errors.trim().lines().last().unwrap_or("no output"), MAX_COMPLAINT_CHARS);
     let pairs: Vec<Vec<u8>> =

@@ -53,9 +53,10 @@ fn the_agents_work_through_a_companys_proxy_with_its_certificate() {
 /// of the agent's variables and each of `hosts` that it reaches.
 fn probe(lab: &Lab, agent: &str, variables: &[&str], hosts: &str) -> (String, String) {
     let script = format!(
-        "env; for host in {hosts}; do curl -skfo /dev/null https://$host && echo reached $host; done"
+        "env
+         for host in {hosts}; do curl -skfo /dev/null https://$host && echo reached $host; done"
     );
-    let definition = format!("command = ['sh', '-c', '({script}) >seen']");
+    let definition = format!("command = ['sh', '-c', '''({script}) >seen''']");
     lab.home.write(&format!("state/agents/{agent}.toml"), definition);
     let mut new = lab.home.command(&["new", "-n", "it", "-a", agent, "--sandbox", "bwrap"]);
     new.envs(variables.iter().filter_map(|pair| pair.split_once('=')));

@@ -121,9 +121,12 @@ fn a_wrapper_overrules_a_preset_and_earlier_work_is_put_where_it_points() {
 fn a_wrapper_that_does_not_answer_is_named_and_need_not_be_asked() {
     let home = Home::new();
     install_claude(&home, "");
-    home.install("asks", r#"echo >>../runs; [ -t 0 ] || { echo no terminal >&2; exit 1; }; "$@""#);
+    home.install(
+        "asks",
+        r#"echo >>../runs; [ -t 0 ] || { printf '\033[1mno tty\033[m' >&2; exit 1; }; "$@""#,
+    );
     wrap(&home, "['asks']");
-    assert_has(&warnings(&home, &["new", "-n", "one", "-a", "claude"]), "no terminal");
+    assert_has(&warnings(&home, &["new", "-n", "one", "-a", "claude"]), "failed (no tty)");
     home.wait_for("one", "up");
 
     home.write("runs", "");

@@ -108,10 +108,10 @@ fn claudes_settings_for_the_project_follow_it_into_a_private_clone() {
 
 fn programs_and_links_come_along_and_data_is_named(kind: &str) {
     let home = users_home(kind);
-    for path in ["notes/private", ".ssh/id", "dotfiles/other", "key"] {
+    for path in ["notes/private", ".ssh/id", "dotfiles/other", "key", "log"] {
         home.write(&format!("home/{path}"), "secret\n");
     }
-    for name in ["rule", "skill/SKILL.md", "script.py", "imported.md"] {
+    for name in ["rule", "skill/SKILL.md", "script.py", "imported.md", "guard.sh"] {
         home.write(&format!("home/dotfiles/{name}"), format!("{name}\n"));
     }
     home.write("home/.bot/RULES.md", "See @~/dotfiles/imported.md and @gone.md\n");
@@ -120,8 +120,9 @@ fn programs_and_links_come_along_and_data_is_named(kind: &str) {
         "cd ../home/.bot/skills; ln -s ../../dotfiles/skill ~/dotfiles/rule .; ln -s ~ everything
          ln -s ~/.ssh/id cloned/theirs",
     );
+    home.write("system/managed.json", r#"{"command": "~/dotfiles/guard.sh"}"#);
     let settings = json!({
-        "hooks": [{ "command": "python3 ~/dotfiles/script.py --key=$HOME/key >>~/key 2>/dev/null" }],
+        "hooks": [{ "command": "python ~/dotfiles/script.py --key=$HOME/key >~/log 2>/dev/null" }],
         "servers": { "files": { "command": "serve", "args": [home.path("home/notes")] } },
         "deny": ["Read(~/.ssh/id)"],
     });
@@ -130,19 +131,22 @@ fn programs_and_links_come_along_and_data_is_named(kind: &str) {
         "state/agents/bot.toml",
         r#"command = ['sh', '-c', """
             cd; cat .bot/skills/rule .bot/skills/skill/* dotfiles/script.py dotfiles/imported.md
+            cat dotfiles/guard.sh; ls ../system
             cat key notes/private .ssh/id dotfiles/other .bot/skills/cloned/theirs 2>/dev/null
             ! (echo >>dotfiles/script.py) 2>/dev/null || echo WRITES"""]
         sandbox.preferences = ['.bot/settings.json', '.bot/RULES.md', '.bot/skills']"#,
     );
+    let of_system = format!("\nsandbox.system_settings = [{:?}]", home.path("system"));
+    home.write("state/agents/bot.toml", home.file("state/agents/bot.toml") + &of_system);
     hand_over(&home, kind);
     let told = warnings(&home, &["new", "-a", "bot"]);
     home.wait_until("bot", "exited");
     let seen = home.ok(&["read", "bot"]);
-    assert_eq!(seen.trim(), "rule\nskill/SKILL.md\nscript.py\nimported.md");
+    assert_eq!(seen.trim(), "rule\nskill/SKILL.md\nscript.py\nimported.md\nguard.sh\nmanaged.json");
     for part in ["~/key", "~/notes", "skills/everything", "skills/cloned/theirs", "sandbox.mount"] {
         assert_has(&told, part);
     }
-    assert!(!told.contains("/dev/null") && !told.contains("script.py"), "{told}");
+    assert!(!told.contains("~/log") && !told.contains("script.py"), "{told}");
 
     home.shell("rm ../home/.bot/skills/rule");
     home.write(
