@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::{Map, Value};
 
 use super::readers::text;
-use super::{Block, Conversation, Message, Meta, Role, timestamp};
+use super::{Block, Conversation, IMAGE, Message, Meta, Role, timestamp};
 use crate::base::text::{is_unsafe, printable};
 
 /// How the record of a conversation begins.
@@ -15,8 +15,11 @@ const MOVED: &str = "This work was begun in another conversation";
 /// How the record of a handoff begins.
 pub const PICKED_UP: &str = "You are taking over work from this handoff.";
 
+/// What Claude Code puts before a plan that the user has accepted.
+const PLAN_PREAMBLE: &str = "Implement the following plan:";
+
 /// The keys under which tools give a call's command, and its file.
-const COMMAND_KEYS: [&str; 2] = ["command", "cmd"];
+const COMMAND_KEYS: [&str; 3] = ["command", "cmd", "commands"];
 const PATH_KEYS: [&str; 3] = ["file_path", "filePath", "path"];
 /// A tool that has one of these in its name changes files.
 const EDITING_VERBS: [&str; 5] = ["edit", "write", "patch", "replace", "create"];
@@ -66,8 +69,16 @@ fn first_quote(text: &str) -> String {
     lines.join("\n")
 }
 
+/// The first line of a prompt that names the work.
 pub fn title_of(prompt: &str) -> String {
-    goal_in(prompt).lines().find(|line| !line.trim().is_empty()).unwrap_or_default().into()
+    let goal = goal_in(prompt);
+    let mut lines = goal.lines().map(str::trim).filter(|line| !line.is_empty());
+    let names_work = |line: &&str| ![IMAGE, PLAN_PREAMBLE].contains(line);
+    let line = lines.clone().find(names_work).or(lines.next()).unwrap_or_default();
+    match line.trim_start_matches('#').strip_prefix(' ').filter(|_| line.starts_with('#')) {
+        Some(heading) => heading.trim_start_matches("Plan: ").trim().into(),
+        None => line.into(),
+    }
 }
 
 /// What a tool was called for: its command or its file, else all of its input.
@@ -121,6 +132,8 @@ fn render_block(block: &Block, role: Role, detail: Detail) -> String {
             Detail::Whole => labelled("Thinking", text, prose_limit),
             Detail::Clipped(_) => String::new(),
         },
+        // The text before it shows the user's own command as it was typed.
+        Block::ToolUse { .. } if role == Role::User => String::new(),
         Block::ToolUse { name, input, .. } => {
             let label = format!("Tool {}", printable(name, MAX_CALL_NAME_CHARS));
             labelled(&label, &subject(input), call_limit)
@@ -190,7 +203,8 @@ impl Conversation {
     }
 
     pub fn goal(&self) -> String {
-        let first = self.messages.iter().find(|message| message.is_prompt());
+        let mut prompts = self.messages.iter().filter(|message| message.is_prompt());
+        let first = prompts.clone().find(|prompt| !prompt.is_shell_escape()).or(prompts.next());
         first.map(|prompt| goal_in(&prompt.text())).unwrap_or_default()
     }
 

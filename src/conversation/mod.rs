@@ -6,12 +6,17 @@
 
 pub mod brief;
 mod database;
+mod json;
+mod lines;
 mod model;
 pub mod readers;
 mod redact;
 pub mod sfs;
 mod source;
 pub mod store;
+mod usage;
 
-pub use model::{Block, Conversation, Message, Meta, Role, Usage, timestamp};
+pub use model::{Block, Conversation, Message, Meta, Role, timestamp};
+use model::{IMAGE, SHELL_ESCAPE};
 pub use source::{FilePattern, Listing, Source, ToolHome, TranscriptFile, files_of};
+pub use usage::{Request, Usage, UsageByModel};

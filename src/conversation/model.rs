@@ -6,11 +6,15 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::{Usage, UsageByModel};
 use crate::base::ids::AgentName;
 use crate::config::{Network, SandboxKind};
 
 const ID_DIGITS: usize = 20;
-const MAX_RECENT_KEYS: usize = 100;
+/// Begins a command that the user runs from an agent's prompt.
+pub const SHELL_ESCAPE: char = '!';
+/// Stands for an image, which is not captured.
+pub const IMAGE: &str = "[image]";
 
 #[derive(Clone, Debug, Default)]
 pub struct Conversation {
@@ -37,8 +41,13 @@ pub struct Meta {
     pub messages: u64,
     /// The length of those as they are stored.
     pub bytes: u64,
+    /// Of all models, with the cache writes and without the cache reads.
     pub input_tokens: u64,
     pub output_tokens: u64,
+    /// Empty for a capture of an earlier release that could not be read again.
+    pub usage: UsageByModel,
+    /// The length of the file of its requests.
+    pub request_bytes: u64,
     /// Input and output since the last prompt.
     pub last_turn: (u64, u64),
     /// The project that its folder was part of, if it was one of our sessions.
@@ -48,8 +57,6 @@ pub struct Meta {
     pub sandbox: Option<(SandboxKind, Network)>,
     /// That session's agent, which may be a preset of `tool`.
     pub agent: Option<AgentName>,
-    /// Keys of the latest records, for a format that repeats them.
-    pub recent: Vec<String>,
 }
 
 impl Meta {
@@ -69,17 +76,6 @@ impl Meta {
         Path::new(&self.project).starts_with(folder) || Path::new(&self.dir).starts_with(folder)
     }
 
-    /// Notes a record's key, and returns whether it is not among the recent ones.
-    pub fn is_new(&mut self, key: String) -> bool {
-        if self.recent.contains(&key) {
-            return false;
-        }
-        self.recent.push(key);
-        let excess = self.recent.len().saturating_sub(MAX_RECENT_KEYS);
-        self.recent.drain(..excess);
-        true
-    }
-
     /// Counts a message in, and gives it its id and, if it has none, a time.
     pub fn add_message(&mut self, message: &mut Message) {
         let time = parse_timestamp(&message.timestamp).unwrap_or(self.updated.max(self.created));
@@ -93,24 +89,35 @@ impl Meta {
         if message.is_prompt() {
             self.last_turn = (0, 0);
         }
-        if let Some(usage) = &message.usage {
-            self.add_usage(usage);
-        }
-        if let Some(model) = &message.model {
+        if let Some(model) = message.model.as_ref().filter(|_| !message.is_sidechain) {
             self.model.clone_from(model);
         }
-        if self.title.is_empty() && message.is_prompt() {
+        if let Some(usage) = message.usage {
+            self.add_usage(message.model.as_ref(), usage);
+        }
+        // A command that the user ran names the work only until they ask for something.
+        let is_better = self.title.starts_with(SHELL_ESCAPE) && !message.is_shell_escape();
+        if message.is_prompt() && (self.title.is_empty() || is_better) {
             self.title = super::brief::title_of(&message.text());
         }
     }
 
-    fn add_usage(&mut self, usage: &Usage) {
+    fn add_usage(&mut self, model: Option<&String>, usage: Usage) {
         let (input, output) = &mut self.last_turn;
-        *input = input.saturating_add(usage.input_tokens);
+        *input = input.saturating_add(usage.new_input());
         *output = output.saturating_add(usage.output_tokens);
-        let fresh_input = usage.input_tokens.saturating_add(usage.cache_write_tokens);
-        self.input_tokens = self.input_tokens.saturating_add(fresh_input);
-        self.output_tokens = self.output_tokens.saturating_add(usage.output_tokens);
+        let mut by_model = std::mem::take(&mut self.usage);
+        let total = by_model.entry(model.unwrap_or(&self.model).clone()).or_default();
+        *total = total.plus(usage);
+        self.set_usage(by_model);
+    }
+
+    /// In the place of what its messages count, which lack the subagents' own files.
+    pub fn set_usage(&mut self, by_model: UsageByModel) {
+        let total = by_model.values().fold(Usage::default(), |total, usage| total.plus(*usage));
+        self.input_tokens = total.new_input();
+        self.output_tokens = total.output_tokens;
+        self.usage = by_model;
     }
 }
 
@@ -135,7 +142,7 @@ pub enum Role {
     System,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Message {
     pub msg_id: String,
@@ -157,6 +164,12 @@ pub struct Message {
 impl Message {
     pub fn is_prompt(&self) -> bool {
         self.role == Role::User && !self.is_meta && !self.is_sidechain
+    }
+
+    /// Whether it is a command that the user ran themselves.
+    pub fn is_shell_escape(&self) -> bool {
+        let is_call = |block: &Block| matches!(block, Block::ToolUse { .. });
+        self.role == Role::User && self.content.iter().any(is_call)
     }
 
     /// Whether it is part of the exchange between the user and the agent that they talk to.
@@ -181,13 +194,4 @@ pub enum Block {
     Summary { text: String },
     ToolUse { tool_use_id: String, name: String, input: Map<String, Value> },
     ToolResult { tool_use_id: String, content: String, is_error: bool },
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    pub input_tokens: u64,
-    pub output_tokens: u64,
-    pub cache_read_tokens: u64,
-    pub cache_write_tokens: u64,
 }

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::brief::{MAX_TITLE_CHARS, MAX_TOOL_CHARS};
+use super::json::without_bom;
 use super::model::parse_timestamp;
-use super::readers::{blocks, role, text, to_messages, usage, without_bom};
-use super::{Conversation, Message, Meta, timestamp};
+use super::readers::{blocks, role, text, to_messages, usage};
+use super::{Conversation, Message, Meta, UsageByModel, timestamp};
 use crate::base::text::printable;
 
 /// The content of a folder, by file name.
@@ -22,6 +24,16 @@ pub const WORKSPACE: &str = "workspace.json";
 pub const FILE_NAMES: [&str; 3] = [MANIFEST, MESSAGES, WORKSPACE];
 
 const SFS_VERSION: &str = "0.1.0";
+/// Our name and SessionFS's, where they differ.
+const TOOL_NAMES: [(&str, &str); 5] = [
+    ("claude", "claude-code"),
+    ("copilot", "copilot-cli"),
+    ("gemini", "gemini-cli"),
+    ("kilo", "kilo-code"),
+    ("roo", "roo-code"),
+];
+/// In the manifest's `metadata`, which is where SessionFS allows additions.
+const USAGE_KEY: &str = "usage_by_model";
 /// JSON allows these in a string, but SessionFS splits lines at them.
 const UNICODE_LINE_ENDS: [char; 3] = ['\u{2028}', '\u{2029}', '\u{85}'];
 /// Of an id, after its `ses_`.
@@ -42,13 +54,15 @@ pub fn write_line(out: &mut Vec<u8>, message: &Message) {
 
 /// Every file but the messages. They say nothing of the session or the sandbox.
 pub fn describe(meta: &Meta) -> Files {
+    let renamed = TOOL_NAMES.into_iter().find(|(ours, _)| *ours == meta.tool);
+    let tool = renamed.map_or(meta.tool.as_str(), |(_, theirs)| theirs);
     let mut manifest = json!({
         "sfs_version": SFS_VERSION,
         "session_id": meta.id,
         "created_at": timestamp(meta.created),
         "updated_at": timestamp(meta.updated),
         "title": printable(&meta.title, MAX_TITLE_CHARS),
-        "source": { "tool": meta.tool, "original_session_id": meta.native },
+        "source": { "tool": tool, "original_session_id": meta.native },
         "stats": {
             "message_count": meta.messages,
             "total_input_tokens": meta.input_tokens,
@@ -57,6 +71,9 @@ pub fn describe(meta: &Meta) -> Files {
     });
     if !meta.model.is_empty() {
         manifest["model"] = json!({ "model_id": meta.model });
+    }
+    if !meta.usage.is_empty() {
+        manifest["metadata"] = json!({ USAGE_KEY: meta.usage });
     }
     let mut git = BTreeMap::from([("branch", &meta.branch), ("commit_sha", &meta.commit)]);
     git.retain(|_, value| !value.is_empty());
@@ -99,14 +116,16 @@ pub fn read(files: &Files) -> Result<(Conversation, usize)> {
     for message in &mut messages {
         meta.add_message(message);
     }
+    if let Ok(usage) = UsageByModel::deserialize(&manifest["metadata"][USAGE_KEY]) {
+        meta.set_usage(usage);
+    }
     Ok((Conversation { meta, messages }, damaged_lines))
 }
 
 fn read_meta(manifest: &Value, workspace: &Value) -> Meta {
     let their_tool = manifest["source"]["tool"].as_str().unwrap_or("unknown");
-    // SessionFS has names of its own for some tools.
-    let tool =
-        printable(their_tool, MAX_TOOL_CHARS).replace("claude-code", "claude").replace("-cli", "");
+    let renamed = TOOL_NAMES.into_iter().find(|(_, theirs)| *theirs == their_tool);
+    let tool = printable(renamed.map_or(their_tool, |(ours, _)| ours), MAX_TOOL_CHARS);
     let id = text(&manifest["session_id"]);
     Meta {
         id: if is_id(&id) { id } else { Meta::id_of(&tool, &manifest.to_string()) },

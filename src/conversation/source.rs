@@ -8,12 +8,13 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use globset::{Glob, GlobBuilder, GlobMatcher};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::readers::{Reader, without_bom};
+use super::json::{self, Parsed};
+use super::readers::Reader;
 use crate::base::Environment;
 use crate::base::clock;
 use crate::base::files::{expand_home, open_beneath};
@@ -133,11 +134,11 @@ impl Source {
         self.0.real_folder == other.0.real_folder && self.0.pattern == other.0.pattern
     }
 
-    /// Lists it. No link below its folder is followed.
+    /// Lists it by name, which puts earlier files first. No link below its folder is followed.
     pub fn walk(&self) -> Listing {
         let depth = self.0.pattern.depth();
         let mut listing = Listing::default();
-        for entry in walkdir::WalkDir::new(self.folder()).max_depth(depth).into_iter().flatten() {
+        for entry in entries_below(self.folder(), depth) {
             let kind = entry.file_type();
             let is_skipped = kind.is_dir() || (kind.is_symlink() && self.skips_links());
             if !is_skipped && self.matches(entry.path()) {
@@ -161,6 +162,14 @@ impl Source {
         (!is_skipped).then(|| self.file(path.into()))
     }
 
+    /// The transcript at this path, if a variable had moved the tool's folder there.
+    pub fn file_if_moved(&self, path: &Path) -> Option<TranscriptFile> {
+        let SourceData { tool, reader, pattern, .. } = &*self.0;
+        let folder = path.ancestors().nth(pattern.depth())?.into();
+        let home = ToolHome::User(Environment::default());
+        Source::new(tool, *reader, &home, folder, pattern.clone()).file_at(path)
+    }
+
     /// A sandbox's link is listed, as any special file is, so that its capture fails and says why.
     fn skips_links(&self) -> bool {
         self.0.private_home.is_none()
@@ -176,13 +185,14 @@ impl Source {
     }
 }
 
+fn entries_below(folder: &Path, depth: usize) -> impl Iterator<Item = walkdir::DirEntry> {
+    walkdir::WalkDir::new(folder).max_depth(depth).sort_by_file_name().into_iter().flatten()
+}
+
 /// The files that may hold the conversation whose id, in its own tool, begins with `native`.
 pub fn files_of(sources: &[Source], native: &str) -> Vec<TranscriptFile> {
-    let id_start = native.get(..ID_CHARS_IN_PATH).unwrap_or(native);
-    let may_hold = |file: &TranscriptFile| {
-        file.reader().has_many_in_a_file() || file.path.to_string_lossy().contains(id_start)
-    };
-    sources.iter().flat_map(|source| source.walk().files).filter(may_hold).collect()
+    let files = sources.iter().flat_map(|source| source.walk().files);
+    files.filter(|file| file.may_hold(native)).collect()
 }
 
 /// A transcript, or a file that a tool keeps near one.
@@ -199,6 +209,16 @@ impl TranscriptFile {
 
     pub fn tool(&self) -> &str {
         self.source.tool()
+    }
+
+    /// Whether it may hold the conversation whose id, in its own tool, begins with `native`.
+    pub fn may_hold(&self, native: &str) -> bool {
+        let id_start = native.get(..ID_CHARS_IN_PATH).unwrap_or(native);
+        self.reader().has_many_in_a_file() || self.path.to_string_lossy().contains(id_start)
+    }
+
+    pub(super) fn source_folder(&self) -> &Path {
+        self.source.folder()
     }
 
     pub(super) fn reader(&self) -> Reader {
@@ -223,6 +243,15 @@ impl TranscriptFile {
     /// Another file of the same tool, which is opened with the same care.
     pub(super) fn related(&self, path: PathBuf) -> TranscriptFile {
         self.source.file(path)
+    }
+
+    /// The related files whose names end so, at most `depth` levels below a folder.
+    pub(super) fn related_below(&self, folder: &Path, depth: usize, ending: &str) -> Vec<Self> {
+        let is_wanted = |entry: &walkdir::DirEntry| {
+            entry.file_type().is_file() && entry.file_name().to_string_lossy().ends_with(ending)
+        };
+        let entries = entries_below(folder, depth).filter(is_wanted);
+        entries.map(|entry| self.related(entry.into_path())).collect()
     }
 
     /// The file whose name is this one's and `suffix`.
@@ -265,7 +294,13 @@ impl TranscriptFile {
         Ok(bytes)
     }
 
+    pub(super) fn read_document(&self) -> io::Result<Parsed<Value>> {
+        Ok(json::document(&self.read(MAX_SANDBOX_FILE_BYTES)?))
+    }
+
     pub(super) fn read_json(&self) -> Result<Value> {
-        Ok(serde_json::from_slice(without_bom(&self.read(MAX_SANDBOX_FILE_BYTES)?))?)
+        let document = self.read_document()?;
+        ensure!(!document.is_damaged, "it is not JSON");
+        Ok(document.value)
     }
 }

@@ -153,7 +153,8 @@ impl Catalog {
     pub fn all_transcript_sources(&self, env: &Environment) -> Vec<Source> {
         let home = ToolHome::User(env.clone());
         let mut sources: Vec<Source> = Vec::new();
-        for source in self.presets_last().flat_map(|(_, agent)| agent.sources(&home)) {
+        for source in self.presets_last().flat_map(|(_, agent)| agent.sources_with_archives(&home))
+        {
             if !sources.iter().any(|earlier| earlier.is_same_as(&source)) {
                 sources.push(source);
             }

@@ -38,7 +38,7 @@ fn the_built_in_files_are_sound_and_tools_that_are_only_read_are_no_agents() {
     assert_eq!(names(&catalog), "claude codex copilot gemini openai-api openclaw opencode shell");
     assert!(matches!(catalog.require("cursor"), Err(CatalogError::Unknown { .. })));
     assert_eq!(folders(&catalog, "cursor").len(), 4);
-    assert_eq!(catalog.all_transcript_sources(&env_of(&["HOME=/h"])).len(), 16);
+    assert_eq!(catalog.all_transcript_sources(&env_of(&["HOME=/h"])).len(), 48);
 }
 
 #[test]
@@ -153,7 +153,8 @@ fn a_reader_alone_means_that_tools_folders_and_own_places_make_a_new_tool() {
         ("no-reader", place),
     ]);
     assert_eq!(catalog.tool_of("wrapped"), Some("codex"));
-    assert_eq!(folders(&catalog, "codex"), [Path::new("/h/.codex/sessions")]);
+    let codex = ["/h/.codex/sessions", "/h/.codex/archived_sessions"].map(Path::new);
+    assert_eq!(folders(&catalog, "codex"), codex);
     assert_eq!(folders(&catalog, "fork"), [Path::new("/h/.fork")]);
     assert!(catalog.problems[0].starts_with("no-place.toml: this `reader` needs"));
     assert!(catalog.problems[1].starts_with("no-reader.toml: `[[transcripts]]` needs"));

@@ -4,8 +4,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Event;
-use crate::conversation::readers::{self, first, items, text, tool_call, tool_result, usage};
-use crate::conversation::{Block, Message, Meta, Role};
+use crate::conversation::readers::{
+    self, counts, first, items, text, tool_call, tool_result, usage,
+};
+use crate::conversation::{Block, Message, Role};
 
 /// Where the CLIs give their conversation's id.
 const ID_POINTERS: [&str; 5] =
@@ -65,9 +67,10 @@ fn kind(record: &Value) -> &str {
     record["type"].as_str().unwrap_or_default()
 }
 
-/// The blocks of all messages but the user's own.
+/// The blocks of all messages but the user's own and the subagents'.
 fn replies(messages: Vec<Message>) -> impl Iterator<Item = Event> {
-    let replies = messages.into_iter().filter(|message| message.role != Role::User);
+    let is_reply = |message: &Message| message.role != Role::User && !message.is_sidechain;
+    let replies = messages.into_iter().filter(is_reply);
     replies.flat_map(|message| message.content).map(Event::Block)
 }
 
@@ -79,7 +82,7 @@ fn claude(record: &Value, events: &mut Vec<Event>) {
     let is_subagent = !record["parent_tool_use_id"].is_null();
     match kind(record) {
         "assistant" | "user" if !is_subagent => {
-            events.extend(replies(readers::claude(record, &mut Meta::default())));
+            events.extend(replies(readers::claude_messages(record)));
         }
         "result" => {
             events.extend(usage(&record["usage"]).map(Event::Usage));
@@ -98,7 +101,9 @@ fn claude(record: &Value, events: &mut Vec<Event>) {
 fn codex(record: &Value, events: &mut Vec<Event>) {
     match kind(record) {
         "item.completed" => codex_item(&record["item"], events),
-        "turn.completed" => events.extend(usage(&record["usage"]).map(Event::Total)),
+        "turn.completed" => {
+            events.extend(counts::with_cache_in_input(&record["usage"]).map(Event::Total));
+        }
         "turn.failed" => events.push(Event::Failed(text(&record["error"]["message"]))),
         _ => {}
     }
@@ -149,7 +154,7 @@ fn gemini(record: &Value, events: &mut Vec<Event>) {
             }
         }
         "result" => {
-            events.extend(usage(&record["stats"]).map(Event::Usage));
+            events.extend(counts::gemini(&record["stats"]).map(Event::Usage));
             if record["status"] == "error" {
                 events.push(Event::Failed(text(&record["error"]["message"])));
             }
@@ -163,7 +168,7 @@ fn copilot(record: &Value, events: &mut Vec<Event>) {
     if kind(record) == "session.error" {
         return events.push(Event::Failed(text(&data["message"])));
     }
-    events.extend(replies(readers::copilot(record, &mut Meta::default())));
+    events.extend(replies(readers::copilot_messages(record)));
     if data["error"]["code"] == "denied" {
         events.push(Event::Denied(text(&data["toolCallId"])));
     }
@@ -176,7 +181,7 @@ fn opencode(record: &Value, events: &mut Vec<Event>) {
     }
     let part = &record["part"];
     events.extend(readers::opencode_part(part).into_iter().map(Event::Block));
-    events.extend(usage(&part["tokens"]).map(Event::Usage));
+    events.extend(counts::opencode(&part["tokens"]).map(Event::Usage));
     if text(&part["state"]["error"]).contains("rejected permission") {
         events.push(Event::Denied(text(&part["callID"])));
     }
@@ -191,5 +196,39 @@ fn openclaw(record: &Value, events: &mut Vec<Event>) {
     events.extend(usage(&about["usage"]).map(Event::Usage));
     if let Some(cause) = first(record, &["/meta/error/message", "/error/message"]).as_str() {
         events.push(Event::Failed(cause.into()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::conversation::Usage;
+
+    #[test]
+    fn cached_input_and_reasoning_count_alike_in_every_format() {
+        let claude =
+            json!({ "input_tokens": 40, "cache_read_input_tokens": 60, "output_tokens": 10 });
+        let codex = json!({ "input_tokens": 100, "cached_input_tokens": 60, "output_tokens": 10 });
+        let gemini =
+            json!({ "total_tokens": 110, "input_tokens": 100, "cached": 60, "output_tokens": 6 });
+        let opencode = json!({ "input": 40, "cache": { "read": 60 }, "output": 6, "reasoning": 4 });
+        let openclaw = json!({ "input": 40, "cacheRead": 60, "output": 10 });
+        let expected = Usage {
+            input_tokens: 40,
+            output_tokens: 10,
+            cache_read_tokens: 60,
+            ..Usage::default()
+        };
+        for (format, record) in [
+            (Format::Claude, json!({ "type": "result", "usage": claude })),
+            (Format::Codex, json!({ "type": "turn.completed", "usage": codex })),
+            (Format::Gemini, json!({ "type": "result", "stats": gemini })),
+            (Format::Opencode, json!({ "part": { "tokens": opencode } })),
+            (Format::Openclaw, json!({ "meta": { "agentMeta": { "usage": openclaw } } })),
+        ] {
+            let events = format.read(&record.to_string());
+            let counted = [Event::Usage(expected), Event::Total(expected)];
+            assert!(counted.iter().any(|event| events.contains(event)), "{format:?}: {events:?}");
+        }
     }
 }

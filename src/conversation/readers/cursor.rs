@@ -8,23 +8,43 @@ use anyhow::Result;
 use rusqlite::{Connection, OptionalExtension};
 use serde_json::Value::{self, Null};
 
-use super::values::{block, without_prompt_tags};
+use super::counts::request;
+use super::tags::unwrap_prompts;
+use super::values::block;
 use super::{
     Records, Sink, blocks, first, items, json_column, path_in_uri, role, stem, text, to_messages,
     tool_call, tool_result, usage,
 };
 use crate::conversation::source::WAL_SUFFIX;
-use crate::conversation::{Block, Message, Meta, Role, TranscriptFile, database};
+use crate::conversation::{Block, Message, Meta, Request, Role, TranscriptFile, database};
 
 const EDITOR_CHATS: &str = "
     SELECT substr(key, length('composerData:') + 1), value
     FROM cursorDiskKV WHERE key GLOB 'composerData:*'";
 /// The editor calls a message a bubble. This is the `type` of the user's.
 const USER_BUBBLE: u64 = 1;
+/// The fields of a bubble that [`request_in`] reads, without all the others being copied.
+const BUBBLE_COUNTS: &str = "
+    SELECT json_extract(CAST(value AS TEXT), '$.bubbleId', '$.createdAt', '$.tokenCount')
+    FROM cursorDiskKV WHERE key = ?";
 
-pub fn line(record: &Value, _: &mut Meta) -> Vec<Message> {
-    let content = without_prompt_tags(blocks(&record["message"]["content"]));
-    to_messages(role(&record["role"]), &Null, content, None, &Null)
+pub fn line(record: &Value) -> Vec<Message> {
+    agent_messages(role(&record["role"]), blocks(&record["message"]["content"]))
+}
+
+fn agent_messages(role: Role, mut content: Vec<Block>) -> Vec<Message> {
+    if role == Role::User {
+        unwrap_prompts(&mut content, &["user_query"]);
+    }
+    to_messages(role, &Null, content, None, &Null)
+}
+
+/// The folder of a file of lines, which the CLI notes when the user trusts it.
+pub fn folder_of(file: &TranscriptFile) -> String {
+    let transcripts = file.path().ancestors().find(|folder| folder.ends_with("agent-transcripts"));
+    let Some(transcripts) = transcripts else { return String::new() };
+    let trust = file.related(transcripts.with_file_name(".workspace-trusted")).read_json();
+    text(&trust.unwrap_or_default()["workspacePath"])
 }
 
 pub fn editor(database: &Connection, file: &TranscriptFile, sink: &mut dyn Sink) -> Result<()> {
@@ -33,6 +53,7 @@ pub fn editor(database: &Connection, file: &TranscriptFile, sink: &mut dyn Sink)
     let mut value = database.prepare("SELECT value FROM cursorDiskKV WHERE key = ?")?;
     let mut size =
         database.prepare("SELECT octet_length(value) FROM cursorDiskKV WHERE key = ?")?;
+    let mut counts = database.prepare(BUBBLE_COUNTS)?;
     let chats = chats.query_map([], |row| Ok((row.get::<_, String>(0)?, json_column(row, 1)?)))?;
     for (native, chat) in chats.flatten() {
         let updated = first(&chat, &["/lastUpdatedAt", "/createdAt"]).as_i64().unwrap_or(0);
@@ -45,7 +66,15 @@ pub fn editor(database: &Connection, file: &TranscriptFile, sink: &mut dyn Sink)
             .map(|header| format!("bubbleId:{native}:{}", text(&header["bubbleId"])))
             .collect();
         let mut keys: Vec<String> = inline.iter().map(|bubble| bubble.to_string()).collect();
+        let model = &chat["modelConfig"]["modelName"];
+        let mut requests = Vec::new();
+        for bubble in &inline {
+            let fields = ["bubbleId", "createdAt", "tokenCount"].map(|key| bubble[key].clone());
+            requests.extend(request_in(&fields.to_vec().into(), model));
+        }
         for name in &named {
+            let fields = counts.query_row([name], |row| json_column(row, 0));
+            requests.extend(request_in(&fields.unwrap_or_default(), model));
             let bytes: i32 = size.query_row([name], |row| row.get(0)).unwrap_or(0);
             keys.push(format!("{name} {bytes}"));
         }
@@ -57,16 +86,27 @@ pub fn editor(database: &Connection, file: &TranscriptFile, sink: &mut dyn Sink)
             }
         };
         let meta = Meta {
-            dir: folders.get(&native).cloned().unwrap_or_default(),
+            dir: own_folder(&chat).or_else(|| folders.get(&native).cloned()).unwrap_or_default(),
             title: text(&chat["name"]),
             created: chat["createdAt"].as_i64().unwrap_or(0),
             updated,
             native,
             ..Meta::default()
         };
-        sink.take(Records { meta, keys, read });
+        sink.take(Records { meta, keys, read, requests });
     }
     Ok(())
+}
+
+/// Cursor 3 names it in the chat.
+fn own_folder(chat: &Value) -> Option<String> {
+    let uri = &chat["workspaceIdentifier"]["uri"];
+    first(uri, &["/fsPath", "/path"]).as_str().map(String::from)
+}
+
+/// `fields` are a bubble's id, time and counts.
+fn request_in(fields: &Value, model: &Value) -> Option<Request> {
+    Some(request(text(&fields[0]), &fields[1], model, usage(&fields[2])?))
 }
 
 fn read_bubble(bubble: &Value) -> Vec<Message> {
@@ -84,7 +124,7 @@ fn read_bubble(bubble: &Value) -> Vec<Message> {
     to_messages(role, &bubble["createdAt"], content, usage(&bubble["tokenCount"]), &Null)
 }
 
-/// The folder of each chat, which only its workspace's own database knows.
+/// The folder of each chat, which before Cursor 3 only its workspace's own database knows.
 fn folders_by_chat(global: &TranscriptFile) -> HashMap<String, String> {
     let Ok(workspaces) = global.folder_above(2).join("workspaceStorage").read_dir() else {
         return HashMap::new();
@@ -137,7 +177,7 @@ pub fn cli(database: &Connection, file: &TranscriptFile, sink: &mut dyn Sink) ->
         updated: file.with_suffix(WAL_SUFFIX).modified().or_else(|_| file.modified())?,
         ..Meta::default()
     };
-    sink.take(Records { meta, keys: keys.clone(), read });
+    sink.take(Records { meta, keys: keys.clone(), read, requests: Vec::new() });
     Ok(())
 }
 
@@ -154,7 +194,7 @@ fn read_cli_message(message: &Value) -> Vec<Message> {
         Value::Array(parts) => parts.iter().filter_map(read_part).collect(),
         other => blocks(other),
     };
-    to_messages(role(&message["role"]), &Null, without_prompt_tags(content), None, &Null)
+    agent_messages(role(&message["role"]), content)
 }
 
 fn hex(bytes: &[u8]) -> String {

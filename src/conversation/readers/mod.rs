@@ -1,22 +1,33 @@
 //! One small reader for each format of transcript. Where a tool keeps its files is in its TOML.
 
+mod amp;
+mod claude;
+mod cline;
+mod codex;
+mod copilot;
+pub mod counts;
 mod cursor;
-mod editors;
-mod lines;
+mod gemini;
+mod line_format;
 mod opencode;
+mod tags;
+mod task;
 mod values;
 
 use std::path::Path;
 
 use anyhow::Result;
 use rusqlite::Connection;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Message, Meta, TranscriptFile};
-pub use lines::{claude, copilot};
+use super::{Message, Meta, Request, TranscriptFile, json};
+pub use claude::messages as claude_messages;
+pub use copilot::messages as copilot_messages;
+pub use counts::usage;
+pub(super) use line_format::{Identity, LineFormat, LineReader, Reading, Undone};
 pub use opencode::part as opencode_part;
-pub use values::{blocks, first, items, role, text, to_messages, tool_call, tool_result, usage};
+pub use values::{blocks, first, items, role, text, to_messages, tool_call, tool_result};
 
 /// A format of transcript, as `reader` names it in an agent's file.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -36,46 +47,70 @@ pub enum Reader {
     CursorLines,
 }
 
-/// How a format is read.
+/// How a file is read.
 #[derive(Clone, Copy)]
 pub(super) enum Method {
-    /// A file of JSON lines that only grows.
-    Lines(LineReader),
+    /// A file of JSON lines that mostly only grows.
+    Lines(LineFormat),
     /// A JSON file that is rewritten.
-    Document(fn(&TranscriptFile, &mut dyn Sink) -> Result<()>),
+    Document(DocumentReader),
     Database(DatabaseReader),
 }
 
+pub(super) type DocumentReader = fn(&Value, &TranscriptFile, &mut dyn Sink);
 pub(super) type DatabaseReader = fn(&Connection, &TranscriptFile, &mut dyn Sink) -> Result<()>;
 
-#[derive(Clone, Copy)]
-pub(super) struct LineReader {
-    /// What is known of a conversation before its first line.
-    pub identify: fn(&TranscriptFile) -> Meta,
-    pub read: fn(&Value, &mut Meta) -> Vec<Message>,
+/// Where several files hold one conversation, a capture is never replaced from a lesser file.
+#[derive(Clone, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+pub(super) enum Rank {
+    ByName(String),
+    #[default]
+    Highest,
 }
 
 impl Reader {
-    pub(super) fn method(self) -> Method {
-        let of_lines = |identify, read| Method::Lines(LineReader { identify, read });
-        match self {
-            Reader::Claude => of_lines(lines::named_by_file, lines::claude),
-            Reader::Codex => of_lines(lines::named_by_file, lines::codex),
-            Reader::Gemini => of_lines(lines::in_gemini_project, lines::gemini),
-            Reader::Copilot => of_lines(lines::named_by_folder, lines::copilot),
-            Reader::Opencode => Method::Database(opencode::read),
-            Reader::Amp => Method::Document(editors::amp),
-            Reader::Cline => Method::Document(editors::cline),
-            Reader::EditorTask => Method::Document(editors::task),
-            Reader::CursorEditor => Method::Database(cursor::editor),
-            Reader::CursorCli => Method::Database(cursor::cli),
-            Reader::CursorLines => of_lines(lines::named_by_file, cursor::line),
-        }
-    }
-
     /// Whether one file holds many conversations, so that its path names none.
     pub(super) fn has_many_in_a_file(self) -> bool {
         matches!(self, Reader::Opencode | Reader::CursorEditor)
+    }
+}
+
+impl TranscriptFile {
+    pub(super) fn method(&self) -> Method {
+        match self.reader() {
+            Reader::Claude => Method::Lines(LineFormat::Claude),
+            Reader::Codex => Method::Lines(LineFormat::Codex),
+            Reader::Gemini if gemini::is_document(self) => Method::Document(gemini::document),
+            Reader::Gemini => Method::Lines(LineFormat::Gemini),
+            Reader::Copilot => Method::Lines(LineFormat::Copilot),
+            Reader::Opencode => Method::Database(opencode::read),
+            Reader::Amp => Method::Document(amp::read),
+            Reader::Cline => Method::Document(cline::read),
+            Reader::EditorTask => Method::Document(task::read),
+            Reader::CursorEditor => Method::Database(cursor::editor),
+            Reader::CursorCli => Method::Database(cursor::cli),
+            Reader::CursorLines => Method::Lines(LineFormat::Cursor),
+        }
+    }
+
+    pub(super) fn rank(&self) -> Rank {
+        match self.reader() {
+            Reader::Codex => Rank::ByName(codex::rollout_id(self.path())),
+            Reader::Gemini => gemini::rank(self),
+            // Cursor writes a conversation to a database too, which has more of it.
+            Reader::CursorLines => Rank::ByName(String::new()),
+            _ => Rank::Highest,
+        }
+    }
+
+    /// The other files whose change alone can change what is captured of this one.
+    pub(super) fn companions(&self) -> Vec<TranscriptFile> {
+        match self.reader() {
+            Reader::Claude => claude::subagent_files(self),
+            Reader::Cline => cline::subagent_files(self),
+            Reader::EditorTask => task::companions(self),
+            _ => Vec::new(),
+        }
     }
 }
 
@@ -86,18 +121,28 @@ pub(super) struct Records<'a> {
     pub keys: Vec<String>,
     /// Reads the record at an index of `keys`.
     pub read: &'a mut dyn FnMut(usize) -> Vec<Message>,
+    /// All of them, with the subagents'.
+    pub requests: Vec<Request>,
 }
 
 /// Takes the conversations that a reader finds.
 pub(super) trait Sink {
     /// Whether one, given by its own id and the time of its last change, is to be read.
     fn wants(&self, native: &str, updated: i64) -> bool;
+    /// Whether one has been captured before.
+    fn has(&self, native: &str) -> bool;
     fn take(&mut self, records: Records);
 }
 
-/// Without the byte order mark that some editors write first.
-pub(super) fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+/// The messages of a document.
+fn listed(document: &Value) -> Vec<&Value> {
+    items(document.get("messages").unwrap_or(document)).collect()
+}
+
+/// The [`Records::keys`] of a document's messages.
+fn checksums(records: &[&Value]) -> Vec<String> {
+    let checksum = |record: &&Value| crc32fast::hash(record.to_string().as_bytes()).to_string();
+    records.iter().map(checksum).collect()
 }
 
 /// A file's name up to its first dot.
@@ -109,10 +154,16 @@ fn stem(path: &Path) -> String {
 /// A column of JSON, stored as text or as bytes. Anything else is null.
 fn json_column(row: &rusqlite::Row, index: usize) -> rusqlite::Result<Value> {
     let bytes = row.get_ref(index)?.as_bytes().unwrap_or_default();
-    Ok(serde_json::from_slice(bytes).unwrap_or_default())
+    let parsed = json::records_in(bytes);
+    let whole = parsed.value.into_iter().next().filter(|_| !parsed.is_damaged);
+    Ok(whole.unwrap_or_default())
 }
 
+/// Without its scheme and host, as in `file:///srv` or `vscode-remote://ssh-remote+box/srv`.
 fn path_in_uri(uri: &str) -> String {
-    let encoded = uri.trim_start_matches("file://");
+    let encoded = match uri.split_once("://") {
+        Some((_, rest)) => rest.trim_start_matches(|c| c != '/'),
+        None => uri,
+    };
     percent_encoding::percent_decode_str(encoded).decode_utf8_lossy().into()
 }

@@ -4,10 +4,9 @@ use anyhow::Result;
 use rusqlite::{Connection, Row, Statement};
 use serde_json::Value;
 
-use super::{
-    Records, Sink, first, json_column, role, text, to_messages, tool_call, tool_result, usage,
-};
-use crate::conversation::{Block, Meta, TranscriptFile};
+use super::counts::{self, id_from, request};
+use super::{Records, Sink, first, json_column, role, text, to_messages, tool_call, tool_result};
+use crate::conversation::{Block, Meta, Request, TranscriptFile};
 
 /// All but the subagents', each with the time of its last change.
 const SESSIONS: &str = "
@@ -17,32 +16,72 @@ const SESSIONS: &str = "
     FROM session WHERE parent_id IS NULL";
 const MESSAGES: &str =
     "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id";
-const PARTS: &str = "SELECT data FROM part WHERE message_id = ? ORDER BY id";
+const PARTS: &str = "SELECT id, data FROM part WHERE message_id = ? ORDER BY id";
+/// Those of a session's subagents, and of theirs.
+const SUBAGENT_MESSAGES: &str = "
+    WITH RECURSIVE family(id) AS (
+        SELECT id FROM session WHERE parent_id = ?
+        UNION SELECT session.id FROM session JOIN family ON parent_id = family.id)
+    SELECT data FROM message WHERE session_id IN family";
 
 pub fn read(database: &Connection, _: &TranscriptFile, sink: &mut dyn Sink) -> Result<()> {
     let mut sessions = database.prepare(SESSIONS)?;
     let sessions: Vec<Meta> = sessions.query_map([], read_session)?.flatten().collect();
-    let mut messages = database.prepare(MESSAGES)?;
-    let mut parts = database.prepare(PARTS)?;
     for meta in sessions {
-        if !sink.wants(&meta.native, meta.updated) {
-            continue;
+        if sink.wants(&meta.native, meta.updated) {
+            read_conversation(database, meta, sink)?;
         }
-        let listed: Vec<(String, Value)> = messages
-            .query_map([&meta.native], |row| Ok((row.get(0)?, json_column(row, 1)?)))?
-            .flatten()
-            .collect();
-        let keys = listed.iter().map(|(id, info)| format!("{id} {}", info["time"])).collect();
-        let read = &mut |index: usize| {
-            let (id, info) = &listed[index];
-            let content = blocks_of_message(&mut parts, id);
-            let time = &info["time"]["created"];
-            let usage = usage(&info["tokens"]);
-            to_messages(role(&info["role"]), time, content, usage, &info["modelID"])
-        };
-        sink.take(Records { meta, keys, read });
     }
     Ok(())
+}
+
+fn read_conversation(database: &Connection, meta: Meta, sink: &mut dyn Sink) -> Result<()> {
+    let listed: Vec<(String, Value)> = database
+        .prepare_cached(MESSAGES)?
+        .query_map([&meta.native], |row| Ok((row.get(0)?, json_column(row, 1)?)))?
+        .flatten()
+        .collect();
+    // What is undone stays until the next prompt, so that it can be redone. It begins at a message,
+    // or at a part of one.
+    let query = "SELECT revert FROM session WHERE id = ?";
+    let undo = database.query_row(query, [&meta.native], |row| json_column(row, 0));
+    let undo = undo.unwrap_or_default();
+    let undone_from = listed.iter().position(|(id, _)| undo["messageID"] == **id);
+    let is_undone = |index: usize| undone_from.is_some_and(|from| index >= from);
+
+    let mut keys = Vec::new();
+    let mut requests = Vec::new();
+    for (index, (id, info)) in listed.iter().enumerate() {
+        let is_undone = is_undone(index);
+        let undo = if is_undone { &undo["partID"] } else { &Value::Null };
+        keys.push(format!("{id} {} {is_undone} {undo}", info["time"]));
+        requests.extend(request_in(info).map(|request| Request { is_undone, ..request }));
+    }
+    let mut of_subagents = database.prepare_cached(SUBAGENT_MESSAGES)?;
+    for info in of_subagents.query_map([&meta.native], |row| json_column(row, 0))?.flatten() {
+        requests.extend(request_in(&info).map(|own| Request { is_subagent: true, ..own }));
+    }
+
+    let mut parts = database.prepare_cached(PARTS)?;
+    let read = &mut |index: usize| {
+        let (id, info) = &listed[index];
+        let end = undo["partID"].as_str().filter(|_| undone_from == Some(index));
+        if is_undone(index) && end.is_none() {
+            return Vec::new();
+        }
+        let content = blocks_of_message(&mut parts, id, end);
+        let usage = counts::opencode(&info["tokens"]);
+        to_messages(role(&info["role"]), &info["time"]["created"], content, usage, &info["modelID"])
+    };
+    sink.take(Records { meta, keys, read, requests });
+    Ok(())
+}
+
+/// A fork's copy of a message has a new id, but the same time.
+fn request_in(info: &Value) -> Option<Request> {
+    let usage = counts::opencode(&info["tokens"])?;
+    let time = &info["time"]["created"];
+    Some(request(id_from(&text(time), usage), time, &info["modelID"], usage))
 }
 
 fn read_session(row: &Row) -> rusqlite::Result<Meta> {
@@ -55,10 +94,12 @@ fn read_session(row: &Row) -> rusqlite::Result<Meta> {
     })
 }
 
-/// A part that cannot be read costs only itself.
-fn blocks_of_message(parts: &mut Statement, id: &str) -> Vec<Block> {
-    let Ok(rows) = parts.query_map([id], |row| json_column(row, 0)) else { return Vec::new() };
-    rows.flatten().flat_map(|data| part(&data)).collect()
+/// Those before the part `end`. A part that cannot be read costs only itself.
+fn blocks_of_message(parts: &mut Statement, id: &str, end: Option<&str>) -> Vec<Block> {
+    let read = |row: &Row| Ok((row.get::<_, String>(0)?, json_column(row, 1)?));
+    let Ok(rows) = parts.query_map([id], read) else { return Vec::new() };
+    let kept = rows.flatten().take_while(|(id, _)| Some(id.as_str()) != end);
+    kept.flat_map(|(_, data)| part(&data)).collect()
 }
 
 /// The blocks in one part of a message.

@@ -1,11 +1,11 @@
-//! The pieces of JSON that most tools share: texts, blocks, usage and roles.
+//! The pieces of JSON that most tools share: texts, blocks and roles.
 
 use serde_json::{Map, Value};
 
-use crate::conversation::{Block, Message, Role, Usage, timestamp};
+use crate::conversation::{Block, IMAGE, Message, Role, Usage, timestamp};
 
 /// How context begins that tools put in as if the user had typed it.
-const INJECTED_STARTS: [&str; 10] = [
+const INJECTED_STARTS: [&str; 18] = [
     "<user_info>",
     "<environment_",
     "<session_context>",
@@ -16,9 +16,15 @@ const INJECTED_STARTS: [&str; 10] = [
     "<local-command-",
     "<turn_aborted>",
     "[Request interrupted",
+    "<task-notification>",
+    "<agent-notification>",
+    "<subagent_notification>",
+    "<ide_opened_file>",
+    "<ide_selection>",
+    "<hook_context",
+    "[TASK RESUMPTION]",
+    "[ERROR] You did not use a tool",
 ];
-/// The tags that editors put around a prompt.
-const PROMPT_TAGS: [&str; 3] = ["user_query", "user_message", "task"];
 
 /// A string as it is, the texts of a list or of an object, and anything else as JSON.
 pub fn text(value: &Value) -> String {
@@ -29,7 +35,7 @@ pub fn text(value: &Value) -> String {
             let texts = parts.iter().map(text).filter(|part| !part.is_empty());
             texts.collect::<Vec<_>>().join("\n")
         }
-        _ if value["type"].as_str().is_some_and(|kind| kind.contains("image")) => "[image]".into(),
+        _ if value["type"].as_str().is_some_and(|kind| kind.contains("image")) => IMAGE.into(),
         _ => match ["text", "output", "content"].iter().find_map(|key| value.get(key)) {
             Some(inner) => text(inner),
             None => value.to_string(),
@@ -38,7 +44,7 @@ pub fn text(value: &Value) -> String {
 }
 
 /// The items of a list. Anything else has none.
-pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
+pub fn items(value: &Value) -> impl DoubleEndedIterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
@@ -108,37 +114,11 @@ pub(super) fn block(part: &Value) -> Option<Block> {
     })
 }
 
-/// `None` if it counts nothing.
-pub fn usage(counts: &Value) -> Option<Usage> {
-    let count = |pointers: &[&str]| first(counts, pointers).as_u64().unwrap_or(0);
-    let usage = Usage {
-        input_tokens: count(&["/input_tokens", "/inputTokens", "/input", "/prompt_tokens"]),
-        output_tokens: count(&["/output_tokens", "/outputTokens", "/output", "/completion_tokens"]),
-        cache_read_tokens: count(&[
-            "/cache_read_tokens",
-            "/cache_read_input_tokens",
-            "/cached_input_tokens",
-            "/cacheReadTokens",
-            "/cacheReadInputTokens",
-            "/cached",
-            "/cache/read",
-        ]),
-        cache_write_tokens: count(&[
-            "/cache_write_tokens",
-            "/cache_creation_input_tokens",
-            "/cacheWriteTokens",
-            "/cacheCreationInputTokens",
-            "/cache/write",
-        ]),
-    };
-    (usage != Usage::default()).then_some(usage)
-}
-
 fn is_empty(block: &Block) -> bool {
     matches!(block, Block::Text { text } | Block::Thinking { text } if text.is_empty())
 }
 
-fn is_injected(block: &Block) -> bool {
+pub(super) fn is_injected(block: &Block) -> bool {
     let Block::Text { text } = block else { return false };
     INJECTED_STARTS.iter().any(|start| text.trim_start().starts_with(start))
 }
@@ -186,22 +166,4 @@ pub fn to_messages(
 
 pub fn role(name: &Value) -> Role {
     serde_json::from_value(name.clone()).unwrap_or(Role::System)
-}
-
-/// A prompt without the tags that an editor puts around it.
-pub(super) fn without_prompt_tags(mut blocks: Vec<Block>) -> Vec<Block> {
-    for block in &mut blocks {
-        if let Block::Text { text } = block
-            && let Some(inner) = PROMPT_TAGS.iter().find_map(|tag| inside_tag(text, tag))
-        {
-            *text = inner.trim().into();
-        }
-    }
-    blocks
-}
-
-fn inside_tag<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
-    let (_, rest) = text.split_once(&format!("<{tag}>"))?;
-    let (inside, _) = rest.rsplit_once(&format!("</{tag}>"))?;
-    Some(inside)
 }

@@ -1,4 +1,4 @@
-//! How far each of the tools' files has been read, and what was wrong with it.
+//! Which state of each of the tools' files has been read, and what was wrong with it.
 
 use std::collections::HashMap;
 use std::fs::Metadata;
@@ -9,6 +9,7 @@ use anyhow::Result;
 use rusqlite::{OptionalExtension, Row, params};
 
 use super::Store;
+use super::mark::READERS_VERSION;
 use crate::conversation::TranscriptFile;
 use crate::conversation::readers::Method;
 use crate::conversation::source::WAL_SUFFIX;
@@ -20,17 +21,9 @@ const MAX_PROBLEMS: usize = 20;
 pub(super) struct Bookmark {
     /// Of the conversation in the file, if there is one that it stands for.
     pub id: String,
-    /// The file's [`stamp`] once it has been read to its end, and until then only its inode.
+    /// The file's [`stamp`] once it has been read to its end.
     pub stamp: String,
-    /// Where the next line begins.
-    pub offset: u64,
     pub problem: String,
-}
-
-impl Bookmark {
-    pub fn is_of_inode(&self, inode: u64) -> bool {
-        self.stamp.split(' ').next() == Some(&inode.to_string())
-    }
 }
 
 /// Changes whenever the file does, or what is to be captured of it. `None` if the file has gone.
@@ -39,33 +32,31 @@ pub(super) fn stamp(file: &TranscriptFile, revision: u32, only: &str) -> Option<
         format!("{} {} {}.{}", file.ino(), file.len(), file.mtime(), file.mtime_nsec())
     };
     let own = version(file.metadata().ok()?);
-    let log = match file.reader().method() {
-        Method::Database(_) => file.with_suffix(WAL_SUFFIX).metadata().map(version).ok(),
-        Method::Lines(_) | Method::Document(_) => None,
+    let others = match file.method() {
+        Method::Database(_) => vec![file.with_suffix(WAL_SUFFIX)],
+        Method::Lines(_) | Method::Document(_) => file.companions(),
     };
-    Some(format!("{own} {} {revision} {only}", log.unwrap_or_default()))
+    let others: Vec<String> =
+        others.iter().flat_map(TranscriptFile::metadata).map(version).collect();
+    let others = crc32fast::hash(others.join(" ").as_bytes());
+    Some(format!("{own} {others} {READERS_VERSION} {revision} {only}"))
 }
 
 impl Store {
     pub(super) fn bookmark(&self, file: &TranscriptFile) -> Result<Bookmark> {
-        let read = |row: &Row| {
-            Ok(Bookmark {
-                id: row.get(0)?,
-                stamp: row.get(1)?,
-                offset: row.get::<_, i64>(2)? as u64,
-                problem: row.get(3)?,
-            })
-        };
-        let query = "SELECT id, stamp, offset, problem FROM sources WHERE path = ?";
+        let read =
+            |row: &Row| Ok(Bookmark { id: row.get(0)?, stamp: row.get(1)?, problem: row.get(2)? });
+        let query = "SELECT id, stamp, problem FROM sources WHERE path = ?";
         let bookmark = self.index.prepare_cached(query)?.query_row([file.key()], read);
         Ok(bookmark.optional()?.unwrap_or_default())
     }
 
     pub(super) fn save_bookmark(&self, file: &TranscriptFile, bookmark: &Bookmark) -> Result<()> {
-        let Bookmark { id, stamp, offset, problem } = bookmark;
+        let Bookmark { id, stamp, problem } = bookmark;
+        // The offset is for the first release, should it come back: 0 has it read all again.
         let mut replace =
-            self.index.prepare_cached("REPLACE INTO sources VALUES (?, ?, ?, ?, ?)")?;
-        replace.execute(params![file.key(), id, stamp, *offset as i64, problem])?;
+            self.index.prepare_cached("REPLACE INTO sources VALUES (?, ?, ?, 0, ?)")?;
+        replace.execute(params![file.key(), id, stamp, problem])?;
         Ok(())
     }
 

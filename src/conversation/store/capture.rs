@@ -44,6 +44,12 @@ pub struct SessionFacts {
 }
 
 impl SessionFacts {
+    /// Those that a capture was given.
+    pub fn of(meta: &Meta) -> SessionFacts {
+        let Meta { session, agent, sandbox, project, dir, branch, commit, .. } = meta.clone();
+        SessionFacts { session, agent, sandbox, project, dir, branch, commit }
+    }
+
     fn apply_to(self, meta: &mut Meta) {
         meta.session = self.session;
         meta.agent = self.agent;
@@ -60,16 +66,16 @@ pub(super) struct Capture<'a> {
     pub store: &'a mut Store,
     pub file: &'a TranscriptFile,
     /// The file's stamp when the capture began.
-    pub stamp: String,
+    stamp: String,
     filter: &'a CaptureFilter<'a>,
     session: Option<&'a SessionCapture<'a>>,
     session_facts: OnceCell<SessionFacts>,
 }
 
-/// How one round of reading ended. Either way, the store's lock is held.
+/// How the reading of a file ended. Either way, the store's lock is held.
 pub(super) enum Step {
     Reached(Bookmark),
-    /// Another capture read on meanwhile, so nothing was stored.
+    /// Another capture read on meanwhile, so this one stopped.
     Overtaken,
 }
 
@@ -130,9 +136,9 @@ impl Capture<'_> {
             if let Some(session) = self.session {
                 self.session_facts.get_or_init(session.facts);
             }
-            let step = match self.file.reader().method() {
-                Method::Lines(reader) => self.read_lines(reader, &before)?,
-                Method::Document(read) => self.read_document(read)?,
+            let step = match self.file.method() {
+                Method::Lines(format) => self.read_lines(format, &before)?,
+                Method::Document(read) => self.read_document(read, &before)?,
                 Method::Database(read) => self.read_database(read, &before)?,
             };
             let Step::Reached(after) = step else {
@@ -144,10 +150,14 @@ impl Capture<'_> {
             if !after.problem.is_empty() && after.problem != before.problem {
                 tracing::warn!("cannot capture all of {:?}: {}", self.file.path(), after.problem);
             }
-            if after.stamp == self.stamp {
-                return Ok(());
-            }
+            return Ok(());
         }
+    }
+
+    /// Ends the capture, with a bookmark that gets its stamp here.
+    pub(super) fn end_with(&mut self, bookmark: Bookmark) -> Result<Step> {
+        self.store.begin()?;
+        Ok(Step::Reached(Bookmark { stamp: self.stamp.clone(), ..bookmark }))
     }
 
     /// The id of the one conversation that is wanted, in its own tool. `None` if all are.

@@ -10,7 +10,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{INDEX_FILE, Store, WRITER};
+use super::{Store, WRITER};
 use crate::base::files::{private_dir, private_file};
 use crate::base::ids::AgentName;
 use crate::config::{Network, SandboxKind};
@@ -52,15 +52,7 @@ impl LocalFacts {
 }
 
 impl Store {
-    /// Copies out what an earlier release kept only in its index. [`Store::open`] does it too, but
-    /// the index could be deleted before anything opens it.
-    pub fn migrate(dir: &Path) -> Result<()> {
-        if dir.join(INDEX_FILE).exists() && !dir.join(MIGRATED_FILE).exists() {
-            Store::open(dir)?;
-        }
-        Ok(())
-    }
-
+    /// Copies out what an earlier release kept only in its index.
     pub(super) fn save_what_only_the_index_has(&self) -> Result<()> {
         let migrated = self.dir.join(MIGRATED_FILE);
         if migrated.exists() {

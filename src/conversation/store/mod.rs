@@ -6,7 +6,13 @@ mod capture;
 mod export;
 mod lines;
 mod local;
+mod mark;
+mod outdated;
+mod pass;
+#[cfg(test)]
+mod properties;
 mod records;
+mod requests;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -77,6 +83,11 @@ impl Store {
         Ok(store)
     }
 
+    /// `None` if nothing was ever captured.
+    pub fn open_if_there(dir: &Path) -> Result<Option<Store>> {
+        dir.join(INDEX_FILE).exists().then(|| Store::open(dir)).transpose()
+    }
+
     fn version(&self) -> Result<u32> {
         Ok(self.index.pragma_query_value(None, "user_version", |row| row.get(0))?)
     }
@@ -140,10 +151,11 @@ impl Store {
         self.index.query_row(query, [id], |row| row.get(0)) == Ok(true)
     }
 
-    /// Whether the messages that `meta` counts are all there, as they may not be after a power cut.
-    fn has_messages_of(&self, meta: &Meta) -> bool {
-        let messages = self.folder(&meta.id).join(sfs::MESSAGES);
-        messages.metadata().is_ok_and(|file| file.len() >= meta.bytes)
+    /// Whether all that `meta` counts is there, as it may not be after a power cut.
+    fn has_files_of(&self, meta: &Meta) -> bool {
+        let length =
+            |name| self.folder(&meta.id).join(name).metadata().map_or(0, |file| file.len());
+        length(sfs::MESSAGES) >= meta.bytes && length(requests::REQUESTS_FILE) >= meta.request_bytes
     }
 
     pub fn load(&self, meta: Meta) -> Result<Conversation> {
@@ -184,8 +196,10 @@ impl Store {
     }
 
     fn replace(&mut self, Conversation { meta, messages }: Conversation) -> Result<Meta> {
-        let mut meta = Meta { messages: 0, bytes: 0, input_tokens: 0, output_tokens: 0, ..meta };
+        let usage = meta.usage.clone();
+        let mut meta = Meta { messages: 0, bytes: 0, ..meta };
         self.append(&mut meta, messages)?;
+        meta.set_usage(usage);
         self.save_meta(&meta, None)?;
         Ok(meta)
     }
@@ -240,8 +254,8 @@ impl Store {
         Ok(file.set_len(meta.bytes)?)
     }
 
-    /// Stores all but the messages. `checkpoint` is for a conversation that is read by records.
-    fn save_meta(&self, meta: &Meta, checkpoint: Option<&records::Checkpoint>) -> Result<()> {
+    /// Stores all but the messages. An imported conversation has no `mark`.
+    fn save_meta(&self, meta: &Meta, mark: Option<&mark::Mark>) -> Result<()> {
         // First, so that a folder with a manifest never lacks its sandbox.
         self.save_local_facts(meta)?;
         let folder = self.folder(&meta.id);
@@ -250,11 +264,10 @@ impl Store {
             fs::write(&unfinished, content)?;
             fs::rename(&unfinished, folder.join(name))?;
         }
-        let checkpoint = checkpoint.map(serde_json::to_string).transpose()?;
-        let update = "UPDATE conversations SET updated = ?, meta = ?, mark = ? WHERE id = ?";
-        let values = params![meta.updated, serde_json::to_string(meta)?, checkpoint, meta.id];
+        let update = "UPDATE conversations SET updated = ?, meta = ? WHERE id = ?";
+        let values = params![meta.updated, serde_json::to_string(meta)?, meta.id];
         self.index.prepare_cached(update)?.execute(values)?;
-        Ok(())
+        self.save_mark(&meta.id, mark)
     }
 
     /// Up to `limit` conversations, newest first, that pass `filter` and hold a word beginning with

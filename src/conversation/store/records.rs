@@ -1,22 +1,25 @@
 //! Captures a database or a JSON file, in which earlier records can change too.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Store;
 use super::bookmark::Bookmark;
 use super::capture::{Capture, Step};
-use crate::conversation::readers::{DatabaseReader, Records, Sink};
-use crate::conversation::{Meta, TranscriptFile, database};
+use super::mark::Mark;
+use super::requests::Extent;
+use crate::conversation::readers::{DatabaseReader, DocumentReader, Records, Sink};
+use crate::conversation::{Meta, database};
 
 /// The last records of a conversation may still be growing, so they are read again each time.
 const OPEN_RECORDS: usize = 2;
 
 /// A conversation as it stood after its first `records`, whose keys have the checksum `sum`. While
-/// those stay the same, reading goes on from there. It is stored in the column `mark`.
-#[derive(Serialize, Deserialize)]
+/// those stay the same, reading goes on from there.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Checkpoint {
     records: usize,
+    /// With the open ones.
+    all_records: usize,
     sum: u32,
     meta: Meta,
 }
@@ -25,20 +28,24 @@ fn checksum(keys: &[String]) -> u32 {
     crc32fast::hash(keys.join("\n").as_bytes())
 }
 
-impl Store {
-    pub(super) fn checkpoint(&self, id: &str) -> Option<Checkpoint> {
-        self.select_json("SELECT mark FROM conversations WHERE id = ?", id)
-    }
-}
-
 impl Capture<'_> {
     pub(super) fn read_document(
         &mut self,
-        read: fn(&TranscriptFile, &mut dyn Sink) -> Result<()>,
+        read: DocumentReader,
+        before: &Bookmark,
     ) -> Result<Step> {
         let file = self.file;
+        let document = file.read_document();
         self.store.begin()?;
-        self.store_conversations(|sink| read(file, sink))
+        if self.store.bookmark(file)? != *before {
+            return Ok(Step::Overtaken);
+        }
+        let is_damaged = document.as_ref().is_ok_and(|document| document.is_damaged);
+        self.store_conversations(is_damaged, |sink| {
+            read(&document?.value, file, sink);
+            ensure!(!is_damaged, "a part of it is not JSON, and cannot be read");
+            Ok(())
+        })
     }
 
     pub(super) fn read_database(
@@ -54,39 +61,52 @@ impl Capture<'_> {
         if self.store.bookmark(file)? != *before {
             return Ok(Step::Overtaken);
         }
-        self.store_conversations(|sink| read(&database?, file, sink))
+        self.store_conversations(false, |sink| read(&database?, file, sink))
     }
 
     /// An error of `read` is the file's problem. Only our own failure to store is an error.
     fn store_conversations(
         &mut self,
+        is_damaged: bool,
         read: impl FnOnce(&mut dyn Sink) -> Result<()>,
     ) -> Result<Step> {
-        let mut sink = StoringSink { capture: self, stored: Ok(()) };
+        let mut sink = StoringSink { capture: self, is_damaged, stored: Ok(()) };
         let problem = read(&mut sink).err().map(|error| format!("{error:#}"));
         sink.stored?;
-        self.store.begin()?;
-        let id = self.only().map(|native| Meta::id_of(self.file.tool(), native));
-        Ok(Step::Reached(Bookmark {
-            id: id.unwrap_or_default(),
-            stamp: self.stamp.clone(),
-            offset: 0,
-            problem: problem.unwrap_or_default(),
-        }))
+        let id = self.only().map(|native| self.id_of(native)).unwrap_or_default();
+        self.end_with(Bookmark { id, problem: problem.unwrap_or_default(), ..Bookmark::default() })
     }
 
-    fn store_records(&mut self, Records { meta: current, keys, read }: Records) -> Result<()> {
+    fn id_of(&self, native: &str) -> String {
+        Meta::id_of(self.file.tool(), native)
+    }
+
+    fn checkpoint(&self, native: &str) -> Option<Checkpoint> {
+        self.store.mark_in(&self.id_of(native), self.file)?.checkpoint
+    }
+
+    fn store_records(&mut self, records: Records) -> Result<()> {
+        let Records { meta: current, keys, read, requests } = records;
         self.store.begin()?;
         let (from, mut meta) = self.starting_point(current, &keys);
-        if keys.is_empty() || !self.complete_and_admit(&mut meta) {
+        if keys.is_empty()
+            || !self.complete_and_admit(&mut meta)
+            || self.store.has_better_than(&meta.id, self.file)
+        {
             return Ok(());
         }
         let settled = keys.len().saturating_sub(OPEN_RECORDS).max(from);
         self.store.append(&mut meta, (from..settled).flat_map(&mut *read).collect())?;
-        let checkpoint =
-            Checkpoint { records: settled, sum: checksum(&keys[..settled]), meta: meta.clone() };
+        let mut mark = Mark::of(self.file);
+        mark.checkpoint = Some(Checkpoint {
+            records: settled,
+            all_records: keys.len(),
+            sum: checksum(&keys[..settled]),
+            meta: meta.clone(),
+        });
         self.store.append(&mut meta, (settled..keys.len()).flat_map(read).collect())?;
-        self.store.save_meta(&meta, Some(&checkpoint))?;
+        self.store.count(&mut meta, requests, Extent::Anew)?;
+        self.store.save_meta(&meta, Some(&mark))?;
         self.store.end()
     }
 
@@ -94,16 +114,18 @@ impl Capture<'_> {
     fn starting_point(&self, current: Meta, keys: &[String]) -> (usize, Meta) {
         let still_holds = |checkpoint: &Checkpoint| {
             keys.get(..checkpoint.records).map(checksum) == Some(checkpoint.sum)
-                && self.store.has_messages_of(&checkpoint.meta)
+                && self.store.has_files_of(&checkpoint.meta)
         };
-        let id = Meta::id_of(self.file.tool(), &current.native);
-        let Some(checkpoint) = self.store.checkpoint(&id).filter(still_holds) else {
+        let Some(checkpoint) = self.checkpoint(&current.native).filter(still_holds) else {
             return (0, current);
         };
         let mut meta = checkpoint.meta;
         meta.updated = current.updated;
-        if !current.title.is_empty() {
-            meta.title = current.title;
+        // The files beside a transcript, which give these, can come later than it does.
+        for (field, now) in [(&mut meta.title, current.title), (&mut meta.dir, current.dir)] {
+            if !now.is_empty() {
+                *field = now;
+            }
         }
         (checkpoint.records, meta)
     }
@@ -111,6 +133,7 @@ impl Capture<'_> {
 
 struct StoringSink<'a, 'b> {
     capture: &'a mut Capture<'b>,
+    is_damaged: bool,
     /// The first failure to store. Nothing is stored after it.
     stored: Result<()>,
 }
@@ -120,11 +143,25 @@ impl Sink for StoringSink<'_, '_> {
         if let Some(only) = self.capture.only() {
             return native == only;
         }
-        let known = self.capture.store.meta(&Meta::id_of(self.capture.file.tool(), native));
+        let known = self.capture.store.meta(&self.capture.id_of(native));
         known.is_none_or(|known| known.updated < updated)
+            || self.capture.checkpoint(native).is_none()
+    }
+
+    fn has(&self, native: &str) -> bool {
+        self.capture.store.meta(&self.capture.id_of(native)).is_some()
     }
 
     fn take(&mut self, records: Records) {
+        // A file that is damaged, or half written, replaces a capture only by a longer one.
+        let native = &records.meta.native;
+        let is_longer = |known: Checkpoint| records.keys.len() > known.all_records;
+        if self.is_damaged
+            && self.has(native)
+            && !self.capture.checkpoint(native).is_some_and(is_longer)
+        {
+            return;
+        }
         if self.stored.is_ok() {
             self.stored = self.capture.store_records(records);
         }

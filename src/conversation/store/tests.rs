@@ -114,7 +114,12 @@ impl Scene {
 #[test]
 fn a_transcript_that_arrives_in_any_pieces_is_stored_as_if_it_had_come_whole() {
     let mut random = fastrand::Rng::with_seed(1);
-    for (name, reader) in [("claude", Reader::Claude), ("copilot", Reader::Copilot)] {
+    for (name, reader) in [
+        ("claude", Reader::Claude),
+        ("codex", Reader::Codex),
+        ("gemini", Reader::Gemini),
+        ("copilot", Reader::Copilot),
+    ] {
         let recorded = format!("{}/tests/transcripts/{name}.jsonl", env!("CARGO_MANIFEST_DIR"));
         let transcript = fs::read(recorded).unwrap();
         let stored_after = |ends: &[usize]| {
@@ -262,7 +267,7 @@ fn what_the_last_release_kept_only_in_its_index_is_copied_out() {
     fs::remove_file(scene.path(&format!("history/{}.sfs/local.json", kept.id))).unwrap();
     fs::remove_file(scene.path("history/migrated")).unwrap();
 
-    Store::migrate(&scene.path("history")).unwrap();
+    Store::open_if_there(&scene.path("history")).unwrap();
     scene.delete_index();
     assert_eq!(scene.store().meta(&kept.id).unwrap().sandbox, SANDBOX);
     assert!(scene.store().is_forgotten(&forgotten));

@@ -1,6 +1,7 @@
 //! Captures conversations in the background: those of our sessions, and with consent those that
 //! were begun elsewhere. The methods that are not `async` block.
 
+mod outdated;
 mod outside;
 mod own;
 
@@ -90,8 +91,11 @@ fn allows_tool(config: &Config, tool: &str) -> bool {
     config.scrollback.disk && !is_skipped
 }
 
+/// A folder that is not known could be any of those that are skipped.
 fn allows_folder(config: &Config, meta: &Meta, home: &Path) -> bool {
-    !config.capture.skip_dirs.iter().any(|dir| meta.is_within(&expand_home(dir, home)))
+    let is_unknown = !Path::new(&meta.dir).is_absolute();
+    let skips = |dir: &String| is_unknown || meta.is_within(&expand_home(dir, home));
+    !config.capture.skip_dirs.iter().any(skips)
 }
 
 /// Stands for the settings that decide on a conversation once it has been read.

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::{Capture, SETTLE, allows_folder, allows_tool, revision};
 use crate::base::{Environment, clock};
 use crate::config::Config;
-use crate::conversation::store::{CaptureFilter, Store};
+use crate::conversation::store::CaptureFilter;
 use crate::conversation::{Meta, Source, TranscriptFile};
 use crate::engine::file_watch::Watch;
 use crate::engine::worker::on_worker;
@@ -123,8 +123,8 @@ impl Capture {
 
     /// Runs for as long as the server does.
     pub async fn follow_outside(self) {
-        let dir = self.paths.conversations();
-        if let Err(error) = on_worker(move || Ok(Store::migrate(&dir)?)).await {
+        let capture = self.clone();
+        if let Err(error) = on_worker(move || Ok(capture.read_outdated_again()?)).await {
             self.problems.report(format!("cannot read the captured conversations: {error}"));
         }
         let mut watch = self.files.watch();

@@ -2,6 +2,7 @@
 //!
 //! `.ci/last-release` builds that release and prints the path to put in `AGENTS_LAST_RELEASE`.
 
+mod captures;
 mod work;
 
 use serde_json::Value;

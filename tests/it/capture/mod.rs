@@ -1,5 +1,7 @@
 //! Capturing every tool's conversations, searching them, and moving them in and out.
 
+pub mod transcripts;
+
 use std::io::Write;
 
 use rusqlite::{Connection, params};
