@@ -26,8 +26,8 @@ pub const DIFF_OPTIONS: [&str; 7] = [
 /// the agents' own files.
 const RUN_LATER: &str = "\
     .serena .github .gitlab-ci.yml .vscode .idea .devcontainer .husky .githooks .gitattributes \
-    .gitmodules .pre-commit-config.yaml lefthook.yml .envrc mise.toml .mise.toml .npmrc .cargo \
-    build.rs package.json";
+    .gitmodules .lfsconfig .pre-commit-config.yaml lefthook.yml .envrc mise.toml .mise.toml \
+    .npmrc .cargo build.rs package.json";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Change {
@@ -55,10 +55,15 @@ fn base_or_empty_tree(git: &Git, base: &str) -> Result<String> {
     }
 }
 
-/// What a submodule is compared with: the commit that it was at, if it has that.
-fn base_of_submodule(submodule: &Git, pointer: Option<&str>) -> Result<String> {
-    let old = pointer.map(|pointer| submodule.commit(pointer)).transpose()?.flatten();
-    old.map_or_else(|| submodule.head(), Ok)
+/// What a submodule is compared with: `old`, the commit that it was at, if it has that. One that
+/// only lags has changed nothing.
+fn base_of_submodule(git: &Git, path: &str, submodule: &Git, old: Option<&str>) -> Result<String> {
+    let Some(old) = old else { return submodule.head() };
+    let is_unmoved = git.run(&["rev-parse", &format!(":0:{path}")]).is_ok_and(|now| now == old);
+    if (is_unmoved && submodules::lags(submodule, old)?) || submodule.commit(old)?.is_none() {
+        return submodule.head();
+    }
+    Ok(old.into())
 }
 
 pub fn untracked(git: &Git) -> Result<Vec<String>> {
@@ -96,10 +101,13 @@ fn list_unsorted(git: &Git, base: &str) -> Result<Vec<Change>> {
         let Some(submodule) = new.pointer().and_then(|_| submodules::open(git, &path)) else {
             continue;
         };
-        if old.pointer() == Some(&submodule.head()?) {
+        let base = base_of_submodule(git, &path, &submodule, old.pointer())?;
+        let has_old =
+            old.pointer().map(|old| submodule.commit(old)).transpose()?.flatten().is_some();
+        if has_old && base == submodule.head()? {
             changes.retain(|change| change.path != path);
         }
-        let inside = list_unsorted(&submodule, &base_of_submodule(&submodule, old.pointer())?)?;
+        let inside = list_unsorted(&submodule, &base)?;
         let from_top =
             |change: Change| Change { path: format!("{path}/{}", change.path), ..change };
         changes.extend(inside.into_iter().map(from_top));
@@ -157,7 +165,7 @@ pub fn patch(git: &Git, base: &str, path: &str) -> Result<(String, bool)> {
         let folder = &path[..slash];
         if let Some(submodule) = submodules::open(git, folder) {
             let pointer = submodules::pointer(git, &base, folder)?;
-            let base = base_of_submodule(&submodule, pointer.as_deref())?;
+            let base = base_of_submodule(git, folder, &submodule, pointer.as_deref())?;
             return patch(&submodule, &base, &path[slash + 1..]);
         }
     }

@@ -60,14 +60,19 @@ impl Cloning {
     /// Fills the submodules of a new checkout from those that `main` has checked out. `top` is as
     /// in [`Target::path`].
     pub fn submodules(&mut self, main: &Git, own: &Git, top: &str) -> Result<()> {
-        for (path, pointer) in submodules::pointers(own)? {
+        let pointers = submodules::pointers(own)?;
+        let sources = if pointers.is_empty() { Vec::new() } else { submodules::checked_out(main)? };
+        for (path, source) in sources {
+            let Some(pointer) = pointers.get(&path) else { continue };
             let dir = own.path(&path);
             // A sparse checkout may leave its folder out, and a hook may have filled it.
             let is_real = dir.canonicalize().is_ok_and(|real| real == dir);
             let is_empty = is_real && dir.read_dir().is_ok_and(|mut files| files.next().is_none());
-            let Some(source) = submodules::open(main, &path).filter(|_| is_empty) else { continue };
+            if !is_empty {
+                continue;
+            }
             let name = Path::new(top).join(&path).display().to_string();
-            if source.commit(&pointer)?.is_none() {
+            if source.commit(pointer)?.is_none() {
                 self.needs.warnings.push(format!(
                     "the submodule {name} stays empty, as yours lacks its commit; run `git \
                      submodule update`"
@@ -77,7 +82,7 @@ impl Cloning {
             let target = Target { source: Storage::of(&source)?, git: own.at(dir), path: &name };
             self.init(&target, Vec::new())?;
             target.copy_references("refs/remotes/", "refs/remotes/")?;
-            target.git.run(&["update-ref", "--no-deref", "HEAD", &pointer])?;
+            target.git.run(&["update-ref", "--no-deref", "HEAD", pointer])?;
             target.check_out()?;
             // A linked worktree shares its settings with the user's checkout.
             if own.dir.join(".git").is_dir() {
@@ -97,7 +102,7 @@ impl Cloning {
         files::create_dir_beneath(&git.dir, ".git/hooks".as_ref())?;
 
         if self.private {
-            self.needs.add_objects(source)?;
+            self.needs.add_repository(source)?;
         }
         let mut borrowed = Vec::new();
         for folder in source.object_folders()?.usable {
@@ -139,8 +144,7 @@ impl Cloning {
         let mut settings = vec![Setting::new("lfs.skipDownloadErrors", "true")];
         for setting in &source.settings {
             // Such a filter has its keys or its program where a clone does not.
-            let filter = setting.key.strip_prefix("filter.").and_then(|key| key.rsplit_once('.'));
-            match filter.filter(|(name, _)| setting.is_local && *name != "lfs") {
+            match setting.filter().filter(|(name, _)| setting.is_local && *name != "lfs") {
                 Some((name, _)) => self.needs.warn(format!(
                     "the filter {name}{place} does not run in the worktree, so its files are \
                      committed as they are"

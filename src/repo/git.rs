@@ -29,10 +29,12 @@ const SLOW_COMMANDS: &str =
     "add am apply checkout commit fetch index-pack lfs merge pack-objects push reset worktree";
 /// Those that we give the names of files. No other gets `--literal-pathspecs`, since a hook would
 /// inherit it, and its own patterns would match nothing.
-const COMMANDS_WITH_PATHS: &str = "add clean diff ls-files ls-tree";
-const SETTINGS: [&str; 6] = [
+const COMMANDS_WITH_PATHS: &str = "add clean diff ls-files ls-tree status";
+const SETTINGS: [&str; 7] = [
     // Looking must not start the repository's file monitor.
     "core.fsmonitor=false",
+    // `git diff` would take the index's lock, even with `--no-optional-locks`.
+    "diff.autoRefreshIndex=false",
     "core.quotePath=false",
     "i18n.logOutputEncoding=UTF-8",
     "log.showSignature=false",
@@ -54,13 +56,23 @@ pub struct Git {
     cancel: Option<CancellationToken>,
     /// Takes the place of the checkout's index.
     index: Option<PathBuf>,
+    /// `dir` is a repository's own folder, which has no checkout.
+    is_in_git_dir: bool,
 }
 
 /// Where and how it runs.
 impl Git {
     pub fn new(dir: &Path, env: &Environment) -> Git {
         let env = env.clone();
-        Git { dir: dir.into(), env, confinement: None, hooks: true, cancel: None, index: None }
+        Git {
+            dir: dir.into(),
+            env,
+            confinement: None,
+            hooks: true,
+            cancel: None,
+            index: None,
+            is_in_git_dir: false,
+        }
     }
 
     pub fn confined(self, confinement: Confinement) -> Git {
@@ -96,7 +108,11 @@ impl Git {
 
     /// In a submodule, or in a repository that we have just made from this one.
     pub(super) fn at(&self, dir: PathBuf) -> Git {
-        Git { dir, ..self.clone() }
+        Git { dir, is_in_git_dir: false, ..self.clone() }
+    }
+
+    pub(super) fn in_git_dir(&self, dir: PathBuf) -> Git {
+        Git { dir, is_in_git_dir: true, ..self.clone() }
     }
 
     pub(super) fn with_index(&self, index: PathBuf) -> Git {
@@ -124,6 +140,11 @@ impl Git {
         let holds_it =
             |confinement: &Confinement| confinement.root_of(path, Access::Read).is_some();
         self.confinement.as_ref().is_none_or(holds_it)
+    }
+
+    /// Where it is confined, only one that it has itself. A sandbox must not choose a target.
+    pub(super) fn may_mount(&self, mount: &Mount) -> bool {
+        self.confinement.as_ref().is_none_or(|confinement| confinement.mounts.contains(mount))
     }
 
     /// Splits a path into a folder that is safe to open, and the way from there.
@@ -162,6 +183,14 @@ impl Git {
         git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         if !self.hooks {
             git.args(["-c", "core.hooksPath=/dev/null"]);
+        }
+        if self.is_confined() {
+            // It has no network, so a file that was never downloaded stays a pointer.
+            git.args(["-c", "lfs.skipDownloadErrors=true"]);
+        }
+        if self.is_in_git_dir {
+            // Its settings may still name a checkout that is gone.
+            git.args(["--git-dir=.", "--work-tree=."]);
         }
         for name in UNWANTED_VARIABLES.split_whitespace() {
             git.env_remove(name);
@@ -247,8 +276,23 @@ impl Git {
         self.commit("HEAD")?.context("the repository has no commit yet")
     }
 
+    /// The command that has stopped halfway, and waits to be continued.
+    pub fn unfinished_command(&self) -> Result<Option<&'static str>> {
+        const SIGNS: [(&str, &str); 7] = [
+            ("rebase-merge", "rebase"),
+            ("rebase-apply/applying", "am"),
+            ("rebase-apply", "rebase"),
+            ("MERGE_HEAD", "merge"),
+            ("CHERRY_PICK_HEAD", "cherry-pick"),
+            ("REVERT_HEAD", "revert"),
+            ("BISECT_LOG", "bisect"),
+        ];
+        let git_dir = self.path(&self.run(&["rev-parse", "--absolute-git-dir"])?);
+        Ok(SIGNS.iter().find(|(file, _)| git_dir.join(file).exists()).map(|(_, command)| *command))
+    }
+
     /// The checkout's branch, with `refs/heads/` before it.
-    pub(super) fn branch(&self) -> Result<Option<String>> {
+    pub fn branch(&self) -> Result<Option<String>> {
         self.answer(&["symbolic-ref", "--quiet", "HEAD"])
     }
 
@@ -284,12 +328,9 @@ impl Git {
         if paths.is_empty() {
             return Ok(HashSet::new());
         }
-        let names = |command: &[&str]| -> Result<HashSet<String>> {
-            let args = [command, &["--name-only", "-z", "HEAD", "--"], paths].concat();
-            Ok(self.paths(&args)?.into_iter().collect())
-        };
-        let in_last_commit = names(&["ls-tree", "-r"])?;
-        let changed = names(&["diff", "--no-renames", "--no-ext-diff"])?;
+        let list = [&["ls-tree", "-r", "--name-only", "-z", "HEAD", "--"], paths].concat();
+        let in_last_commit: HashSet<String> = self.paths(&list)?.into_iter().collect();
+        let changed = self.status(&[&["--"], paths].concat())?.into_iter().collect();
         Ok(&in_last_commit - &changed)
     }
 }

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::half_written::Changes;
-use super::{Git, Worktree, submodules};
+use super::{Git, Worktree, raw, submodules};
 
+/// Makes a commit and spares the user's files, whatever the settings.
+const CAREFUL_MERGE: &str =
+    "merge --commit --no-squash --no-edit --no-autostash --no-overwrite-ignore";
 /// `git merge-tree` exits with this if there are conflicts.
 const CONFLICTS: i32 = 1;
 const MAX_NAMES_BYTES: u64 = 1 << 20;
@@ -35,8 +38,11 @@ impl Merge {
         let theirs = worktree.collect(main, own)?;
         let target = main.branch()?.context("the main checkout is on no branch")?;
         let target = target.strip_prefix("refs/heads/").unwrap_or(&target).to_owned();
-        let is_merging = main.commit("MERGE_HEAD")?.is_some();
-        ensure!(!is_merging, "the main checkout is in the middle of another merge");
+        match main.unfinished_command()? {
+            Some("merge") => bail!("the main checkout is in the middle of another merge"),
+            Some(command) => bail!("the main checkout is in the middle of `git {command}`"),
+            None => {}
+        }
         let ours = main.head()?;
         let is_merged = main.holds(&["merge-base", "--is-ancestor", &theirs, &ours])?;
         ensure!(!is_merged, "{target} already has all of {branch}");
@@ -62,9 +68,17 @@ impl Merge {
 
     pub fn carry_out(&self, main: &Git) -> Result<()> {
         let message = format!("Merge branch '{}'", self.branch);
-        let careful = ["merge", "--no-edit", "--no-autostash", "--no-overwrite-ignore"];
-        let Err(error) = main.run(&[&careful[..], &["-m", &message, &self.theirs]].concat()) else {
-            return Ok(());
+        let mut args = Vec::new();
+        if raw::between(main, &self.ours, &self.tree)?.iter().any(|file| file.path == ".lfsconfig")
+        {
+            // Git LFS would ask a server of the agent's choice for any content that it lacks.
+            args.extend(["-c", "lfs.url=file:///dev/null"]);
+        }
+        args.extend(CAREFUL_MERGE.split_whitespace().chain(["-m", &message, &self.theirs]));
+        let error = match main.run(&args) {
+            Ok(_) if self.is_complete(&main.uncancellable())? => return Ok(()),
+            Ok(_) => anyhow!("git made no merge commit"),
+            Err(error) => error,
         };
         match self.settle(&main.uncancellable()) {
             // Only what follows the commit was cut off, such as a `post-merge` hook.
@@ -104,6 +118,10 @@ impl Merge {
             let changes = Changes::between(main, &self.ours, &self.tree)?;
             changes.take_back(main, &self.changed_before)?;
         }
+        self.is_complete(main)
+    }
+
+    fn is_complete(&self, main: &Git) -> Result<bool> {
         main.holds(&["merge-base", "--is-ancestor", &self.theirs, "HEAD"])
     }
 

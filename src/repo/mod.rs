@@ -3,6 +3,7 @@
 pub mod artifacts;
 pub mod changes;
 mod clone;
+mod commit;
 mod confinement;
 mod git;
 pub mod gsd;
@@ -22,6 +23,7 @@ mod transfer;
 mod unmerged;
 mod worktree;
 
+pub use commit::commit_all;
 pub use confinement::Confinement;
 pub use git::{Git, is_hash};
 pub use merge::Merge;
@@ -31,6 +33,17 @@ pub use push::Pushed;
 pub use settings::{IDENTITY_VARIABLES, UserSettings};
 pub use unmerged::UnmergedWork;
 pub use worktree::Worktree;
+
+/// The first few of some paths, for a message.
+pub fn name_some<'a>(paths: impl IntoIterator<Item = &'a String>) -> String {
+    const MAX_PATHS: usize = 20;
+    const MAX_PATH_CHARS: usize = 200;
+    let named = paths.into_iter().take(MAX_PATHS);
+    named
+        .map(|path| crate::base::text::printable(path, MAX_PATH_CHARS))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
 
 /// A name as part of a branch or a path: its letters and digits, joined by dashes.
 pub fn slug(name: &str) -> String {

@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, ensure};
 
 use super::storage::Storage;
-use super::{Git, Worktree, submodules};
+use super::submodules::{self, Counterparts, Names};
+use super::{Git, Worktree};
 
 pub struct Pushed {
     pub remote: String,
@@ -63,12 +64,14 @@ impl Push<'_> {
         let git = &if hook.guards { git.clone() } else { git.clone().without_hooks() };
 
         let published = git.tips(&["refs/remotes"])?;
+        let names = Names::at(git, commit)?;
+        let counterparts = Counterparts::in_checkout(storage.git)?;
         for path in submodules::pointers_set(git, &[commit], &published)?.into_keys() {
-            if let Some(submodule) = submodules::open(storage.git, &path)
+            if let Some(submodule) = counterparts.get(names.of(&path))
                 && let Some(pointer) = submodules::pointer(git, commit, &path)?
             {
                 let name = format!("{top}{path}");
-                self.submodule(&submodule, &pointer, &name).with_context(|| {
+                self.submodule(submodule, &pointer, &name).with_context(|| {
                     format!("{} was not pushed, as the submodule {name} must go first", self.branch)
                 })?;
             }
@@ -97,7 +100,11 @@ impl Push<'_> {
         let remote = choose_remote(&Storage::of(git)?)?;
         let fetch = ["fetch", "--quiet", "--no-recurse-submodules", "--", &remote];
         git.clone().without_hooks().run(&fetch)?;
-        if !submodules::is_published(git, pointer)? {
+        // The remote may have it under a tag, or a branch that is not fetched.
+        let listed = git.run(&["ls-remote", "--", &remote])?;
+        let mut known = submodules::published_tips(git)?;
+        known.extend(listed.lines().filter_map(|line| Some(line.split_once('\t')?.0.to_owned())));
+        if !git.list_new(&["--max-count=1", pointer], &known)?.is_empty() {
             self.commit(git, pointer, &format!("{name}/"))?;
             self.submodules.push(name.into());
         }

@@ -56,6 +56,13 @@ pub(super) fn between(git: &Git, from: &str, to: &str) -> Result<Vec<Difference>
     Ok(parse(&fields).0)
 }
 
+/// Between the last commit and the index.
+pub(super) fn staged(git: &Git) -> Result<Vec<Difference>> {
+    let fields =
+        git.paths(&[&["diff-index", "--cached"], &OPTIONS[..], &["HEAD", "--"]].concat())?;
+    Ok(parse(&fields).0)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -42,6 +42,11 @@ impl Setting {
         CARRIED_KEYS.split_whitespace().any(matches)
     }
 
+    /// The name of the filter that it belongs to, and its own.
+    pub fn filter(&self) -> Option<(&str, &str)> {
+        self.key.strip_prefix("filter.")?.rsplit_once('.')
+    }
+
     /// The file that it names, unless that is one of the checkout's.
     pub fn outside_file(&self, home: &Path) -> Option<PathBuf> {
         Some(expand_home(&self.value, home)).filter(|path| path.is_absolute())

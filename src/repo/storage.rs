@@ -26,6 +26,8 @@ pub(super) struct ObjectFolders {
     pub usable: Vec<PathBuf>,
     /// Those that a confined git cannot see. A sandbox may have named them.
     pub hidden: Vec<PathBuf>,
+    /// Those of `usable` that are named with a link or a `..` on the way, each with that name.
+    pub detours: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Storage<'_> {
@@ -58,8 +60,8 @@ impl Storage<'_> {
         let mut named = vec![self.common.join("objects")];
         for _ in 0..=MAX_BORROWING_DEPTH {
             // Git goes on without a folder that is gone.
-            let real: Vec<PathBuf> = named.drain(..).flat_map(|path| path.canonicalize()).collect();
-            for folder in real {
+            let with_real = |name: PathBuf| Some((name.canonicalize().ok()?, name));
+            for (folder, name) in std::mem::take(&mut named).into_iter().filter_map(with_real) {
                 if !self.git.may_see(&folder) {
                     folders.hidden.push(folder);
                 } else if !folders.usable.contains(&folder) {
@@ -67,6 +69,10 @@ impl Storage<'_> {
                     let lines =
                         list.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
                     named.extend(lines.map(|line| folder.join(names::to_os(line))));
+                    let is_relative = folders.usable.iter().any(|other| name.starts_with(other));
+                    if name != folder && !is_relative {
+                        folders.detours.push((folder.clone(), name));
+                    }
                     folders.usable.push(folder);
                 }
             }

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::{Git, Worktree, submodules};
+use super::submodules::{self, Counterparts, Ignored, Names};
+use super::{Git, Worktree};
 
 /// Where a clone can have commits that go with it.
 const WORK_OF_A_CLONE: [&str; 4] = ["HEAD", "--branches", "--tags", "refs/stash"];
@@ -35,7 +36,7 @@ impl Worktree {
         tips.extend(if self.private { &WORK_OF_A_CLONE[..] } else { &["HEAD"] });
         Ok(UnmergedWork {
             commits: count_new(own, &tips, &kept)? + unmerged_in_submodules(Some(main), own)?,
-            files: submodules::all_uncommitted(own)?.len(),
+            files: submodules::uncommitted(own, Ignored::Count)?.len(),
         })
     }
 }
@@ -46,16 +47,20 @@ fn count_new(git: &Git, tips: &[&str], known: &[String]) -> Result<usize> {
 
 /// The commits that neither a remote nor the same submodule of the main checkout has.
 fn unmerged_in_submodules(main: Option<&Git>, own: &Git) -> Result<usize> {
+    let names = Names::at(own, "HEAD")?;
+    let checked_out = submodules::checked_out(own)?;
+    let named = checked_out.into_iter().map(|(path, git)| (names.of(&path).to_owned(), git));
+    let counterparts = main.map(Counterparts::in_checkout).transpose()?.unwrap_or_default();
     let mut commits = 0;
-    for (path, own) in submodules::checked_out(own)? {
-        let main = main.and_then(|main| submodules::open(main, &path));
-        let mut kept = own.tips(&["refs/remotes"])?;
-        if let Some(main) = &main {
+    for (name, own) in named.chain(submodules::put_away(own)?) {
+        let main = counterparts.get(&name);
+        let mut kept = submodules::published_tips(&own)?;
+        if let Some(main) = main {
             kept.extend(main.tips(&[])?);
             kept.extend(main.commit("HEAD")?);
         }
         commits += count_new(&own, &WORK_OF_A_CLONE, &kept)?;
-        commits += unmerged_in_submodules(main.as_ref(), &own)?;
+        commits += unmerged_in_submodules(main, &own)?;
     }
     Ok(commits)
 }

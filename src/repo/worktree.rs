@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::clone::Cloning;
+use super::submodules::{self, Ignored};
 use super::{Git, Needs, Project, names, transfer};
 use crate::base::files::{self, remove_tree};
 use crate::sandbox::Mount;
@@ -138,7 +139,12 @@ impl Worktree {
         self.require_main()?;
         self.require_checkout()?;
         let head = own.head()?;
-        let files = own.uncommitted()?.len();
+        if let Some(command) = own.unfinished_command()? {
+            bail!(
+                "its worktree is in the middle of `git {command}`; have the agent finish that first"
+            );
+        }
+        let files = submodules::uncommitted(own, Ignored::Skip)?.len();
         ensure!(
             files == 0,
             "its work is not committed (changed or untracked files: {files}); commit it first"
@@ -195,7 +201,12 @@ impl Worktree {
             let args = ["worktree", "remove", "--force", "--force", &self.dir.to_string_lossy()];
             try_git(&main.with_mount(Mount::same(folder, true)), &args);
         }
-        remove_tree(folder).with_context(|| format!("cannot delete {}", folder.display()))?;
+        // A look at its changes may still be under way, for which Git LFS writes files.
+        let retry = |_| remove_tree(folder);
+        remove_tree(folder)
+            .or_else(retry)
+            .or_else(retry)
+            .with_context(|| format!("cannot delete {}", folder.display()))?;
         try_git(&main, &["branch", "-D", &self.branch]);
         Ok(())
     }

@@ -123,7 +123,7 @@ impl Caller {
                 false => None,
             };
             let record = handle.record().await?;
-            engine.check_has_no_guest(&record)?;
+            engine.check_has_no_guest(&record).await?;
             // Before the stop, so that a refusal leaves it running, and after, for what it wrote
             // last.
             engine.check_nothing_is_lost(&record, request).await?;
@@ -235,16 +235,26 @@ impl Engine {
         Ok(prepared.warnings)
     }
 
-    fn check_has_no_guest(&self, Record { spec, status }: &Record) -> Result<()> {
+    async fn check_has_no_guest(&self, Record { spec, status }: &Record) -> Result<()> {
         let Some(worktree) = &spec.worktree else { return Ok(()) };
-        let mut sessions = self.registry.all().into_iter().map(|handle| handle.info());
-        match sessions.find(|other| other.id != spec.id && other.dir.starts_with(&worktree.dir)) {
-            None => Ok(()),
-            Some(guest) => Err(Error::failed(format!(
-                "`{}` works in the worktree of `{}`; remove that first",
-                guest.name, status.name
-            ))),
+        for other in self.registry.all().into_iter().filter(|other| other.id != spec.id) {
+            let info = other.info();
+            let is_made_from_it = |record: Record| {
+                record.spec.worktree.is_some_and(|its| its.main.starts_with(&worktree.dir))
+            };
+            let relation = if info.dir.starts_with(&worktree.dir) {
+                "works in"
+            } else if info.has_worktree && other.record().await.is_ok_and(is_made_from_it) {
+                "has a worktree that was made from"
+            } else {
+                continue;
+            };
+            return Err(Error::failed(format!(
+                "`{}` {relation} the worktree of `{}`; remove that first",
+                info.name, status.name
+            )));
         }
+        Ok(())
     }
 
     async fn check_nothing_is_lost(&self, record: &Record, request: RemoveRequest) -> Result<()> {

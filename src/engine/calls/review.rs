@@ -18,7 +18,8 @@ use crate::engine::store::record::Spec;
 use crate::engine::worker::on_worker;
 use crate::engine::{Engine, Result};
 use crate::repo::changes::{self, Change};
-use crate::repo::{Git, Merge, Pushed, Worktree, submodules};
+use crate::repo::submodules::{self, Ignored};
+use crate::repo::{self, Git, Merge, Pushed, Worktree};
 
 /// Between two looks at a checkout.
 const PAUSE: Duration = Duration::from_millis(700);
@@ -103,12 +104,8 @@ impl Caller {
             on_worker(move || {
                 let env = Origin::of(client, &engine.settings.catalog()).env;
                 let integration = Integration { engine: &engine, worktree: &worktree, env };
-                let branch = &worktree.branch;
                 Ok(match step {
-                    Step::Commit(message) => {
-                        integration.commit(&message)?;
-                        format!("committed on {branch}")
-                    }
+                    Step::Commit(message) => integration.commit(&message)?,
                     Step::Merge => integration.merge(&info.id)?,
                     Step::Push => {
                         let commit = worktree
@@ -143,9 +140,22 @@ impl Integration<'_> {
         if self.worktree.private { git.without_hooks() } else { git }
     }
 
-    fn commit(&self, message: &str) -> anyhow::Result<()> {
+    /// Returns what was done.
+    fn commit(&self, message: &str) -> anyhow::Result<String> {
         self.worktree.require_checkout()?;
-        submodules::commit_all(&self.own(), message)
+        let own = self.own();
+        repo::commit_all(&own, message)?;
+        let branch = own.branch()?.unwrap_or("no branch".into());
+        Ok(self.report(vec![format!("committed on {}", branch.trim_start_matches("refs/heads/"))]))
+    }
+
+    /// Adds what a step has left in the worktree.
+    fn report(&self, mut done: Vec<String>) -> String {
+        let hidden = submodules::uncommitted(&self.own(), Ignored::Count).unwrap_or_default();
+        if !hidden.is_empty() {
+            done.push(format!("not committed: {}", repo::name_some(&hidden)));
+        }
+        printable(&done.join("; "), MAX_REPORT_CHARS)
     }
 
     /// Returns what was done.
@@ -156,7 +166,7 @@ impl Integration<'_> {
         for path in submodules {
             done += &format!(", also in the submodule {path}");
         }
-        Ok(printable(&done, MAX_REPORT_CHARS))
+        Ok(self.report(vec![done]))
     }
 
     /// Returns what was done.
@@ -171,7 +181,7 @@ impl Integration<'_> {
         outcome?;
         let mut done = vec![format!("merged {} into {}", merge.branch, merge.target)];
         done.extend(merge.update_submodules(&self.main(&self.env)));
-        Ok(printable(&done.join("; "), MAX_REPORT_CHARS))
+        Ok(self.report(done))
     }
 }
 

@@ -173,9 +173,11 @@ impl Exposure {
             return None;
         }
         // Git needs what it borrows from outside, such as objects, as its own sandboxes had that.
-        let own = sandboxes.iter().filter(|theirs| writable(theirs).any(|path| path == checkout));
+        let is_own = |path: &Path| folders.iter().any(|folder| folder == path);
+        let own = sandboxes.iter().filter(|theirs| writable(theirs).any(is_own));
         for mount in own.copied().flatten() {
-            let is_borrowed = !mount.writable && !mount.source.starts_with(checkout);
+            let is_borrowed =
+                !mount.writable && !folders.iter().any(|own| mount.source.starts_with(own));
             if is_borrowed && mount.is_real() && !mounts.contains(mount) {
                 mounts.push(mount.clone());
             }

@@ -9,6 +9,7 @@ mod secrets;
 mod sections;
 mod uncommitted;
 
+use std::collections::BTreeSet;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
@@ -21,6 +22,7 @@ use crate::repo::lfs::Pointer;
 pub use draft::{Draft, DraftRequest, draft};
 pub use pickup::{Handoff, open};
 pub use restore::{Checkout, Restored};
+use sections::Section;
 
 /// Holds a project's handoffs, a folder each.
 pub const HANDOFFS: &str = ".agents/handoffs";
@@ -58,10 +60,15 @@ struct Position {
     last: String,
 }
 
-/// Each LFS file that the patches write, in each of its versions.
+/// Each LFS file that the patches write, in each of its versions. Content that they only move is
+/// left out, since a colleague has that as they have any other.
 fn lfs_pointers(commits: &[u8], work: &[u8]) -> Vec<(String, Pointer)> {
-    let all = [commits, work].into_iter().flat_map(sections::sections);
-    all.filter_map(|section| section.path().zip(section.lfs_pointer())).collect()
+    let all: Vec<Section> = [commits, work].into_iter().flat_map(sections::sections).collect();
+    let mut seen_paths = BTreeSet::new();
+    let first_changes = all.iter().filter(|section| seen_paths.insert(section.path()));
+    let at_start: BTreeSet<Pointer> = first_changes.filter_map(Section::old_lfs_pointer).collect();
+    let written = all.iter().filter_map(|section| section.path().zip(section.new_lfs_pointer()));
+    written.filter(|(_, pointer)| !at_start.contains(pointer)).collect()
 }
 
 /// Writes a draft's files into a checkout, and returns their new folder's path in it. A sandbox may

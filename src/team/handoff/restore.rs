@@ -8,14 +8,13 @@ use serde::{Deserialize, Serialize};
 use super::protected::ProtectedPaths;
 use super::{Handoff, MAX_PATH_CHARS, TIME_AND_SUBJECT, lfs_pointers};
 use crate::base::text::printable;
-use crate::repo::{Git, is_hash, lfs, submodules, touched};
+use crate::repo::{Git, is_hash, lfs, name_some, submodules, touched};
 
 const APPLY: [&str; 2] = ["apply", "--whitespace=nowarn"];
 /// Keeps each message and each file as it is, whatever the user's settings.
 const AM: &str = "\
     am --quiet --3way --whitespace=nowarn --keep-cr --keep-non-patch --empty=keep --no-scissors \
     --no-message-id";
-const MAX_NAMED_FILES: usize = 20;
 /// How far back a handoff's last commit is looked for.
 const MAX_COMMITS_SEARCHED: &str = "--max-count=500";
 const SHORT_HASH_CHARS: usize = 12;
@@ -206,14 +205,15 @@ impl Handoff {
         protected: &ProtectedPaths,
         written: &BTreeSet<String>,
     ) -> Result<()> {
-        let is_in_am = |git: &Git| git.holds(&["am", "--show-current-patch=raw"]);
-        ensure!(!is_in_am(git)?, "the checkout is in the middle of `git am`");
+        if let Some(command) = git.unfinished_command()? {
+            bail!("the checkout is in the middle of `git {command}`");
+        }
         let am: Vec<&str> = AM.split_whitespace().collect();
         let Err(error) = protected.apply(git, &am, commits) else { return Ok(()) };
         let git = &git.uncancellable();
         let taken_back = touched::put_back(git, written).and_then(|()| {
             // If `am` never began, there is nothing to take back.
-            if is_in_am(git)? {
+            if git.unfinished_command()?.is_some() {
                 git.run(&["am", "--abort"])?;
             }
             Ok(())
@@ -258,11 +258,6 @@ fn paths_in(git: &Git, patch: &[u8]) -> Result<BTreeSet<String>> {
     // Each entry is the lines added, the lines removed and the path, with tabs between.
     let path = |entry: &str| entry.splitn(3, '\t').nth(2).map(String::from);
     Ok(listed.split_terminator('\0').filter_map(path).collect())
-}
-
-fn name_some(paths: &BTreeSet<String>) -> String {
-    let named = paths.iter().take(MAX_NAMED_FILES).map(|path| printable(path, MAX_PATH_CHARS));
-    named.collect::<Vec<_>>().join(", ")
 }
 
 /// A patch need not be UTF-8.

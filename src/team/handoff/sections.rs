@@ -48,12 +48,21 @@ impl Section<'_> {
         memchr::memmem::find(self.0, b"\nGIT binary patch\n").is_some()
     }
 
-    /// What the file becomes, if that is a pointer of Git LFS. One hunk holds a whole pointer.
-    pub fn lfs_pointer(&self) -> Option<Pointer> {
+    /// What the file was, if that is a pointer of Git LFS.
+    pub fn old_lfs_pointer(&self) -> Option<Pointer> {
+        self.lfs_pointer('-')
+    }
+
+    pub fn new_lfs_pointer(&self) -> Option<Pointer> {
+        self.lfs_pointer('+')
+    }
+
+    /// One hunk holds a whole pointer.
+    fn lfs_pointer(&self, sign: char) -> Option<Pointer> {
         let (_, hunk) =
             str::from_utf8(self.0).ok().filter(|_| self.path().is_some())?.split_once("\n@@")?;
-        let new_lines = hunk.lines().skip(1).filter_map(|line| line.strip_prefix([' ', '+']));
-        Pointer::parse(&new_lines.collect::<Vec<_>>().join("\n"))
+        let lines = hunk.lines().skip(1).filter_map(|line| line.strip_prefix([' ', sign]));
+        Pointer::parse(&lines.collect::<Vec<_>>().join("\n"))
     }
 }
 

@@ -30,7 +30,12 @@ impl Uncommitted {
     pub fn collect(git: &Git, base: &str, head: &str) -> Result<Uncommitted> {
         let mut work = Uncommitted::default();
         work.add_files(git, head, "")?;
-        for (path, submodule) in submodules::checked_out(git)? {
+        for path in submodules::added_or_removed(git)? {
+            let note = "is added or removed only in the index, and that is left out";
+            work.notes.push(format!("the submodule {path} {note}"));
+        }
+        for (path, staged) in submodules::pointers(git)? {
+            let Some(submodule) = submodules::open(git, &path) else { continue };
             let old = submodules::pointer(git, base, &path)?;
             let new = submodules::pointer(git, head, &path)?;
             let travels = match &new {
@@ -42,13 +47,20 @@ impl Uncommitted {
             }
             // A colleague cannot have a new submodule checked out.
             let start = if travels { old.and(new) } else { old };
-            work.add_submodule(&submodule, start, &path)?;
+            work.add_submodule(&submodule, start, &staged, &path)?;
         }
         Ok(work)
     }
 
-    /// `start` is the commit that the colleague's submodule will be at.
-    fn add_submodule(&mut self, git: &Git, start: Option<String>, path: &str) -> Result<()> {
+    /// `start` is the commit that the colleague's submodule will be at, and `staged` is its pointer
+    /// in the index.
+    fn add_submodule(
+        &mut self,
+        git: &Git,
+        start: Option<String>,
+        staged: &str,
+        path: &str,
+    ) -> Result<()> {
         let head = git.head()?;
         let Some(mut start) = start.map(|start| git.commit(&start)).transpose()?.flatten() else {
             if !submodules::is_published(git, &head)? || !git.uncommitted()?.is_empty() {
@@ -56,7 +68,7 @@ impl Uncommitted {
             }
             return Ok(());
         };
-        if git.holds(&["merge-base", "--is-ancestor", &head, &start])? {
+        if start == head || (start == staged && submodules::lags(git, staged)?) {
             // A submodule that lags behind its pointer has undone nothing.
             start = head;
         } else {
@@ -64,9 +76,10 @@ impl Uncommitted {
             self.notes.push(note);
         }
         self.add_files(git, &start, &format!("{path}/"))?;
-        for (inner_path, inner) in submodules::checked_out(git)? {
+        for (inner_path, staged) in submodules::pointers(git)? {
+            let Some(inner) = submodules::open(git, &inner_path) else { continue };
             let inner_start = submodules::pointer(git, &start, &inner_path)?;
-            self.add_submodule(&inner, inner_start, &format!("{path}/{inner_path}"))?;
+            self.add_submodule(&inner, inner_start, &staged, &format!("{path}/{inner_path}"))?;
         }
         Ok(())
     }
@@ -78,6 +91,17 @@ impl Uncommitted {
         let options = [&changes::DIFF_OPTIONS[..], &PATCH_OPTIONS, &more].concat();
         let tracked = [&["diff"], &options[..], &[since, "--"]].concat();
         self.patch.extend(git.bytes(&tracked, &[], MAX_PATCH_BYTES)?);
+
+        if let Some(command) = git.unfinished_command()? {
+            let place = if top.is_empty() { "the checkout" } else { top };
+            self.notes.push(format!(
+                "{place} is in the middle of `git {command}`, and what that has yet to do is left out"
+            ));
+        }
+        for folder in submodules::stray_folders(git)? {
+            self.notes
+                .push(format!("{top}{folder} is left out, as that submodule is not checked out"));
+        }
 
         let mut untracked = changes::untracked(git)?;
         untracked.retain(|path| !path.starts_with(HANDOFFS));

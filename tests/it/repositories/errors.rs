@@ -76,6 +76,47 @@ fn a_deleted_worktree_is_named_and_its_commits_stay_until_they_are_discarded() {
 }
 
 #[test]
+fn a_command_that_stands_halfway_is_not_taken_for_the_work() {
+    let home = home_for(HOST);
+    let stop_at_first = "GIT_SEQUENCE_EDITOR='sed -i 1s/pick/edit/' git rebase -qi HEAD~2";
+    work(
+        &home,
+        "job",
+        &[],
+        &format!("{COMMIT}; git commit -q --allow-empty -m last; {stop_at_first}"),
+    );
+    for (step, code) in [("merge", 1), ("push", 1), ("handoff", 0)] {
+        assert_has(&home.exits(code, &[step, "job"]), "in the middle of `git rebase`");
+    }
+    std::fs::rename(checkout_of(&home, "job").join(".agents"), home.path("project/.agents"))
+        .unwrap();
+    home.shell("git merge -q --no-ff --no-commit $(git commit-tree -p @ -m other @^{tree})");
+    assert_has(&home.exits(1, &["pickup", "-a", "codex"]), "in the middle of `git merge`");
+}
+
+#[test]
+fn a_worktree_stays_while_another_was_made_from_it() {
+    let home = home_for(HOST);
+    work(&home, "lead", &[], "true");
+    work(&home, "helper", &["-C", checkout_of(&home, "lead").to_str().unwrap()], COMMIT);
+    assert_has(&home.exits(1, &["rm", "lead"]), "`helper` has a worktree that was made from");
+    for step in [["merge", "helper"], ["rm", "helper"], ["merge", "lead"], ["rm", "lead"]] {
+        home.ok(&step);
+    }
+    assert_eq!(home.file("project/app.txt"), "work\n");
+}
+
+#[test]
+fn a_conflict_is_not_committed() {
+    let home = home_for(HOST);
+    home.shell("git switch -qc other; echo other >app.txt; git commit -qam other; git switch -q -");
+    work(&home, "job", &[], &format!("{COMMIT}; ! git merge other"));
+    let window = Window::open(&home, Host::sized(200, 40), &["attach", "job"]);
+    window.wait_for("exited").prefix("g").wait_for("<<<<<<<").send("Call\r");
+    window.wait_for("there are conflicts in app.txt");
+}
+
+#[test]
 fn a_pickup_overwrites_no_file_that_git_ignores() {
     let home = home_for(HOST);
     home.shell("git clone -q ../remote ../other; echo mine >../other/.env");

@@ -3,6 +3,7 @@
 use super::{HOST, files_in, hand_to, home_for, ready};
 use crate::harness::*;
 use crate::review::work;
+use crate::sandbox::inside;
 
 /// The project has `model.bin` in LFS, and `other` is a colleague's clone.
 fn home_with_model(sandbox: &str) -> Home {
@@ -65,6 +66,50 @@ fn a_file_that_is_too_large_or_holds_a_secret_is_named_at_both_ends() {
     home.shell(&format!("! grep -r {key} ../other"));
     assert_has(&home.exits(0, &PICKUP), "model.bin was not restored");
     assert_eq!(home.shell("cd ../other; cat *.bin"), "weights\nsmall\n");
+}
+
+#[test]
+#[ignore = "needs bubblewrap, git-lfs and root"]
+fn a_file_that_was_never_downloaded_stays_a_pointer_and_can_be_renamed() {
+    let home = home_with_model("bwrap");
+    home.shell("GIT_LFS_SKIP_SMUDGE=1 git clone -q file://$TEST_ROOT/remote ../thin");
+    ready(&home, "bwrap");
+    inside(&home, "first", &["-C", "../thin"], "true");
+    let rename = "grep oid model.bin; git mv model.bin moved.bin; git commit -qm moved";
+    for sandbox in ["bwrap", HOST] {
+        work(&home, sandbox, &["-C", "../thin", "--sandbox", sandbox], rename);
+    }
+    assert!(!hand_to(&home, HOST, "other").contains("left out"));
+    home.ok(&PICKUP);
+    assert_eq!(home.shell("cd ../other; ls *.bin; cat *.bin"), "moved.bin\nweights\n");
+}
+
+#[test]
+#[ignore = "needs bubblewrap, git-lfs and root"]
+fn a_store_that_projects_share_stays_outside_and_is_named() {
+    let home = home_with_model("bwrap");
+    home.shell("mv .git/lfs ~/store; git config --global lfs.storage ~/store");
+    ready(&home, "bwrap");
+    let new = ["new", "-n", "job", "--worktree", "--", "sh", "-c", "cat model.bin; ls ~/store"];
+    assert_has(&home.exits(0, &new), "cannot reach your lfs.storage");
+    home.wait_for("job", "(?s)weights.*No such file");
+}
+
+#[test]
+#[ignore = "needs git-lfs"]
+fn a_merge_asks_no_server_that_the_agent_has_chosen() {
+    let home = home_with_model(HOST);
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    server.set_nonblocking(true).unwrap();
+    let script = format!(
+        "git config -f .lfsconfig lfs.url http://{}
+         echo missing | git lfs pointer --file /dev/stdin >new.bin; git add -A; git commit -qm new",
+        server.local_addr().unwrap()
+    );
+    work(&home, "job", &[], &script);
+    assert_has(&home.exits(1, &["merge", "job"]), "nothing was merged");
+    assert!(server.accept().is_err());
+    assert_eq!(home.shell("git status --short"), "");
 }
 
 #[test]

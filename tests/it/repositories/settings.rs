@@ -109,12 +109,15 @@ fn line_endings_and_filters_are_the_users_and_what_cannot_come_is_named() {
     home.shell(
         "git config core.autocrlf true; git config --global filter.shout.clean 'tr a-z A-Z'
          mkdir -p ~/.config/git; echo '*.loud filter=shout' >~/.config/git/attributes
+         git config --global filter.strip.clean 'sh ~/strip'
          git config filter.vault.clean cat; cp ../bin/hook .git/hooks/pre-commit",
     );
     ready(&home, "bwrap");
     let warnings = home.exits(0, &["new", "--worktree", "--", "true"]);
     assert_has(&warnings, "the filter vault");
     assert_has(&warnings, "the hook pre-commit");
+    assert_has(&warnings, "the filter strip runs a program in your home");
+    assert!(!warnings.contains("shout"), "{warnings}");
     let script = "grep -c \"$(printf '\\r')\" app.txt; printf 'a\\r\\n' | tee ours.loud >its.loud
                   git add its.loud; git commit -qm its";
     work(&home, "job", &[], script);
@@ -144,10 +147,30 @@ fn the_identity_goes_in_from_wherever_the_user_has_it() {
 }
 
 #[test]
+#[ignore = "needs bubblewrap and root"]
+fn borrowed_objects_stay_in_reach_once_a_sandbox_has_had_the_checkout() {
+    let home = home_for("bwrap");
+    home.shell(
+        "git clone -q --shared --bare ../remote ../cache; git clone -q --shared ../cache ../thin
+         ln -s . ../link; echo $TEST_ROOT/link/cache/objects >../thin/.git/objects/info/alternates",
+    );
+    ready(&home, "bwrap");
+    assert_eq!(inside(&home, "first", &["-C", "../thin"], "git log --format=%s"), "first");
+    for sandbox in [HOST, "bwrap"] {
+        let flags = ["-C", "../thin", "--sandbox", sandbox];
+        work(&home, "job", &flags, &format!("touch {sandbox}; git add .; git commit -qm work"));
+        home.ok(&["merge", "job"]);
+        home.ok(&["rm", "job"]);
+    }
+    assert_eq!(home.shell("ls ../thin"), "app.txt\nbwrap\nnone\n");
+}
+
+#[test]
 fn no_setting_of_the_users_breaks_a_step() {
     let mut home = home_for(HOST);
     home.shell(
         "git clone -q ../remote ../other; git clone -q --bare ../remote ../fork
+         git config branch.main.mergeOptions --squash
          git remote add fork ../fork; git config remote.pushDefault fork
          for setting in format.useAutoBase=true format.attach=true format.signOff=true \
              format.coverLetter=true format.subjectPrefix=RFC format.from=x@example.com \
@@ -178,6 +201,18 @@ second'; git commit -q --allow-empty -m Mark; sed -i 's/new/newer/; s/;/; /' app
     assert_has(&home.ok(&["push", "job"]), "to fork");
     home.ok(&["merge", "job"]);
     home.ok(&["rm", "job"]);
+}
+
+#[test]
+fn looking_at_the_changes_leaves_the_index_to_the_agent() {
+    let home = home_for(HOST);
+    work(&home, "job", &[], "touch -d tomorrow app.txt; echo new >new");
+    let index = || home.shell("stat -c %i.%y .git/worktrees/project/index");
+    let before = index();
+    let window = Window::open(&home, Host::sized(200, 40), &["attach", "job"]);
+    window.wait_for("exited").prefix("g").wait_for("+new").wait_for("1 file");
+    home.ok(&["handoff", "job"]);
+    assert_eq!(index(), before);
 }
 
 #[test]

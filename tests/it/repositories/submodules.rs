@@ -152,3 +152,107 @@ fn git_works_in_a_sandbox_that_starts_inside_a_submodule() {
     assert!(!home.file("project/.git/modules/lib/config").contains("evil"));
     home.attach("job").prefix("g").wait_for("+3");
 }
+
+#[test]
+fn a_commit_in_a_submodule_that_was_put_away_or_moved_is_not_lost() {
+    for (last_step, path) in
+        [("git submodule -q deinit lib", "lib"), ("git mv lib moved; git commit -qm mv", "moved")]
+    {
+        let home = home_with_lib(HOST);
+        work(&home, "job", &[], &format!("{COMMIT_IN_LIB}; git commit -qam outer; {last_step}"));
+        home.shell("git branch kept agents/job");
+        assert_has(&home.exits(1, &["rm", "job"]), "1 unmerged commit");
+        assert_has(&home.ok(&["push", "job"]), "also in the submodule");
+        home.ok(&["merge", "job"]);
+        home.ok(&["rm", "job"]);
+        let show = format!("git -C .git/modules/lib show $(git rev-parse HEAD:{path}):code");
+        assert_eq!(home.shell(&show), "1\n2\n");
+    }
+}
+
+#[test]
+fn a_submodule_that_only_lags_after_a_merge_undoes_nothing() {
+    let home = home_with_lib(HOST);
+    let script = "echo ready; read go; git merge -q main; touch new; echo merged; exec cat";
+    home.ok(&["new", "-n", "job", "--worktree", "--", "sh", "-ec", script]);
+    home.wait_for("job", "ready");
+    home.shell(&format!("{COMMIT_IN_LIB}; git commit -qam bump"));
+    home.ok(&["keys", "job", "enter"]);
+    let window = Window::open(&home, Host::sized(200, 40), &["attach", "job"]);
+    window.wait_for("merged").prefix("g").wait_for("@@ -0,0").wait_for("1 file");
+    window.send("Cnew\r").wait_for("committed on");
+    home.ok(&["merge", "job"]);
+    home.ok(&["rm", "--force", "job"]);
+    assert_eq!(home.shell("git status --short; cat lib/code new"), "1\n2\n");
+}
+
+#[test]
+fn files_in_the_folder_of_an_empty_submodule_are_work() {
+    let home = home_with_lib(HOST);
+    home.shell("git submodule -q deinit lib");
+    work(&home, "job", &[], "echo precious >lib/new");
+    assert_has(&home.exits(1, &["rm", "job"]), "1 uncommitted file");
+    assert_has(&home.exits(0, &["handoff", "job"]), "lib is left out");
+}
+
+#[test]
+fn changes_that_git_is_told_to_ignore_in_a_submodule_stay_and_are_named() {
+    let home = home_with_lib(HOST);
+    home.shell("git config submodule.lib.ignore dirty");
+    work(&home, "job", &[], "echo patched >>lib/code; echo work >app.txt; git commit -qam work");
+    assert_has(&home.ok(&["merge", "job"]), "not committed: lib/code");
+}
+
+#[test]
+fn a_tag_does_not_make_a_submodules_commit_public() {
+    let home = home_with_lib(HOST);
+    home.shell(&format!("{COMMIT_IN_LIB}; git -C lib tag mine; git commit -qam bump"));
+    work(&home, "job", &[], "true");
+    assert_has(&home.ok(&["push", "job"]), "also in the submodule lib");
+    home.shell("git clone -q --recurse-submodules -b agents/job ../remote ../other");
+}
+
+#[test]
+fn a_shallow_submodule_can_be_moved_to_a_newer_commit() {
+    let home = home_for(HOST);
+    home.shell(
+        "git init -q ../lib; grow() { for n; do echo $n >../lib/code; git -C ../lib add .
+             git -C ../lib commit -qm $n; done; }
+         grow 1 2; git submodule -q add --depth 1 file://$TEST_ROOT/lib lib; git commit -qm lib
+         grow 3 4 5",
+    );
+    let bump = "git -C lib fetch -q --depth 1 origin $(git -C $TEST_ROOT/lib rev-parse HEAD)
+                git -C lib checkout -q FETCH_HEAD; git commit -qam bump";
+    work(&home, "job", &[], bump);
+    for step in ["push", "merge", "rm"] {
+        assert!(!home.ok(&[step, "job"]).contains("submodule"), "{step}");
+    }
+    assert_eq!(home.file("project/lib/code"), "5\n");
+}
+
+#[test]
+fn what_is_only_staged_of_a_submodule_travels_or_is_named() {
+    let home = home_with_lib(HOST);
+    home.shell(&format!(
+        "{COMMIT_IN_LIB}; git -C lib push -q; git commit -qam bump; git push -q origin main
+         git clone -q --recurse-submodules ../remote ../other"
+    ));
+    let script =
+        "git -C lib checkout -q HEAD~; git add lib; git submodule -q add $TEST_ROOT/lib.git new";
+    work(&home, "job", &[], script);
+    assert_has(&hand_to(&home, "job", "other"), "the submodule new is added or removed only in");
+    home.ok(&["pickup", "-a", "codex", "-C", "../other"]);
+    assert_eq!(home.file("other/lib/code"), "1\n");
+}
+
+#[test]
+fn a_repository_of_the_users_that_is_no_submodule_gets_nothing_of_an_agents() {
+    let home = home_for(HOST);
+    home.shell("git clone -q --bare ../remote ../notes.git; git clone -q ../notes.git notes");
+    let script = "git init -q notes; (cd notes; git commit -q --allow-empty -m its
+                  git update-ref refs/remotes/origin/its HEAD)
+                  git add notes 2>/dev/null; git commit -qm link";
+    work(&home, "job", &[], script);
+    assert_eq!(home.ok(&["push", "job"]).trim(), "pushed agents/job to origin");
+    home.shell("! git -C notes cat-file -e $(git rev-parse agents/job:notes)");
+}
