@@ -34,6 +34,7 @@ use pattern::Pattern;
 pub use rules::{Composer, ScreenView, State};
 pub use seed::{SeedRequest, Seeded};
 pub use tracker::{Evidence, Progress, Tracker};
+pub use trust::Verdict;
 
 /// One file of `assets/agents/`, with all that it inherits. The default one stands for a plain
 /// program: it runs its arguments as they are.

@@ -44,6 +44,14 @@ pub struct Answers {
     covers_repositories: bool,
 }
 
+#[derive(Debug, PartialEq)]
+pub enum Verdict {
+    /// With the folder in the checkout that the trust is for.
+    Trusted(PathBuf),
+    Refused,
+    Unasked,
+}
+
 impl Spec {
     /// There are none if its file cannot be read. Blocks.
     pub fn read_answers(&self, home: &Path, moved: &MovedFolders) -> Answers {
@@ -94,17 +102,21 @@ impl Spec {
 }
 
 impl Answers {
-    /// The folder in `checkout` whose trust covers `dir`. The nearest answer decides, and of two
-    /// for one folder a refusal does. Blocks.
-    pub fn trusted_folder(&self, checkout: &Path, dir: &Path) -> Option<PathBuf> {
+    /// The nearest answer decides, and of two for one folder a refusal does. Blocks.
+    pub fn about(&self, checkout: &Path, dir: &Path) -> Verdict {
         let real = |(path, is_trusted): &(PathBuf, bool)| {
             (path.canonicalize().unwrap_or_else(|_| path.clone()), *is_trusted)
         };
-        let (folder, is_trusted) = (self.folders.iter().map(real))
+        let nearest = (self.folders.iter().map(real))
             .filter(|(folder, _)| dir.starts_with(folder))
             .filter(|(folder, _)| self.covers_repositories || folder.starts_with(checkout))
-            .max_by_key(|(folder, is_trusted)| (folder.components().count(), !is_trusted))?;
-        is_trusted.then(|| if folder.starts_with(checkout) { folder } else { checkout.into() })
+            .max_by_key(|(folder, is_trusted)| (folder.components().count(), !is_trusted));
+        match nearest {
+            None => Verdict::Unasked,
+            Some((_, false)) => Verdict::Refused,
+            Some((folder, true)) if folder.starts_with(checkout) => Verdict::Trusted(folder),
+            Some((_, true)) => Verdict::Trusted(checkout.into()),
+        }
     }
 }
 
@@ -114,9 +126,9 @@ mod tests {
 
     use super::*;
 
-    fn trusted(spec: &str, settings: Value) -> Option<PathBuf> {
+    fn trusted(spec: &str, settings: Value) -> Verdict {
         let spec: Spec = toml::from_str(spec).unwrap();
-        spec.answers_in(&settings).trusted_folder("/src/api".as_ref(), "/src/api/sub".as_ref())
+        spec.answers_in(&settings).about("/src/api".as_ref(), "/src/api/sub".as_ref())
     }
 
     #[test]
@@ -125,17 +137,17 @@ mod tests {
         let with = |root: Value, sub: Value| {
             trusted(spec, json!({ "/src/api": { "ok": root }, "/src/api/sub": { "ok": sub } }))
         };
-        assert_eq!(with(true.into(), false.into()), Some("/src/api".into()));
-        assert_eq!(with("never".into(), true.into()), Some("/src/api/sub".into()));
-        assert_eq!(with(true.into(), "never".into()), None);
-        assert_eq!(with(false.into(), Value::Null), None);
+        assert_eq!(with(true.into(), false.into()), Verdict::Trusted("/src/api".into()));
+        assert_eq!(with("never".into(), true.into()), Verdict::Trusted("/src/api/sub".into()));
+        assert_eq!(with(true.into(), "never".into()), Verdict::Refused);
+        assert_eq!(with(false.into(), Value::Null), Verdict::Unasked);
     }
 
     #[test]
     fn a_folder_above_the_repository_counts_only_for_some_agents() {
-        assert_eq!(trusted("", json!(["/src"])), None);
+        assert_eq!(trusted("", json!(["/src"])), Verdict::Unasked);
         let covers = "covers_repositories = true";
-        assert_eq!(trusted(covers, json!(["/src"])), Some("/src/api".into()));
-        assert_eq!(trusted(covers, json!(["/src/ap", "", ".", 1])), None);
+        assert_eq!(trusted(covers, json!(["/src"])), Verdict::Trusted("/src/api".into()));
+        assert_eq!(trusted(covers, json!(["/src/ap", "", ".", 1])), Verdict::Unasked);
     }
 }

@@ -68,8 +68,7 @@ fn copy_in(run: &Run, name: &str) -> io::Result<Value> {
     open_host_file(&path)?.read_to_end(&mut content)?;
     let login = serde_json::from_slice(&content).unwrap_or_default();
     let home = private_home(&run.session_dir);
-    let (last_mark, _) =
-        files::read_beneath(&run.session_dir, &mark_path(name)).unwrap_or_default();
+    let (last_mark, _) = files::read_beneath(&run.session_dir, mark_path(name)).unwrap_or_default();
     // An earlier run may have been killed before its last refresh had come out.
     if last_mark != mark_of(&login) || read_json(&home, name.as_ref()).is_none() {
         files::replace_beneath(&home, name.as_ref(), &content)?;

@@ -38,22 +38,22 @@ fn moved(path: &Path, from: &Path, to: &Path) -> PathBuf {
 impl Launcher {
     pub(super) fn place_of(&self, spec: &Spec) -> Place {
         let project = spec.find_project();
-        let (checkout, source) = match &spec.worktree {
-            Some(worktree) => (worktree.dir.clone(), worktree.main.clone()),
-            None if self.is_guest(spec, &project.checkout) => {
-                (project.checkout, project.root.clone())
-            }
-            None => (project.checkout.clone(), project.checkout),
-        };
+        let checkout = spec.worktree.as_ref().map_or(project.checkout, |own| own.dir.clone());
+        let made_from = spec.worktree.as_ref().map_or(&checkout, |own| &own.main);
+        let source =
+            if self.stands_for_project(spec, made_from) { &project.root } else { made_from }
+                .clone();
         let source_dir = moved(&spec.dir, &checkout, &source);
         Place { checkout, source, source_dir, root: project.root }
     }
 
-    /// Whether it works in the worktree of another session, and may take that for the project.
-    /// What a sandbox has written there is the project only to another sandbox that was put there.
-    fn is_guest(&self, spec: &Spec, checkout: &Path) -> bool {
+    /// Whether a checkout is the worktree of another session, and may be taken for the project.
+    /// What a sandbox has written there is the project only to another sandbox.
+    fn stands_for_project(&self, spec: &Spec, checkout: &Path) -> bool {
         let worktrees = self.paths.state.join("worktrees").canonicalize();
-        let is_sandbox_beside = spec.sandbox.is_some() && spec.project.is_some();
+        // Only a session that was put beside the other has the project from that one's record.
+        let is_sandbox_beside =
+            spec.sandbox.is_some() && spec.project.is_some() && spec.worktree.is_none();
         worktrees.is_ok_and(|ours| checkout.starts_with(ours))
             && (is_sandbox_beside || !self.was_exposed(checkout))
     }

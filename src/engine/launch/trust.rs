@@ -1,8 +1,7 @@
 //! Carries the user's trust in a project over to its worktree. Nothing else is ever trusted.
 
-use std::path::PathBuf;
-
 use super::command::Step;
+use crate::agent::Verdict;
 use crate::base::Environment;
 
 /// What a launch does about its agent's question whether to trust the folder.
@@ -26,15 +25,15 @@ impl Step<'_> {
         }
         let moved = self.agent.moved_folders(&spec.users_tool_home());
         let answers = trust.read_answers(&spec.env.home(), &moved);
-        // The worktree may have been made from another, which counts as its project's root.
-        let by_root = || {
-            let is_trusted = answers.trusted_folder(&place.root, &place.root).is_some();
-            (is_trusted && trust.follows_worktrees).then(|| place.source.clone())
-        };
-        let folder: Option<PathBuf> =
-            answers.trusted_folder(&place.source, &place.source_dir).or_else(by_root);
-        let Some(folder) = folder else {
-            return Trust { will_restart: trust.restarts, ..Trust::default() };
+        let is_trusted_by_root = trust.follows_worktrees
+            && matches!(answers.about(&place.root, &place.root), Verdict::Trusted(_));
+        let folder = match answers.about(&place.source, &place.source_dir) {
+            Verdict::Trusted(folder) => folder,
+            // The user's checkout may itself be a linked worktree.
+            Verdict::Unasked if is_trusted_by_root => place.source.clone(),
+            Verdict::Unasked | Verdict::Refused => {
+                return Trust { will_restart: trust.restarts, ..Trust::default() };
+            }
         };
         if !place.is_our_worktree() {
             return Trust::default();
@@ -45,7 +44,7 @@ impl Step<'_> {
                 ..Trust::default()
             };
         }
-        let warning = by_root().is_none().then(|| {
+        let warning = (!is_trusted_by_root).then(|| {
             format!(
                 "{} will ask whether to trust the worktree, since you trust only {} and not {}",
                 self.agent_name(),

@@ -116,10 +116,33 @@ fn trust_is_told_only_to_a_worktree_of_a_trusted_project_and_not_to_a_session_st
     start("in-place", &[], "");
     start("trusted", &["--worktree"], "true");
 
+    let worktree = home.session("trusted")["dir"].as_str().unwrap().to_owned();
+    start("of-worktree", &["--worktree", "-C", &worktree], "true");
+
     let inner = format!("{AGENTS} new -n inner -a gemini -C ~\r");
     home.attach("trusted").wait_for("trusted=true").send(inner).wait_for("inner");
-    until_equal(|| home.sessions().len(), 5);
+    until_equal(|| home.sessions().len(), 6);
     home.wait_for("inner", r"trusted=\.");
+}
+
+#[test]
+fn a_refusal_for_a_subfolder_outweighs_the_trust_in_its_repository() {
+    let home = Home::new();
+    repository(&home);
+    home.write("project/sub/file", "");
+    home.shell("git add -A; git commit -qm sub");
+    home.install(
+        "codex",
+        r#"case "$*" in *trusted*) echo told ;; *) echo untold ;; esac; exec cat"#,
+    );
+    let answer =
+        |folder, level| format!("projects.{:?}.trust_level = '{level}'\n", home.path(folder));
+    let answers = answer("project", "trusted") + &answer("project/sub", "untrusted");
+    home.write("home/.codex/config.toml", answers);
+    for (name, dir) in [("told", "."), ("untold", "sub")] {
+        home.ok(&["new", "-n", name, "-a", "codex", "--worktree", "-C", dir]);
+        home.wait_for(name, &format!(r"\b{name}"));
+    }
 }
 
 #[test]
