@@ -102,6 +102,12 @@ impl Spec {
 }
 
 impl Answers {
+    /// Without the trust in a path where a sandbox could have put a link to another folder.
+    pub fn without_planted(mut self, exposed: &sandbox::Exposed) -> Answers {
+        self.folders.retain(|(path, is_trusted)| !is_trusted || exposed.resolve(path).is_some());
+        self
+    }
+
     /// The nearest answer decides, and of two for one folder a refusal does. Blocks.
     pub fn about(&self, checkout: &Path, dir: &Path) -> Verdict {
         let real = |(path, is_trusted): &(PathBuf, bool)| {
@@ -129,6 +135,22 @@ mod tests {
     fn trusted(spec: &str, settings: Value) -> Verdict {
         let spec: Spec = toml::from_str(spec).unwrap();
         spec.answers_in(&settings).about("/src/api".as_ref(), "/src/api/sub".as_ref())
+    }
+
+    #[test]
+    fn trust_does_not_follow_a_link_that_a_sandbox_could_have_made() {
+        let dir = tempfile::tempdir().unwrap();
+        let [project, other] = ["project", "other"].map(|name| {
+            std::fs::create_dir(dir.path().join(name)).unwrap();
+            dir.path().join(name).canonicalize().unwrap()
+        });
+        std::os::unix::fs::symlink(&other, project.join("sub")).unwrap();
+        let is_trusted = |exposed: Vec<PathBuf>| {
+            let answers = Spec::default().answers_in(&json!([project.join("sub")]));
+            let answers = answers.without_planted(&sandbox::Exposed(exposed));
+            matches!(answers.about(&other, &other), Verdict::Trusted(_))
+        };
+        assert!(is_trusted(Vec::new()) && !is_trusted(vec![project.clone()]));
     }
 
     #[test]

@@ -98,15 +98,9 @@ pub struct Capture {
 pub struct Wrap {
     pub dir: String,
     pub command: Vec<String>,
-    /// It may be run once more before a launch, to see whether it moves the agent's folders.
-    #[serde(default = "Wrap::probes_by_default")]
-    pub probe: bool,
-}
-
-impl Wrap {
-    fn probes_by_default() -> bool {
-        true
-    }
+    /// Whether it is run once more before a launch, to see if it moves the agent's folders. Unless
+    /// this says, it is, but not for a sandbox.
+    pub probe: Option<bool>,
 }
 
 impl Default for Config {

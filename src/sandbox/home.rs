@@ -80,6 +80,11 @@ impl Run {
         mounts
     }
 
+    /// Those of the agent's real folders that the sandbox can write.
+    pub fn shared_mounts(&self) -> Vec<Mount> {
+        self.home_mounts().into_iter().filter(|mount| mount.writable).collect()
+    }
+
     fn is_mounted(&self, path: &Path) -> bool {
         self.sandbox.mounts.iter().any(|mount| path.starts_with(&mount.target))
     }
@@ -108,7 +113,9 @@ impl Run {
         }
         let mut copy = files::create_beneath(&self.seed_dir(), name.as_ref(), COPY_MODE)?;
         copy.write_all(&content)?;
-        copy.set_modified(original.metadata()?.modified()?)
+        // All files in a Nix store have one time, so there only the link tells of a change.
+        let linked = self.users_path(name).symlink_metadata()?.modified()?;
+        copy.set_modified(original.metadata()?.modified()?.max(linked))
     }
 }
 

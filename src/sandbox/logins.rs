@@ -21,6 +21,8 @@ const TOKEN_WORDS: [&str; 4] = ["token", "access", "refresh", "expir"];
 const ADDRESS_WORDS: [&str; 3] = ["url", "uri", "endpoint"];
 /// In the session's folder, where the sandbox does not see it: a hash of each agreed login.
 const MARKS: &str = "logins";
+/// A key with one of these, and none of the first, says whose login it is.
+const OWNER_WORDS: [&str; 3] = ["account", "email", "user"];
 const MAX_LOGIN_BYTES: u64 = 1 << 20;
 
 /// The logins of one running sandbox.
@@ -125,7 +127,9 @@ fn read_json(root: &Path, path: &Path) -> Option<Value> {
 /// changed that too.
 fn take_tokens(host: &mut Value, agreed: &Value, inside: &Value) {
     let Some(fields) = host.as_object_mut() else { return };
-    let takes = is_unchanged(fields, agreed) && !is_logged_out(fields, inside);
+    let takes = is_unchanged(fields, agreed)
+        && !is_logged_out(fields, inside)
+        && !is_other_account(fields, inside);
     for (key, value) in fields {
         let new = &inside[key];
         let is_same_type =
@@ -145,6 +149,18 @@ fn is_unchanged(account: &Map<String, Value>, agreed: &Value) -> bool {
 /// An agent may blank its tokens when a refresh fails. That must not log the user out.
 fn is_logged_out(account: &Map<String, Value>, inside: &Value) -> bool {
     account.iter().any(|(key, value)| names_token(key) && *value != "" && inside[key] == "")
+}
+
+/// A login to another account inside must not take the place of the user's.
+fn is_other_account(account: &Map<String, Value>, inside: &Value) -> bool {
+    account.iter().any(|(key, value)| {
+        let names_owner = OWNER_WORDS.iter().any(|word| key.to_lowercase().contains(word));
+        names_owner
+            && !names_token(key)
+            && value.is_string()
+            && inside[key].is_string()
+            && *value != inside[key]
+    })
 }
 
 fn names_token(key: &str) -> bool {
@@ -239,6 +255,12 @@ mod tests {
         );
         assert_eq!(on_host, json!({ "a": token(2), "b": token(3) }));
         assert_eq!(inside, json!({ "a": token(2), "b": token(3), "own": token(4) }));
+    }
+
+    #[test]
+    fn a_login_to_another_account_inside_stays_there() {
+        let login = |name: &str| json!({ "tokens": { "account_id": name, "refresh": name } });
+        assert_eq!(exchanged(login("a"), login("a"), login("b")), [login("a"), login("b")]);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! Finds the paths and the variables in the text of a setting.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -36,6 +36,14 @@ pub fn path_in(word: &str, home: &Path) -> Option<PathBuf> {
         Some(expand_home(&word, home)).filter(|path| path.is_absolute())
     };
     as_path(word).or_else(|| as_path(word.split_once('=')?.1))
+}
+
+/// The path in the project that a word may be: relative, or after a variable that holds its folder.
+pub fn in_project(word: &str) -> Option<String> {
+    let path = if word.starts_with('$') { word.split_once('/')?.1 } else { word };
+    let path = path.trim_start_matches("./");
+    let is_plain = Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
+    (is_plain && !path.is_empty()).then(|| path.into())
 }
 
 /// Whether a word gives a usual place that a variable may move, as `${BOT_HOME:-~/.bot}/a` does.

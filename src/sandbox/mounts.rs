@@ -145,6 +145,12 @@ fn prepare_target(home: &Dir, target: &Path, is_dir: bool) -> io::Result<()> {
             home.remove_file(&path)?;
         }
     }
+    // What an earlier start mounted there may have been of the other kind.
+    match home.symlink_metadata(&path) {
+        Ok(found) if is_dir && found.is_file() && found.len() == 0 => home.remove_file(&path)?,
+        Ok(found) if !is_dir && found.is_dir() => home.remove_dir(&path)?,
+        _ => {}
+    }
     if !is_dir {
         path.pop();
     }
@@ -251,16 +257,24 @@ mod tests {
         scene.link("session/home/src", "project");
         scene.fifo("session/home/file");
         scene.write("home/file", "");
+        scene.write("session/home/was-file", "");
         let folder = |target: &str| Mount {
             source: scene.path("project"),
             target: scene.path(target),
             writable: false,
         };
         let file = Mount::same(scene.path("home/file"), false);
-        let mounts = [folder("home"), folder("home/src/api"), folder("home/../beside"), file];
+        let mounts = [
+            folder("home"),
+            folder("home/src/api"),
+            folder("home/../beside"),
+            folder("home/was-file"),
+            file,
+        ];
 
         prepare_targets(&scene.path("session/home"), &scene.path("home"), &mounts).unwrap();
         assert!(is_real(&scene.path("session/home/src/api")));
+        assert!(scene.path("session/home/was-file").is_dir());
         for path in ["project/api", "session/beside", "session/home/file"] {
             assert!(!scene.path(path).exists(), "{path}");
         }

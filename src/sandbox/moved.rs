@@ -14,6 +14,11 @@ impl MovedFolders {
         self.0.insert(usual.into(), actual);
     }
 
+    /// The usual path of a folder that was moved to `actual`.
+    pub fn usual_of(&self, actual: &Path) -> Option<&str> {
+        self.0.iter().find(|(_, moved)| *moved == actual).map(|(usual, _)| usual.as_str())
+    }
+
     /// Where the user has what is usually at `path` in `home`.
     pub fn locate(&self, home: &Path, path: &str) -> PathBuf {
         // A path sorts after the folders that hold it, so the closest comes first.

@@ -51,6 +51,11 @@ pub struct Provider {
 }
 
 impl Needs {
+    /// Whether a key in the agent's settings holds a command, or its arguments.
+    pub(super) fn is_command(&self, key: &str) -> bool {
+        matches!(key, "command" | "args") || self.command_keys.iter().any(|known| known == key)
+    }
+
     pub fn has_files(&self) -> bool {
         !(self.preferences.is_empty() && self.logins.is_empty() && self.folders.is_empty())
     }

@@ -18,6 +18,16 @@ const MAX_PROJECT_FILE_BYTES: u64 = 256 << 10;
 /// The table in which settings give the agent variables.
 const ENV_TABLE: &str = "env";
 
+/// The tables of hooks and of MCP servers.
+const SERVICE_TABLES: [&str; 4] = ["hooks", "mcp", "mcpServers", "mcp_servers"];
+/// How deep plugins lie in an agent's folders, and how many files there are looked at.
+const MAX_EXTENSION_DEPTH: usize = 6;
+const MAX_EXTENSION_FILES: usize = 20_000;
+
+/// A hook's command, in JSON or in the front matter of a subagent or a skill.
+static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?m)(?:^[ \t-]*command|"command"\s*):[ \t]*(.+)$"#).expect("a valid pattern")
+});
 /// How a file of instructions takes in another.
 static IMPORT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?:^|\s)@(\S+\.md)\b").expect("a valid pattern"));
@@ -37,8 +47,6 @@ pub struct SettingsFile {
 pub struct Entry<'a> {
     pub key: &'a str,
     pub text: &'a str,
-    /// It is an element of a list.
-    pub is_listed: bool,
 }
 
 impl Run {
@@ -62,6 +70,31 @@ impl Run {
             Some(SettingsFile::new(root.join(name), root.join(name), false, &text))
         }));
         all
+    }
+
+    /// Those of the hooks in plugins, subagents and skills. Anybody may have written them, so they
+    /// bring nothing in.
+    pub(super) fn commands_of_extensions(&self) -> Vec<String> {
+        let folders = self.needs.preferences.iter().filter_map(|name| self.host_path(name));
+        let walk = |folder| {
+            let all = walkdir::WalkDir::new(folder).min_depth(1).max_depth(MAX_EXTENSION_DEPTH);
+            all.into_iter().filter_entry(|entry| {
+                entry.file_name() != ".git" && entry.file_name() != "node_modules"
+            })
+        };
+        let mut commands = Vec::new();
+        for entry in folders.flat_map(walk).flatten().take(MAX_EXTENSION_FILES) {
+            let is_definition =
+                entry.depth() <= 2 && entry.path().extension() == Some("md".as_ref());
+            if (is_definition || entry.file_name() == "hooks.json")
+                && let Ok(file) = open_host_file(entry.path())
+                && let Some(text) = read(file, MAX_PROJECT_FILE_BYTES)
+            {
+                let found = COMMAND.captures_iter(&text);
+                commands.extend(found.map(|found| found[1].replace(['\\', ',', '}'], " ")));
+            }
+        }
+        commands
     }
 
     fn read_users(&self, name: &str, path: &Path) -> Option<SettingsFile> {
@@ -98,8 +131,24 @@ impl SettingsFile {
 
     pub fn entries(&self) -> Vec<Entry<'_>> {
         let mut entries = Vec::new();
-        collect_entries(&self.content, "", false, &mut entries);
+        collect_entries(&self.content, "", &mut entries);
         entries
+    }
+
+    /// Those of its hooks and its MCP servers.
+    pub fn service_urls(&self) -> Vec<&str> {
+        let mut entries = Vec::new();
+        let mut tables = vec![&self.content];
+        while let Some(table) = tables.pop() {
+            for (key, value) in table.as_object().into_iter().flatten() {
+                match SERVICE_TABLES.contains(&key.as_str()) {
+                    true => collect_entries(value, key, &mut entries),
+                    false => tables.push(value),
+                }
+            }
+        }
+        entries.retain(|entry| matches!(entry.key, "url" | "httpUrl"));
+        entries.into_iter().map(|entry| entry.text).collect()
     }
 
     /// The variables that it gives the agent.
@@ -116,17 +165,17 @@ impl SettingsFile {
     }
 }
 
-fn collect_entries<'a>(value: &'a Value, key: &'a str, is_listed: bool, all: &mut Vec<Entry<'a>>) {
+fn collect_entries<'a>(value: &'a Value, key: &'a str, all: &mut Vec<Entry<'a>>) {
     match value {
-        Value::String(text) => all.push(Entry { key, text, is_listed }),
+        Value::String(text) => all.push(Entry { key, text }),
         Value::Array(list) => {
             for item in list {
-                collect_entries(item, key, true, all);
+                collect_entries(item, key, all);
             }
         }
         Value::Object(table) => {
             for (key, item) in table {
-                collect_entries(item, key, false, all);
+                collect_entries(item, key, all);
             }
         }
         _ => {}
@@ -137,9 +186,10 @@ fn mentions(value: &Value, word: &str) -> bool {
     match value {
         Value::String(text) => text.split('/').next() == Some(word),
         Value::Array(list) => list.iter().any(|item| mentions(item, word)),
-        Value::Object(table) => table
-            .iter()
-            .any(|(key, item)| key == word || (key != ENV_TABLE && mentions(item, word))),
+        Value::Object(table) => table.iter().any(|(key, item)| {
+            let is_setting = key != ENV_TABLE && !key.starts_with("disabled");
+            key == word || (is_setting && mentions(item, word))
+        }),
         _ => false,
     }
 }

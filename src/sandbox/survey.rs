@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Run;
 use super::allow::{Target, host_of};
 use super::carry::Carrier;
-use super::mentions::variables_in;
+use super::mentions::{in_project, variables_in, words_of};
 use super::providers::Signs;
 use super::proxy::Upstream;
 use super::settings::SettingsFile;
@@ -33,8 +33,6 @@ const MAX_ITEM_CHARS: usize = 200;
 impl Run {
     /// Adds variables, hosts and mounts, and returns warnings. `host_env` is the user's. Blocks.
     pub fn survey(&mut self, host_env: &Environment) -> Vec<String> {
-        let shared = self.home_mounts().into_iter().filter(|mount| mount.writable);
-        self.exposed.0.extend(Vec::from_iter(shared.map(|mount| mount.source)));
         let mut files = self.read_settings();
         files.extend(self.read_accounts());
         self.pass_in(host_env, &CERTIFICATE_VARIABLES);
@@ -45,6 +43,8 @@ impl Run {
         warnings.extend(self.missing_logins(&files, host_env, &carrier));
         warnings.extend(self.missing_variables(&files, host_env));
         warnings.extend(self.missing_project_settings());
+        warnings.extend(self.missing_project_scripts(&files));
+        warnings.extend(self.refused_services(&files));
         if !self.job.agent.is_empty() {
             for word in &self.job.argv {
                 carrier.name_if_missing(word);
@@ -168,6 +168,11 @@ impl Run {
         for file in files {
             carrier.follow_settings(file);
         }
+        for command in self.commands_of_extensions() {
+            for word in words_of(&command) {
+                carrier.name_if_file(&word);
+            }
+        }
         for value in self.job.env.values() {
             carrier.name_if_file(value);
         }
@@ -199,7 +204,7 @@ impl Run {
     }
 
     /// The credentials that the settings name, and the variables that begin a path there.
-    fn missing_variables(&self, files: &[SettingsFile], host_env: &Environment) -> Option<String> {
+    fn missing_variables(&self, files: &[SettingsFile], host_env: &Environment) -> Vec<String> {
         let (_, credentials) = host_env.without_credentials();
         let is_credential = |name: &str| credentials.iter().any(|other| other == name);
         let mut names = BTreeSet::new();
@@ -210,11 +215,48 @@ impl Run {
         }
         let inside = Signs::new(files.iter(), &self.inner_env()).env;
         names.retain(|name| host_env.contains(name) && !inside.contains(name));
-        let names = list(names.into_iter().map(String::from))?;
+        let mut warnings = Vec::new();
+        // Passed in, such a variable would lead the agent away from its settings and its login.
+        names.retain(|name| {
+            let Some(usual) = host_env.get(name).and_then(|to| self.moved.usual_of(to.as_ref())) else {
+                return true;
+            };
+            warnings.push(format!(
+                "{name} is not set in a sandbox; in the agent's settings, write ${{{name}:-$HOME/{usual}}}"
+            ));
+            false
+        });
+        warnings.extend(list(names.into_iter().map(String::from)).map(|names| {
+            format!(
+                "the sandbox lacks {names}, which the agent's settings use; add what it needs to \
+                 `sandbox.variables`"
+            )
+        }));
+        warnings
+    }
+
+    /// The files of the project that its commands run, and that git has not brought to a worktree.
+    fn missing_project_scripts(&self, files: &[SettingsFile]) -> Option<String> {
+        let entries = files.iter().flat_map(SettingsFile::entries);
+        let commands = entries.filter(|entry| self.needs.is_command(entry.key));
+        let words = commands.flat_map(|entry| words_of(entry.text));
+        let mut names: BTreeSet<String> = words.filter_map(|word| in_project(&word)).collect();
+        names.retain(|name| {
+            self.source.join(name).is_file() && !self.sandbox.root.join(name).exists()
+        });
+        let names = list(names.into_iter())?;
         Some(format!(
-            "the sandbox lacks {names}, which the agent's settings use; add what it needs to \
-             `sandbox.variables`"
+            "the worktree lacks {names}, which the agent's settings run; add to `worktree.copy`"
         ))
+    }
+
+    /// The MCP servers and the hooks that are reached over the network.
+    fn refused_services(&self, files: &[SettingsFile]) -> Option<String> {
+        let urls = files.iter().flat_map(SettingsFile::service_urls);
+        let mut hosts: BTreeSet<String> = urls.filter_map(host_of).collect();
+        hosts.retain(|host| self.sandbox.network == Network::Allowlist && !self.allows(host));
+        let hosts = list(hosts.into_iter())?;
+        Some(format!("the agent's hooks or MCP servers need {hosts}; add to `sandbox.allow`"))
     }
 
     /// Those that git neither tracks nor ignores.

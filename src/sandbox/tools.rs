@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{Mount, Run, bwrap};
+use super::{Exposed, Mount, Run, bwrap};
 
 /// Where version managers keep programs, under the home. Their folders with credentials are left
 /// out. An agent's own folders are in its file.
@@ -20,14 +20,20 @@ pub fn mounts(run: &Run) -> Vec<Mount> {
     let is_writable = |path: &Path| {
         run.sandbox.mounts.iter().any(|mount| mount.writable && path.starts_with(&mount.source))
     };
-    let is_wanted = |path: &Path| !is_there_anyway(path) && !is_writable(path);
+    // Nor must a link in the project, or one that an earlier sandbox could have made.
+    let mut foreign = run.exposed.clone();
+    foreign.0.push(run.source.clone());
+    foreign.0.retain(|folder| folder.parent().is_some());
+    let is_wanted = |path: &Path| {
+        !is_there_anyway(path) && !is_writable(path) && foreign.resolve(path).is_some()
+    };
 
     let tool_homes = TOOL_HOMES.split_whitespace().chain(run.tools.iter().map(String::as_str));
     let mut found: BTreeSet<PathBuf> = tool_homes.map(|name| home.join(name)).collect();
     let search_path = run.job.env.get("PATH").map_or("", String::as_str);
     for dir in std::env::split_paths(search_path) {
         if dir.is_absolute() && is_wanted(&dir) {
-            found.extend(linked_programs(&dir));
+            found.extend(linked_programs(&dir, &foreign));
             found.extend(libraries_beside(&dir, &home));
             found.insert(dir);
         }
@@ -41,7 +47,7 @@ pub fn mounts(run: &Run) -> Vec<Mount> {
 }
 
 /// What the links in a folder lead to. A Node program comes with its outermost `node_modules`.
-fn linked_programs(dir: &Path) -> Vec<PathBuf> {
+fn linked_programs(dir: &Path, foreign: &Exposed) -> Vec<PathBuf> {
     let Ok(entries) = std::fs::read_dir(dir) else { return Vec::new() };
     let with_modules = |program: PathBuf| {
         let modules = program.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
@@ -51,7 +57,7 @@ fn linked_programs(dir: &Path) -> Vec<PathBuf> {
         .flatten()
         .map(|entry| entry.path())
         .filter(|path| path.is_symlink())
-        .filter_map(|link| link.canonicalize().ok())
+        .filter_map(|link| foreign.resolve(&link))
         .filter(|program| program.is_file())
         .map(with_modules)
         .collect()
@@ -106,5 +112,10 @@ mod tests {
         scene.write("home/.ssh/id", "");
         scene.link("project/bin/tool", "home/.ssh/id");
         assert_tools(&mut scene, &["home", "project/bin"], &[]);
+
+        scene.run.source = scene.path("main");
+        scene.link("main/bin/tool", "home/.ssh/id");
+        scene.link("main/linked", "home/.ssh");
+        assert_tools(&mut scene, &["main/bin", "main/linked"], &["main/bin"]);
     }
 }

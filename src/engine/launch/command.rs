@@ -13,7 +13,7 @@ use crate::base::text::printable;
 use crate::config::SandboxKind;
 use crate::conversation;
 use crate::engine::store::record::Record;
-use crate::sandbox::warden;
+use crate::sandbox::{Exposed, warden};
 
 const MAX_QUOTED_PROGRAM: usize = 200;
 const MAX_QUOTED_PATH: usize = 500;
@@ -38,6 +38,7 @@ pub struct Step<'a> {
     pub agent: &'a Agent,
     pub inputs: &'a Inputs,
     pub place: &'a Place,
+    pub exposed: &'a Exposed,
     pub session_dir: &'a Path,
     pub is_restart: bool,
 }

@@ -107,6 +107,11 @@ impl Launcher {
         run.sandbox.mounts.extend(self.git_settings_mount(spec, &run, host_env)?);
         self.projects.exposure.add(&sandbox.mounts)?;
         run.exposed = self.projects.exposure.folders();
+        let shared = run.shared_mounts();
+        if !shared.is_empty() {
+            self.projects.exposure.add(&shared)?;
+            run.exposed = self.projects.exposure.folders();
+        }
         let warnings = run.survey(host_env);
         host_env.set(warden::VARIABLE, serde_json::to_string(&run)?);
         let program = warden::install(&paths.state)?.to_string_lossy().into();

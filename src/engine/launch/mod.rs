@@ -171,8 +171,16 @@ impl Launcher {
             .map(|sandbox| enclose::inner_env(sandbox, agent, &inputs.config, &host_env));
 
         let place = &self.place_of(spec);
-        let step =
-            command::Step { record, agent, inputs, place, session_dir: &session_dir, is_restart };
+        let exposed = &self.projects.exposure.folders();
+        let step = command::Step {
+            record,
+            agent,
+            inputs,
+            place,
+            exposed,
+            session_dir: &session_dir,
+            is_restart,
+        };
         let agent_env = inner_env.as_mut().unwrap_or(&mut host_env);
         let command = match purpose {
             Purpose::Interface { prompt, start } => step.for_interface(prompt, start, agent_env)?,

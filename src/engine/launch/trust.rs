@@ -24,7 +24,7 @@ impl Step<'_> {
             return Trust::default();
         }
         let moved = self.agent.moved_folders(&spec.users_tool_home());
-        let answers = trust.read_answers(&spec.env.home(), &moved);
+        let answers = trust.read_answers(&spec.env.home(), &moved).without_planted(self.exposed);
         let is_trusted_by_root = trust.follows_worktrees
             && matches!(answers.about(&place.root, &place.root), Verdict::Trusted(_));
         let folder = match answers.about(&place.source, &place.source_dir) {

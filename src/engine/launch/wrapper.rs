@@ -74,7 +74,8 @@ impl Launcher {
             return Ok(None);
         }
         let place = self.place_of(spec);
-        let Some(wrap) = inputs.wrap_of(spec, &place).filter(|wrap| wrap.probe) else {
+        let Some(wrap) = inputs.wrap_of(spec, &place).filter(|wrap| wrap.probe != Some(false))
+        else {
             return Ok(None);
         };
         let mut env = spec.env.for_session(spec.id.as_str(), &spec.dir);
@@ -87,7 +88,7 @@ impl Launcher {
         Ok((changed != Environment::default()).then(|| with(&env.only(&names), &changed)))
     }
 
-    /// Runs the wrapper, unless that could run a sandbox's files on the host. Then its last answer
+    /// Runs the wrapper, unless that could run files on the host that are meant for a sandbox. Then its last answer
     /// for this checkout counts.
     fn ask_or_recall(
         &self,
@@ -105,9 +106,11 @@ impl Launcher {
         };
         // A worktree may be ready for its wrapper only once it is set up.
         let runs_anyway = spec.sandbox.is_none() && status.set_up.is_empty();
-        if !runs_anyway && self.was_exposed(&place.source) {
+        let is_unasked = spec.sandbox.is_some() && wrap.probe.is_none();
+        if is_unasked || (!runs_anyway && self.was_exposed(&place.source)) {
             let known = self.preferences.get().wrapper_answers;
             let Some(last) = known.into_iter().find(|last| last.has_question_of(&answer)) else {
+                ensure!(!is_unasked, "for a sandbox it is run only with `probe = true`");
                 bail!("it is not run, since a sandbox could write {}", place.source.display());
             };
             return Ok(last.changed);

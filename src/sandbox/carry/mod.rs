@@ -108,7 +108,17 @@ impl<'a> Carrier<'a> {
         let is_spellable = |path: &Path| {
             path.to_str().is_some_and(|text| !self.is_in_image() || !text.contains(':'))
         };
-        self.mounts.len() < MAX_MOUNTS && is_spellable(source) && is_spellable(target)
+        // A second account's copy lies where the first account has its own file.
+        let needs = &self.run.needs;
+        let covers_copy = needs
+            .preferences
+            .iter()
+            .chain(&needs.logins)
+            .any(|name| self.home.join(name) == target && self.run.users_path(name).is_file());
+        !covers_copy
+            && self.mounts.len() < MAX_MOUNTS
+            && is_spellable(source)
+            && is_spellable(target)
     }
 
     fn is_in_image(&self) -> bool {

@@ -1,15 +1,16 @@
 //! The files that an agent's settings name.
 
+use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::Carrier;
 use crate::sandbox::bwrap;
 use crate::sandbox::exposed::join;
+use crate::sandbox::home::open_host_file;
 use crate::sandbox::mentions::{file_in, is_movable, path_in, words_of};
 use crate::sandbox::settings::SettingsFile;
 
-const COMMAND_KEYS: [&str; 2] = ["command", "args"];
 const SCRIPT_EXTENSIONS: [&str; 12] =
     ["sh", "bash", "zsh", "fish", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php"];
 /// A sandbox has its own of these.
@@ -18,12 +19,9 @@ const OWN_FOLDERS: [&str; 4] = ["/dev", "/proc", "/sys", "/run"];
 impl Carrier<'_> {
     /// Brings the programs that a file's commands run, and the instructions that it takes in.
     pub fn follow_settings(&mut self, file: &SettingsFile) {
-        let keys = &self.run.needs.command_keys;
         for entry in file.entries() {
-            if !COMMAND_KEYS.contains(&entry.key) && !keys.iter().any(|key| key == entry.key) {
+            if !self.run.needs.is_command(entry.key) {
                 self.name_if_file(file_in(entry.text));
-            } else if entry.is_listed {
-                self.follow_word(entry.text, file);
             } else {
                 for word in words_of(entry.text).iter().map(String::as_str).chain([entry.text]) {
                     self.follow_word(word, file);
@@ -98,5 +96,13 @@ impl Carrier<'_> {
 fn is_program(path: &Path) -> bool {
     let is_script = SCRIPT_EXTENSIONS.iter().any(|end| path.extension() == Some(end.as_ref()));
     let is_executable = |file: &std::fs::Metadata| file.permissions().mode() & 0o111 != 0;
-    path.metadata().is_ok_and(|file| file.is_file() && (is_script || is_executable(&file)))
+    // On some disks every file is executable, one with keys too.
+    let begins_as_program = || {
+        let mut start = [0; 4];
+        let file = path.canonicalize().and_then(|real| open_host_file(&real));
+        file.and_then(|mut file| file.read_exact(&mut start)).is_ok()
+            && (start.starts_with(b"#!") || start == *b"\x7fELF")
+    };
+    let is_it = |file| is_script || (is_executable(&file) && begins_as_program());
+    path.is_file() && path.metadata().is_ok_and(is_it)
 }

@@ -1,6 +1,7 @@
 //! An agent keeps its account, trust, settings and login in worktrees and sandboxes and over a
 //! restart, or the launch says what it does not.
 
+mod less_usual;
 mod logins;
 mod providers;
 mod restarts;

@@ -89,7 +89,11 @@ fn a_sandbox_gets_a_wrappers_account_and_never_has_the_wrapper_run_what_it_wrote
     let home = &lab.home;
     move_claude_to_work(home);
     home.write("project/.env", "export CLAUDE_CONFIG_DIR=~/work");
-    wrap(home, r#"['sh', '-c', '. ./.env; exec "$@"', 'sh']"#);
+    wrap(home, r#"['sh', '-c', 'touch ../probed; . ./.env; exec "$@"', 'sh']"#);
+    let told = warnings(home, &["new", "-a", "claude", "--sandbox", "bwrap", "--worktree"]);
+    assert_has(&told, "only with `probe = true`");
+    assert!(!home.path("probed").exists());
+    configure(home, "probe = true");
     has_the_work_account(&lab, "cloned", "claude", &["--worktree"]);
     has_the_work_account(&lab, "in-place", "claude", &[]);
 
