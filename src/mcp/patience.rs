@@ -1,7 +1,7 @@
 //! Keeps a long call from being given up by its client.
 //!
-//! opencode gives a call 60 s and Copilot 180 s, counted from the last progress notification. Others
-//! have a limit that progress does not extend, so their calls must return before it.
+//! opencode gives a call 60 s and Copilot 180 s, counted from the last progress notification.
+//! Others have a limit that progress does not extend, so their calls must return before it.
 
 use std::time::{Duration, Instant};
 

@@ -194,8 +194,9 @@ impl ServerHandler for Tools {
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
         let router = Tools::tool_router();
+        let call = router.call(ToolCallContext::new(self, request, context.clone()));
         tokio::select! {
-            response = router.call(ToolCallContext::new(self, request, context.clone())) => response,
+            response = call => response,
             () = patience::report_until_cancelled(&context) => {
                 Err(ErrorData::internal_error("the call was cancelled", None))
             }

@@ -1,5 +1,5 @@
-//! Tries whether each kind of sandbox can start on this machine, and says how to mend what stops it.
-//! Everything here blocks.
+//! Tries whether each kind of sandbox can start on this machine, and says how to mend what stops
+//! it. Everything here blocks.
 
 use anyhow::{Context, Result, anyhow, ensure};
 
@@ -9,7 +9,7 @@ use crate::base::{Environment, files};
 
 /// The first to take `--userns=keep-id:uid=`.
 const OLDEST_PODMAN: (u32, u32) = (4, 3);
-/// The kernel's settings that forbid user namespaces when they are 0, with a value that allows them.
+/// The kernel's settings that forbid user namespaces at 0, each with a value that allows them.
 const SWITCHES: [(&str, u32); 2] =
     [("user.max_user_namespaces", 15_000), ("kernel.unprivileged_userns_clone", 1)];
 const APPARMOR_REMEDY: &str = "\

@@ -1,6 +1,7 @@
 //! A sandbox that is installed and cannot start: `doctor` and a launch both name the remedy.
 
 use crate::harness::*;
+use crate::sandbox::{hand_over, users_home};
 
 #[track_caller]
 fn assert_both_advise(home: &Home, kind: &str, remedy: &str) {
@@ -54,4 +55,13 @@ fn a_kernel_that_forbids_namespaces_is_named() {
     let enter = ["nsenter", "--preserve-credentials", "-U", "-t", &namespace.id().to_string()];
     home.program.splice(..0, enter.map(String::from));
     assert_both_advise(&home, "bwrap", "sysctl user.max_user_namespaces=");
+}
+
+#[test]
+#[ignore = "needs Podman and root"]
+fn a_podman_that_works_is_ok() {
+    let home = users_home("podman");
+    // Only Podman's own settings are needed, and no image.
+    hand_over(&home, "none");
+    assert_has(&home.ok(&["doctor"]), "ok    podman version");
 }

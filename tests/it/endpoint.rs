@@ -194,7 +194,10 @@ fn content_may_be_a_list_of_blocks() {
 fn a_body_that_is_no_stream_is_a_reply_or_a_failure() {
     let endpoint = Endpoint::new("/v1");
     let whole = json!({
-        "choices": [{ "message": { "content": "hello", "refusal": null }, "finish_reason": "stop" }],
+        "choices": [{
+            "message": { "content": "hello", "refusal": null },
+            "finish_reason": "stop",
+        }],
         "usage": { "prompt_tokens": 9, "completion_tokens": 2 },
     });
     let turn = endpoint.replies(&[&format!("200 OK\r\n\r\n\n{whole:#}")], "hello");

@@ -8,7 +8,8 @@ use crate::real_agents::Lab;
 use crate::sandbox::{hand_over, users_home};
 
 /// Eight by eight red pixels.
-const PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAgAAAAICAIAAABLbSncAAAAEklEQVR4nGP4z8CAFWEXHbQSACj/P8Fu7N9hAAAAAElFTkSuQmCC";
+const PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAgAAAAICAIAAABLbSnc\
+                   AAAAEklEQVR4nGP4z8CAFWEXHbQSACj/P8Fu7N9hAAAAAElFTkSuQmCC";
 
 fn put_image(home: &Home, path: &str) -> String {
     home.write(path, BASE64.decode(PNG).unwrap());
@@ -27,7 +28,7 @@ fn copies(home: &Home) -> String {
 fn reader(home: &Home, prelude: &str) -> Window {
     let script = format!(
         r#"{prelude}; echo ready; while read -r line; do for word in $line; do
-               if [ -r "$word" ]; then echo "has ${{word##*/}}."; else echo "lacks ${{word##*/}}."; fi
+               if [ -r "$word" ]; then verb=has; else verb=lacks; fi; echo "$verb ${{word##*/}}."
            done; done"#
     );
     home.ok(&["new", "-n", "boxed", "--", "sh", "-c", &script]);
@@ -120,7 +121,7 @@ fn nothing_that_a_sandbox_or_an_agent_controls_causes_a_copy() {
     window.send("\r").wait_copied(&private);
 
     let id = home.session("other")["id"].as_str().unwrap().to_owned();
-    let in_its_home = format!("state/sessions/{id}/home/mine.png");
+    let in_its_home = format!("state/sessions/{id}/home") + "/mine.png";
     for link in ["other/link.png", "other/folder/private.png", &in_its_home] {
         assert_refused(&home, home.path(link).to_str().unwrap(), "could have made a link");
     }

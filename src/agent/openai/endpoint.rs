@@ -177,8 +177,9 @@ pub fn secrets() -> impl Iterator<Item = String> {
 fn refusal(mut response: Response<Body>) -> Failure {
     let status = response.status();
     let wait = retry_after(response.headers());
-    let body = response.body_mut().read_to_string().unwrap_or_default();
-    let json = serde_json::from_str(&body).unwrap_or(Value::String(body));
+    let body = response.body_mut().read_to_vec().unwrap_or_default();
+    let json: Value =
+        serde_json::from_slice(&body).unwrap_or_else(|_| String::from_utf8_lossy(&body).into());
     let is_out_of_credit = ["code", "type"].iter().any(|key| json["error"][key] == OUT_OF_CREDIT);
     let may_pass = match header(response.headers(), "x-should-retry") {
         Some("true") => true,
