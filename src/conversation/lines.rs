@@ -125,21 +125,28 @@ impl Lines {
         let length = (&mut self.reader).take(MAX_LINE_BYTES).read_until(b'\n', &mut self.line)?;
         let is_own = self.place.position.part == OWN_FILE;
         if length == 0 && !is_own {
-            self.parts.pop_front();
+            if let Some((_, Base { file, bytes })) = self.parts.pop_front()
+                && self.place.position.offset < bytes
+            {
+                self.problem = Some(format!("{} has been cut short", file.path().display()));
+            }
             self.open_part(0)?;
             return Ok(Some(Vec::new()));
         }
         self.bytes_read += length as u64;
         let file = &self.parts[0].1.file;
-        // Compression and bases can make much more of a sandbox's small files.
-        if file.private_home().is_some() && self.bytes_read > MAX_SANDBOX_FILE_BYTES {
+        // Compression and bases can make much more of small files.
+        let is_limited = file.private_home().is_some() || file.is_compressed();
+        if is_limited && self.bytes_read > MAX_SANDBOX_FILE_BYTES {
             let limit = MAX_SANDBOX_FILE_BYTES >> 30;
             return Err(io::Error::other(format!("it unpacks to over {limit} GiB")));
         }
 
         let records = records_in(&self.line);
         let has_no_end = !self.line.ends_with(b"\n") && (length as u64) < MAX_LINE_BYTES;
-        let is_being_written = has_no_end && is_own && records.is_damaged;
+        // A power cut leaves zeros, which no tool writes.
+        let is_being_written =
+            has_no_end && is_own && records.is_damaged && !self.line.contains(&0);
         if length == 0 || is_being_written {
             return Ok(None);
         }
@@ -178,7 +185,7 @@ pub(super) fn first_record(file: &TranscriptFile) -> io::Result<Value> {
 /// A file's content from `offset` on, unpacked.
 fn open_from(file: &TranscriptFile, offset: u64) -> io::Result<Box<dyn Read>> {
     let mut opened = file.open()?;
-    if file.path().extension().is_none_or(|extension| extension != "zst") {
+    if !file.is_compressed() {
         opened.seek(SeekFrom::Start(offset))?;
         return Ok(Box::new(opened));
     }

@@ -250,8 +250,19 @@ impl TranscriptFile {
         let is_wanted = |entry: &walkdir::DirEntry| {
             entry.file_type().is_file() && entry.file_name().to_string_lossy().ends_with(ending)
         };
+        let leaves = |home: &Path| {
+            let real = folder.canonicalize().ok().zip(home.canonicalize().ok());
+            real.is_none_or(|(folder, home)| !folder.starts_with(home))
+        };
+        if self.private_home().is_some_and(leaves) {
+            return Vec::new();
+        }
         let entries = entries_below(folder, depth).filter(is_wanted);
         entries.map(|entry| self.related(entry.into_path())).collect()
+    }
+
+    pub(super) fn is_compressed(&self) -> bool {
+        self.path.extension().is_some_and(|extension| extension == "zst")
     }
 
     /// The file whose name is this one's and `suffix`.

@@ -9,6 +9,7 @@ use super::capture::{Capture, Step};
 use super::mark::Mark;
 use super::pass::{Batch, Pass};
 use super::requests::Extent;
+use super::trial::Trial;
 use crate::conversation::Meta;
 use crate::conversation::readers::LineFormat;
 
@@ -23,6 +24,10 @@ enum Opened<'a> {
 impl<'a> Capture<'a> {
     /// Stores batch after batch. Others can write between two.
     pub(super) fn read_lines(&mut self, format: LineFormat, before: &Bookmark) -> Result<Step> {
+        if self.file.is_compressed() {
+            // A small file can take long, so a lock that a sweep holds is given up.
+            self.store.commit()?;
+        }
         let mut before = before.clone();
         let mut stored = self.stored(&before.id);
         let mut pass = match self.open_pass(format, stored.clone()) {
@@ -83,6 +88,13 @@ impl<'a> Capture<'a> {
         // A part must not take the place of the whole.
         if let Some(problem) = identity.missing.clone().filter(|_| is_captured) {
             return Ok(Opened::Skipped(Bookmark { id, problem, ..Bookmark::default() }));
+        }
+        if let Some(captured) = self.store.meta(&id).filter(|meta| self.store.has_files_of(meta)) {
+            let trial = Trial::of(self.file, format, &identity)?;
+            if !trial.may_replace(&captured, self.store.mark_in(&id, self.file).is_some()) {
+                let problem = trial.problem.unwrap_or_default();
+                return Ok(Opened::Skipped(Bookmark { id, problem, ..Bookmark::default() }));
+            }
         }
         Ok(Opened::Pass(Box::new(Pass::begin(self.file, format, identity)?)))
     }

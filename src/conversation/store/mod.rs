@@ -15,6 +15,7 @@ mod records;
 mod requests;
 #[cfg(test)]
 mod tests;
+mod trial;
 mod words;
 
 use std::fs::{self, File};

@@ -26,6 +26,27 @@ fn a_capture_of_version_1_is_read_again_if_its_source_is_there_and_else_stays() 
 }
 
 #[test]
+fn a_capture_of_version_1_stays_if_its_source_has_lost_what_it_has() {
+    for damage in [
+        "sed -i '3,$d' $FILE",
+        "size=$(wc -c <$FILE); sed -i '3,$d' $FILE; truncate -s $size $FILE",
+        "sed -i '3,6s/.*/{{{/' $FILE",
+    ] {
+        let home = with_sample("captures-v1");
+        home.shell(&format!("FILE=$(echo ../home/.claude/projects/p/*.jsonl); {damage}"));
+        home.write("state/config.toml", "capture.outside = true");
+        home.write(claude::FILE, lines(&[claude::user(">a", "swept")]));
+        until_equal(|| search(&home, "swept").len(), 1);
+        let kept = only(&home, "kept");
+        assert_eq!(
+            prompts(&home, id(&kept)),
+            ["a source that is kept", "regretted", "instead"],
+            "{damage}"
+        );
+    }
+}
+
+#[test]
 fn reading_again_takes_in_no_conversation_that_the_user_did_not_agree_to() {
     let home = with_sample("captures-v1");
     home.write(claude::FILE, lines(&[claude::user(">a", "private")]));
