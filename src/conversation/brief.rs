@@ -17,6 +17,9 @@ pub const PICKED_UP: &str = "You are taking over work from this handoff.";
 
 /// What Claude Code puts before a plan that the user has accepted.
 const PLAN_PREAMBLE: &str = "Implement the following plan:";
+/// What Codex puts before the state of an editor, and then before what the user typed there.
+const IDE_CONTEXT: &str = "# Context from my IDE setup:";
+const IDE_REQUEST: &str = "## My request for Codex:";
 
 /// The keys under which tools give a call's command, and its file.
 const COMMAND_KEYS: [&str; 3] = ["command", "cmd", "commands"];
@@ -53,6 +56,8 @@ pub fn goal_in(prompt: &str) -> String {
         first_quote(prompt)
     } else if prompt.starts_with(PICKED_UP) {
         first_quote(&first_quote(prompt))
+    } else if prompt.starts_with(IDE_CONTEXT) {
+        prompt.split_once(IDE_REQUEST).map_or(prompt, |(_, request)| request.trim()).into()
     } else {
         prompt.into()
     }

@@ -16,6 +16,7 @@ use super::{
 };
 use crate::conversation::json::without_bom;
 use crate::conversation::lines::{Lines, Position, first_record};
+use crate::conversation::model::parse_timestamp;
 use crate::conversation::{Block, Meta, Request, Role, TranscriptFile};
 
 const MAX_PATH_BYTES: u64 = 4096;
@@ -61,8 +62,9 @@ pub(super) fn document(chat: &Value, file: &TranscriptFile, sink: &mut dyn Sink)
     let records = listed(chat);
     let read =
         &mut |index: usize| Reader::default().read(records[index], &mut Meta::default()).messages;
+    let updated = parse_timestamp(&text(&chat["lastUpdated"])).unwrap_or(0);
     sink.take(Records {
-        meta: meta_of(file, chat),
+        meta: Meta { updated, ..meta_of(file, chat) },
         keys: checksums(&records),
         read,
         requests: records.iter().copied().filter_map(request_in).collect(),

@@ -82,7 +82,7 @@ impl<'a> Capture<'a> {
         let id = Meta::id_of(self.file.tool(), &identity.meta.native);
         let is_captured = self.store.meta(&id).is_some();
         // An earlier release took a subagent's file for a conversation, and that capture stays.
-        if (identity.is_subagent && !is_captured) || self.store.has_better_than(&id, self.file) {
+        if (identity.is_subagent && !is_captured) || self.is_outdone(&id) {
             return Ok(Opened::Skipped(Bookmark::default()));
         }
         // A part must not take the place of the whole.
@@ -99,13 +99,17 @@ impl<'a> Capture<'a> {
         Ok(Opened::Pass(Box::new(Pass::begin(self.file, format, identity)?)))
     }
 
+    fn is_outdone(&self, id: &str) -> bool {
+        self.store.has_better_than(id, self.file, self.file.modified().ok())
+    }
+
     fn is_kept(&self, pass: &mut Pass, batch: &Batch) -> bool {
         if !self.complete_and_admit(&mut pass.meta) {
             return false;
         }
         let id = &pass.meta.id;
         let is_emptied = || batch.has_undo && self.store.meta(id).is_some();
-        (pass.has_prompt || is_emptied()) && !self.store.has_better_than(id, self.file)
+        (pass.has_prompt || is_emptied()) && !self.is_outdone(id)
     }
 
     fn store_batch(&mut self, pass: &mut Pass, batch: Batch, stored: Stored) -> Result<Stored> {

@@ -13,6 +13,8 @@ use crate::conversation::readers::Rank;
 /// Raise it when a reader gives another result for the same file. Every capture is then read again,
 /// if its file is still there.
 pub(super) const READERS_VERSION: u32 = 1;
+/// A file's time can be coarser than that of the last message in it.
+const CLOCK_SLACK_MILLIS: i64 = 2000;
 
 /// That of the first release has none of these fields, and was only for databases and documents.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -49,7 +51,20 @@ impl Store {
     }
 
     /// Whether the conversation was taken from a file that has more of it, or a later state.
-    pub(super) fn has_better_than(&self, id: &str, file: &TranscriptFile) -> bool {
-        self.mark(id).is_some_and(|mark| mark.file != file.key() && mark.rank > file.rank())
+    /// `changed` is when this file's state was written, if that is known for sure.
+    pub(super) fn has_better_than(
+        &self,
+        id: &str,
+        file: &TranscriptFile,
+        changed: Option<i64>,
+    ) -> bool {
+        match self.mark(id) {
+            Some(mark) if mark.file == file.key() => false,
+            Some(mark) if mark.rank != file.rank() => mark.rank > file.rank(),
+            // A resume copies a sandbox's home, and the conversation goes on in the copy.
+            _ => changed.zip(self.meta(id)).is_some_and(|(changed, captured)| {
+                changed.saturating_add(CLOCK_SLACK_MILLIS) < captured.updated
+            }),
+        }
     }
 }

@@ -88,10 +88,12 @@ impl Capture<'_> {
     fn store_records(&mut self, records: Records) -> Result<()> {
         let Records { meta: current, keys, read, requests } = records;
         self.store.begin()?;
+        // The time that an editor gives can lag, and only a sandbox's home is ever copied.
+        let changed = self.file.private_home().map(|_| current.updated);
         let (from, mut meta) = self.starting_point(current, &keys);
         if keys.is_empty()
             || !self.complete_and_admit(&mut meta)
-            || self.store.has_better_than(&meta.id, self.file)
+            || self.store.has_better_than(&meta.id, self.file, changed)
         {
             return Ok(());
         }

@@ -238,3 +238,19 @@ fn a_shell_escape_shows_as_a_command_and_is_the_title_only_until_a_prompt() {
     append(&home, FILE, &[user("b>c", "Tidy this folder")]);
     assert_eq!(only(&home, "")["title"], "Tidy this folder");
 }
+
+#[test]
+fn an_older_copy_of_a_transcript_does_not_replace_the_capture_of_one_that_went_on() {
+    let later = lines(&[user(">a", "one")]) + &crate::capture::prompt("two");
+    let home = capturing();
+    home.write(FILE, later);
+    only(&home, "two");
+    home.ok(&["server", "stop"]);
+    home.write("home/.claude/projects/copy/chat.jsonl", lines(&[user(">a", "one")]));
+    home.shell(&format!("cd ..; rm {FILE}; touch -t 202001010000 home/.claude/projects/copy/*"));
+    assert_eq!(prompts(&home, id(&only(&home, ""))), ["one", "two"]);
+
+    home.ok(&["server", "stop"]);
+    home.shell("rm ../state/history/index.db*");
+    assert_eq!(prompts(&home, id(&only(&home, ""))), ["one", "two"]);
+}

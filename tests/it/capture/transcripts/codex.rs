@@ -14,7 +14,7 @@ fn path(second: u8, ids: &str) -> String {
 }
 
 fn record(kind: &str, payload: Value) -> Value {
-    json!({ "type": kind, "timestamp": "2026-12-25T10:00:00Z", "payload": payload })
+    json!({ "type": kind, "timestamp": "2024-06-10T10:00:00Z", "payload": payload })
 }
 
 /// `base` is a rollout's id, and the start of it that counts.
@@ -165,4 +165,12 @@ fn a_subagents_rollout_counts_towards_its_thread_and_is_no_conversation() {
     let thread = only(&home, "");
     assert_eq!(prompts(&home, id(&thread)), ["one"]);
     assert_eq!(thread["tokens"], 150);
+}
+
+#[test]
+fn the_title_is_the_request_and_not_what_an_editor_put_before_it() {
+    let home = capturing();
+    let text = "# Context from my IDE setup:\n\n## Open tabs:\n\n## My request for Codex:\nFix it";
+    home.write(&path(1, THREAD), header(THREAD, None) + &turn(text));
+    assert_eq!(only(&home, "")["title"], "Fix it");
 }
