@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 
+use ruzstd::decoding::StreamingDecoder;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -189,8 +190,20 @@ fn open_from(file: &TranscriptFile, offset: u64) -> io::Result<Box<dyn Read>> {
         opened.seek(SeekFrom::Start(offset))?;
         return Ok(Box::new(opened));
     }
-    let mut unpacked = ruzstd::decoding::StreamingDecoder::new(BufReader::new(opened))
-        .map_err(|error| io::Error::other(format!("it cannot be unpacked: {error}")))?;
+    let mut unpacked = Unpacked(StreamingDecoder::new(BufReader::new(opened)).map_err(bad_zstd)?);
     io::copy(&mut (&mut unpacked).take(offset), &mut io::sink())?;
     Ok(Box::new(unpacked))
+}
+
+/// Gives the decoder's errors in words that a user can act on.
+struct Unpacked<R>(R);
+
+impl<R: Read> Read for Unpacked<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(bad_zstd)
+    }
+}
+
+fn bad_zstd(cause: impl fmt::Display) -> io::Error {
+    io::Error::other(format!("its zstd data is damaged or cut short ({cause})"))
 }

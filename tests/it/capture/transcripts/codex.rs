@@ -101,6 +101,10 @@ fn archived_and_compressed_rollouts_are_found_also_as_the_start_of_others() {
     home.shell(&format!("cd ..; mkdir {archive}; mv {DAY}/*{THREAD}* {archive}"));
     let [thread, _] = assert_thread_and_fork_are_whole(&home);
 
+    home.shell(&format!("truncate -s -9 ../{}.zst", path(3, FORK)));
+    assert_thread_and_fork_are_whole(&home);
+    assert_has(&home.ok(&["doctor"]), ".zst: its zstd data is damaged or cut short");
+
     // Codex refuses to resume an archived thread, so it gets a record of it.
     home.install("codex", "echo \"$@\" >$TEST_ROOT/arguments; exec cat");
     home.ok(&["resume", id(&thread), "-C", "."]);
