@@ -23,7 +23,7 @@ struct Phase {
 
 pub fn read(root: &Path) -> Option<Plan> {
     let text = |name: &str| {
-        let (text, _) = files::read_beneath(root, &format!(".planning/{name}")).unwrap_or_default();
+        let (text, _) = files::read_beneath(root, format!(".planning/{name}")).unwrap_or_default();
         text
     };
     let state = text("STATE.md");

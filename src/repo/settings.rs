@@ -183,7 +183,10 @@ mod tests {
             |_| Setting::new(format!("filter.{}.clean", text()), format!("{}\n{}", text(), text()));
         let settings: Vec<Setting> = (0..200).map(&mut setting).collect();
         let (home, env) = home_with(&to_config(&settings));
-        assert_eq!(list(&Git::new(home.path(), &env)).unwrap(), settings);
+        let mut read = list(&Git::new(home.path(), &env)).unwrap();
+        // The rest are those that we give on the command line.
+        read.retain(|setting| setting.filter().is_some());
+        assert_eq!(read, settings);
     }
 
     #[test]

@@ -37,13 +37,13 @@ mod tests {
     #[test]
     fn the_closest_move_counts() {
         let mut moved = MovedFolders::default();
-        let at = |moved: &MovedFolders, path| moved.locate("/home".as_ref(), path).into_os_string();
-        assert_eq!(at(&moved, ".bot/a"), "/home/.bot/a");
-        for (usual, actual) in [("", "/other"), (".bot", "/work"), (".bot.json", "/work/b.json")] {
+        let at = |moved: &MovedFolders, path| moved.locate("/h".as_ref(), path).into_os_string();
+        assert_eq!(at(&moved, ".bot/a"), "/h/.bot/a");
+        for (usual, actual) in [("", "/other"), (".bot", "/w"), (".bot.json", "/w/b.json")] {
             moved.insert(usual, actual.into());
         }
-        assert_eq!(at(&moved, ".bot/a"), "/work/a");
-        assert_eq!(at(&moved, ".bot.json"), "/work/b.json");
+        assert_eq!(at(&moved, ".bot/a"), "/w/a");
+        assert_eq!(at(&moved, ".bot.json"), "/w/b.json");
         assert_eq!(at(&moved, ".bottle"), "/other/.bottle");
     }
 }

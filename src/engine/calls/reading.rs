@@ -44,7 +44,12 @@ pub struct WaitRequest {
 
 impl Caller {
     pub async fn get_session(&self, session: &str) -> Result<Arc<SessionInfo>> {
-        let info = self.permit(Call::GetSession)?.session(session)?.current().await?;
+        let permit = self.permit(Call::GetSession)?;
+        if permit.session(session).is_err() {
+            // A program starts a moment before its session is listed, and may ask for that.
+            drop(self.engine.registry.lock_naming().await);
+        }
+        let info = permit.session(session)?.current().await?;
         self.engine.keeper.flush().await;
         Ok(info)
     }
