@@ -10,17 +10,23 @@ fn returns_to_its_own_worktree(agent: &'static str, unasked: &str) {
     let with_worktrees = settings.replacen('{', r#"{"experimental": {"worktrees": true},"#, 1);
     home.write("home/.gemini/settings.json", with_worktrees);
     lab.start("it", &["--", unasked, "--worktree"]);
-    let worktree = output_of(&lab, "it", "touch zebrafig; pwd");
-    assert_ne!(worktree, home.path("project").display().to_string());
+    // Through a file, since Gemini can miss the output of a short command.
+    let folder = || {
+        home.write("folder", "");
+        lab.send("it", &format!("run touch zebrafig; pwd >{}", home.path("folder").display()), 0);
+        home.file("folder").trim_end().to_owned()
+    };
+    let worktree = folder();
+    assert_has(&worktree, "worktrees/");
 
     assert_eq!(warnings(home, &["restart", "it"]), "");
-    assert_eq!(output_of(&lab, "it", "pwd"), worktree);
+    assert_eq!(folder(), worktree);
     lab.send("it", "recall zebrafig", 0);
     home.wait_for("it", "found");
     // Codex does not tell where it works, and returns there only with its conversation.
     if agent != "codex" {
         home.ok(&["restart", "it", "--fresh"]);
-        assert_eq!(output_of(&lab, "it", "pwd"), worktree);
+        assert_eq!(folder(), worktree);
     }
     assert_eq!(home.shell("git worktree list").lines().count(), 2);
 }
