@@ -218,11 +218,11 @@ impl Run {
         let mut warnings = Vec::new();
         // Passed in, such a variable would lead the agent away from its settings and its login.
         names.retain(|name| {
-            let Some(usual) = host_env.get(name).and_then(|to| self.moved.usual_of(to.as_ref())) else {
-                return true;
-            };
+            let usual = host_env.get(name).and_then(|to| self.moved.usual_of(to.as_ref()));
+            let Some(usual) = usual else { return true };
             warnings.push(format!(
-                "{name} is not set in a sandbox; in the agent's settings, write ${{{name}:-$HOME/{usual}}}"
+                "{name} is not set in a sandbox; in the agent's settings, write \
+                 ${{{name}:-$HOME/{usual}}}"
             ));
             false
         });

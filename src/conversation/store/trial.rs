@@ -34,7 +34,7 @@ impl Trial {
     /// `is_its_source` says that the capture was read from this very file, by these readers. Then a
     /// sound file that is shorter was cut by its tool, in an undo.
     pub fn may_replace(&self, captured: &Meta, is_its_source: bool) -> bool {
-        let has_fewer = self.messages < captured.messages as u64;
+        let has_fewer = self.messages < captured.messages;
         let ends_earlier = self.latest.map_or(has_fewer, |latest| latest < captured.updated);
         match self.problem {
             Some(_) => !has_fewer && !ends_earlier,

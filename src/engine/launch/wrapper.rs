@@ -88,8 +88,8 @@ impl Launcher {
         Ok((changed != Environment::default()).then(|| with(&env.only(&names), &changed)))
     }
 
-    /// Runs the wrapper, unless that could run files on the host that are meant for a sandbox. Then its last answer
-    /// for this checkout counts.
+    /// Runs the wrapper, unless that could run files on the host that are meant for a sandbox.
+    /// Then its last answer for this checkout counts.
     fn ask_or_recall(
         &self,
         Record { spec, status }: &Record,

@@ -47,7 +47,7 @@ impl Counterparts {
     }
 }
 
-/// The repositories that `git submodule deinit` and `git rm` have left in git's own folder, by name.
+/// By name, the repositories that `git submodule deinit` and `git rm` leave in git's own folder.
 pub fn put_away(git: &Git) -> Result<BTreeMap<String, Git>> {
     let modules = git.path(&git.run(&["rev-parse", "--absolute-git-dir"])?).join("modules");
     let mut found = BTreeMap::new();

@@ -16,7 +16,7 @@ pub fn lags(submodule: &Git, pointer: &str) -> Result<bool> {
     }
 }
 
-/// The submodules that are not checked out, but have files in their folders. Git sees none of those.
+/// The submodules that are not checked out, but have files in their folders. Git sees none.
 pub fn stray_folders(git: &Git) -> Result<Vec<String>> {
     let has_files =
         |path: &String| git.path(path).read_dir().is_ok_and(|mut all| all.next().is_some());

@@ -95,7 +95,7 @@ impl Uncommitted {
         if let Some(command) = git.unfinished_command()? {
             let place = if top.is_empty() { "the checkout" } else { top };
             self.notes.push(format!(
-                "{place} is in the middle of `git {command}`, and what that has yet to do is left out"
+                "{place} is in the middle of `git {command}`, and the rest of that is left out"
             ));
         }
         for folder in submodules::stray_folders(git)? {
