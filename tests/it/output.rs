@@ -81,6 +81,7 @@ fn the_clipboard_is_written_but_never_read() {
     let home = Home::new();
     home.puppet("copier", None);
     let window = home.attach("copier");
+    home.wait_shown("copier", &window);
     home.print("copier", "\x1b]52;c;aGk=\x07\x1b]52;c;aGk=\x1b\\\x1b]52;c;?\x07\x1b[5ndone");
     home.received("copier", "\x1b[0n");
     window.wait_for("done");
@@ -224,6 +225,7 @@ fn only_the_pane_with_the_focus_writes_the_clipboard() {
     }
     let window = home.open(&["attach", "focused", "beside"]);
     window.wait_focus("1 focused");
+    home.wait_shown("focused", &window);
     for name in ["hidden", "beside"] {
         home.print(name, "\x1b]52;c;ZXZpbA==\x07tried");
         home.wait_for(name, "tried");

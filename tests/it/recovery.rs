@@ -11,6 +11,7 @@ fn a_killed_server_comes_back_with_screens_modes_and_clients() {
     let home = Home::new();
     home.puppet("agent", None);
     let window = home.attach("agent");
+    home.wait_shown("agent", &window);
     let lines: String = (0..100).map(|n| format!("{n}\r\n")).collect();
     home.print("agent", lines + "\x1b[5n\x1b]52;c;aGk=\x07\x1b[?1049h\x1b[>1u\x1b[31mbefore");
     window.wait_for("before").wait_copied("hi");

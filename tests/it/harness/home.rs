@@ -205,6 +205,13 @@ impl Home {
         self.write(&format!("project/{name}.fifo"), output);
     }
 
+    /// Waits until the server knows that a window shows a puppet. The title is drawn before that.
+    #[track_caller]
+    pub fn wait_shown(&self, name: &str, window: &Window) {
+        self.print(name, "on show\r\n");
+        window.wait_for("on show");
+    }
+
     /// Waits until a regular expression matches the session's screen.
     #[track_caller]
     pub fn wait_for(&self, name: &str, pattern: &str) {
