@@ -41,12 +41,16 @@ pub fn end_child(child: &mut Child) {
     }
 }
 
-/// The processes that have this variable with this value.
+/// The processes that have this variable with this value, which is a folder. Bubblewrap gets no
+/// variables, so it counts if it mounts something from there.
 pub fn with_variable(name: &str, value: &str) -> Vec<u32> {
     let mark = format!("{name}={value}\0");
     let has_mark = |pid: &u32| {
         let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        let command = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
         memchr::memmem::find(&environment, mark.as_bytes()).is_some()
+            || (command.starts_with(b"bwrap\0")
+                && memchr::memmem::find(&command, value.as_bytes()).is_some())
     };
     let entries = fs::read_dir("/proc").unwrap().flatten();
     let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
