@@ -144,8 +144,7 @@ pub fn patch_of_new_files(
         return Ok(Vec::new());
     }
     // To an index that holds only the intent to add them, they are new, and their filters apply.
-    let git_dir = git.run(&["rev-parse", "--absolute-git-dir"])?;
-    let index = git.path(&git_dir).join(format!("agents-index-{:016x}", fastrand::u64(..)));
+    let index = git.git_dir()?.join(format!("agents-index-{:016x}", fastrand::u64(..)));
     let scratch = git.with_index(index.clone());
     let add =
         ["add", "--intent-to-add", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"];

@@ -157,8 +157,7 @@ impl Cloning {
         }
         let hooks = source.hooks_folder();
         if !self.private {
-            settings
-                .push(Setting::new("core.hooksPath", names::to_text(hooks.as_os_str().as_bytes())));
+            settings.push(Setting::new("core.hooksPath", names::of_path(&hooks)));
             return settings;
         }
         for hook in COMMIT_HOOKS {
@@ -179,10 +178,7 @@ impl Cloning {
             return source.settings.iter().filter(is_remote).cloned().collect();
         }
         let mut settings = vec![
-            Setting::new(
-                "remote.origin.url",
-                names::to_text(source.git.dir.as_os_str().as_bytes()),
-            ),
+            Setting::new("remote.origin.url", names::of_path(&source.git.dir)),
             Setting::new("remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"),
         ];
         settings
@@ -213,7 +209,7 @@ impl Target<'_> {
 
     fn check_out(&self) -> Result<()> {
         // With its own folder, Git LFS would link to the source's objects, and so share them.
-        let folder = names::to_text(self.source.lfs_folder().as_os_str().as_bytes());
+        let folder = names::of_path(&self.source.lfs_folder());
         let reset = ["-c", &format!("lfs.storage={folder}"), "reset", "--quiet", "--hard"];
         self.git.clone().without_hooks().run(&reset)?;
         Ok(())

@@ -276,6 +276,11 @@ impl Git {
         self.commit("HEAD")?.context("the repository has no commit yet")
     }
 
+    /// Git's own folder for this checkout.
+    pub(super) fn git_dir(&self) -> Result<PathBuf> {
+        Ok(self.path(&self.run(&["rev-parse", "--absolute-git-dir"])?))
+    }
+
     /// The command that has stopped halfway, and waits to be continued.
     pub fn unfinished_command(&self) -> Result<Option<&'static str>> {
         const SIGNS: [(&str, &str); 7] = [
@@ -287,7 +292,7 @@ impl Git {
             ("REVERT_HEAD", "revert"),
             ("BISECT_LOG", "bisect"),
         ];
-        let git_dir = self.path(&self.run(&["rev-parse", "--absolute-git-dir"])?);
+        let git_dir = self.git_dir()?;
         Ok(SIGNS.iter().find(|(file, _)| git_dir.join(file).exists()).map(|(_, command)| *command))
     }
 

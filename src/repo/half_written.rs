@@ -6,9 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, ensure};
 
 use super::raw::{self, Difference};
-use super::{Git, names};
-
-const MAX_NAMED_FILES: usize = 20;
+use super::{Git, name_some, names};
 
 /// What a merge does to one file.
 struct Change {
@@ -46,7 +44,7 @@ impl Changes {
         for path in &changed {
             let change = &self.0[path];
             if !missing.contains(path) && !is_as_written(git, path, change) {
-                doubtful.push(path.as_str());
+                doubtful.push(path);
             } else if change.is_added {
                 git.run(&["clean", "--quiet", "--force", "--", path])?;
             } else {
@@ -55,8 +53,7 @@ impl Changes {
         }
         let restore = ["checkout-index", "--force", "--index", "-z", "--stdin"];
         git.feed(&restore, &names::to_list(to_restore))?;
-        doubtful.truncate(MAX_NAMED_FILES);
-        ensure!(doubtful.is_empty(), "it may have changed {}", doubtful.join(", "));
+        ensure!(doubtful.is_empty(), "it may have changed {}", name_some(doubtful));
         Ok(())
     }
 }

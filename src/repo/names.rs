@@ -3,6 +3,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
 
 /// Byte N stands as this character plus N.
 const FIRST_STAND_IN: u32 = 0x10_FF00;
@@ -27,6 +28,10 @@ pub fn to_text(bytes: &[u8]) -> String {
         text.extend(chunk.invalid().iter().copied().map(stand_in));
     }
     text
+}
+
+pub fn of_path(path: &Path) -> String {
+    to_text(path.as_os_str().as_encoded_bytes())
 }
 
 pub fn to_os(text: &str) -> OsString {

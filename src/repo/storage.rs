@@ -32,12 +32,9 @@ pub(super) struct ObjectFolders {
 
 impl Storage<'_> {
     pub fn of(git: &Git) -> Result<Storage<'_>> {
-        let folder = |flag| -> Result<PathBuf> {
-            Ok(names::to_os(&git.run(&["rev-parse", "--path-format=absolute", flag])?).into())
-        };
-        let git_dir = folder("--git-dir")?;
-        let common = folder("--git-common-dir")?;
-        Ok(Storage { git, git_dir, common, settings: settings::list(git)? })
+        let common =
+            git.path(&git.run(&["rev-parse", "--path-format=absolute", "--git-common-dir"])?);
+        Ok(Storage { git, git_dir: git.git_dir()?, common, settings: settings::list(git)? })
     }
 
     pub fn setting(&self, key: &str) -> Option<&Setting> {

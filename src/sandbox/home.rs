@@ -16,6 +16,8 @@ use crate::base::files::{self, private_dir};
 /// Where a sandbox sees the folders among the preferences. Below it each has its whole path on the
 /// host, so that a relative link in one leads to a place where its target can be mounted.
 pub(super) const PREFERENCES: &str = "/run/agents/preferences";
+/// How deep plugins lie in an agent's folders.
+const MAX_PLUGIN_DEPTH: usize = 6;
 const COPY_MODE: u32 = 0o600;
 
 /// Where a session's private home is on the host.
@@ -121,6 +123,15 @@ impl Run {
 
 fn mirrored(real: &Path) -> PathBuf {
     Path::new(PREFERENCES).join(real.strip_prefix("/").unwrap_or(real))
+}
+
+/// What lies in one of an agent's folders, without its plugins' repositories and packages.
+pub(super) fn entries_in(folder: PathBuf) -> impl Iterator<Item = walkdir::DirEntry> {
+    let walk = walkdir::WalkDir::new(folder).min_depth(1).max_depth(MAX_PLUGIN_DEPTH);
+    let is_of_interest = |entry: &walkdir::DirEntry| {
+        entry.file_name() != ".git" && entry.file_name() != "node_modules"
+    };
+    walk.into_iter().filter_entry(is_of_interest).flatten()
 }
 
 /// Opens a path from [`Run::host_path`]. A sandbox with a shared home can swap it for a FIFO.

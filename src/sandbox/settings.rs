@@ -9,7 +9,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::Run;
-use super::home::open_host_file;
+use super::home::{entries_in, open_host_file};
 use crate::base::{files, settings_file};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -20,8 +20,7 @@ const ENV_TABLE: &str = "env";
 
 /// The tables of hooks and of MCP servers.
 const SERVICE_TABLES: [&str; 4] = ["hooks", "mcp", "mcpServers", "mcp_servers"];
-/// How deep plugins lie in an agent's folders, and how many files there are looked at.
-const MAX_EXTENSION_DEPTH: usize = 6;
+/// How many files in an agent's folders are looked at.
 const MAX_EXTENSION_FILES: usize = 20_000;
 
 /// A hook's command, in JSON or in the front matter of a subagent or a skill.
@@ -76,14 +75,8 @@ impl Run {
     /// bring nothing in.
     pub(super) fn commands_of_extensions(&self) -> Vec<String> {
         let folders = self.needs.preferences.iter().filter_map(|name| self.host_path(name));
-        let walk = |folder| {
-            let all = walkdir::WalkDir::new(folder).min_depth(1).max_depth(MAX_EXTENSION_DEPTH);
-            all.into_iter().filter_entry(|entry| {
-                entry.file_name() != ".git" && entry.file_name() != "node_modules"
-            })
-        };
         let mut commands = Vec::new();
-        for entry in folders.flat_map(walk).flatten().take(MAX_EXTENSION_FILES) {
+        for entry in folders.flat_map(entries_in).take(MAX_EXTENSION_FILES) {
             let is_definition =
                 entry.depth() <= 2 && entry.path().extension() == Some("md".as_ref());
             if (is_definition || entry.file_name() == "hooks.json")

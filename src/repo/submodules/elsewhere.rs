@@ -1,7 +1,6 @@
 //! Finds a submodule's repository by its name, which stays when its folder moves or is emptied.
 
 use std::collections::BTreeMap;
-use std::os::unix::ffi::OsStrExt;
 
 use anyhow::Result;
 
@@ -49,7 +48,7 @@ impl Counterparts {
 
 /// By name, the repositories that `git submodule deinit` and `git rm` leave in git's own folder.
 pub fn put_away(git: &Git) -> Result<BTreeMap<String, Git>> {
-    let modules = git.path(&git.run(&["rev-parse", "--absolute-git-dir"])?).join("modules");
+    let modules = git.git_dir()?.join("modules");
     let mut found = BTreeMap::new();
     if !modules.canonicalize().is_ok_and(|real| real == modules && git.may_see(&real)) {
         return Ok(found);
@@ -64,7 +63,7 @@ pub fn put_away(git: &Git) -> Result<BTreeMap<String, Git>> {
             let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
             folders.extend(inner.map(|entry| entry.path()));
         } else if !in_use.contains(&folder) {
-            let name = names::to_text(folder.strip_prefix(&modules)?.as_os_str().as_bytes());
+            let name = names::of_path(folder.strip_prefix(&modules)?);
             found.insert(name, git.in_git_dir(folder));
         }
     }

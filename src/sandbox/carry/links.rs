@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 
 use super::Carrier;
 use crate::sandbox::exposed::join;
-use crate::sandbox::home::PREFERENCES;
+use crate::sandbox::home::{PREFERENCES, entries_in};
 use crate::sandbox::{Mount, bwrap};
 
 /// A link deeper in a folder than this came with a plugin, and was not made by the user.
 const MAX_OWN_LINK_DEPTH: usize = 3;
-const MAX_LINK_DEPTH: usize = 6;
 
 impl Carrier<'_> {
     /// Follows the links in the agent's folders, and names a setting that is a link which may not
@@ -47,11 +46,7 @@ impl Carrier<'_> {
     }
 
     fn follow_links_in(&mut self, folder: &Mount, is_users: bool) {
-        let walk = walkdir::WalkDir::new(&folder.source).min_depth(1).max_depth(MAX_LINK_DEPTH);
-        let is_of_interest = |entry: &walkdir::DirEntry| {
-            entry.file_name() != ".git" && entry.file_name() != "node_modules"
-        };
-        let entries = walk.into_iter().filter_entry(is_of_interest).flatten();
+        let entries = entries_in(folder.source.clone());
         for entry in entries.filter(walkdir::DirEntry::path_is_symlink) {
             let link = entry.path();
             let mut between = link.ancestors().skip(1).take(entry.depth() - 1);
