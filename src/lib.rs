@@ -1,5 +1,8 @@
 //! The inside of the `agents` binary. This library is internal and may change in any release.
 
+// `json!` goes one level deeper for each field, and a session has many.
+#![recursion_limit = "256"]
+
 pub mod agent;
 pub mod api;
 pub mod base;

@@ -90,6 +90,8 @@ pub struct Spec {
     pub worktree: super::own_worktree::Spec,
     /// A glob under `home` for the file that the agent needs in order to resume.
     transcript: String,
+    /// Where that file has the command that a dialog asks about.
+    pub open_calls: Option<super::dialog::OpenCalls>,
 }
 
 /// The arguments, with `id` for each `{id}`.
@@ -161,7 +163,7 @@ impl Spec {
         home.folder(if self.home.is_empty() { "~" } else { &self.home }, &self.home_variable)
     }
 
-    fn find_transcript(&self, id: &str, home: &ToolHome) -> Option<PathBuf> {
+    pub(super) fn find_transcript(&self, id: &str, home: &ToolHome) -> Option<PathBuf> {
         let mut candidates = vec![self.folder(home)];
         for part in self.transcript.replace("{id}", id).split('/') {
             candidates = if part.contains('*') {

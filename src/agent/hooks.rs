@@ -43,15 +43,28 @@ pub struct Event {
     pub state: Option<State>,
     /// Until this has come, the agent is still starting, however it looks.
     pub ready: bool,
+    /// The screen may go on looking idle for seconds after this has begun a turn.
+    pub screen_lags: bool,
     pub id: String,
     pub reason: String,
     pub activity: String,
     /// The folder that the agent works in.
     pub dir: String,
+    /// A command that it may ask about next.
+    pub command: String,
+    /// Its dialog has had an answer.
+    pub answered: bool,
+    /// An error of the turn. The next event that has a `state` and no error takes it back.
+    pub failure: String,
+}
+
+/// As it is, and so not safe to show.
+pub fn raw_text_at<'a>(payload: &'a Value, pointer: &str) -> Option<&'a str> {
+    payload.pointer(pointer)?.as_str()
 }
 
 pub fn text_at(payload: &Value, pointer: &str) -> Option<String> {
-    Some(printable(payload.pointer(pointer)?.as_str()?.trim(), MAX_TEXT_CHARS))
+    Some(printable(raw_text_at(payload, pointer)?.trim(), MAX_TEXT_CHARS))
 }
 
 impl Spec {

@@ -24,6 +24,7 @@ const MAX_SHEBANG_BYTES: usize = 256;
 pub struct Launch<'a> {
     /// The user's own arguments.
     pub args: &'a [String],
+    pub model: Option<&'a str>,
     pub session_dir: &'a Path,
     pub sandboxed: bool,
     pub prompt: FirstPrompt<'a>,
@@ -95,7 +96,7 @@ impl Agent {
             Ok(args) => argv.extend(args),
             Err(error) => warning = Some(format!("the session runs without its hooks: {error:#}")),
         }
-        argv.extend_from_slice(&self.args);
+        argv.extend(self.own_args(launch.model));
         if launch.sandboxed {
             argv.extend(self.sandbox_args(launch.args));
         }

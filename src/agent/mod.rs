@@ -6,10 +6,13 @@
 mod account;
 mod catalog;
 mod conversation;
+pub mod dialog;
 pub mod headless;
 mod hooks;
+mod input;
 mod launch;
 mod marks;
+mod model;
 pub mod openai;
 mod own_worktree;
 mod pattern;
@@ -21,6 +24,7 @@ mod trust;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::Deserialize;
 
@@ -28,10 +32,11 @@ use crate::conversation::readers::Reader;
 use crate::sandbox;
 pub use catalog::{Catalog, CatalogError};
 pub use conversation::{ConversationRef, ConversationStart};
+pub use input::{InputRules, Mention};
 pub use launch::{FirstPrompt, Invocation, Launch, OWN_PROGRAM, check_interpreter};
 pub use own_worktree::run_in;
 use pattern::Pattern;
-pub use rules::{Composer, ScreenView, State};
+pub use rules::{Composer, ScreenView, State, is_usage_limit};
 pub use seed::{SeedRequest, Seeded};
 pub use tracker::{Evidence, Progress, Tracker};
 pub use trust::Verdict;
@@ -53,6 +58,7 @@ pub struct Agent {
     env: BTreeMap<String, String>,
     /// The arguments that carry a first prompt.
     prompt: Vec<String>,
+    model: model::Spec,
     /// Matches its program's path, when it is typed into a shell. It is not inherited.
     recognize: Option<Pattern>,
     /// It looks busy while it starts.
@@ -74,7 +80,11 @@ pub struct Agent {
     hooks: hooks::Spec,
     pub trust: Option<trust::Spec>,
     rules: Vec<rules::Rule>,
+    dialogs: Vec<dialog::Form>,
+    /// Matches the screen after a turn that has ended in an error. Its first group says why.
+    failure: Option<Pattern>,
     composer: Option<rules::InputBox>,
+    pub input: Arc<InputRules>,
     pub sandbox: sandbox::Needs,
     /// A line of its file, or of a parent's, that was skipped.
     #[serde(skip)]

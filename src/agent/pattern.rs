@@ -42,8 +42,16 @@ impl Pattern {
         }
     }
 
+    fn regex(&self) -> Option<&Regex> {
+        self.compiled.get_or_init(|| self.compile()).as_ref()
+    }
+
     pub fn captures<'t>(&self, text: &'t str) -> Option<Captures<'t>> {
-        self.compiled.get_or_init(|| self.compile()).as_ref()?.captures(text)
+        self.regex()?.captures(text)
+    }
+
+    pub fn all_captures<'t>(&self, text: &'t str) -> Vec<Captures<'t>> {
+        self.regex().map(|regex| regex.captures_iter(text).collect()).unwrap_or_default()
     }
 
     pub fn is_match(&self, text: &str) -> bool {

@@ -41,11 +41,17 @@ impl<'a> ScreenView<'a> {
         ScreenView { title: terminal.title(), status: terminal.status(), frame, text }
     }
 
-    fn text(&self) -> &str {
+    pub(super) fn text(&self) -> &str {
         self.text.get_or_init(|| {
             let rows = self.frame.rows.iter().map(|row| &**row);
             normalize(&text::lines(rows, false, false))
         })
+    }
+
+    /// The text of its first columns.
+    pub(super) fn text_within(&self, cols: usize) -> String {
+        let rows: Vec<Row> = self.frame.rows.iter().map(|row| row.cropped(cols)).collect();
+        normalize(&text::lines(&rows, false, false))
     }
 }
 
@@ -91,9 +97,17 @@ impl Rule {
     }
 }
 
+/// Whether the reason for a block is a usage limit, which waits for time and not for an answer.
+pub fn is_usage_limit(reason: &str) -> bool {
+    reason.starts_with("usage limit")
+}
+
+pub(super) fn is_box_drawing(c: char) -> bool {
+    ('\u{2500}'..='\u{259f}').contains(&c)
+}
+
 /// The words of a text from the screen, without the box that may be drawn around them.
-fn one_line(text: &str) -> String {
-    let is_box_drawing = |c: char| ('\u{2500}'..='\u{259f}').contains(&c);
+pub(super) fn one_line(text: &str) -> String {
     let words = text.split(|c: char| c.is_whitespace() || is_box_drawing(c));
     let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
     printable(&words.join(" "), MAX_MESSAGE_CHARS)

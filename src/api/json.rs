@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Activity, Conversation, ServerInfo, Session, SessionEvent};
 use crate::base::clock;
 
-fn or_null(text: &str) -> Option<&str> {
+pub(super) fn or_null(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.is_empty())
 }
 
@@ -18,15 +18,23 @@ impl Session {
             "id": self.id,
             "number": self.number,
             "agent": self.agent,
+            "model": or_null(&self.model),
             "detected_agent": or_null(&self.detected_agent),
             "dir": self.dir,
+            "present_dir": or_null(&self.present_dir),
             "project": self.project,
             "branch": or_null(&self.branch),
             "state": self.state().name(),
             "reason": or_null(&self.reason),
+            "dialog": self.dialog.as_ref().map(super::Dialog::to_json),
+            "failed": self.has_failed_turn(),
             "activity": or_null(&self.activity),
+            "task": or_null(&self.task),
+            "last_answer": or_null(&self.last_answer),
             "unseen": self.unseen,
             "turns": self.turns,
+            "queued": self.queued,
+            "queue_paused": or_null(&self.queue_paused),
             "state_since": self.state_since,
             "created": self.created,
             "pid": self.pid,
@@ -35,15 +43,36 @@ impl Session {
             "cols": size.cols,
             "rows": size.rows,
             "conversation": or_null(&self.conversation),
+            "conversation_id": or_null(&self.conversation_id),
             "sandbox": place.sandbox,
             "network": place.network,
             "worktree": place.worktree,
             "refused_hosts": self.refused_hosts,
             "lines_added": self.lines_added,
             "lines_removed": self.lines_removed,
+            "branch_state": self.branch_state(),
+            "ahead": self.standing.as_ref().map(|standing| standing.ahead),
+            "behind": self.standing.as_ref().map(|standing| standing.behind),
+            "conflicts": self.standing.as_ref().map_or(&[][..], |standing| &standing.conflicts),
             "tokens": self.tokens,
             "headless": self.headless,
             "parent": or_null(&self.parent),
+        })
+    }
+}
+
+impl super::Dialog {
+    fn to_json(&self) -> Value {
+        json!({
+            "id": self.id,
+            "question": self.question,
+            "choices": self.choices,
+            "manual": self.manual,
+            "command": or_null(&self.command),
+            "whole": self.whole,
+            "permission": self.permission,
+            "can_allow": self.can_allow,
+            "can_deny": self.can_deny,
         })
     }
 }
@@ -74,6 +103,7 @@ impl Conversation {
             "messages": self.messages,
             "tokens": self.tokens,
             "native_id": self.native_id,
+            "snippet": self.snippet.as_ref().map(|snippet| &snippet.text),
         })
     }
 }

@@ -4,9 +4,14 @@ mod caller;
 mod connect;
 mod convert;
 mod errors;
+mod handoffs;
 mod json;
+mod launch;
 mod local;
 mod login;
+mod matches;
+mod queue;
+mod review;
 mod session;
 mod ssh;
 mod streams;
@@ -17,6 +22,7 @@ pub use errors::{
     detail_of, explain_failure, is_link_failure, was_declined_by_leaving_server, with_detail,
 };
 pub use generated::*;
+pub use launch::{create_session, require_launch_options};
 pub use session::age;
 pub use ssh::bridge;
 pub use streams::{read_rows, rest_of_turn, whole_turn};

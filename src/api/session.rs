@@ -1,5 +1,6 @@
 //! A session and its state, in the words that every client shows.
 
+use super::answer_request::Answer;
 use super::{Session, SessionRef, State};
 
 impl State {
@@ -42,7 +43,7 @@ impl Session {
     pub fn state_label(&self) -> String {
         match (self.state(), self.exit_code, self.signal) {
             (State::Blocked, ..) => "needs you".into(),
-            (State::Idle, ..) if self.has_failed_turn() => "failed".into(),
+            _ if self.has_failed_turn() => "failed".into(),
             (State::Idle, ..) if self.unseen => "done".into(),
             (State::Exited, Some(code), _) => format!("exited {code}"),
             (State::Exited, _, Some(signal)) => {
@@ -53,7 +54,8 @@ impl Session {
     }
 
     pub fn has_failed_turn(&self) -> bool {
-        self.headless && self.state() == State::Idle && !self.reason.is_empty()
+        // An older server gives only the reason.
+        self.failed || (self.headless && self.state() == State::Idle && !self.reason.is_empty())
     }
 
     /// The kind of its sandbox, if it has one.
@@ -62,9 +64,25 @@ impl Session {
         (kind != "none").then_some(kind)
     }
 
+    /// The folder to show for it. Only `dir` is one to start another session in.
+    pub fn shown_dir(&self) -> &str {
+        if self.present_dir.is_empty() { &self.dir } else { &self.present_dir }
+    }
+
     /// What it is asking, else what it is doing.
     pub fn summary(&self) -> &str {
         if self.reason.is_empty() { &self.activity } else { &self.reason }
+    }
+}
+
+impl Answer {
+    /// Says that the session of this name has taken the answer.
+    pub fn report(self, name: &str) -> String {
+        match self {
+            Answer::Allow(_) => format!("{name}: allowed once"),
+            Answer::Deny(_) => format!("{name}: denied"),
+            Answer::Choice(number) => format!("{name}: picked choice {number}"),
+        }
     }
 }
 

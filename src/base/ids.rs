@@ -58,6 +58,11 @@ string_id! {
     TurnId
 }
 
+string_id! {
+    /// Stands for a prompt while it is queued.
+    PromptId
+}
+
 impl SessionId {
     pub fn random() -> SessionId {
         uuid::Uuid::new_v4().to_string().into()

@@ -1,4 +1,9 @@
-//! Makes untrusted text safe to show.
+//! Makes text fit to show: untrusted text safe, and counts grammatical.
+
+use std::fmt::Display;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 /// A character that could start an escape sequence or reorder the text around it.
 pub fn is_unsafe(c: char) -> bool {
@@ -17,6 +22,29 @@ pub fn printable(text: &str, limit: usize) -> String {
     text.chars().take(limit).map(make_safe).collect()
 }
 
+/// Text without escape sequences, or any control character but line breaks and tabs.
+pub fn plain(text: &str) -> String {
+    static SEQUENCE: LazyLock<Regex> = LazyLock::new(|| {
+        let csi_or_osc = r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\))";
+        Regex::new(csi_or_osc).expect("a valid pattern")
+    });
+    SEQUENCE.replace_all(text, "").replace(|c| is_unsafe(c) && c != '\n' && c != '\t', "")
+}
+
+/// A number with its noun, which is given in the singular: `1 file`, `0 files`, `2 matches`.
+pub fn counted(count: impl Display, noun: &str) -> String {
+    let count = count.to_string();
+    if count == "1" {
+        return format!("1 {noun}");
+    }
+    let hisses = ["s", "x", "ch", "sh"].iter().any(|ending| noun.ends_with(ending));
+    match noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u'])) {
+        Some(stem) => format!("{count} {stem}ies"),
+        None if hisses => format!("{count} {noun}es"),
+        None => format!("{count} {noun}s"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -25,5 +53,13 @@ mod tests {
     fn controls_are_replaced_and_the_limit_counts_characters() {
         assert_eq!(printable("a\nb\x1b[2J\u{202e}", 99), "a b\u{fffd}[2J\u{fffd}");
         assert_eq!(printable("日本語", 2), "日本");
+    }
+
+    #[test]
+    fn only_one_of_a_thing_is_singular() {
+        let files = [0, 1, 2, 11].map(|count| counted(count, "more file"));
+        assert_eq!(files, ["0 more files", "1 more file", "2 more files", "11 more files"]);
+        let others = ["match", "reply", "key"].map(|noun| counted(2, noun));
+        assert_eq!(others, ["2 matches", "2 replies", "2 keys"]);
     }
 }

@@ -19,12 +19,12 @@ pub async fn run(link: &mut Link, ask: Ask) -> Result<ExitCode> {
         agent: ask.agent.unwrap_or_default(),
         dir: ask.dir.unwrap_or_default(),
         args: ask.args,
-        workplace: Some(ask.place.into()),
+        model: ask.model.unwrap_or_default(),
         caller: link.caller(),
-        ..Default::default()
+        ..ask.place.into()
     };
     let request = api::AskRequest {
-        session: Some(session),
+        session: Some(session.clone()),
         text: prompt_text(ask.text)?,
         // With the same id, asking again does not run the turn again.
         turn_id: uuid::Uuid::new_v4().to_string(),
@@ -33,6 +33,7 @@ pub async fn run(link: &mut Link, ask: Ask) -> Result<ExitCode> {
     };
     let deadline = Deadline::after(ask.timeout);
     let call = async |client: &mut api::Client| {
+        api::require_launch_options(client, &session).await?;
         let request = api::AskRequest { timeout_ms: deadline.millis_left(), ..request.clone() };
         api::whole_turn(client, request).await.map(Response::new)
     };

@@ -12,6 +12,7 @@ pub const MAX_QUICK_FAILURES: u32 = 100;
 pub const RETRY_PAUSE: Duration = Duration::from_millis(20);
 const QUICK_FAILURE: Duration = Duration::from_secs(1);
 
+#[derive(Clone)]
 pub struct Link {
     target: Target,
     pub connection: Connection,
@@ -54,6 +55,25 @@ impl Link {
             quick_failures = if is_quick { quick_failures + 1 } else { 0 };
             tokio::time::sleep(RETRY_PAUSE).await;
             self.reconnect().await?;
+        }
+    }
+
+    /// Makes a call again only if it surely was not carried out. `None` if the link broke, so that
+    /// nobody can tell.
+    pub async fn at_most_once<T>(
+        &mut self,
+        call: impl AsyncFn(&mut Client) -> Result<Response<T>, Status>,
+    ) -> Result<Option<T>> {
+        loop {
+            match call(&mut self.connection.client).await {
+                Err(status) if api::was_declined_by_leaving_server(&status) => {
+                    tokio::time::sleep(RETRY_PAUSE).await;
+                    self.reconnect().await?;
+                    self.server_info().await?;
+                }
+                Err(status) if api::is_link_failure(&status) => return Ok(None),
+                outcome => return Ok(Some(outcome?.into_inner())),
+            }
         }
     }
 

@@ -1,23 +1,29 @@
 //! The subcommands, and the entry points of our other processes.
 
+mod answer;
 mod args;
 mod ask;
 mod conversations;
 mod doctor;
 mod events;
 mod exit;
+mod help;
+mod last_answer;
 mod link;
 mod list;
 mod output;
+mod pickup;
+mod queue;
+mod review;
 mod send;
 mod server;
 mod sessions;
+mod usage;
+mod wait;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser};
 
 use crate::api::Target;
 use crate::config::Paths;
@@ -25,24 +31,8 @@ use crate::{agent, keeper, mcp, sandbox, ui};
 use args::{Cli, Command, SandboxSide, Server};
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
-    if let Err(mistake) = check_usage(&cli) {
-        mistake.exit();
-    }
+    let cli = usage::parse().unwrap_or_else(|mistake| mistake.exit());
     run(cli).unwrap_or_else(|error| exit::report(&error))
-}
-
-/// The rules of `agents -n NAME [PATH]`, which clap cannot express.
-fn check_usage(cli: &Cli) -> Result<(), clap::Error> {
-    if cli.command.is_some() && cli.name.is_some() {
-        let advice = "-n goes after the command, as in `agents new -n NAME`";
-        return Err(Cli::command().error(ErrorKind::ArgumentConflict, advice));
-    }
-    if let (None, Some(word)) = (&cli.name, &cli.path) {
-        let problem = format!("`{}` is not a command", word.escape_debug());
-        return Err(Cli::command().error(ErrorKind::InvalidSubcommand, problem));
-    }
-    Ok(())
 }
 
 fn run(cli: Cli) -> Result<ExitCode> {
@@ -90,6 +80,6 @@ fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 
 fn print_completions(shell: clap_complete::Shell) -> std::io::Result<()> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "agents", &mut script);
+    clap_complete::generate(shell, &mut help::command(), "agents", &mut script);
     output::print(&String::from_utf8_lossy(&script))
 }

@@ -41,7 +41,7 @@ pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> io:
     print(&align(rows))
 }
 
-fn align<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub fn align<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
     let clean = |row: [String; N]| row.map(|cell| printable(&cell, MAX_CELL_CHARS));
     let rows: Vec<[String; N]> = rows.into_iter().map(clean).collect();
     let widest = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);

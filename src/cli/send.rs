@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 
 use super::args::Prompt;
-use super::link::{Deadline, Link, RETRY_PAUSE};
-use super::{exit, output};
+use super::link::{Deadline, Link};
+use super::{exit, last_answer, output};
 use crate::api::{self, State};
 
 /// More than the server takes, so that it is the server that states the limit.
@@ -18,6 +18,7 @@ pub async fn run(link: &mut Link, prompt: Prompt) -> Result<ExitCode> {
         session: prompt.name.clone(),
         text: prompt_text(prompt.text)?,
         needs_turn: prompt.wait,
+        raw: prompt.raw,
         ..Default::default()
     };
     let deadline = Deadline::after(prompt.timeout);
@@ -30,6 +31,14 @@ pub async fn run(link: &mut Link, prompt: Prompt) -> Result<ExitCode> {
             output::warn(&format!("`{}` needs you: {}", session.name, session.reason));
             return Ok(exit::NEEDS_PERSON.into());
         }
+        if session.has_failed_turn() && session.turns == turn {
+            bail!("the turn of `{}` failed: {}", session.name, session.reason);
+        }
+        if prompt.reply {
+            last_answer::print(link, session.id, Some(turn)).await?;
+        }
+    } else if prompt.reply {
+        bail!("the prompt was delivered, but it began no turn, so there is no answer");
     }
     Ok(exit::SUCCESS.into())
 }
@@ -45,28 +54,16 @@ pub fn prompt_text(argument: String) -> Result<String> {
     Ok(text)
 }
 
-/// A prompt must not arrive twice, so it is sent again only if it surely has not arrived.
 async fn deliver(
     link: &mut Link,
     request: api::PromptRequest,
     deadline: Deadline,
 ) -> Result<api::Delivery> {
-    loop {
-        let request = api::PromptRequest {
-            timeout_ms: deadline.millis_left(),
-            caller: link.caller(),
-            ..request.clone()
-        };
-        match link.client().send_prompt(request).await {
-            Err(status) if api::was_declined_by_leaving_server(&status) => {
-                tokio::time::sleep(RETRY_PAUSE).await;
-                link.reconnect().await?;
-                link.server_info().await?;
-            }
-            Err(status) if api::is_link_failure(&status) => bail!(
-                "the server went away, so the prompt may not have arrived; look with `agents read`"
-            ),
-            outcome => return Ok(outcome?.into_inner()),
-        }
-    }
+    let request = api::PromptRequest { caller: link.caller(), ..request };
+    let sending = link.at_most_once(async |client| {
+        let timeout_ms = deadline.millis_left();
+        client.send_prompt(api::PromptRequest { timeout_ms, ..request.clone() }).await
+    });
+    let doubt = "the server went away, so the prompt may not have arrived; look with `agents read`";
+    sending.await?.context(doubt)
 }

@@ -5,10 +5,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use tonic::Response;
 
-use super::args::{Read, SessionCommand, Wait};
-use super::link::{Deadline, Link};
-use super::{ask, events, exit, list, output, send};
-use crate::api::integrate_request::Step;
+use super::args::{Read, SessionCommand};
+use super::link::Link;
+use super::{answer, ask, events, exit, last_answer, list, output, queue, review, send, wait};
 use crate::api::{self, Target};
 use crate::terminal::input::{Input, Key};
 use crate::terminal::text;
@@ -17,14 +16,18 @@ pub async fn run(target: Target, command: SessionCommand) -> Result<ExitCode> {
     let mut link = Link::open(target).await?;
     match command {
         SessionCommand::New(new) => {
-            let started = link.client().create_session(new.request(link.caller())).await?;
-            announce(started.into_inner())?;
+            let json = new.json;
+            let request = new.request(link.caller());
+            announce(api::create_session(&mut link.client(), request).await?, json)?;
         }
-        SessionCommand::Ls { json } => list::run(&mut link, json).await?,
+        SessionCommand::Ls { state, json } => list::run(&mut link, &state, json).await?,
+        SessionCommand::Send(prompt) if prompt.queue => queue::add(&mut link, prompt).await?,
+        SessionCommand::Queue(options) => queue::run(&mut link, options).await?,
         SessionCommand::Send(prompt) => return send::run(&mut link, prompt).await,
+        SessionCommand::Answer(args) => answer::run(&mut link, args).await?,
         SessionCommand::Keys { name, keys } => press(&link, name, keys).await?,
         SessionCommand::Read(options) => read(&mut link, options).await?,
-        SessionCommand::Wait(condition) => wait(&mut link, condition).await?,
+        SessionCommand::Wait(condition) => wait::run(&mut link, condition).await?,
         SessionCommand::Explain { name } => explain(&link, name).await?,
         SessionCommand::Stop { names } => {
             return Ok(for_each_name(names, async |name| stop(&link, name).await).await);
@@ -46,8 +49,11 @@ pub async fn run(target: Target, command: SessionCommand) -> Result<ExitCode> {
                 link.client().allow_host(api::AllowRequest { session: name, host }).await?;
             output::line(outcome.into_inner().message)?;
         }
-        SessionCommand::Merge { name } => integrate(&link, name, Step::Merge).await?,
-        SessionCommand::Push { name } => integrate(&link, name, Step::Push).await?,
+        SessionCommand::Diff { name, json } => review::diff(&link, name, json).await?,
+        SessionCommand::Merge { name, squash, message } => {
+            review::merge(&link, name, squash.then(|| message.unwrap_or_default())).await?;
+        }
+        SessionCommand::Push { name, pr } => review::push(&link, name, pr).await?,
         SessionCommand::Rename { old, new } => {
             link.client().rename_session(api::RenameRequest { session: old, name: new }).await?;
         }
@@ -57,10 +63,11 @@ pub async fn run(target: Target, command: SessionCommand) -> Result<ExitCode> {
     Ok(exit::SUCCESS.into())
 }
 
-/// Prints the name of a session that has just started.
-pub fn announce(started: api::Started) -> std::io::Result<()> {
+/// Prints a session that has just started: its name, or all of it as JSON.
+pub fn announce(started: api::Started, json: bool) -> std::io::Result<()> {
     output::warn_all(&started.warnings);
-    output::line(started.session.unwrap_or_default().name)
+    let session = started.session.unwrap_or_default();
+    if json { output::json(&session.to_json()) } else { output::line(session.name) }
 }
 
 /// One name that fails does not keep the others from their turn.
@@ -81,22 +88,14 @@ async fn press(link: &Link, session: String, keys: Vec<Key>) -> Result<()> {
 }
 
 async fn read(link: &mut Link, read: Read) -> Result<()> {
+    if read.last {
+        return last_answer::print(link, read.name, None).await;
+    }
     let request = api::ReadRequest { session: read.name, history: read.history, before: None };
     let rows = link
         .insist(async |client| api::read_rows(client, request.clone()).await.map(Response::new))
         .await?;
     Ok(output::print(&text::lines(&rows, read.join, read.ansi))?)
-}
-
-async fn wait(link: &mut Link, wait: Wait) -> Result<()> {
-    let request = api::WaitRequest {
-        session: wait.name,
-        states: wait.state.into_iter().map(i32::from).collect(),
-        text: wait.text.map(|pattern| pattern.to_string()).unwrap_or_default(),
-        ..Default::default()
-    };
-    link.wait_for(request, Deadline::after(wait.timeout)).await?;
-    Ok(())
 }
 
 async fn explain(link: &Link, session: String) -> Result<()> {
@@ -107,6 +106,9 @@ async fn explain(link: &Link, session: String) -> Result<()> {
         headline += &format!(": {}", session.reason);
     }
     output::line(headline)?;
+    if let Some(dialog) = session.dialog.filter(|dialog| !dialog.choices.is_empty()) {
+        output::print(&answer::describe(&dialog))?;
+    }
     let row = |evidence: api::Evidence| {
         let mark = if evidence.decisive { "→" } else { " " };
         [mark.into(), evidence.source, evidence.finding]
@@ -124,15 +126,4 @@ async fn restart(link: &Link, session: String, fresh: bool) -> Result<()> {
     let started = link.client().restart_session(request).await?.into_inner();
     output::warn_all(&started.warnings);
     Ok(())
-}
-
-async fn integrate(link: &Link, session: String, step: Step) -> Result<()> {
-    let request = api::IntegrateRequest {
-        session,
-        step: step.into(),
-        caller: link.caller(),
-        ..Default::default()
-    };
-    let outcome = link.client().integrate(request).await?.into_inner();
-    Ok(output::line(outcome.message)?)
 }

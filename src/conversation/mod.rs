@@ -6,6 +6,7 @@
 
 pub mod brief;
 mod database;
+mod entry;
 mod json;
 mod lines;
 mod model;
@@ -16,6 +17,7 @@ mod source;
 pub mod store;
 mod usage;
 
+pub use entry::{Entry, EntryKind};
 pub use model::{Block, Conversation, Message, Meta, Role, timestamp};
 use model::{IMAGE, SHELL_ESCAPE};
 pub use source::{FilePattern, Listing, Source, ToolHome, TranscriptFile, files_of};

@@ -1,6 +1,7 @@
 //! Why a call failed. Clients act on the variant, and show the message.
 
-use crate::repo::UnmergedWork;
+use crate::base::text::counted;
+use crate::repo::{Obstacle, UnmergedWork};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -10,6 +11,8 @@ pub enum Error {
     NoSuchSession(String),
     #[error("no session or conversation is named `{0}`; `agents history` lists them")]
     NoSuchConversation(String),
+    #[error("no queued prompt has the id `{0}`; it may have been delivered")]
+    NoSuchPrompt(String),
     #[error("cannot read {path}: {cause}")]
     NoSuchFile { path: String, cause: std::io::Error },
     #[error("session `{0}` was removed")]
@@ -37,12 +40,26 @@ pub enum Error {
     UnmergedWork { name: String, work: UnmergedWork },
     #[error("cannot tell what work `{name}` has; --discard deletes it all: {cause:#}")]
     UncountedWork { name: String, cause: anyhow::Error },
+    #[error(transparent)]
+    Obstacle(Obstacle),
     /// Nothing was typed.
     #[error("the prompt was not sent: `{name}` {why}")]
     PromptRefused { name: String, why: String },
-    /// The prompt may be in the agent's input box.
+    /// Nothing was typed, since the model would not get the text as it is.
+    #[error("the prompt was not sent: `{name}` {why}; `agents send --raw` types it anyway")]
+    PromptWouldChange { name: String, why: String },
+    #[error(
+        "the prompt was not sent: `{0}` took its first word for a command that it does not know; \
+         begin it with another word"
+    )]
+    UnknownCommand(String),
+    /// The prompt may be in the agent's input box, or an answer may have arrived.
     #[error("`{name}` {what}; look with `agents read`")]
-    PromptInterrupted { name: String, what: &'static str },
+    PromptInterrupted { name: String, what: String },
+    #[error("`{0}` shows no dialog")]
+    NoDialog(String),
+    #[error("nothing was answered: `{0}` no longer shows that dialog")]
+    DialogGone(String),
     #[error("timed out")]
     TimedOut,
     #[error("the server is leaving")]
@@ -66,6 +83,10 @@ impl Error {
 impl From<anyhow::Error> for Error {
     /// An error of the engine that has passed through a lower folder keeps its variant.
     fn from(error: anyhow::Error) -> Error {
+        let error = match error.downcast() {
+            Ok(obstacle) => return Error::Obstacle(obstacle),
+            Err(other) => other,
+        };
         error.downcast().unwrap_or_else(Error::Failed)
     }
 }
@@ -80,8 +101,4 @@ impl From<crate::config::InDoubt> for Error {
     fn from(error: crate::config::InDoubt) -> Error {
         Error::Failed(error.into())
     }
-}
-
-fn counted(count: usize, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }

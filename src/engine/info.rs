@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::agent;
 use crate::base::ids::{AgentName, SessionId};
 use crate::config::{Network, SandboxKind};
+use crate::conversation::store::Gist;
 use crate::keeper::protocol::Exit;
-use crate::repo::Project;
+use crate::repo::{Project, Standing};
 use crate::terminal::Size;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -46,11 +47,30 @@ impl From<agent::State> for State {
 }
 
 /// What others count for a session, and it only shows.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Figures {
     pub lines_added: u64,
     pub lines_removed: u64,
+    /// Of its worktree's branch.
+    pub standing: Option<Standing>,
     pub tokens: u64,
+}
+
+/// How a session's queue of prompts stands.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct QueueSummary {
+    pub count: usize,
+    /// The reason, if it is paused.
+    pub paused: Option<String>,
+    /// What else keeps the next prompt back, until a person sees to it.
+    pub obstacle: Option<String>,
+}
+
+impl QueueSummary {
+    /// A prompt will follow the present turn by itself.
+    pub fn is_moving(&self) -> bool {
+        self.count > 0 && self.paused.is_none() && self.obstacle.is_none()
+    }
 }
 
 /// `Session` in `assets/agents.proto` describes the fields.
@@ -61,12 +81,15 @@ pub struct SessionInfo {
     pub number: u32,
     /// `None` for a plain program.
     pub agent: Option<AgentName>,
+    pub model: Option<String>,
     pub detected_agent: Option<AgentName>,
     pub parent: Option<SessionId>,
     pub headless: bool,
     pub created: i64,
 
+    /// Where it began.
     pub dir: PathBuf,
+    pub present_dir: Option<PathBuf>,
     pub project: Project,
     pub sandbox: Option<(SandboxKind, Network)>,
     pub has_worktree: bool,
@@ -75,20 +98,28 @@ pub struct SessionInfo {
     pub state: State,
     pub state_since: i64,
     pub reason: String,
+    pub dialog: Option<agent::dialog::Dialog>,
+    pub failed: bool,
     pub activity: String,
     pub unseen: bool,
     pub turns: u64,
     pub conversation: String,
+    pub gist: Gist,
     pub pid: Option<u32>,
     pub exit: Exit,
     pub size: Size,
     pub figures: Figures,
+    pub queue: QueueSummary,
 }
 
 impl SessionInfo {
     /// The agent's name in lists and filters.
     pub fn agent_label(&self) -> &str {
         self.agent.as_ref().map_or("command", AgentName::as_str)
+    }
+
+    pub fn is_at_usage_limit(&self) -> bool {
+        self.state == State::Blocked && agent::is_usage_limit(&self.reason)
     }
 
     /// How a session that has ended did so, in words for people.

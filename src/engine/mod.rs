@@ -59,6 +59,8 @@ use launch::Launcher;
 pub use launch::workspace::WorkspaceRequest;
 use problems::Problems;
 use projects::Projects;
+pub use prompts::QueueStatus;
+use prompts::Queues;
 use registry::Registry;
 pub use session::try_replay;
 use settings::Settings;
@@ -69,6 +71,7 @@ use signals::Signals;
 use ssh_agents::SshAgents;
 pub use startup::check_stored_version;
 use store::intents::Intents;
+pub use store::review::{Comment, Review};
 use store::{PreferenceStore, Writer};
 use turns::Turns;
 pub use turns::{Activity, ActivityKind};
@@ -92,6 +95,7 @@ pub struct Engine {
     launcher: Launcher,
     capture: Capture,
     turns: Turns,
+    queues: Queues,
     session_context: Arc<session::Context>,
     registry: Registry,
 }

@@ -13,7 +13,7 @@ use super::keeper_link::{Holding, KeeperLink};
 use super::notifier::{Notifier, SessionJson};
 use super::processes::{self, Program};
 use super::projects::Exposure;
-use super::prompts::Queue;
+use super::prompts::{Queue, Queues};
 use super::session::{self, Seed};
 use super::store::record::Record;
 use super::store::{self, Preferences, Unusable};
@@ -105,6 +105,7 @@ impl Engine {
             files: files.clone(),
             problems: problems.clone(),
             answered: Arc::default(),
+            captured: Default::default(),
         };
         let turns = Turns {
             launcher: launcher.clone(),
@@ -141,6 +142,7 @@ impl Engine {
             launcher,
             capture,
             turns,
+            queues: Queues::default(),
             session_context,
         })
     }
@@ -176,11 +178,12 @@ impl Engine {
                 is_stored: true,
             };
             let handle = session::spawn(&self.session_context, seed);
-            self.list(&handle, self.read_queue(&handle.id));
             if record.status.lifecycle.is_stopping() {
                 being_stopped.push(handle.clone());
             }
+            // The turn that runs goes before those that are queued.
             self.turns.resume(&handle, record);
+            self.list(&handle, self.read_queue(&handle.id));
         }
         self.finish_stops(being_stopped);
     }

@@ -160,7 +160,12 @@ impl Tools {
             let preview = client.preview_conversation(self.as_agent(request)).await?.into_inner();
             return Ok(preview.text);
         }
-        let request = api::SearchRequest { query, limit: MAX_SEARCH_RESULTS, ..Default::default() };
+        let request = api::SearchRequest {
+            query,
+            limit: MAX_SEARCH_RESULTS,
+            snippets: true,
+            ..Default::default()
+        };
         let found = client.search_conversations(self.as_agent(request)).await?.into_inner();
         let found: Value = found.conversations.iter().map(api::Conversation::to_json).collect();
         Ok(found.to_string())

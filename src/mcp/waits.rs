@@ -53,6 +53,7 @@ impl Tools {
             text,
             timeout_ms: timeout_ms(patience.left().max(TIME_TO_BEGIN)),
             needs_turn: true,
+            raw: false,
             caller: Some(caller),
         };
         let delivery = match client.send_prompt(self.as_agent(request)).await {
@@ -132,6 +133,7 @@ impl Tools {
             "session": session.name,
             "state": session.state().name(),
             "reason": session.reason,
+            "failed": session.failed,
             "answer": null,
         });
         let asked = self.asked.lock().get(&session.id).cloned();
@@ -144,16 +146,27 @@ impl Tools {
                 report["denied"] = denied.into();
             }
         } else if session.state() != State::Blocked {
-            report["answer"] = self.last_reply(client, session.id).await.into();
+            report["answer"] = self.last_reply(client, session).await.into();
         }
         Ok(report.to_string())
     }
 
-    /// `None` if the session has no conversation that we can read.
-    async fn last_reply(&self, client: &mut Client, conversation: String) -> Option<String> {
-        let request = api::PreviewRequest { conversation, last_reply: true, ..Default::default() };
-        let preview = client.preview_conversation(self.as_agent(request)).await.ok()?;
-        Some(preview.into_inner().text)
+    /// `None` if its last turn has no answer that we can read.
+    async fn last_reply(&self, client: &mut Client, session: api::Session) -> Option<String> {
+        let conversation = session.id;
+        let request = api::LastAnswerRequest {
+            conversation: conversation.clone(),
+            turn: Some(session.turns),
+        };
+        let answer = match client.get_last_answer(self.as_agent(request)).await {
+            Err(status) if status.code() == Code::Unimplemented => {
+                let request =
+                    api::PreviewRequest { conversation, last_reply: true, ..Default::default() };
+                client.preview_conversation(self.as_agent(request)).await
+            }
+            answer => answer,
+        };
+        Some(answer.ok()?.into_inner().text)
     }
 
     async fn session(&self, name: &str) -> Result<api::Session, Failure> {

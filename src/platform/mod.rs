@@ -6,6 +6,7 @@ mod image;
 mod process;
 mod pty;
 mod service;
+mod shell;
 mod tree;
 
 pub use bounded::{Bounds, Finished, RunError, run_bounded};
@@ -24,4 +25,5 @@ pub use service::{
     become_service, daemonize, forget_variables, release_memory, set_interruptible, tune_allocator,
     umask, yield_to_others,
 };
+pub use shell::{is_interactive_shell, marked_shell, shell_folder};
 pub use tree::{Tree, end_trees, parent_names, wait_for_tree};

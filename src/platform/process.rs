@@ -90,6 +90,8 @@ pub(super) struct Stat {
     pub is_zombie: bool,
     pub parent: u32,
     pub session: u32,
+    /// The process group that has its terminal; -1 without a terminal.
+    pub foreground: i32,
     /// In ticks since boot. With the pid, it tells a process from any later one.
     pub started: u64,
 }
@@ -100,6 +102,7 @@ impl Stat {
         const STATE: usize = 3;
         const PARENT: usize = 4;
         const SESSION: usize = 6;
+        const FOREGROUND: usize = 8;
         const STARTED: usize = 22;
 
         let bytes = fs::read(format!("/proc/{pid}/stat")).ok()?;
@@ -110,6 +113,7 @@ impl Stat {
             is_zombie: field(STATE)? == "Z",
             parent: field(PARENT)?.parse().ok()?,
             session: field(SESSION)?.parse().ok()?,
+            foreground: field(FOREGROUND)?.parse().ok()?,
             started: field(STARTED)?.parse().ok()?,
         })
     }

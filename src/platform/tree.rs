@@ -117,7 +117,7 @@ fn find(trees: &[Tree]) -> Members {
 }
 
 /// All but this one.
-fn living_processes() -> impl Iterator<Item = (u32, Stat)> {
+pub(super) fn living_processes() -> impl Iterator<Item = (u32, Stat)> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     let pids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     pids.filter(|&pid| pid != std::process::id())

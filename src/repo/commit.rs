@@ -1,17 +1,25 @@
 //! Commits all that has changed in a checkout.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail, ensure};
 
 use super::submodules::{self, Ignored};
-use super::{Git, name_some};
+use super::{Git, Obstacle, changes, name_some};
 
 /// Submodules get a commit of their own first, with the same message.
 pub fn commit_all(git: &Git, message: &str) -> Result<()> {
-    let conflicts = git.paths(&["diff-files", "--name-only", "-z", "--diff-filter=U"])?;
+    let mut conflicts = conflicts_since(git, "HEAD")?;
+    if !conflicts.is_empty() && git.commit("MERGE_HEAD")?.is_some() {
+        // The branch that is being merged in may have a file about markers.
+        conflicts = &conflicts & &conflicts_since(git, "MERGE_HEAD")?;
+    }
     ensure!(
         conflicts.is_empty(),
-        "there are conflicts in {}; have the agent resolve them first",
-        name_some(&conflicts)
+        Obstacle::Conflict(format!(
+            "there are conflicts in {}; have the agent resolve them first",
+            name_some(&conflicts)
+        ))
     );
     if let Some(folder) = submodules::stray_folders(git)?.first() {
         bail!(
@@ -44,4 +52,10 @@ pub fn commit_all(git: &Git, message: &str) -> Result<()> {
     }
     git.feed(&["commit", "--quiet", "--file=-"], message.as_bytes())?;
     Ok(())
+}
+
+fn conflicts_since(git: &Git, base: &str) -> Result<BTreeSet<String>> {
+    let base = git.commit(base)?.unwrap_or_default();
+    let changes = changes::list(git, &base, &[])?.into_iter();
+    Ok(changes.filter(|change| change.conflict).map(|change| change.path).collect())
 }

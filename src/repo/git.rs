@@ -6,7 +6,8 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use tokio_util::sync::CancellationToken;
@@ -27,6 +28,11 @@ const TIME_LIMIT: Duration = Duration::from_secs(2 * 60);
 const SLOW_TIME_LIMIT: Duration = Duration::from_secs(20 * 60);
 const SLOW_COMMANDS: &str =
     "add am apply checkout commit fetch index-pack lfs merge pack-objects push reset worktree";
+/// An editor's or a prompt's `git status` locks the index for a moment, and git does not wait.
+const INDEX_LOCK_WAIT: Duration = Duration::from_secs(2);
+const INDEX_LOCK_PAUSE: Duration = Duration::from_millis(50);
+/// They have changed nothing if they find the index locked. `am` and `merge` may have.
+const REPEATABLE_COMMANDS: &str = "add apply checkout checkout-index commit reset update-index";
 /// Those that we give the names of files. No other gets `--literal-pathspecs`, since a hook would
 /// inherit it, and its own patterns would match nothing.
 const COMMANDS_WITH_PATHS: &str = "add clean diff ls-files ls-tree status";
@@ -205,6 +211,18 @@ impl Git {
 
     /// Fails only if git did not get to its own end, whatever its exit status.
     pub(super) fn finish(&self, args: &[&str], input: &[u8], limit: u64) -> Result<Finished> {
+        let deadline = Instant::now() + INDEX_LOCK_WAIT;
+        loop {
+            let finished = self.finish_once(args, input, limit)?;
+            let may_repeat = is_among(args, REPEATABLE_COMMANDS) && Instant::now() < deadline;
+            if !may_repeat || !found_index_locked(&finished) {
+                return Ok(finished);
+            }
+            thread::sleep(INDEX_LOCK_PAUSE);
+        }
+    }
+
+    fn finish_once(&self, args: &[&str], input: &[u8], limit: u64) -> Result<Finished> {
         let bounds = Bounds {
             time: if is_among(args, SLOW_COMMANDS) { SLOW_TIME_LIMIT } else { TIME_LIMIT },
             output: limit,
@@ -217,6 +235,18 @@ impl Git {
             };
             anyhow!(error).context(what)
         })
+    }
+
+    /// Runs a program that calls git itself, such as `gh`. It is never confined.
+    pub(super) fn run_tool(&self, program: &str, args: &[String]) -> Result<Finished> {
+        ensure!(!self.is_confined(), "{program} does not run where a sandbox could write");
+        let mut tool = self.env.command(program);
+        for name in UNWANTED_VARIABLES.split_whitespace() {
+            tool.env_remove(name);
+        }
+        tool.args(args).env("GIT_TERMINAL_PROMPT", "0").env("NO_COLOR", "1").current_dir(&self.dir);
+        let bounds = Bounds { time: TIME_LIMIT, output: MAX_OUTPUT, cancel: self.cancel.as_ref() };
+        platform::run_bounded(&mut tool, &[], bounds).context(program.to_owned())
     }
 
     /// At most `limit` bytes of its output. If there is more, git is ended and one byte more is
@@ -351,6 +381,11 @@ fn subcommand<'a>(args: &[&'a str]) -> &'a str {
 
 fn is_among(args: &[&str], commands: &str) -> bool {
     commands.split_whitespace().any(|command| command == subcommand(args))
+}
+
+/// Git names the lock's file in every language.
+fn found_index_locked(finished: &Finished) -> bool {
+    !finished.status.success() && String::from_utf8_lossy(&finished.stderr).contains("index.lock")
 }
 
 /// A failure in git's own words.

@@ -31,6 +31,12 @@ impl Project {
         Project { root: dir.into(), checkout: dir.into(), ..Project::default() }
     }
 
+    /// The folder of git's that all the repository's checkouts share.
+    pub(super) fn common_dir(&self) -> Option<PathBuf> {
+        let git_dir = self.git_dir.as_ref()?;
+        Some(linked_common_dir(git_dir).unwrap_or_else(|| git_dir.clone()))
+    }
+
     /// `None` unless `checkout` is the top of one.
     pub(super) fn at(checkout: &Path) -> Option<Project> {
         let git_dir = linked_git_dir(checkout).unwrap_or_else(|| checkout.join(".git"));
@@ -52,9 +58,13 @@ fn linked_git_dir(checkout: &Path) -> Option<PathBuf> {
     checkout.join(line.strip_prefix("gitdir: ")?).canonicalize().ok()
 }
 
+fn linked_common_dir(git_dir: &Path) -> Option<PathBuf> {
+    git_dir.join(first_line(git_dir, "commondir")?).canonicalize().ok()
+}
+
 /// Of the repository that a linked worktree belongs to. A bare repository is its own.
 fn main_folder(git_dir: &Path) -> Option<PathBuf> {
-    let common = git_dir.join(first_line(git_dir, "commondir")?).canonicalize().ok()?;
+    let common = linked_common_dir(git_dir)?;
     if common.ends_with(".git") { common.parent().map(PathBuf::from) } else { Some(common) }
 }
 

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::storage::Storage;
 use super::submodules::{self, Counterparts, Names};
-use super::{Git, Worktree};
+use super::{Git, Worktree, fork};
 
 pub struct Pushed {
     pub remote: String,
@@ -20,14 +20,20 @@ struct Push<'a> {
 }
 
 impl Worktree {
-    /// Pushes a commit from [`Self::collect`] as the worktree's branch.
-    pub fn push(&self, main: &Git, commit: &str) -> Result<Pushed> {
+    /// What uses the network cannot be confined.
+    pub(super) fn require_trusted(&self, main: &Git) -> Result<()> {
         ensure!(
             !main.is_confined(),
             "a sandbox could write the main repository's settings, so check them and push {} \
              yourself",
             self.branch
         );
+        Ok(())
+    }
+
+    /// Pushes a commit from [`Self::collect`] as the worktree's branch.
+    pub fn push(&self, main: &Git, commit: &str) -> Result<Pushed> {
+        self.require_trusted(main)?;
         let distrusts_hooks = self.private && self.was_merged(main)?;
         let mut push = Push { branch: &self.branch, distrusts_hooks, submodules: Vec::new() };
         let remote = push.commit(main, commit, "")?;
@@ -36,12 +42,12 @@ impl Worktree {
 
     /// Whether the main checkout has any commit that was collected from a private clone.
     fn was_merged(&self, main: &Git) -> Result<bool> {
-        let tips = main.run(&["rev-list", "--walk-reflogs", &self.reference(), "--"])?;
-        let mut tips: Vec<&str> = tips.lines().collect();
-        // The oldest is where the branch began.
-        tips.pop();
-        for tip in tips {
-            if main.holds(&["merge-base", "--is-ancestor", tip, "HEAD"])? {
+        let tips = self.collected(main)?;
+        let Some(oldest) = tips.last() else { return Ok(false) };
+        let squashes = fork::squashes(main, "HEAD", oldest)?;
+        for tip in &tips {
+            let is_squashed = squashes.iter().any(|(_, last)| last == tip);
+            if is_squashed || main.holds(&["merge-base", "--is-ancestor", tip, "HEAD"])? {
                 return Ok(true);
             }
         }
@@ -112,7 +118,7 @@ impl Push<'_> {
     }
 }
 
-fn choose_remote(storage: &Storage) -> Result<String> {
+pub(super) fn choose_remote(storage: &Storage) -> Result<String> {
     let preferred =
         storage.setting("remote.pushdefault").map_or("origin", |setting| &setting.value);
     let remotes = storage.git.run(&["remote"])?;

@@ -9,9 +9,12 @@ pub(super) const GITLINK: &str = "160000";
 const ABSENT: &str = "000000";
 pub(super) const OPTIONS: [&str; 5] =
     ["--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=none"];
+/// Overrules `--no-renames`, if it comes later.
+pub(super) const FIND_RENAMES: [&str; 2] = ["--find-renames", "-l1000"];
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Difference {
+    /// The new one, if it was renamed.
     pub path: String,
     pub old: Side,
     pub new: Side,
@@ -28,6 +31,11 @@ impl Side {
         self.mode != ABSENT
     }
 
+    /// The content, unless it is absent or a submodule.
+    pub fn blob(&self) -> Option<&str> {
+        (self.exists() && self.mode != GITLINK).then_some(&self.hash)
+    }
+
     /// The commit, if it is a submodule.
     pub fn pointer(&self) -> Option<&str> {
         (self.mode == GITLINK).then_some(&self.hash)
@@ -37,9 +45,10 @@ impl Side {
 /// Returns the differences, and the fields of any other format that follows them.
 pub(super) fn parse(mut fields: &[String]) -> (Vec<Difference>, &[String]) {
     let mut differences = Vec::new();
-    while let [summary, path, rest @ ..] = fields
+    while let [summary, paths @ ..] = fields
         && let Some(summary) = summary.strip_prefix(':')
-        && let [old_mode, new_mode, old, new, _] = summary.split(' ').collect::<Vec<_>>()[..]
+        && let [old_mode, new_mode, old, new, kind] = summary.split(' ').collect::<Vec<_>>()[..]
+        && let Some([path, rest @ ..]) = paths.get(usize::from(kind.starts_with('R'))..)
     {
         let side = |mode: &str, hash: &str| Side { mode: mode.into(), hash: hash.into() };
         let difference =

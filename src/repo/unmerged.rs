@@ -1,7 +1,10 @@
 //! Counts the work that would go with a worktree.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
+use super::fork::Fork;
 use super::submodules::{self, Counterparts, Ignored, Names};
 use super::{Git, Worktree};
 
@@ -11,7 +14,8 @@ const WORK_OF_A_CLONE: [&str; 4] = ["HEAD", "--branches", "--tags", "refs/stash"
 /// What removing a worktree would destroy.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct UnmergedWork {
-    /// Those that no other branch or tag of the main repository has. Submodules count too.
+    /// Those that no other branch or tag of the main repository has, not even in a squash.
+    /// Submodules count too.
     pub commits: usize,
     /// Those that are changed or untracked.
     pub files: usize,
@@ -26,18 +30,38 @@ impl Worktree {
             main.run(&[&list[..], &["refs/heads", "refs/remotes", "refs/tags"]].concat())?;
         let (ours, others): (Vec<_>, Vec<_>) = (listed.lines())
             .filter_map(|line| line.split_once(' '))
-            .partition(|(_, name)| *name == reference);
+            .partition(|(_, name)| *name == reference && !self.keeps_branch());
         let mut tips: Vec<&str> = ours.into_iter().map(|(hash, _)| hash).collect();
-        let kept: Vec<String> = others.into_iter().map(|(hash, _)| hash.into()).collect();
+        let mut kept: Vec<String> = others.into_iter().map(|(hash, _)| hash.into()).collect();
         if !self.dir.exists() {
+            kept.extend(self.squashed(main, main, tips.first().copied())?);
             return Ok(UnmergedWork { commits: count_new(main, &tips, &kept)?, files: 0 });
         }
         self.require_checkout()?;
+        kept.extend(self.squashed(main, own, own.commit("HEAD")?.as_deref())?);
         tips.extend(if self.private { &WORK_OF_A_CLONE[..] } else { &["HEAD"] });
         Ok(UnmergedWork {
             commits: count_new(own, &tips, &kept)? + unmerged_in_submodules(Some(main), own)?,
             files: submodules::uncommitted(own, Ignored::Count)?.len(),
         })
+    }
+
+    /// The commits up to `head` whose work a branch of the user's has in other commits.
+    fn squashed(&self, main: &Git, own: &Git, head: Option<&str>) -> Result<Vec<String>> {
+        let Some(head) = head else { return Ok(Vec::new()) };
+        let mut targets = BTreeSet::from_iter(self.origins(main)?);
+        targets.extend(main.commit("HEAD")?);
+        // The branch itself is about to go, and a detached commit is kept by nothing.
+        let has_branch = |target: &String| {
+            let holders = ["for-each-ref", "--format=%(refname)", "--points-at", target];
+            main.run(&holders).is_ok_and(|all| all.lines().any(|name| name != self.reference()))
+        };
+        let mut squashed = Vec::new();
+        for target in targets.into_iter().filter(has_branch) {
+            // What cannot be compared counts as unmerged.
+            squashed.extend(Fork::taken(own, head, &target).unwrap_or_default());
+        }
+        Ok(squashed)
     }
 }
 

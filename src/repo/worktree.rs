@@ -8,8 +8,9 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::clone::Cloning;
+use super::start::{Source, Start};
 use super::submodules::{self, Ignored};
-use super::{Git, Needs, Project, names, transfer};
+use super::{Git, Needs, Obstacle, Project, names, transfer};
 use crate::base::files::{self, remove_tree};
 use crate::sandbox::Mount;
 
@@ -22,25 +23,44 @@ pub struct Worktree {
     /// A clone that shares only objects, read-only. A sandbox gets this, so that it cannot write
     /// the main repository.
     pub private: bool,
-    /// The branch that it was made from and that branch's upstream, as whole references.
+    /// What its work is measured against: as a rule the branch that it was made from and that
+    /// branch's upstream, as whole references.
     #[serde(default)]
-    from: Vec<String>,
+    pub(super) from: Vec<String>,
+    /// Set if the user chose one.
+    #[serde(default)]
+    base: Option<Base>,
+    /// Where the branch stood, if the user had it before.
+    #[serde(default)]
+    found_at: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Base {
+    /// As the user wrote it.
+    name: String,
+    /// The last one that it shared with the branch when the worktree was made.
+    commit: String,
 }
 
 impl Worktree {
-    /// Chooses a free branch, and changes nothing. `dir` must be alone in its parent folder.
-    pub fn plan(main: &Git, dir: PathBuf, name: &str, private: bool) -> Result<Worktree> {
-        let has_commit = Project::at(&main.dir).is_some() && main.commit("HEAD")?.is_some();
-        ensure!(has_commit, "a worktree needs a git repository with a commit");
-        let taken = main.run(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])?;
-        let branch = free_branch(&taken.lines().collect::<Vec<_>>(), name);
-        let mut from = Vec::new();
-        if let Some(current) = main.branch()? {
-            let both =
-                main.run(&["for-each-ref", "--format=%(refname)%0a%(upstream)", &current])?;
-            from.extend(both.lines().map(String::from));
+    /// Changes nothing. `dir` must be alone in its parent folder.
+    pub fn plan(main: &Git, dir: PathBuf, start: &Start, private: bool) -> Worktree {
+        let with_commit = |name| Base { name, commit: start.fork_point.clone() };
+        Worktree {
+            main: main.dir.clone(),
+            dir,
+            branch: start.branch.clone(),
+            private,
+            from: start.from.clone(),
+            base: start.base.clone().map(with_commit),
+            found_at: (start.source == Source::Existing).then(|| start.commit.clone()),
         }
-        Ok(Worktree { main: main.dir.clone(), dir, branch, private, from })
+    }
+
+    /// The branch is the user's own, and stays when the worktree goes.
+    pub fn keeps_branch(&self) -> bool {
+        self.found_at.is_some()
     }
 
     /// The folder that holds the checkout, and goes with it.
@@ -54,12 +74,19 @@ impl Worktree {
 
     /// Makes the branch and the checkout. After a failure, [`Self::remove`] takes back what exists.
     /// Returns what a sandbox in it needs.
-    pub fn create(&self, main: &Git) -> Result<Needs> {
+    pub fn create(&self, main: &Git, start: &Start) -> Result<Needs> {
         files::private_dir(self.folder())?;
         let main = main.with_mount(Mount::same(self.folder(), true));
-        // For a private clone, this branch keeps the objects that they share from being pruned.
-        main.run(&["branch", "--no-track", "--create-reflog", &self.branch, &main.head()?])?;
         let mut cloning = Cloning { private: self.private, needs: Needs::default() };
+        // For a private clone, this branch keeps the objects that they share from being pruned.
+        if !self.keeps_branch() {
+            main.run(&["branch", "--no-track", "--create-reflog", &self.branch, &start.commit])?;
+        }
+        if let Source::Remote(upstream) = &start.source
+            && let Err(error) = main.run(&["branch", "--set-upstream-to", upstream, &self.branch])
+        {
+            cloning.needs.warnings.push(format!("{} has no upstream: {error:#}", self.branch));
+        }
         if self.private {
             fs::create_dir(&self.dir)?;
             cloning.outermost(&main, self.dir.clone(), &self.branch)?;
@@ -96,14 +123,23 @@ impl Worktree {
 
     /// The last commit that it shares with where it came from. `began` is the one that it began on.
     pub fn merge_base(&self, main: &Git, own: &Git, began: &str) -> Result<String> {
-        let mut args = vec!["rev-list", "--no-walk", "--ignore-missing"];
-        args.extend(self.from.iter().map(String::as_str));
-        args.extend(self.from.is_empty().then_some("HEAD"));
-        args.push("--");
-        let tips = main.run(&args)?;
-        let mut args = vec!["merge-base", "HEAD", began];
-        args.extend(tips.lines());
-        Ok(own.answer(&args)?.unwrap_or(began.into()))
+        super::standing::last_shared(own, "HEAD", began, &self.origins(main)?)
+    }
+
+    /// Refuses a merge into the main checkout that would bring more than the diff shows: commits
+    /// of a base that the checkout's branch, `target`, lacks.
+    pub(super) fn check_target(&self, main: &Git, own: &Git, target: &str) -> Result<()> {
+        let Some(Base { name, commit }) = &self.base else { return Ok(()) };
+        let shared = self.merge_base(main, own, commit)?;
+        let is_in = |tip| main.holds(&["merge-base", "--is-ancestor", &shared, tip]);
+        ensure!(
+            is_in("HEAD")? || is_in("HEAD@{upstream}")?,
+            "{} is based on {name}, which has commits that {target} lacks and the diff does not \
+             show; nothing was merged. Check out {name} in {} first, or push the branch",
+            self.branch,
+            self.main.display()
+        );
+        Ok(())
     }
 
     /// Copies files that git does not carry, such as `.env`.
@@ -127,6 +163,10 @@ impl Worktree {
         let target = self.dir.join(name);
         let mut way_there = target.ancestors().take_while(|part| *part != self.dir);
         ensure!(!way_there.any(Path::is_symlink), "cannot copy {path} through a link");
+        // Another branch may track a file that the main checkout does not.
+        if target.exists() {
+            return Ok(());
+        }
         fs::create_dir_all(target.parent().unwrap_or(&self.dir))?;
         let mode = source.metadata()?.permissions().mode();
         let mut copy = fs::File::options().write(true).create_new(true).mode(mode).open(target)?;
@@ -140,22 +180,50 @@ impl Worktree {
         self.require_checkout()?;
         let head = own.head()?;
         if let Some(command) = own.unfinished_command()? {
-            bail!(
+            bail!(Obstacle::Conflict(format!(
                 "its worktree is in the middle of `git {command}`; have the agent finish that first"
-            );
+            )));
         }
         let files = submodules::uncommitted(own, Ignored::Skip)?.len();
-        ensure!(
-            files == 0,
-            "its work is not committed (changed or untracked files: {files}); commit it first"
-        );
+        ensure!(files == 0, Obstacle::Uncommitted { files });
         transfer::commits(own, main, &[&head], "")?;
         let reference = self.reference();
         if self.private && !main.holds(&["merge-base", "--is-ancestor", &head, &reference])? {
             self.check_branch_is_its_own(main, own)?;
-            main.run(&["branch", "--force", "--no-track", &self.branch, &head])?;
+            self.check_users_commits_stay(main, own, &head)?;
+            main.run(&["branch", "--force", "--no-track", "--create-reflog", &self.branch, &head])?;
         }
         Ok(head)
+    }
+
+    /// The commits that [`Self::collect`] has put on the branch.
+    pub(super) fn collected(&self, main: &Git) -> Result<Vec<String>> {
+        let tips = main.run(&["rev-list", "--walk-reflogs", &self.reference(), "--"])?;
+        let mut tips: Vec<String> = tips.lines().map(String::from).collect();
+        // The newest comes first, so the last is where a new branch began.
+        let count = match &self.found_at {
+            Some(found_at) => tips.iter().rposition(|tip| tip == found_at).unwrap_or(tips.len()),
+            None => tips.len().saturating_sub(1),
+        };
+        tips.truncate(count);
+        Ok(tips)
+    }
+
+    /// A sandbox may add to a branch of the user's, but not rewrite what was on it.
+    fn check_users_commits_stay(&self, main: &Git, own: &Git, head: &str) -> Result<()> {
+        let Some(found_at) = &self.found_at else { return Ok(()) };
+        let Some(tip) = main.commit(&self.reference())? else { return Ok(()) };
+        let is_in = |tip| main.holds(&["merge-base", "--is-ancestor", found_at, tip]);
+        // The user may have rewritten it too.
+        if is_in(head)? || !is_in(&tip)? {
+            return Ok(());
+        }
+        let branch = &self.branch;
+        let name_there = self.offer(own, branch, &tip)?;
+        bail!(
+            "its clone has dropped or rewritten commits that {branch} had before. Ask the agent \
+             to merge {name_there} first"
+        )
     }
 
     /// The user may have committed on the main repository's branch of a private clone.
@@ -184,7 +252,7 @@ impl Worktree {
         Ok(format!("origin/{branch}"))
     }
 
-    /// Deletes the checkout and the branch, or as much of them as exists.
+    /// Deletes the checkout and a branch that was made for it, or as much of them as exists.
     pub fn remove(&self, main: &Git) -> Result<()> {
         let main = main.uncancellable();
         let folder = self.folder();
@@ -207,33 +275,9 @@ impl Worktree {
             .or_else(retry)
             .or_else(retry)
             .with_context(|| format!("cannot delete {}", folder.display()))?;
-        try_git(&main, &["branch", "-D", &self.branch]);
-        Ok(())
-    }
-}
-
-/// Git keeps branches as files, so none can have the name of a folder of others.
-fn free_branch(taken: &[&str], name: &str) -> String {
-    let separator = if taken.contains(&"agents") { '-' } else { '/' };
-    let stem = format!("agents{separator}{}", super::slug(name));
-    let mut branch = stem.clone();
-    for number in 2.. {
-        if !taken.iter().any(|other| Path::new(other).starts_with(&branch)) {
-            break;
+        if !self.keeps_branch() {
+            try_git(&main, &["branch", "-D", &self.branch]);
         }
-        branch = format!("{stem}-{number}");
-    }
-    branch
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_free_branch_is_neither_a_file_nor_a_folder_of_git() {
-        assert_eq!(free_branch(&["main", "agents/fixed"], "fix"), "agents/fix");
-        assert_eq!(free_branch(&["agents/fix", "agents/fix-2/old"], "fix"), "agents/fix-3");
-        assert_eq!(free_branch(&["agents", "agents-fix"], "fix"), "agents-fix-2");
+        Ok(())
     }
 }

@@ -83,7 +83,10 @@ fn command(job: &Job, program: &str) -> Command {
 fn supervise(job: &Job) -> Result<ExitCode> {
     let mut signals = Signals::new([SIGCHLD, SIGINT, SIGQUIT].iter().chain(&PASSED_ON))?;
     let (program, args) = job.argv.split_first().context("there is no command")?;
+    let dir = job.start_in.as_ref().filter(|dir| dir.is_dir()).unwrap_or(&job.dir);
     let child = command(job, program)
+        .current_dir(dir)
+        .env("PWD", dir)
         .args(args)
         .spawn()
         .with_context(|| format!("cannot run `{program}` in the sandbox"))?

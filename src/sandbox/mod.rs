@@ -116,6 +116,9 @@ pub struct Job {
     pub argv: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub dir: PathBuf,
+    /// Where the program starts, if not in `dir`. Only the inside of the sandbox may go by this.
+    #[serde(default)]
+    pub start_in: Option<PathBuf>,
     /// Its way to the network is our proxy.
     pub proxied: bool,
     /// Folders of the home that are to show a read-only mount, each with that mount.

@@ -4,6 +4,7 @@ use tonic::{Code, Status};
 
 use crate::api::{self, error_detail::Kind};
 use crate::engine::Error;
+use crate::repo::Obstacle;
 
 impl From<Error> for Status {
     fn from(error: Error) -> Status {
@@ -13,6 +14,18 @@ impl From<Error> for Status {
                 api::UnmergedWork { commits: work.commits as u64, files: work.files as u64 }
             }
             Error::UncountedWork { .. } => api::UnmergedWork::default(),
+            Error::NoDialog(_) | Error::DialogGone(_) => {
+                return api::with_detail(status, Kind::DialogGone(api::Empty {}));
+            }
+            Error::PromptWouldChange { why, .. } => {
+                return api::with_detail(status, Kind::PromptWouldChange(why));
+            }
+            Error::Obstacle(Obstacle::Uncommitted { files }) => {
+                return api::with_detail(status, Kind::UncommittedFiles(files as u64));
+            }
+            Error::Obstacle(Obstacle::Conflict(_)) => {
+                return api::with_detail(status, Kind::Conflict(api::Empty {}));
+            }
             _ => return status,
         };
         api::with_detail(status, Kind::UnmergedWork(work))
@@ -24,6 +37,7 @@ fn code(error: &Error) -> Code {
         Error::NoSuchSession(_)
         | Error::NoSuchConversation(_)
         | Error::NoSuchFile { .. }
+        | Error::NoSuchPrompt(_)
         | Error::Removed(_) => Code::NotFound,
         Error::NameTaken(_) => Code::AlreadyExists,
         Error::Invalid(_) => Code::InvalidArgument,
@@ -33,7 +47,12 @@ fn code(error: &Error) -> Code {
         | Error::StillRunning(_)
         | Error::UnmergedWork { .. }
         | Error::UncountedWork { .. }
+        | Error::Obstacle(_)
         | Error::PromptRefused { .. }
+        | Error::NoDialog(_)
+        | Error::DialogGone(_)
+        | Error::PromptWouldChange { .. }
+        | Error::UnknownCommand(_)
         | Error::Failed(_) => Code::FailedPrecondition,
         Error::PromptInterrupted { .. } => Code::Aborted,
         Error::TimedOut => Code::DeadlineExceeded,

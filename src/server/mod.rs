@@ -2,10 +2,13 @@
 //! engine. The rules of the product are all in the engine.
 
 mod attach;
+mod conversations;
 mod errors;
 mod listen;
+mod queue;
 mod replies;
 mod requests;
+mod review;
 mod service;
 mod upgrade;
 

@@ -3,14 +3,17 @@
 use std::path::Path;
 
 use crate::agent::Evidence;
+use crate::agent::dialog::Dialog;
 use crate::api::{self, event, session_event};
 use crate::base::clock;
 use crate::base::text::printable;
 use crate::config::{Network, SandboxKind};
 use crate::conversation::Meta;
+use crate::conversation::store::Snippet;
 use crate::engine::{
     self, ActivityKind, EventKind, ExportPart, Leaving, SessionInfo, Signal, State, Watched,
 };
+use crate::team::handoff::{Listed, Pickup, Stage};
 use crate::terminal::Row;
 
 /// Of the names and titles of a conversation, which its tool has written.
@@ -45,18 +48,25 @@ fn workplace(sandbox: SandboxKind, network: Network, worktree: bool) -> api::Wor
 
 pub fn session(info: &SessionInfo) -> api::Session {
     let (sandbox, network) = info.sandbox.unwrap_or((SandboxKind::None, Network::Open));
+    let present_on_host = info.present_dir.as_ref().filter(|_| info.sandbox.is_none());
     api::Session {
         id: info.id.to_string(),
         name: info.name.clone(),
         number: info.number,
         agent: info.agent_label().into(),
-        dir: path(&info.dir),
+        model: or_empty(info.model.as_ref()),
+        dir: path(present_on_host.unwrap_or(&info.dir)),
+        present_dir: info.present_dir.as_deref().map(path).unwrap_or_default(),
         project: path(&info.project.root),
         checkout: path(&info.project.checkout),
         branch: info.project.branch.clone(),
         state: state(info.state),
         reason: info.reason.clone(),
+        dialog: info.dialog.clone().map(dialog),
+        failed: info.failed,
         activity: info.activity.clone(),
+        task: info.gist.task.clone(),
+        last_answer: info.gist.answer.clone(),
         unseen: info.unseen,
         state_since: info.state_since,
         created: info.created,
@@ -65,15 +75,33 @@ pub fn session(info: &SessionInfo) -> api::Session {
         signal: info.exit.signal,
         size: Some(info.size.into()),
         conversation: info.conversation.clone(),
+        conversation_id: info.gist.id.clone(),
         detected_agent: or_empty(info.detected_agent.as_ref()),
         turns: info.turns,
         workplace: Some(workplace(sandbox, network, info.has_worktree)),
         refused_hosts: info.refused_hosts.clone(),
         lines_added: info.figures.lines_added,
         lines_removed: info.figures.lines_removed,
+        standing: info.figures.standing.as_ref().map(super::review::standing),
         tokens: info.figures.tokens,
         headless: info.headless,
         parent: or_empty(info.parent.as_ref()),
+        queued: info.queue.count as u32,
+        queue_paused: info.queue.paused.clone().unwrap_or_default(),
+    }
+}
+
+fn dialog(dialog: Dialog) -> api::Dialog {
+    api::Dialog {
+        id: dialog.id,
+        question: dialog.question,
+        choices: dialog.choices,
+        manual: dialog.manual,
+        command: dialog.command,
+        whole: dialog.is_whole,
+        permission: dialog.is_permission,
+        can_allow: dialog.can_allow,
+        can_deny: dialog.can_deny,
     }
 }
 
@@ -212,6 +240,7 @@ pub fn choices(choices: engine::Choices) -> api::Choices {
     api::Choices {
         agents: choices.agents.into_iter().map(agent).collect(),
         recent_dirs: choices.recent_dirs,
+        nearby_dirs: choices.nearby_dirs.iter().map(|dir| path(dir)).collect(),
         problems: choices.mistakes,
         workplace: Some(workplace(choices.sandbox, choices.network, false)),
     }
@@ -235,24 +264,6 @@ pub fn text(excerpt: engine::Excerpt) -> api::ArtifactText {
     api::ArtifactText { text: excerpt.text, truncated: excerpt.is_truncated }
 }
 
-pub fn changes(list: engine::ChangeList) -> api::ChangeList {
-    let change = |file: engine::ChangedFile| api::Change {
-        path: file.change.path,
-        added: file.change.added,
-        removed: file.change.removed,
-        binary: file.change.binary,
-        untracked: file.change.untracked,
-        runs_later: file.runs_later,
-        modified: file.modified,
-    };
-    api::ChangeList {
-        changes: list.files.into_iter().map(change).collect(),
-        files: list.count as u32,
-        added: list.added,
-        removed: list.removed,
-    }
-}
-
 pub fn conversation(meta: Meta) -> api::Conversation {
     api::Conversation {
         tokens: meta.tokens(),
@@ -265,12 +276,24 @@ pub fn conversation(meta: Meta) -> api::Conversation {
         updated: meta.updated,
         messages: meta.messages,
         native_id: printable(&meta.native, MAX_LABEL),
+        snippet: None,
     }
 }
 
+fn snippet(Snippet { text, matches }: Snippet) -> api::Snippet {
+    let matches = matches.into_iter();
+    let matches =
+        matches.map(|it| api::snippet::Match { start: it.start as u32, end: it.end as u32 });
+    api::Snippet { text, matches: matches.collect() }
+}
+
 pub fn conversations(found: engine::SearchResult) -> api::ConversationList {
+    let result = |(meta, words): (Meta, Option<Snippet>)| api::Conversation {
+        snippet: words.map(snippet),
+        ..conversation(meta)
+    };
     api::ConversationList {
-        conversations: found.conversations.into_iter().map(conversation).collect(),
+        conversations: found.conversations.into_iter().map(result).collect(),
         captures_outside: found.captures_outside,
         problems: found.problems,
     }
@@ -288,4 +311,29 @@ pub fn export_part(part: ExportPart) -> api::ExportPart {
 pub fn handoff(written: engine::WrittenHandoff) -> api::Files {
     let dir = written.dir.as_deref().map(path).unwrap_or_default();
     api::Files { files: written.files, warnings: written.warnings, dir }
+}
+
+pub fn handoffs(list: engine::HandoffList) -> api::HandoffList {
+    let stage = |stage| match stage {
+        Stage::Written => api::handoff::Stage::Written.into(),
+        Stage::Committed => api::handoff::Stage::Committed.into(),
+        Stage::Pushed => api::handoff::Stage::Pushed.into(),
+    };
+    let pickup = |it: Pickup| api::Pickup { by: it.by, time: it.time, stage: stage(it.stage) };
+    let handoff = |listed: Listed| api::Handoff {
+        name: listed.name,
+        created: listed.created,
+        author: listed.author,
+        branch: listed.branch,
+        note: listed.note,
+        goal: listed.goal,
+        stage: stage(listed.stage),
+        pickups: listed.pickups.into_iter().map(pickup).collect(),
+    };
+    api::HandoffList {
+        checkout: path(&list.checkout),
+        handoffs: list.listing.handoffs.into_iter().map(handoff).collect(),
+        problems: list.listing.problems,
+        you: list.you,
+    }
 }

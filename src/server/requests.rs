@@ -7,6 +7,7 @@ use std::time::Duration;
 use tonic::Status;
 use tonic::metadata::MetadataMap;
 
+use crate::agent::dialog::Answer;
 use crate::api::{self, editor_request::Subject};
 use crate::base::Environment;
 use crate::config::UnknownChoice;
@@ -60,16 +61,19 @@ fn choice<T: FromStr<Err = UnknownChoice>>(word: &str) -> Result<Option<T>, Stat
 
 pub fn create(request: api::CreateRequest) -> Result<engine::CreateRequest, Status> {
     let place = request.workplace.unwrap_or_default();
+    let start = engine::StartRequest { base: given(request.base), branch: given(request.branch) };
     let workspace = WorkspaceRequest {
         sandbox: choice(&place.sandbox)?,
         network: choice(&place.network)?,
-        worktree: place.worktree,
+        worktree: place.worktree || !start.is_empty(),
+        start,
     };
     Ok(engine::CreateRequest {
         name: given(request.name),
         agent: given(request.agent),
         dir: given(request.dir),
         args: request.args,
+        model: given(request.model),
         prompt: request.prompt,
         size: request.size.map(Into::into),
         client: client(request.caller),
@@ -115,9 +119,12 @@ pub fn restart(request: api::RestartRequest) -> (String, engine::RestartRequest)
 }
 
 pub fn prompt(request: api::PromptRequest) -> (String, engine::PromptRequest) {
-    let api::PromptRequest { session, text, timeout_ms, needs_turn, caller } = request;
+    let api::PromptRequest { session, text, timeout_ms, needs_turn, caller, raw } = request;
     let limit = limit(timeout_ms);
-    (session, engine::PromptRequest { text, limit, needs_turn, client: client(caller) })
+    (
+        session,
+        engine::PromptRequest { text, limit, needs_turn, is_raw: raw, client: client(caller) },
+    )
 }
 
 pub fn ask(
@@ -130,6 +137,22 @@ pub fn ask(
         max_tokens: request.max_tokens,
     };
     Ok((create(request.session.unwrap_or_default())?, turn))
+}
+
+pub fn answer(request: &api::AnswerRequest) -> Result<engine::AnswerRequest, Status> {
+    use api::answer_request::Answer::{Allow, Choice, Deny};
+    let answer = match request.answer {
+        Some(Allow(_)) => Answer::Allow,
+        Some(Deny(_)) => Answer::Deny,
+        Some(Choice(number)) => Answer::Choice(number as usize),
+        None => return Err(Status::invalid_argument("the request has no answer")),
+    };
+    let dialog_id = given(request.dialog.clone());
+    Ok(engine::AnswerRequest {
+        answer,
+        dialog_id,
+        from_session: given(request.from_session.clone()),
+    })
 }
 
 pub fn inputs(inputs: Vec<api::Input>) -> Result<Vec<Input>, Status> {
@@ -170,7 +193,7 @@ pub fn views(views: api::Views) -> engine::Views {
 pub fn step(request: &api::IntegrateRequest) -> Step {
     match request.step() {
         api::integrate_request::Step::Commit => Step::Commit(request.message.clone()),
-        api::integrate_request::Step::Merge => Step::Merge,
+        api::integrate_request::Step::Merge => Step::Merge(crate::repo::MergeKind::Plain),
         api::integrate_request::Step::Push => Step::Push,
     }
 }
@@ -181,6 +204,7 @@ pub fn search(request: api::SearchRequest) -> engine::Search {
         limit: (request.limit > 0).then_some(request.limit as usize),
         project: given::<PathBuf>(request.project),
         wait: request.wait,
+        with_snippets: request.snippets,
     }
 }
 
@@ -199,4 +223,10 @@ pub fn export_format(request: &api::ExportRequest) -> engine::ExportFormat {
 pub fn handoff(request: api::HandoffRequest) -> (String, engine::HandoffRequest) {
     let api::HandoffRequest { session, note, transcript, commit, preview, caller } = request;
     (session, engine::HandoffRequest { note, transcript, commit, preview, client: client(caller) })
+}
+
+pub fn handoff_ref(
+    api::HandoffRef { dir, handoff, caller }: api::HandoffRef,
+) -> engine::HandoffRef {
+    engine::HandoffRef { dir, handoff, client: client(caller) }
 }

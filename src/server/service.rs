@@ -8,10 +8,11 @@ use tokio_stream::StreamExt;
 use tokio_stream::wrappers::{ReceiverStream, UnboundedReceiverStream};
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{attach, replies, requests, upgrade};
+use super::{attach, conversations, queue, replies, requests, review, upgrade};
 use crate::api::{self, Empty};
 use crate::config::Paths;
-use crate::engine::{self, Caller, Engine, ExportPart, KeeperLink, RemoveRequest, on_worker};
+use crate::engine::{self, Caller, Engine, ExportPart, KeeperLink, RemoveRequest, Step, on_worker};
+use crate::repo::MergeKind;
 
 #[derive(Clone)]
 pub struct Service {
@@ -54,6 +55,7 @@ impl Service {
             problems,
             upgrade_failed: self.upgrade_failed,
             has_event_log: true,
+            has_launch_options: true,
         })
     }
 }
@@ -63,9 +65,12 @@ impl api::agents_server::Agents for Service {
     type AskStream = Stream<api::Activity>;
     type AttachStream = ReceiverStream<Result<api::Update, Status>>;
     type ReadRowsStream = Stream<api::RowPage>;
+    type StreamDiffStream = Stream<api::DiffPart>;
     type StreamExportStream = Stream<api::ExportPart>;
     type WatchArtifactsStream = Stream<api::ArtifactList>;
     type WatchChangesStream = Stream<api::ChangeList>;
+    type WatchConversationStream = Stream<api::ConversationPage>;
+    type WatchQueueStream = Stream<api::Queue>;
     type WatchSessionsStream = Stream<api::SessionEvent>;
 
     async fn get_server(&self, request: Request<Empty>) -> Reply<api::ServerInfo> {
@@ -150,6 +155,35 @@ impl api::agents_server::Agents for Service {
         reply(api::Delivery { turn: caller.send_prompt(&session, prompt).await? })
     }
 
+    async fn queue_prompt(&self, request: Request<api::QueueRequest>) -> Reply<api::Queued> {
+        let (caller, request) = self.admit(request).await?;
+        let (session, prompt) = queue::request(request);
+        let (id, status) = caller.queue_prompt(&session, prompt).await?;
+        reply(api::Queued { id: id.to_string(), queue: Some(queue::reply(status)) })
+    }
+
+    async fn get_queue(&self, request: Request<api::SessionRef>) -> Reply<api::Queue> {
+        let (caller, request) = self.admit(request).await?;
+        reply(queue::reply(caller.get_queue(&request.session)?))
+    }
+
+    async fn watch_queue(
+        &self,
+        request: Request<api::WatchQueueRequest>,
+    ) -> Reply<Self::WatchQueueStream> {
+        let (caller, request) = self.admit(request).await?;
+        let changes = caller.watch_queue(&request.session, requests::given(request.hold)).await?;
+        stream(ReceiverStream::new(changes), queue::reply)
+    }
+
+    async fn change_queue(&self, request: Request<api::QueueChange>) -> Reply<api::Queue> {
+        let (caller, request) = self.admit(request).await?;
+        // A caller without the right hears that, whatever it has asked.
+        caller.permit(engine::Call::ChangeQueue)?;
+        let change = queue::change(request.kind)?;
+        reply(queue::reply(caller.change_queue(&request.session, change).await?))
+    }
+
     async fn ask(&self, request: Request<api::AskRequest>) -> Reply<Self::AskStream> {
         let (caller, request) = self.admit(request).await?;
         let (session, turn) = requests::ask(request)?;
@@ -160,6 +194,12 @@ impl api::agents_server::Agents for Service {
         let (caller, request) = self.admit(request).await?;
         caller.send_input(&request.session, requests::inputs(request.inputs)?).await?;
         reply(Empty {})
+    }
+
+    async fn answer_dialog(&self, request: Request<api::AnswerRequest>) -> Reply<api::Session> {
+        let (caller, request) = self.admit(request).await?;
+        let session = caller.answer_dialog(&request.session, requests::answer(&request)?).await?;
+        reply(replies::session(&session))
     }
 
     async fn read_rows(&self, request: Request<api::ReadRequest>) -> Reply<Self::ReadRowsStream> {
@@ -202,6 +242,15 @@ impl api::agents_server::Agents for Service {
         reply(api::FolderList { names: caller.list_folders(request.dir.into()).await? })
     }
 
+    async fn list_branches(
+        &self,
+        request: Request<api::BranchListRequest>,
+    ) -> Reply<api::BranchList> {
+        let (caller, request) = self.admit(request).await?;
+        let client = requests::client(request.caller);
+        reply(api::BranchList { names: caller.list_branches(request.dir, client).await? })
+    }
+
     async fn watch_artifacts(
         &self,
         request: Request<api::ArtifactRef>,
@@ -229,12 +278,51 @@ impl api::agents_server::Agents for Service {
         request: Request<api::SessionRef>,
     ) -> Reply<Self::WatchChangesStream> {
         let (caller, request) = self.admit(request).await?;
-        stream(ReceiverStream::new(caller.watch_changes(&request.session)?), replies::changes)
+        stream(ReceiverStream::new(caller.watch_changes(&request.session)?), review::changes)
     }
 
     async fn read_change(&self, request: Request<api::ChangeRef>) -> Reply<api::ArtifactText> {
         let (caller, request) = self.admit(request).await?;
-        reply(replies::text(caller.read_change(&request.session, request.path).await?))
+        let old_path = Some(request.renamed_from).filter(|path| !path.is_empty());
+        reply(replies::text(caller.read_change(&request.session, request.path, old_path).await?))
+    }
+
+    async fn stream_diff(
+        &self,
+        request: Request<api::SessionRef>,
+    ) -> Reply<Self::StreamDiffStream> {
+        let (caller, request) = self.admit(request).await?;
+        stream(ReceiverStream::new(caller.stream_diff(&request.session)?), review::diff_part)
+    }
+
+    async fn edit_review(&self, request: Request<api::ReviewEdit>) -> Reply<api::Review> {
+        let (caller, request) = self.admit(request).await?;
+        let changes = review::from_api(request.changes.unwrap_or_default());
+        reply(review::to_api(caller.edit_review(&request.session, changes).await?))
+    }
+
+    async fn squash(&self, request: Request<api::SquashRequest>) -> Reply<api::Outcome> {
+        let (caller, request) = self.admit(request).await?;
+        let step = Step::Merge(MergeKind::Squash(request.message));
+        let client = requests::client(request.caller);
+        reply(api::Outcome { message: caller.integrate(&request.session, step, client).await? })
+    }
+
+    async fn open_pull_request(&self, request: Request<api::BranchRequest>) -> Reply<api::Outcome> {
+        let (caller, request) = self.admit(request).await?;
+        let client = requests::client(request.caller);
+        let message = caller.integrate(&request.session, Step::PullRequest, client).await?;
+        reply(api::Outcome { message })
+    }
+
+    async fn prepare_resolution(
+        &self,
+        request: Request<api::BranchRequest>,
+    ) -> Reply<api::Resolution> {
+        let (caller, request) = self.admit(request).await?;
+        let client = requests::client(request.caller);
+        let prompt = caller.integrate(&request.session, Step::PrepareResolution, client).await?;
+        reply(api::Resolution { prompt })
     }
 
     async fn integrate(&self, request: Request<api::IntegrateRequest>) -> Reply<api::Outcome> {
@@ -263,6 +351,33 @@ impl api::agents_server::Agents for Service {
         let (caller, request) = self.admit(request).await?;
         let (name, preview) = requests::preview(request);
         reply(replies::text(caller.preview_conversation(&name, preview).await?))
+    }
+
+    async fn read_conversation(
+        &self,
+        request: Request<api::PageRequest>,
+    ) -> Reply<api::ConversationPage> {
+        let (caller, request) = self.admit(request).await?;
+        let (name, page) = conversations::page_request(request);
+        reply(conversations::page(caller.read_conversation(&name, page).await?))
+    }
+
+    async fn watch_conversation(
+        &self,
+        request: Request<api::ConversationRef>,
+    ) -> Reply<Self::WatchConversationStream> {
+        let (caller, request) = self.admit(request).await?;
+        let pages = caller.watch_conversation(&request.conversation).await?;
+        stream(ReceiverStream::new(pages), conversations::page)
+    }
+
+    async fn get_last_answer(
+        &self,
+        request: Request<api::LastAnswerRequest>,
+    ) -> Reply<api::ArtifactText> {
+        let (caller, request) = self.admit(request).await?;
+        let text = caller.last_answer(&request.conversation, request.turn).await?;
+        reply(api::ArtifactText { text, truncated: false })
     }
 
     async fn forget_conversations(&self, request: Request<api::ForgetRequest>) -> Reply<Empty> {
@@ -307,5 +422,22 @@ impl api::agents_server::Agents for Service {
         let (caller, request) = self.admit(request).await?;
         let (session, handoff) = requests::handoff(request);
         reply(replies::handoff(caller.hand_off(&session, handoff).await?))
+    }
+
+    async fn list_handoffs(&self, request: Request<api::HandoffRef>) -> Reply<api::HandoffList> {
+        let (caller, request) = self.admit(request).await?;
+        reply(replies::handoffs(caller.list_handoffs(requests::handoff_ref(request)).await?))
+    }
+
+    async fn preview_handoff(&self, request: Request<api::HandoffRef>) -> Reply<api::ArtifactText> {
+        let (caller, request) = self.admit(request).await?;
+        reply(replies::text(caller.preview_handoff(requests::handoff_ref(request)).await?))
+    }
+
+    async fn commit_handoff(&self, request: Request<api::HandoffRef>) -> Reply<api::Outcome> {
+        let (caller, request) = self.admit(request).await?;
+        reply(api::Outcome {
+            message: caller.commit_handoff(requests::handoff_ref(request)).await?,
+        })
     }
 }

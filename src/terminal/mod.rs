@@ -11,6 +11,7 @@ mod edit;
 mod framer;
 mod grid;
 pub mod input;
+pub mod links;
 mod modes;
 mod notification;
 mod osc;

@@ -7,7 +7,7 @@ use super::{BACKGROUND, CURSOR, Effect, FOREGROUND, Rgb, Terminal, grid};
 use crate::base::text::{is_unsafe, printable};
 
 const MAX_TITLE_CHARS: usize = 256;
-const MAX_LINK_BYTES: usize = 2083;
+pub(super) const MAX_LINK_BYTES: usize = 2083;
 const PALETTE_SIZE: usize = 256;
 /// What a program that asks is told that it may report.
 const STATUS_SUPPORT: &str =

@@ -38,6 +38,13 @@ pub struct Status {
     /// How often the program has begun to work. It shows a turn that was over before anybody
     /// looked.
     pub turns: u64,
+    /// How often it has begun to ask something. Snapshots leave this out, and the next field too.
+    #[serde(skip)]
+    pub questions: u64,
+    /// The message of the error that its last turn ended in, even if it has called itself idle
+    /// since.
+    #[serde(skip)]
+    pub failure: Option<String>,
 }
 
 impl Status {
@@ -47,6 +54,7 @@ impl Status {
 
     pub(super) fn clear(&mut self) {
         self.reports.clear();
+        self.failure = None;
     }
 
     /// Applies `key=value:key=value`. A report that cannot be understood changes nothing.
@@ -75,6 +83,12 @@ impl Status {
             .is_some_and(|root| matches!(root.state, ReportState::Working | ReportState::Blocked));
         if report.id.is_empty() && report.state == ReportState::Working && !was_busy {
             self.turns += 1;
+        }
+        if report.state == ReportState::Blocked && !self.reports.contains(&report) {
+            self.questions += 1;
+        }
+        if report.id.is_empty() && report.state != ReportState::Idle {
+            self.failure = (report.state == ReportState::Error).then(|| report.message.clone());
         }
         self.reports.retain(|old| old.id != report.id);
         if self.reports.len() == MAX_REPORTS {

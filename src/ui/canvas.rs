@@ -15,7 +15,7 @@ use unicode_width::UnicodeWidthStr;
 use super::ids::SessionKey;
 use super::keys::Action;
 use crate::base::text::is_unsafe;
-use crate::terminal::{Cell, Color, Cursor, MouseMode, Rgb, Row, Style, attr};
+use crate::terminal::{Cell, Color, Cursor, MouseMode, Rgb, Row, Style, attr, links};
 
 static PLAIN: Style = Style {
     fg: Color::Default,
@@ -117,6 +117,21 @@ impl Canvas {
     ) {
         for (row, line) in area.rows().zip(lines) {
             self.text(row, line, base);
+        }
+        self.link_urls(area);
+    }
+
+    /// Makes one link of each URL that wraps in the text that has just been drawn in `area`.
+    pub fn link_urls(&mut self, area: Rect) {
+        let area = area.intersection(self.area);
+        let lines = self.lines.iter_mut().skip(area.y.into()).take(area.height.into());
+        let fills_area = |strip: &&mut Strip| strip.x == area.x && strip.width == area.width;
+        let strips: Vec<&mut Strip> =
+            lines.map_while(|strips| strips.last_mut().filter(fills_area)).collect();
+        let mut rows: Vec<Arc<Row>> = strips.iter().map(|strip| strip.row.clone()).collect();
+        links::link_broken_urls(&mut rows, area.width.into(), area.width.into());
+        for (strip, row) in strips.into_iter().zip(rows) {
+            strip.row = row;
         }
     }
 

@@ -1,7 +1,7 @@
 //! What a component can ask the cockpit to do.
 
 use super::dialogs::Dialog;
-use super::ids::{HostId, SessionKey};
+use super::ids::{HostId, Reading, SessionKey};
 use super::keys::Action;
 use super::layout::{Content, Place};
 use super::model::{Mode, Toast};
@@ -21,12 +21,24 @@ pub enum Effect {
     /// Jumps to a session: to its pane in whichever tab, else into the focused one.
     Choose(SessionKey),
     Show(Content, Place),
+    /// Opens a conversation, at the last match of the text if that is not empty.
+    Read(Reading, String),
+    Arrange(Arrangement),
     SetMode(Mode),
     Unmark(SessionKey),
     /// Forgets the prompt that this session refused.
     DropDraft(SessionKey),
     /// Goes on to the runner.
     Request(Request),
+}
+
+/// A change to the current tab.
+pub enum Arrangement {
+    NameTab(String),
+    /// Moves the focused pane into another tab.
+    MovePane {
+        tab: usize,
+    },
 }
 
 impl Effect {

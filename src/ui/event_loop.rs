@@ -93,6 +93,7 @@ impl Picture {
             self.canvas = cockpit.draw();
             self.expires = self.canvas.valid_for.map(|span| Instant::now() + span);
             cockpit.set_hotspots(std::mem::take(&mut self.canvas.hotspots));
+            cockpit.note_painted();
         }
         self.stale = Stale::Nothing;
         tty.paint(&self.canvas);

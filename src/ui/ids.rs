@@ -1,4 +1,4 @@
-//! How the cockpit names hosts and sessions.
+//! How the cockpit names hosts, sessions and conversations.
 
 use std::sync::Arc;
 
@@ -26,6 +26,38 @@ pub struct SessionKey {
 impl SessionKey {
     pub fn new(host: &HostId, id: impl Into<SessionId>) -> SessionKey {
         SessionKey { host: host.clone(), id: id.into() }
+    }
+}
+
+/// The conversation that a pane shows.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reading {
+    /// Whichever this session has.
+    Session(SessionKey),
+    /// The same, in the session's own pane, which it gets back afterwards.
+    InPlaceOf(SessionKey),
+    /// The key holds the id of a conversation.
+    Past(SessionKey),
+}
+
+impl Reading {
+    fn key(&self) -> &SessionKey {
+        let (Reading::Session(key) | Reading::InPlaceOf(key) | Reading::Past(key)) = self;
+        key
+    }
+
+    pub fn host(&self) -> &HostId {
+        &self.key().host
+    }
+
+    /// What the API calls it.
+    pub fn name(&self) -> &str {
+        self.key().id.as_str()
+    }
+
+    pub fn session(&self) -> Option<&SessionKey> {
+        (!matches!(self, Reading::Past(_))).then(|| self.key())
     }
 }
 

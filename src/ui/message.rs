@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::ids::{HostId, SessionKey};
-use super::request::Placement;
+use super::request::{Comparison, Placement};
 use super::settings::Settings;
 use crate::api;
 use crate::terminal::Row;
@@ -44,6 +44,12 @@ pub type Outcome<T> = Result<T, Failure>;
 /// The outcome of a call or one item of a watch, with enough of the request to tell whose it is.
 pub enum Reply {
     Started(Placement, Outcome<Box<api::Started>>),
+    StartedSeveral {
+        comparison: Comparison,
+        started: Vec<api::Started>,
+        /// In words for the user.
+        failures: Vec<String>,
+    },
     /// Work of which only warnings and a failure are news.
     Finished(Outcome<Vec<String>>),
     /// Work that is reported in words, with the session that it was for.
@@ -60,11 +66,30 @@ pub enum Reply {
         keep_if_refused: bool,
         outcome: Outcome<()>,
     },
+    /// With the words that report it.
+    Answered(SessionKey, Outcome<String>),
+    Queue(SessionKey, Outcome<api::Queue>),
+    QueueChanged(SessionKey, api::queue_change::Kind, Outcome<()>),
     HandoffPreview(api::HandoffRequest, Outcome<api::Files>),
+    Handoffs(Outcome<Vec<api::HandoffList>>),
+    PickupPreview(api::HandoffRef, Outcome<api::ArtifactText>),
     Choices(Outcome<api::Choices>),
     Folders(String, Outcome<Vec<String>>),
+    Branches(String, Outcome<Vec<String>>),
     Changes(SessionKey, Outcome<api::ChangeList>),
     Patch(SessionKey, api::Change, Outcome<api::ArtifactText>),
+    Review {
+        session: SessionKey,
+        changes: api::Review,
+        outcome: Outcome<api::Review>,
+    },
+    Merged {
+        session: SessionKey,
+        attempt: super::merging::Attempt,
+        outcome: Outcome<String>,
+    },
+    /// The prompt that asks a session to resolve its conflict.
+    Resolution(SessionKey, Outcome<String>),
     Artifacts {
         root: String,
         list: api::ArtifactList,
@@ -75,6 +100,12 @@ pub enum Reply {
         outcome: Outcome<api::ConversationList>,
     },
     ConversationPreview(api::PreviewRequest, Outcome<api::ArtifactText>),
+    Page(api::PageRequest, Outcome<api::ConversationPage>),
+    /// `conversation` is as in the watch.
+    LastPage {
+        conversation: String,
+        outcome: Outcome<api::ConversationPage>,
+    },
     Scrollback(ScrollbackPage),
 }
 

@@ -10,6 +10,7 @@ mod event_loop;
 mod ids;
 mod keys;
 mod layout;
+mod merging;
 mod message;
 mod model;
 mod operations;
@@ -66,7 +67,9 @@ pub async fn run(target: Target, start: Start) -> Result<()> {
     let mut tty = Tty::enter()?;
     let outcome = event_loop::run(&mut cockpit, &mut runner, &mut tty).await;
     tty.leave().await;
-    runner.finish().await;
+    for loss in runner.finish().await {
+        _ = writeln!(std::io::stderr(), "{loss}");
+    }
     if let Some(farewell) = outcome? {
         // The terminal may be gone by now.
         _ = writeln!(std::io::stderr(), "{farewell}");

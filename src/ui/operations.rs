@@ -3,14 +3,16 @@
 
 use std::time::Duration;
 
-use super::dialogs::{Confirm, HandoffDialog, PromptDialog, RenameDialog};
+use super::dialogs::{Confirm, HandoffDialog, PromptDialog, QueueDialog, RenameDialog};
 use super::effect::{Effect, Effects};
 use super::ids::{HostId, SessionKey};
 use super::keys::Action;
 use super::layout::Place;
+use super::merging;
 use super::model::{Model, Session, Toast};
 use super::request::{Call, Placement};
 use crate::api::{self, State, editor_request::Subject, integrate_request::Step};
+use crate::base::text::counted;
 
 /// Whoever types elsewhere this long after asking for a session keeps their focus when it comes.
 const MOVED_ON: Duration = Duration::from_secs(1);
@@ -23,6 +25,7 @@ pub fn act_on(model: &Model, action: Action, keys: Vec<SessionKey>) -> Effects {
     let any_runs = sessions.iter().any(|session| !session.has_ended());
     let question = match action {
         Action::Prompt => return PromptDialog::open(model, keys),
+        Action::Queue => return vec![Effect::open(QueueDialog::new(first.key.clone()))],
         Action::Rename => return vec![Effect::open(RenameDialog::new(first))],
         Action::Handoff => return vec![Effect::open(HandoffDialog::new(first))],
         Action::Interactive if !first.headless => {
@@ -36,7 +39,10 @@ pub fn act_on(model: &Model, action: Action, keys: Vec<SessionKey>) -> Effects {
         }
         Action::Remove => format!("Remove {names}, and delete the scrollback?"),
         Action::RestartFresh => format!("Restart {names} in a new conversation?"),
-        Action::Merge => format!("Merge the branch of {names} into the main checkout?"),
+        Action::Merge if sessions.len() == 1 => return vec![merging::offer(model, first)],
+        Action::Merge => format!("Merge the branches of {names} into the main checkout?"),
+        Action::Resolve => return sessions.iter().flat_map(|it| merging::resolve(it)).collect(),
+        Action::PullRequest => format!("Push the branch of {names}, and open a pull request?"),
         Action::Push => format!("Push the branch of {names}?"),
         Action::Stop if any_runs => format!("Stop {names}?"),
         Action::Restart if any_runs => format!("Stop and restart {names}?"),
@@ -56,6 +62,7 @@ pub fn carry_out(action: Action, sessions: &[&Session]) -> Effects {
             Action::Remove => remove(session, false),
             Action::Merge => integrate(session, Step::Merge, String::new()),
             Action::Push => integrate(session, Step::Push, String::new()),
+            Action::PullRequest => slow_call(session, "pushing", Call::OpenPullRequest(id)),
             Action::Restart | Action::RestartFresh | Action::Interactive => {
                 let fresh = action == Action::RestartFresh;
                 let interactive = action == Action::Interactive;
@@ -67,20 +74,16 @@ pub fn carry_out(action: Action, sessions: &[&Session]) -> Effects {
     effects
 }
 
-fn slow_call(session: &Session, verb: &str, call: Call) -> Effect {
+pub fn slow_call(session: &Session, verb: &str, call: Call) -> Effect {
     Effect::slow_call(&session.key.host, call, format!("{verb} {}", session.name))
 }
 
-fn remove(session: &Session, discard: bool) -> Effect {
+pub fn remove(session: &Session, discard: bool) -> Effect {
     slow_call(session, "removing", Call::Remove { session: session.key.id.clone(), discard })
 }
 
 /// Asks whether to remove a session with work that is nowhere else. This is the only way to that.
 pub fn offer_to_discard(session: &Session, work: &api::UnmergedWork) -> Effect {
-    let counted = |count: u64, noun: &str| {
-        let ending = if count == 1 { "" } else { "s" };
-        format!("{count} {noun}{ending}")
-    };
     let name = &session.name;
     let question = if work.commits == 0 && work.files == 0 {
         format!("`{name}` may have unmerged work, which cannot be counted. Delete it for good?")
@@ -114,10 +117,12 @@ pub fn integrate(session: &Session, step: Step, message: String) -> Effect {
     slow_call(session, verb, Call::Integrate { session: session.key.id.clone(), step, message })
 }
 
-/// With `keep_if_refused`, the text is offered again by the next prompt dialog for that session.
+/// Queues a prompt. With `keep_if_refused` it is the user's own words, which the next prompt dialog
+/// for that session offers again. Any other quotes code, and goes even if the agent changes a tab.
 pub fn prompt(model: &Model, key: &SessionKey, text: String, keep_if_refused: bool) -> Effects {
     let toast = Toast::plain(format!("sending to {}", model.sessions.name(key))).about(key);
-    let call = Call::Prompt { session: key.id.clone(), text, keep_if_refused };
+    let is_raw = !keep_if_refused;
+    let call = Call::Prompt { session: key.id.clone(), text, keep_if_refused, is_raw };
     vec![Effect::Toast(toast), Effect::call(&key.host, call)]
 }
 

@@ -32,23 +32,35 @@ pub enum Request {
 #[derive(Debug, PartialEq)]
 pub enum Call {
     Create(Box<api::CreateRequest>, Placement),
+    CreateSeveral(Vec<api::CreateRequest>, Comparison),
     Edit { dir: String, subject: Subject, size: Option<api::Size> },
     EditScrollback { session: SessionId, dir: String, size: Option<api::Size> },
     Stop(SessionId),
     Restart { session: SessionId, fresh: bool, interactive: bool },
     Remove { session: SessionId, discard: bool },
     Rename { session: SessionId, name: String },
-    Prompt { session: SessionId, text: String, keep_if_refused: bool },
+    Prompt { session: SessionId, text: String, keep_if_refused: bool, is_raw: bool },
+    ChangeQueue(SessionId, api::queue_change::Kind),
+    Answer(api::AnswerRequest),
     Allow { session: SessionId, address: String },
     Integrate { session: SessionId, step: Step, message: String },
+    Merge { session: SessionId, attempt: super::merging::Attempt },
+    OpenPullRequest(SessionId),
+    PrepareResolution(SessionId),
+    EditReview { session: SessionId, changes: api::Review },
     PreviewHandoff(api::HandoffRequest),
     WriteHandoff(api::HandoffRequest),
+    ListHandoffs { dirs: Vec<String> },
+    PreviewPickup(api::HandoffRef),
+    CommitHandoff(api::HandoffRef),
     GetChoices,
     ListFolders(String),
+    ListBranches(String),
     ReadChange { session: SessionId, change: api::Change },
     ReadArtifact(api::ArtifactRef),
     SearchConversations(api::SearchRequest),
     PreviewConversation(api::PreviewRequest),
+    ReadConversation(api::PageRequest),
 }
 
 /// Where a new session is to show.
@@ -59,12 +71,26 @@ pub struct Placement {
     pub yields_after: Option<Instant>,
 }
 
+/// The tab in which several new sessions are to show side by side.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Comparison {
+    pub name: String,
+    pub placement: Placement,
+}
+
 /// A stream of replies, which runs for as long as a pane wants it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Watch {
     Changes(SessionId),
+    /// The last page of the conversation with this id, or of the session with this id.
+    Conversation(String),
     Artifacts {
         root: String,
+    },
+    /// The prompt with the id `hold` is not delivered meanwhile.
+    Queue {
+        session: SessionId,
+        hold: Option<String>,
     },
     /// The rows above this `Frame::scrollback_end`.
     Scrollback {

@@ -106,6 +106,7 @@ impl Rig {
     }
 
     pub fn input(&mut self, inputs: impl IntoIterator<Item = Input>) -> &mut Rig {
+        self.cockpit.note_painted();
         let events = inputs.into_iter().map(Event::Input).collect();
         self.stale = self.cockpit.on_events(events, self.now);
         self

@@ -37,10 +37,10 @@ impl Theme {
     /// A state's shape and style.
     pub fn badge(&self, session: &api::Session) -> (&'static str, Style) {
         match session.state() {
+            _ if session.has_failed_turn() => ("✗", self.failed),
             State::Blocked => ("!", self.blocked),
             State::Working => ("◐", self.working),
             State::Background => ("◔", self.working),
-            State::Idle if session.has_failed_turn() => ("✗", self.failed),
             State::Idle if session.unseen => ("✓", self.done),
             State::Idle => ("○", self.muted),
             State::Starting => ("◌", self.muted),
@@ -48,6 +48,11 @@ impl Theme {
             State::Exited if session.exit_code != Some(0) => ("✗", self.failed),
             State::Exited | State::Stopped => ("■", self.muted),
         }
+    }
+
+    /// For the count of a session's queued prompts.
+    pub fn queue(&self, session: &api::Session) -> Style {
+        if session.queue_paused.is_empty() { self.accent } else { self.blocked }
     }
 
     /// For the lines between panes, and within them.

@@ -9,7 +9,7 @@ use tonic::{Code, Request};
 use crate::harness::*;
 
 /// An agent may make these on the sessions of its project. Their first field is the session.
-const ON_A_SESSION: [&str; 9] = [
+const ON_A_SESSION: [&str; 10] = [
     "GetSession",
     "StopSession",
     "SendPrompt",
@@ -18,6 +18,7 @@ const ON_A_SESSION: [&str; 9] = [
     "Explain",
     "WatchChanges",
     "PreviewConversation",
+    "GetLastAnswer",
     "HandOff",
 ];
 /// It may make these too, and they are narrowed to its project.
@@ -88,6 +89,14 @@ impl Client {
             "OpenEditor" => {
                 let subject = Some(Subject::Path("missing".into()));
                 self.code(call, api::EditorRequest { subject, ..Default::default() })
+            }
+            "AnswerDialog" => {
+                let answer = Some(api::answer_request::Answer::Deny(api::Empty {}));
+                self.code(call, api::AnswerRequest { answer, ..Default::default() })
+            }
+            "ChangeQueue" => {
+                let kind = Some(api::queue_change::Kind::Paused(true));
+                self.code(call, api::QueueChange { kind, ..Default::default() })
             }
             _ => self.code(call, api::Empty {}),
         };

@@ -40,7 +40,7 @@ fn command(text: &str, result: &str, failed: bool) -> String {
     format!("{call}\n{answer}\n")
 }
 
-fn colleague_of(home: &Home) -> Home {
+pub fn colleague_of(home: &Home) -> Home {
     let other = Home::new();
     other.write("home/.gitconfig", "[user]\nname = Sam\nemail = sam@example.com\n");
     other.shell(&format!("git clone -q -b main {} .", home.path("remote").display()));
@@ -133,7 +133,9 @@ fn work_is_picked_up_in_another_clone_and_a_planted_key_stays_behind() {
         .prefix("a")
         .wait_for("HANDOFF.md")
         .prefix("u")
-        .wait_for("Pick up the newest handoff with")
+        .wait_for("picked up by Sam")
+        .send("\r")
+        .wait_for("Pick up this handoff with")
         .send("\r")
         .wait_focus("2 codex");
     assert_eq!(other.shell("git log --oneline | grep -c 'First half'"), "1\n");

@@ -139,3 +139,56 @@ fn a_run_of_sizes_is_debounced_and_a_reattach_resizes_nothing() {
     window.wait_for("up").send("end\r");
     home.received("sizes", &format!("{sizes}end\n"));
 }
+
+#[test]
+fn a_line_feed_and_a_backspace_stay_single_bytes_in_every_mode() {
+    let home = Home::new();
+    for (index, modes) in ["\x1b[>7u", "\x1b[>31u", "\x1b[>4;2m", ""].into_iter().enumerate() {
+        let name = format!("case{index}");
+        home.record(&name, modes);
+        let window = home.attach(&name);
+        window.wait_for("ready").send("\n\x08\x1b\n");
+        home.received(&name, "\n\x08\x1b\n");
+    }
+    home.record("chord", "\x1b[>7u");
+    let window = home.attach("chord");
+    window.wait_for("ready").send("\x1b[106;5u");
+    home.received("chord", "\x1b[106;5u");
+}
+
+#[test]
+fn in_another_script_the_key_in_that_position_acts_and_text_stays_text() {
+    let home = Home::new();
+    home.record("one", "");
+    home.record("two", "");
+    let window = home.attach("one");
+    // `]` and `[`: as text, with the kitty protocol but no base key, and with a Bulgarian one.
+    window.prefix("ъ").wait_focus("2 two").prefix("\x1b[1093u").wait_focus("1 one");
+    window.prefix("\x1b[1097::93u").wait_focus("2 two");
+    // `e` for the list, `k` in Greek, and `e` in Hebrew to rename. Then Ctrl-U clears the field.
+    window.prefix("уκק").send("\x1b[27;5;1075~один\r").wait_for("1 · один");
+    // `s` asks, and the letter that may mean no does not agree.
+    window.send("ы").wait_for("Stop один?").send("н").wait_for("may be the key y or n");
+    window.send("т").wait_gone("Stop один?").send("\r").wait_focus("1 один");
+    window.send("нет\x1b[27;5;1089~");
+    home.received("one", "нет\x03");
+    window.prefix("уы").wait_for("Stop один?").send("\x1b[1085::121u");
+    home.wait_until("один", "stopped");
+}
+
+#[test]
+fn a_url_that_wraps_is_one_link_on_the_screen_and_in_the_scrollback() {
+    let home = Home::new();
+    home.puppet("log", None);
+    let window = home.attach("log");
+    until_equal(|| home.size("log"), "129x38");
+    let url = format!("https://example.com/{}/tail", "x".repeat(225));
+    home.print("log", format!("open this page: {url}.\r\n"));
+    let is_whole = |part| window.style_of(part).link.as_deref() == Some(&url);
+    until_equal(|| ["https:", "tail"].map(is_whole), [true; 2]);
+    assert_eq!(window.style_of("page:").link, None);
+
+    home.print("log", format!("{}end", "\r\n".repeat(50)));
+    window.wait_for("end").wait_gone("https:").prefix("c").wait_for("scrollback 0/16").send("g");
+    until_equal(|| ["https:", "tail"].map(is_whole), [true; 2]);
+}

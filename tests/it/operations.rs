@@ -203,23 +203,57 @@ fn a_worktree_whose_session_never_came_to_be_is_removed() {
     assert!(!is_still_stalled(&home));
 }
 
-#[test]
-fn a_pickup_that_the_server_dies_in_is_undone() {
-    let home = Home::new();
-    repository(&home);
+const STANDING: &str = "git rev-parse HEAD; git status --porcelain";
+
+/// Stalls a pickup once it has changed the checkout. Returns it, with how that stood before.
+fn stall_a_pickup(home: &Home) -> (String, Background) {
     home.start("job", "exec cat");
     home.shell("touch done; git add done; git commit -qm half; echo edited >>app.txt");
     home.ok(&["handoff", "job"]);
     home.shell("git reset -q --hard HEAD~");
-    let standing = || home.shell("git rev-parse HEAD; git status --porcelain");
-    let before = standing();
+    let before = home.shell(STANDING);
     home.install("codex", "exec cat");
     home.install("bwrap", "touch $TEST_ROOT/stalled; exec sleep 999");
-    let _pickup = home.spawn(&["pickup", "-a", "codex", "--sandbox", "bwrap"]);
-    wait_until_stalled(&home);
-    assert_ne!(standing(), before);
+    let pickup = home.spawn(&["pickup", "-a", "codex", "--sandbox", "bwrap"]);
+    wait_until_stalled(home);
+    assert_ne!(home.shell(STANDING), before);
+    (before, pickup)
+}
+
+#[test]
+fn a_pickup_that_the_server_dies_in_is_undone() {
+    let home = Home::new();
+    repository(&home);
+    let (before, _pickup) = stall_a_pickup(&home);
     kill(pid(&home.server()["pid"]));
-    until_equal(standing, before.as_str());
+    until_equal(|| home.shell(STANDING), before.as_str());
+}
+
+#[test]
+fn a_lock_on_the_index_is_waited_for_but_not_for_ever() {
+    let home = Home::new();
+    repository(&home);
+    let real_git = home.shell("command -v git");
+    // As an editor's `git status` would, it holds the lock during the first reset.
+    home.install(
+        "git",
+        &format!(
+            r#"case "$*" in *" reset --quiet "*) if mkdir $TEST_ROOT/met 2>&-; then
+                 touch .git/index.lock; trap 'rm .git/index.lock' EXIT
+               fi ;; esac
+               {} "$@""#,
+            real_git.trim()
+        ),
+    );
+    let (before, _pickup) = stall_a_pickup(&home);
+    kill(pid(&home.server()["pid"]));
+    until_equal(|| home.server()["problems"].to_string().contains("server"), true);
+    assert_has(&home.server()["problems"].to_string(), "which was undone");
+    assert!(home.path("met").exists());
+    assert_eq!(home.shell(STANDING), before);
+
+    home.shell("touch .git/index.lock");
+    assert_has(&home.exits(1, &["handoff", "job", "--commit"]), "index.lock");
 }
 
 #[test]

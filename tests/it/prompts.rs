@@ -3,16 +3,19 @@
 use crate::harness::*;
 
 /// An agent with an input box. It is slow to show a paste, logs what is submitted, and asks if that
-/// holds `risky`.
+/// holds `risky`. If it holds `slow`, the turn lasts until there is a file `go`. If it holds
+/// `costly`, the turn meets a usage limit.
 const BOT: &str = r#"
 exec bash -c '
 stty raw -echo; printf "\033[?2004h"; text=
 show() { printf "\033[H\033[2J%s" "$1"; }
-while show "READY> ${text:+[draft]}"; IFS= read -rn1 -d "" key; do
+while show "${note}READY> ${text:+[draft]}"; IFS= read -rn1 -d "" key; do
   case $key in
     $'"'\e'"') read -rn5 _; IFS= read -rd $'"'\e'"' pasted; read -rn5 _; sleep 0.3; text+=$pasted ;;
     $'"'\r'|$'\n'"') printf "%s\n--\n" "$text" | tr "\r" "\n" >>"$0"; show BUSY; sleep 0.4
+      [[ $text = *slow* ]] && until [ -e go ]; do sleep 0.05; done
       [[ $text = *risky* ]] && { show "ASK risky"; read -rn1 _; }
+      [[ $text = *costly* ]] && note="LIMIT " || note=
       text= ;;
     *) text+=$key ;;
   esac
@@ -28,6 +31,7 @@ pub fn bots(names: &[&str]) -> Home {
         composer = { empty = 'READY> ‸', showing = 'READY>' }
         rules = [
             { state = "blocked", screen = 'ASK (.+)', says = "approve $1" },
+            { state = "blocked", screen = 'LIMIT READY>$', says = "usage limit until noon" },
             { state = "working", screen = "BUSY" },
             { state = "idle", composer = true },
         ]
@@ -83,16 +87,51 @@ fn marked_sessions_are_prompted_without_switching() {
 
 #[test]
 fn a_refusal_outlasts_the_successes_and_its_text_returns_only_to_that_session() {
-    let home = bots(&["two", "three", "four"]);
-    home.puppet("asks", None);
-    home.print("asks", crate::state::report("blocked", "may I?"));
-    home.wait_until("asks", "blocked");
+    let home = bots(&["two", "stopped", "three", "four"]);
+    // The toast of a bot that runs gives way as soon as it is done, perhaps before it is drawn.
+    home.ok(&["stop", "stopped"]);
+    let picky = "extends = 'bot'\ninput.refuse = [{ text = 'hello', why = 'would shout it' }]";
+    home.write("state/agents/picky.toml", picky);
+    home.ok(&["new", "-a", "picky", "--", "picky"]);
     let window = home.attach("two");
-    window.prefix("e").send("    phello\r");
+    window.prefix("e").send("     phello\r").wait_for("stopped has the prompt");
     for name in ["two", "three", "four"] {
         home.received(name, "hello\n--\n");
     }
-    window.wait_for("has the prompt").wait_for("waiting for an answer");
-    window.send("k  pagain\r");
+    window.wait_for("picky would shout it. Send it anyway?");
+    window.send("nk  pagain\r");
     home.received("four", "hello\n--\nagain\n--\n");
+    window.send("p").wait_for("Prompt picky").wait_for("› hello");
+    window.send("\r").wait_for("Send it anyway?").send("y");
+    home.received("picky", "again\n--\nhello\n--\n");
+}
+
+#[test]
+fn an_agents_file_says_what_is_padded_and_what_is_refused() {
+    let home = bots(&[]);
+    let rules = r"
+        extends = 'bot'
+        input.pad = '@\w+\z'
+        input.mention = '@(\S+)'
+        input.refuse = [{ text = '\A!', why = 'would run it' }]";
+    home.write("state/agents/picky.toml", rules);
+    home.write("project/bob-notes.txt", "");
+    home.ok(&["new", "-a", "picky", "--", "log"]);
+    assert_has(&home.exits(1, &["send", "picky", "!ls"]), "`picky` would run it");
+    assert_has(&home.exits(1, &["send", "picky", "!ls", "--queue"]), "--raw");
+    assert_has(&home.exits(1, &["send", "picky", "thank @bob"]), "would take `bob` for a file");
+    home.ok(&["send", "picky", "thank @ann"]);
+    home.ok(&["send", "picky", "!ls", "--raw", "--queue"]);
+    home.received("log", "thank @ann \n--\n!ls\n--\n");
+}
+
+#[test]
+fn an_agents_file_names_its_submit_key() {
+    let home = bots(&[]);
+    home.install("recorder", "stty raw -echo; printf ready; exec cat >log");
+    home.write("state/agents/other.toml", "command = ['recorder']\ninput.submit = 'ctrl-s'");
+    home.ok(&["new", "-a", "other"]);
+    home.wait_for("other", "ready");
+    home.ok(&["send", "other", "hi"]);
+    home.received("log", "hi\x13");
 }

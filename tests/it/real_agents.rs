@@ -1,13 +1,29 @@
 //! The five real CLIs on the mock model, each in a network namespace that has nothing but
 //! loopback.
 
+use serde_json::Value;
+
 use crate::harness::*;
+
+/// For each function that takes a [`Lab`], a module with a test for each of its agents.
+macro_rules! with_agents {
+    ($($test:ident: $($agent:ident),*;)*) => {$(
+        mod $test {$(
+            #[test]
+            #[ignore = "needs the real CLI, and root for a network namespace"]
+            fn $agent() {
+                super::$test(&crate::real_agents::Lab::new(stringify!($agent)));
+            }
+        )*}
+    )*};
+}
+pub(crate) use with_agents;
 
 /// A home whose commands run in the namespace of a mock model, set up for one agent.
 pub struct Lab {
     pub home: Home,
     pub model: Background,
-    agent: &'static str,
+    pub agent: &'static str,
 }
 
 impl Lab {
@@ -56,6 +72,19 @@ impl Lab {
             String::from_utf8_lossy(&output.stderr),
             self.home.ok(&["read", name])
         );
+    }
+
+    /// Changes one value in a JSON file of the home, which may be new.
+    pub fn set(&self, file: &str, path: &[&str], value: Value) {
+        let file = format!("home/{file}");
+        let mut settings: Value = self.home.file(&file).parse().unwrap_or_default();
+        *path.iter().fold(&mut settings, |table, key| &mut table[key]) = value;
+        self.home.write(&file, settings.to_string());
+    }
+
+    pub fn add_to_codex_config(&self, table: &str) {
+        let file = "home/.codex/config.toml";
+        self.home.write(file, format!("{}\n{table}\n", self.home.file(file)));
     }
 
     /// Also waits until the dead are reaped, since Copilot takes a zombie for a holder of its
@@ -187,6 +216,31 @@ fn takes_twenty_prompts_once_each(lab: &Lab) {
     assert_eq!(lab.settings(), before);
 }
 
+fn keeps_a_queue_across_a_dialog_and_a_kill(lab: &Lab) {
+    let home = &lab.home;
+    lab.start("it", &[]);
+    let prompts = ["run touch approved", "slow 3", "two lines\nsay thank @nobody", "say the-last"];
+    for prompt in prompts {
+        home.ok(&["send", "it", "--queue", prompt]);
+    }
+    home.wait_until("it", "blocked");
+    until_equal(|| home.session("it")["queued"].clone(), 3);
+    assert_has(&home.exits(1, &["send", "it", "say no"]), "waiting for an answer");
+    kill(pid(&home.server()["pid"]));
+    assert_eq!(home.session("it")["queued"], 3);
+
+    home.ok(&["answer", "it", "allow"]);
+    home.wait_for("it", "tick 1");
+    kill(pid(&home.server()["pid"]));
+    home.wait_until("it", "idle");
+    assert!(home.path("project/approved").exists());
+    assert!(home.session("it")["queued"] == 0 && home.session("it")["turns"] == 4);
+    let got = crate::awkward::prompts_since(lab, 0).concat();
+    let ours: Vec<&str> =
+        got.iter().map(|text| text.trim_end()).filter(|text| prompts.contains(text)).collect();
+    assert_eq!(ours, prompts);
+}
+
 fn resumes_its_own_conversation(lab: &Lab) {
     let home = &lab.home;
     lab.start("one", &["--prompt", "say zebrafig"]);
@@ -226,6 +280,7 @@ macro_rules! for_each_agent {
                 answers_in_the_cockpit,
                 has_the_right_state,
                 takes_twenty_prompts_once_each,
+                keeps_a_queue_across_a_dialog_and_a_kill,
                 resumes_its_own_conversation
             );
         }

@@ -66,6 +66,10 @@ fn judge(agent: &str, terminal: &mut Terminal) -> (Progress, Composer) {
             &mut progress,
             Instant::now() + Duration::from_secs(wait),
         );
+        // A recording comes without a transcript.
+        if tracker.dialogs.wants_transcript() {
+            tracker.dialogs.transcript_told(&[]);
+        }
     }
     (progress, tracker.composer(&frame))
 }
@@ -96,6 +100,9 @@ fn their_states_match_with_and_without_reports_and_titles() {
             }
             assert_eq!(composer, Composer::Hidden, "{agent} {when}");
             assert!(!progress.reason.is_empty(), "{agent}: {progress:?}");
+            let dialog = progress.dialog.as_ref().unwrap();
+            assert!(dialog.command.starts_with("touch "), "{agent}: {dialog:?}");
+            assert!(dialog.can_allow && dialog.can_deny, "{agent}: {dialog:?}");
             if !removed.contains('|') {
                 assert!(progress.reason.contains("touch"), "{agent}: {progress:?}");
             }

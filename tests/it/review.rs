@@ -182,7 +182,8 @@ fn slow_work_shows_in_the_bar_and_refused_comments_stay() {
         .wait_for("+changed")
         .send("jcwhy?\r")
         .wait_for("1 to send");
-    window.send("s").wait_for("`job`").wait_for("1 to send");
+    home.shell(&format!("mkdir ../state/sessions/{}/queue.json.new", home.session("job")["id"]));
+    window.send("s").wait_for("cannot save").wait_for("1 to send");
     window.send("Cdone\r").wait_for("committing job…");
     home.write("go", "");
     window.wait_for("committed on").wait_gone("committing job…");

@@ -126,6 +126,7 @@ fn a_sandbox_gets_a_second_account_at_the_usual_place() {
         let mut env = env_of(&["HOME=/h"]);
         let launch = Launch {
             args: &[],
+            model: None,
             session_dir: dir.path(),
             sandboxed,
             prompt: FirstPrompt::None,

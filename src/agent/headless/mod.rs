@@ -52,6 +52,7 @@ pub struct TurnRequest<'a> {
     pub spec: &'a Spec,
     /// The user's own arguments.
     pub args: &'a [String],
+    pub model: Option<&'a str>,
     /// The id of the conversation to go on with. Empty for the first turn.
     pub conversation: &'a str,
     pub sandboxed: bool,
@@ -66,9 +67,9 @@ pub struct TurnCommand {
 impl Agent {
     /// Makes the command for a turn, and sets the agent's variables in `env`.
     pub fn turn_command(&self, request: TurnRequest, env: &mut Environment) -> TurnCommand {
-        let TurnRequest { spec, args, conversation, sandboxed } = request;
+        let TurnRequest { spec, args, model, conversation, sandboxed } = request;
         self.set_variables(env, sandboxed);
-        let mut argv = [&self.command[..], &spec.args, &self.args].concat();
+        let mut argv = [&self.command[..], &spec.args, &self.own_args(model)].concat();
         if sandboxed {
             argv.extend_from_slice(&self.sandbox.args);
         }

@@ -9,6 +9,8 @@ use crate::terminal::{Report, ReportState, Status};
 /// A hook outranks the screen for this long. After that the screen corrects it, since hooks do not
 /// fire on Esc or on an approval.
 pub(super) const HOOK_TRUST: Duration = Duration::from_millis(650);
+/// Gemini draws a long prompt for seconds before it shows that it is working.
+pub(super) const SCREEN_LAG: Duration = Duration::from_secs(5);
 
 /// From the strongest to the weakest.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,11 +42,14 @@ impl Finding {
 pub(super) struct HookFinding {
     pub finding: Finding,
     pub at: Instant,
+    /// The screen has yet to show the turn that it told of, and may be slow to.
+    pub awaits_screen: bool,
 }
 
 impl HookFinding {
     pub fn trust_left(&self, now: Instant) -> Duration {
-        (self.at + HOOK_TRUST).saturating_duration_since(now)
+        let trust = if self.awaits_screen { SCREEN_LAG } else { HOOK_TRUST };
+        (self.at + trust).saturating_duration_since(now)
     }
 }
 

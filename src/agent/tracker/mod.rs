@@ -3,11 +3,14 @@
 //! 1. It weighs the [`evidence`]: the program's own report, then hooks, then the screen.
 //! 2. It counts what an agent shows during its start-up as `starting`.
 //! 3. It holds a new state back until that has lasted long enough to be real.
-//! 4. It adopts the state, and counts turns in the [`Progress`].
+//! 4. It adopts the state, and counts turns in the [`Progress`]. That also gets the dialog of a
+//!    blocked agent, and the [`failure`] of a turn.
 //!
 //! It reads no clock and no file, so it can run on the event loop and be tested without waiting.
 
+mod asking;
 mod evidence;
+mod failure;
 mod progress;
 #[cfg(test)]
 mod tests;
@@ -15,8 +18,9 @@ mod tests;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::hooks::text_at;
-use super::{Agent, Catalog, Composer, ScreenView, State};
+use super::dialog::DialogWatch;
+use super::hooks::{raw_text_at, text_at};
+use super::{Agent, Catalog, Composer, ScreenView, State, is_usage_limit};
 use crate::base::ids::AgentName;
 use crate::base::text::printable;
 use crate::terminal::Frame;
@@ -38,6 +42,7 @@ const READY_LIMIT: Duration = Duration::from_secs(15);
 const START_LIMIT: Duration = Duration::from_secs(30);
 
 const MAX_ACTIVITY_CHARS: usize = 200;
+const MAX_ERROR_CHARS: usize = 4000;
 /// The reason for a block whose evidence gives none.
 const DEFAULT_REASON: &str = "answer its dialog";
 /// The program that one of these runs is its first argument that is not a flag.
@@ -67,6 +72,9 @@ pub struct Tracker {
     has_reported_a_turn: bool,
     /// A hook has said that the agent is ready.
     said_ready: bool,
+    /// An error of the present turn, as a hook has told it.
+    hook_failure: Option<String>,
+    pub dialogs: DialogWatch,
 }
 
 impl Tracker {
@@ -85,6 +93,11 @@ impl Tracker {
 
     pub fn has_rules(&self) -> bool {
         self.agent().is_some_and(Agent::has_rules)
+    }
+
+    /// As against a shell or a plain program, in which a person gives the commands.
+    pub fn runs_agent(&self) -> bool {
+        self.agent().is_some_and(|agent| !agent.shell)
     }
 
     pub fn detected_agent(&self) -> Option<&AgentName> {
@@ -140,10 +153,20 @@ impl Tracker {
         if let Some(prompt) = text_at(payload, &event.activity) {
             self.last_prompt = prompt;
         }
+        if let Some(command) = raw_text_at(payload, &event.command) {
+            self.dialogs.hook_told(command, progress.dialog.as_ref());
+        }
+        if event.answered {
+            self.dialogs.hook_saw_answer();
+        }
+        let failure = raw_text_at(payload, &event.failure).filter(|_| progress.is_in_turn());
+        if failure.is_some() || event.state.is_some() {
+            self.hook_failure = failure.map(|error| printable(error, MAX_ERROR_CHARS));
+        }
         if let Some(state) = event.state {
             let message = text_at(payload, &event.reason).unwrap_or_default();
             let finding = Finding { source: Source::Hook, state, message };
-            self.hook = Some(HookFinding { finding, at: now });
+            self.hook = Some(HookFinding { finding, at: now, awaits_screen: event.screen_lags });
             if state == State::Working {
                 progress.begin_turn();
             }
@@ -158,28 +181,40 @@ impl Tracker {
         progress: &mut Progress,
         now: Instant,
     ) -> Option<Duration> {
+        if let (None, Some(dialog)) = (self.first_update, &progress.dialog) {
+            self.dialogs.recover(dialog);
+        }
         let age = now.saturating_duration_since(*self.first_update.get_or_insert(now));
         let busy_by_habit =
             progress.launching && self.agent().is_some_and(|agent| agent.busy_at_start);
         self.count_reported_turns(view, progress, busy_by_habit);
 
         let screen = self.read_screen(view).map(|(_, finding)| finding);
+        if let (Some(hook), Some(screen)) = (&mut self.hook, &screen) {
+            hook.awaits_screen &= screen.state == State::Idle;
+        }
         let finding = self.weigh(view, screen.as_ref(), now);
         let found = finding.as_ref().map_or(State::Unknown, |finding| finding.state);
         let start_left = self.start_up_limit(found, progress, busy_by_habit).saturating_sub(age);
         let state = if start_left.is_zero() { found } else { State::Starting };
 
+        let message = finding.as_ref().map_or("", |finding| &finding.message);
+        let is_asking = state == State::Blocked && !is_usage_limit(message);
+        let reading = is_asking.then(|| self.read_dialog(view));
+
         let lasted = self.propose(state, now);
         let hold = self.hold(state, finding.as_ref(), screen.as_ref(), view, progress);
+        let hold = hold.max(self.hold_for_dialog(reading.as_ref(), view, progress));
         let hold_left = hold.saturating_sub(lasted);
         if hold_left.is_zero() {
-            let message = finding.as_ref().map_or("", |finding| &finding.message);
-            self.adopt(state, progress);
+            self.adopt(state, view, progress);
             self.describe(message, view, progress);
         }
+        let closing_left = self.follow_dialog(reading, view, progress, now);
 
         let trust_left = self.hook.as_ref().map_or(Duration::ZERO, |hook| hook.trust_left(now));
-        [start_left, hold_left, trust_left].into_iter().filter(|wait| !wait.is_zero()).min()
+        let waits = [start_left, hold_left, closing_left, trust_left];
+        waits.into_iter().filter(|wait| !wait.is_zero()).min()
     }
 
     /// A whole turn can pass between two updates, and then only the count tells of it.
@@ -259,9 +294,14 @@ impl Tracker {
         }
     }
 
-    fn adopt(&mut self, state: State, progress: &mut Progress) {
+    fn adopt(&mut self, state: State, view: &ScreenView, progress: &mut Progress) {
         match state {
             State::Working => progress.begin_turn(),
+            State::Idle | State::Background if progress.is_in_turn() => {
+                progress.failure = self.take_failure(view);
+                progress.end_turn();
+                self.dialogs.end_turn();
+            }
             State::Idle | State::Background => progress.end_turn(),
             // The program has gone, and its turn with it.
             State::Unknown if !self.has_rules() => progress.drop_turn(),
@@ -270,6 +310,7 @@ impl Tracker {
         // A hook's question has been answered, and must not be taken for the next dialog's.
         if progress.state == State::Blocked && state != State::Blocked {
             self.hook.take_if(|hook| hook.finding.state == State::Blocked);
+            self.dialogs.unblock();
         }
         progress.state = state;
     }
@@ -277,7 +318,9 @@ impl Tracker {
     /// Sets the reason and the activity. `message` is that of the evidence for the state.
     fn describe(&self, message: &str, view: &ScreenView, progress: &mut Progress) {
         let is_blocked = progress.state == State::Blocked;
-        let own_words = if is_blocked { "" } else { message };
+        let is_at_rest = matches!(progress.state, State::Idle | State::Background);
+        let failure = progress.failure.clone().filter(|_| is_at_rest);
+        let own_words = if is_blocked || failure.is_some() { "" } else { message };
         let mut texts = [own_words, &self.last_prompt, self.topic(view)].into_iter();
         match texts.find(|text| !text.is_empty()) {
             Some(text) => progress.activity = printable(text.trim(), MAX_ACTIVITY_CHARS),
@@ -286,7 +329,7 @@ impl Tracker {
             None => progress.activity.clear(),
         }
         progress.reason = match message {
-            _ if !is_blocked => String::new(),
+            _ if !is_blocked => failure.unwrap_or_default(),
             "" => DEFAULT_REASON.into(),
             reason => reason.into(),
         };

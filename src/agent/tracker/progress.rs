@@ -3,13 +3,19 @@
 use serde::{Deserialize, Serialize};
 
 use crate::agent::State;
+use crate::agent::dialog::Dialog;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Progress {
     pub state: State,
-    /// Why it is blocked.
+    /// Why it is blocked, or why the last turn of one that is at rest failed.
     pub reason: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dialog: Option<Dialog>,
+    /// Why the last turn failed. It is the reason again after a menu has closed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) failure: Option<String>,
     /// What it is doing, or last did.
     pub activity: String,
     /// One more than `turns_ended` while a turn runs.
@@ -41,8 +47,25 @@ impl Progress {
         *self != Progress { activity: self.activity.clone(), ..other.clone() }
     }
 
+    /// Takes out all that quotes the screen or a prompt.
+    pub fn clear_words(&mut self) {
+        self.activity.clear();
+        self.reason.clear();
+        self.dialog = None;
+        self.failure = None;
+    }
+
+    pub fn has_failed(&self) -> bool {
+        matches!(self.state, State::Idle | State::Background) && !self.reason.is_empty()
+    }
+
+    pub(super) fn is_in_turn(&self) -> bool {
+        self.turns_begun > self.turns_ended
+    }
+
     /// Changes nothing while a turn runs.
     pub(super) fn begin_turn(&mut self) {
+        self.failure = None;
         self.turns_begun = self.turns_ended + 1;
         self.end_launch();
     }

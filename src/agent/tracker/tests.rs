@@ -16,6 +16,7 @@ rules = [
     { state = "idle", composer = true },
 ]
 hooks.events.prompt = { state = "working", id = "/id", activity = "/text" }
+hooks.events.slow = { state = "working", screen_lags = true }
 hooks.events.ask = { state = "blocked", reason = "/text" }
 "#;
 const PROMPT: &str = "> ";
@@ -224,4 +225,19 @@ fn an_agent_typed_into_a_shell_is_followed_until_it_goes() {
     assert!(shell.foreground("sh"));
     assert_eq!(shell.after(Duration::ZERO), State::Unknown);
     assert_eq!(shell.turns(), (0, 0));
+}
+
+#[test]
+fn a_screen_that_lags_ends_no_turn_before_it_has_shown_it() {
+    let mut bot = Tracked::idle_bot();
+    bot.hook("slow", "");
+    bot.after(HOOK_TRUST);
+    assert_eq!(bot.after(IDLE_HOLD), State::Working);
+    bot.show("thinking");
+    bot.show(PROMPT);
+    assert_eq!((bot.after(IDLE_HOLD), bot.progress.turns_ended), (State::Idle, 1));
+
+    bot.hook("slow", "");
+    bot.after(evidence::SCREEN_LAG);
+    assert_eq!((bot.after(IDLE_HOLD), bot.progress.turns_ended), (State::Idle, 2));
 }

@@ -3,29 +3,20 @@
 
 mod export;
 mod import;
+mod search;
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
 use super::args::History;
-use super::output;
 use super::sessions::announce;
+use super::{output, pickup};
 use crate::api::{self, Client, Connection};
-use crate::base::clock;
-use crate::base::files::abbreviate_home;
-use crate::base::text::printable;
-
-const MAX_TITLE_CHARS: usize = 70;
 
 pub async fn run(Connection { mut client, caller }: Connection, command: History) -> Result<()> {
     match command {
-        History::Search { query, json } => {
-            let request =
-                api::SearchRequest { query: query.join(" "), wait: true, ..Default::default() };
-            let found = client.search_conversations(request).await?.into_inner();
-            if json { print_json(&found)? } else { print_table(&found, &caller)? }
-        }
+        History::Search { query, json } => search::run(&mut client, &caller, query, json).await?,
         History::Forget { ids } => {
             client.forget_conversations(api::ForgetRequest { conversations: ids }).await?;
         }
@@ -34,14 +25,11 @@ pub async fn run(Connection { mut client, caller }: Connection, command: History
         }
         History::Import { path } => import(&mut client, &path).await?,
         History::Resume { conversation, new } => {
+            let json = new.json;
             let request = api::CreateRequest { resume: conversation, ..new.request(Some(caller)) };
-            announce(client.create_session(request).await?.into_inner())?;
+            announce(api::create_session(&mut client, request).await?, json)?;
         }
-        History::Pickup { handoff, new } => {
-            let pickup = Some(handoff.unwrap_or_default());
-            let request = api::CreateRequest { pickup, ..new.request(Some(caller)) };
-            announce(client.create_session(request).await?.into_inner())?;
-        }
+        History::Pickup(wanted) => pickup::run(&mut client, caller, wanted).await?,
         History::Handoff { name, note, transcript, commit } => {
             let request = api::HandoffRequest {
                 session: name,
@@ -63,33 +51,6 @@ fn warn_of(warnings: &[String]) {
     for warning in warnings {
         output::warn(warning);
     }
-}
-
-fn print_json(found: &api::ConversationList) -> Result<()> {
-    let all: Vec<_> = found.conversations.iter().map(api::Conversation::to_json).collect();
-    Ok(output::line(serde_json::to_string_pretty(&all)?)?)
-}
-
-fn print_table(found: &api::ConversationList, caller: &api::Caller) -> Result<()> {
-    if found.captures_outside.is_none() {
-        output::warn(
-            "only conversations of your sessions are here; `capture.outside = true` in the config \
-             adds all others",
-        );
-    }
-    let home = Path::new(caller.var("HOME").unwrap_or_default());
-    let mut rows = vec![["ID", "TOOL", "AGE", "FOLDER", "TITLE"].map(String::from)];
-    for conversation in &found.conversations {
-        let (age, _) = api::age(conversation.updated, clock::now());
-        rows.push([
-            conversation.id.clone(),
-            conversation.tool.clone(),
-            age,
-            abbreviate_home(&conversation.dir, home),
-            printable(&conversation.title, MAX_TITLE_CHARS),
-        ]);
-    }
-    Ok(output::table(rows)?)
 }
 
 async fn import(client: &mut Client, path: &Path) -> Result<()> {

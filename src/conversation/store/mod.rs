@@ -1,18 +1,22 @@
 //! The captured conversations: an `.sfs` folder each, and an index for search and for where
 //! reading left off. The index can be deleted, since all else is in files: see [`local`].
 
+mod answers;
 mod bookmark;
 mod capture;
 mod export;
 mod lines;
 mod local;
 mod mark;
+mod messages;
 mod outdated;
+mod pages;
 mod pass;
 #[cfg(test)]
 mod properties;
 mod records;
 mod requests;
+mod snippets;
 #[cfg(test)]
 mod tests;
 mod trial;
@@ -29,8 +33,12 @@ use rusqlite::{Connection, params};
 
 use super::{Conversation, Message, Meta, sfs};
 use crate::base::files::{private_dir, private_file, remove_tree};
+pub use answers::{Answer, Gist};
 pub use capture::{CaptureFilter, SessionCapture, SessionFacts};
 pub use export::{ExportFormat, MARKDOWN_FILE};
+pub use messages::{Direction, MessageFile};
+pub use pages::{Page, Phrase};
+pub use snippets::{Snippet, SnippetFinder};
 
 const INDEX_FILE: &str = "index.db";
 const INDEX_VERSION: u32 = 1;

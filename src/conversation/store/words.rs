@@ -47,7 +47,7 @@ struct PendingRow {
     words: Vec<u8>,
 }
 
-fn is_ideograph(c: char) -> bool {
+pub fn is_ideograph(c: char) -> bool {
     matches!(c, '\u{2e80}'..='\u{9fff}')
 }
 
@@ -62,7 +62,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
         .filter(|word| WORD_BYTES.contains(&word.len()))
 }
 
-fn searchable_texts(messages: &[Message]) -> Vec<Cow<'_, str>> {
+pub fn searchable_texts(messages: &[Message]) -> Vec<Cow<'_, str>> {
     let mut texts = Vec::new();
     let shown = messages.iter().filter(|message| !message.is_meta);
     for block in shown.flat_map(|message| &message.content) {
@@ -153,14 +153,23 @@ impl Pending {
     }
 }
 
+pub fn query_words(query: &str) -> impl Iterator<Item = &str> {
+    words(query).take(MAX_QUERY_WORDS)
+}
+
+/// Whether a word of a query also matches the longer words that begin with it.
+pub fn is_prefix(word: &str) -> bool {
+    word.len() >= MIN_PREFIX_BYTES
+}
+
 /// The conversations that hold a word beginning with each word of `query`. `None` if it has none.
 pub fn find(index: &Connection, query: &str) -> Result<Option<HashSet<i64>>> {
     let mut matching = index.prepare(
         "SELECT conversation FROM words JOIN parts ON row = words.rowid WHERE words MATCH ?",
     )?;
     let mut found: Option<HashSet<i64>> = None;
-    for word in words(query).take(MAX_QUERY_WORDS) {
-        let wildcard = if word.len() >= MIN_PREFIX_BYTES { "*" } else { "" };
+    for word in query_words(query) {
+        let wildcard = if is_prefix(word) { "*" } else { "" };
         let term = format!("\"{word}\"{wildcard}");
         let mut numbers: HashSet<i64> =
             matching.query_map([term], |row| row.get(0))?.flatten().collect();

@@ -17,29 +17,43 @@ pub enum Call {
     RestartSession,
     RemoveSession,
     SendPrompt,
+    QueuePrompt,
+    GetQueue,
+    WatchQueue,
+    ChangeQueue,
     Ask,
     SendInput,
+    AnswerDialog,
     ReadRows,
     WaitFor,
     Explain,
     Attach,
     GetChoices,
     ListFolders,
+    ListBranches,
     WatchArtifacts,
     ReadArtifact,
     AllowHost,
     WatchChanges,
     ReadChange,
+    EditReview,
+    PrepareResolution,
     Commit,
     Merge,
     Push,
     SearchConversations,
     AnswerCaptureQuestion,
     PreviewConversation,
+    ReadConversation,
+    WatchConversation,
+    GetLastAnswer,
     ForgetConversations,
     ExportConversation,
     ImportConversation,
     HandOff,
+    ListHandoffs,
+    PreviewHandoff,
+    CommitHandoff,
 }
 
 /// A kind of principal.
@@ -78,29 +92,43 @@ const RIGHTS: &[(Call, &[(Role, Reach)])] = &[
     (Call::RestartSession, &[(User, Everything)]),
     (Call::RemoveSession, &[(User, Everything)]),
     (Call::SendPrompt, &[(User, Everything), (Agent, OthersInProject)]),
+    (Call::QueuePrompt, &[(User, Everything)]),
+    (Call::GetQueue, &[(User, Everything)]),
+    (Call::WatchQueue, &[(User, Everything)]),
+    (Call::ChangeQueue, &[(User, Everything)]),
     (Call::Ask, &[(User, Everything), (Agent, OwnProject)]),
     (Call::SendInput, &[(User, Everything)]),
+    (Call::AnswerDialog, &[(User, Everything)]),
     (Call::ReadRows, &[(User, Everything), (Agent, OwnProject)]),
     (Call::WaitFor, &[(User, Everything), (Agent, OwnProject)]),
     (Call::Explain, &[(User, Everything), (Agent, OwnProject)]),
     (Call::Attach, &[(User, Everything)]),
     (Call::GetChoices, &[(User, Everything)]),
     (Call::ListFolders, &[(User, Everything)]),
+    (Call::ListBranches, &[(User, Everything)]),
     (Call::WatchArtifacts, &[(User, Everything)]),
     (Call::ReadArtifact, &[(User, Everything)]),
     (Call::AllowHost, &[(User, Everything)]),
     (Call::WatchChanges, &[(User, Everything), (Agent, OwnProject)]),
     (Call::ReadChange, &[(User, Everything)]),
+    (Call::EditReview, &[(User, Everything)]),
+    (Call::PrepareResolution, &[(User, Everything)]),
     (Call::Commit, &[(User, Everything)]),
     (Call::Merge, &[(User, Everything)]),
     (Call::Push, &[(User, Everything)]),
     (Call::SearchConversations, &[(User, Everything), (Agent, OwnProject)]),
     (Call::AnswerCaptureQuestion, &[(User, Everything)]),
     (Call::PreviewConversation, &[(User, Everything), (Agent, OwnProject)]),
+    (Call::ReadConversation, &[(User, Everything)]),
+    (Call::WatchConversation, &[(User, Everything)]),
+    (Call::GetLastAnswer, &[(User, Everything), (Agent, OwnProject)]),
     (Call::ForgetConversations, &[(User, Everything)]),
     (Call::ExportConversation, &[(User, Everything)]),
     (Call::ImportConversation, &[(User, Everything)]),
     (Call::HandOff, &[(User, Everything), (Agent, OwnProject)]),
+    (Call::ListHandoffs, &[(User, Everything)]),
+    (Call::PreviewHandoff, &[(User, Everything)]),
+    (Call::CommitHandoff, &[(User, Everything)]),
 ];
 
 /// `None` if the call is refused.
@@ -124,7 +152,9 @@ mod tests {
                 CreateSession | StopSession => Some(OwnHelpers),
                 SendPrompt => Some(OthersInProject),
                 GetSession | ListSessions | Ask | ReadRows | WaitFor | Explain | WatchChanges
-                | SearchConversations | PreviewConversation | HandOff => Some(OwnProject),
+                | SearchConversations | PreviewConversation | GetLastAnswer | HandOff => {
+                    Some(OwnProject)
+                }
                 GetServer
                 | StopServer
                 | UpgradeServer
@@ -133,19 +163,32 @@ mod tests {
                 | RenameSession
                 | RestartSession
                 | RemoveSession
+                | QueuePrompt
+                | GetQueue
+                | WatchQueue
+                | ChangeQueue
                 | SendInput
+                | AnswerDialog
                 | Attach
                 | GetChoices
                 | ListFolders
+                | ListBranches
                 | WatchArtifacts
                 | ReadArtifact
                 | AllowHost
                 | ReadChange
+                | EditReview
+                | PrepareResolution
                 | Commit
                 | Merge
                 | Push
                 | AnswerCaptureQuestion
+                | ReadConversation
+                | WatchConversation
                 | ForgetConversations
+                | ListHandoffs
+                | PreviewHandoff
+                | CommitHandoff
                 | ExportConversation
                 | ImportConversation => None,
             },

@@ -1,4 +1,4 @@
-//! What a launcher can offer: agents and folders.
+//! What a launcher can offer: agents, folders and branches.
 
 use std::path::{Path, PathBuf};
 
@@ -6,8 +6,9 @@ use super::{Call, Caller};
 use crate::base::ids::AgentName;
 use crate::config::{Network, SandboxKind};
 use crate::engine::Result;
-use crate::engine::launch::{ClientProcess, Inputs};
+use crate::engine::launch::{ClientProcess, Inputs, Origin};
 use crate::engine::worker::on_worker;
+use crate::repo::{self, Project};
 
 const MAX_FOLDERS: usize = 2000;
 /// Of the entries of a folder, this many are looked at.
@@ -17,6 +18,8 @@ pub struct Choices {
     /// Installed ones first.
     pub agents: Vec<AgentChoice>,
     pub recent_dirs: Vec<String>,
+    /// The repositories beside those, and beside the client's folder.
+    pub nearby_dirs: Vec<PathBuf>,
     /// In the user's config and agent files.
     pub mistakes: Vec<String>,
     /// What the config asks for.
@@ -39,9 +42,14 @@ impl Caller {
             let inputs = engine.launcher.read_inputs_leniently(client);
             let mut recent_dirs = engine.preferences.get().recent_dirs;
             recent_dirs.retain(|dir| Path::new(dir).is_dir());
+            let mut known = vec![inputs.origin.dir.clone()];
+            known.extend(recent_dirs.iter().map(PathBuf::from));
+            let mut nearby_dirs = repo::repositories_near(&known);
+            nearby_dirs.retain(|dir| !known.contains(dir));
             Ok(Choices {
                 agents: agents(&inputs),
                 recent_dirs,
+                nearby_dirs,
                 mistakes: inputs.mistakes,
                 sandbox: inputs.config.sandbox.default,
                 network: inputs.config.sandbox.network,
@@ -60,6 +68,21 @@ impl Caller {
             let mut names: Vec<String> = names.take(MAX_FOLDERS).collect();
             names.sort();
             Ok(names)
+        })
+        .await
+    }
+
+    /// Those of the repository that a folder is in. Empty if it is in none.
+    pub async fn list_branches(&self, dir: String, client: ClientProcess) -> Result<Vec<String>> {
+        self.permit(Call::ListBranches)?;
+        let engine = self.engine.clone();
+        on_worker(move || {
+            let origin = Origin::of(client, &engine.settings.catalog());
+            let project = Project::discover(&origin.folder(&dir)?);
+            if project.git_dir.is_none() {
+                return Ok(Vec::new());
+            }
+            Ok(repo::branches(&engine.projects.git(&project.checkout, &origin.env))?)
         })
         .await
     }

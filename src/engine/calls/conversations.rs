@@ -7,11 +7,12 @@ use tokio::sync::mpsc;
 
 use super::{Call, Caller, Excerpt, Permit, Stream};
 use crate::base::secrets::Scanner;
-use crate::base::text::printable;
+use crate::base::text::{counted, printable};
 use crate::config::Protection;
-use crate::conversation::store::ExportFormat;
-use crate::conversation::{Meta, Role, sfs};
+use crate::conversation::store::{Direction, ExportFormat, Snippet, SnippetFinder, Store};
+use crate::conversation::{Conversation, Meta, sfs};
 use crate::engine::capture::{Capture, Found};
+use crate::engine::session::Handle;
 use crate::engine::worker::on_worker;
 use crate::engine::{Error, Result};
 
@@ -25,18 +26,19 @@ pub struct Search {
     pub project: Option<PathBuf>,
     /// First capture what is new in the tools' folders.
     pub wait: bool,
+    pub with_snippets: bool,
 }
 
 pub struct SearchResult {
     /// Newest first.
-    pub conversations: Vec<Meta>,
+    pub conversations: Vec<(Meta, Option<Snippet>)>,
     pub captures_outside: Option<bool>,
     /// Files that could not be read whole.
     pub problems: Vec<String>,
 }
 
 pub enum Preview {
-    /// The part around the first word of this query.
+    /// The part where the words of this query first occur.
     Around(String),
     LastReply,
 }
@@ -61,20 +63,10 @@ impl Caller {
     /// What a name leads to: a session, with its conversation brought up to date, or a captured
     /// conversation by its id.
     pub(super) async fn find_conversation(&self, permit: &Permit, name: &str) -> Result<Found> {
-        let capture = self.engine.capture.clone();
-        let id = name.to_owned();
-        let known = on_worker(move || Ok(capture.store()?.meta(&id))).await?;
+        let known = self.captured_conversation(permit, name).await?;
         let session = match &known {
-            Some(meta) if !permit.covers_conversation(meta) => {
-                return Err(Error::Denied("that conversation is of another project".into()));
-            }
             Some(meta) => permit.session(&meta.session).ok(),
-            None => Some(permit.session(name).map_err(|error| match error {
-                Error::NoSuchSession(_) => {
-                    Error::NoSuchConversation(printable(name, MAX_QUOTED_NAME))
-                }
-                error => error,
-            })?),
+            None => Some(session_named(permit, name)?),
         };
         let Some(handle) = session else {
             return Ok(Found { meta: known.unwrap_or_default(), session: None });
@@ -88,6 +80,22 @@ impl Caller {
             Ok(Found { meta: fresh.or(known).unwrap_or_default(), session: Some(record) })
         })
         .await
+    }
+
+    /// `None` if no captured conversation has this id.
+    pub(super) async fn captured_conversation(
+        &self,
+        permit: &Permit,
+        id: &str,
+    ) -> Result<Option<Meta>> {
+        let capture = self.engine.capture.clone();
+        let id = id.to_owned();
+        match on_worker(move || Ok(capture.store()?.meta(&id))).await? {
+            Some(meta) if !permit.covers_conversation(&meta) => {
+                Err(Error::Denied("that conversation is of another project".into()))
+            }
+            known => Ok(known),
+        }
     }
 
     /// The user's answer on capturing conversations that were begun elsewhere.
@@ -112,8 +120,13 @@ impl Caller {
                     && search.project.as_ref().is_none_or(|root| meta.is_within(root))
             };
             let limit = search.limit.unwrap_or(usize::MAX);
+            let found = store.search(&search.query, limit, is_wanted)?;
+            let conversations = match search.with_snippets {
+                true => with_snippets(&store, found, &search.query),
+                false => found.into_iter().map(|meta| (meta, None)).collect(),
+            };
             Ok(SearchResult {
-                conversations: store.search(&search.query, limit, is_wanted)?,
+                conversations,
                 captures_outside: capture.captures_outside(),
                 // They name files of every project.
                 problems: if permit.is_limited() { Vec::new() } else { store.problems()? },
@@ -126,19 +139,7 @@ impl Caller {
     pub async fn preview_conversation(&self, name: &str, preview: Preview) -> Result<Excerpt> {
         let found = self.find_conversation(&self.permit(Call::PreviewConversation)?, name).await?;
         let capture = self.engine.capture.clone();
-        on_worker(move || {
-            let conversation = capture.load(&found)?;
-            Ok(match preview {
-                Preview::LastReply => {
-                    Excerpt { text: conversation.last_words(Role::Assistant), is_truncated: false }
-                }
-                Preview::Around(query) => {
-                    let word = query.split_whitespace().next().unwrap_or_default();
-                    Excerpt { text: conversation.preview(word), is_truncated: true }
-                }
-            })
-        })
-        .await
+        on_worker(move || Ok(preview_of(&capture, found.require_captured()?, preview)?)).await
     }
 
     pub async fn forget_conversations(&self, names: &[String]) -> Result<()> {
@@ -153,6 +154,7 @@ impl Caller {
             for found in all.iter().filter(|found| found.is_captured()) {
                 store.forget(&found.meta.id)?;
             }
+            capture.captured.send_replace(());
             Ok(store.scrub()?)
         });
         self.carry_out(permit, None, forgetting).await
@@ -186,6 +188,40 @@ impl Caller {
     }
 }
 
+/// For a name that is no conversation's id.
+pub(super) fn session_named(permit: &Permit, name: &str) -> Result<Handle> {
+    permit.session(name).map_err(|error| match error {
+        Error::NoSuchSession(_) => Error::NoSuchConversation(printable(name, MAX_QUOTED_NAME)),
+        error => error,
+    })
+}
+
+/// A conversation whose file cannot be read is listed without one. Blocks.
+fn with_snippets(store: &Store, found: Vec<Meta>, query: &str) -> Vec<(Meta, Option<Snippet>)> {
+    let mut finder = SnippetFinder::new(query);
+    let mut snippet = |meta: &Meta| Some(finder.find(&store.messages(meta).ok()?).ok()??.snippet);
+    let with_snippet = |meta| {
+        let snippet = snippet(&meta);
+        (meta, snippet)
+    };
+    found.into_iter().map(with_snippet).collect()
+}
+
+/// Reads only as much as it shows, but for the search. Blocks.
+fn preview_of(capture: &Capture, meta: &Meta, preview: Preview) -> anyhow::Result<Excerpt> {
+    let file = capture.store()?.messages(meta)?;
+    let Preview::Around(query) = preview else {
+        let text = file.last_words()?.map(|words| words.text).unwrap_or_default();
+        return Ok(Excerpt { text, is_truncated: false });
+    };
+    let (messages, word) = match SnippetFinder::new(&query).find(&file)? {
+        Some(hit) => (file.messages_of_page(hit.position, Direction::Newer)?, hit.word),
+        None => (file.messages_of_page(file.end, Direction::Older)?, String::new()),
+    };
+    let text = Conversation { meta: meta.clone(), messages }.preview(&word);
+    Ok(Excerpt { text, is_truncated: true })
+}
+
 /// Returns warnings. Blocks.
 fn export(
     capture: &Capture,
@@ -213,7 +249,7 @@ fn import(capture: &Capture, files: &sfs::Files) -> anyhow::Result<Imported> {
         *id = Meta::id_of("import", &format!("{id}/{}", conversation.messages.len()));
     }
     if damaged > 0 {
-        warnings.push(format!("{damaged} lines could not be read, and were left out"));
+        warnings.push(format!("left out {} that could not be read", counted(damaged, "line")));
     }
     Ok(Imported { meta: store.put(conversation)?, warnings })
 }

@@ -15,8 +15,9 @@ use crate::config::SandboxKind;
 use crate::engine::launch::resume::ResumeSource;
 use crate::engine::launch::workspace::WorkspaceRequest;
 use crate::engine::launch::{ClientProcess, Inputs};
+use crate::engine::session::Command;
 use crate::engine::store::record::{Lifecycle, Record, Spec, Status};
-use crate::engine::worker::on_worker;
+use crate::engine::worker::{lend_to_worker, on_worker};
 use crate::engine::{Engine, Error, Result, SessionInfo};
 use crate::repo::Project;
 use crate::team::handoff;
@@ -29,6 +30,7 @@ pub struct CreateRequest {
     pub agent: Option<AgentName>,
     pub dir: Option<String>,
     pub args: Vec<String>,
+    pub model: Option<String>,
     pub prompt: String,
     pub size: Option<Size>,
     pub client: ClientProcess,
@@ -129,9 +131,9 @@ impl Caller {
         if let Some(name) = &request.beside {
             let other = permit.session(name)?;
             new_session.dir_to_remember = Some(other.info().project.root.clone());
-            let spec = other.record().await?.spec;
-            new_session.record.spec.dir.clone_from(&spec.dir);
-            new_session.beside = Some(spec);
+            other.tell(Command::FollowFolder);
+            let other = other.record().await?;
+            (new_session, ()) = lend_to_worker(new_session, |new| new.put_beside(other)).await?;
         }
         let source = match (request.pickup, request.resume) {
             (Some(name), _) => {
@@ -181,8 +183,11 @@ fn as_helper(
         let refusal = "a helper is one of the agents, with no arguments of its own";
         return Err(Error::Denied(refusal.into()));
     }
+    if request.workspace.start.branch.is_some() {
+        return Err(Error::Denied("a helper gets a new branch, and none of the user's".into()));
+    }
     // Whether it gets a sandbox, and so full permissions, is the user's choice.
-    let workspace = WorkspaceRequest { worktree: request.workspace.worktree, ..Default::default() };
+    let workspace = WorkspaceRequest { sandbox: None, network: None, ..request.workspace.clone() };
     Ok(CreateRequest { workspace, parent: Some(lead.as_lead()), ..request })
 }
 
@@ -191,6 +196,7 @@ fn draft_session(inputs: Inputs, request: &CreateRequest) -> Result<NewSession> 
     let mut record = new_record(&inputs, request.dir.as_deref().unwrap_or_default(), request.size)?;
     record.status.name = request.name.clone().unwrap_or_default();
     record.spec.args.clone_from(&request.args);
+    record.spec.model.clone_from(&request.model);
     record.spec.parent.clone_from(&request.parent);
     record.spec.agent = match &request.agent {
         Some(name) => Some(name.as_str().to_lowercase().into()),
@@ -201,7 +207,12 @@ fn draft_session(inputs: Inputs, request: &CreateRequest) -> Result<NewSession> 
         None if request.args.is_empty() && !request.has_earlier_work() => Some("shell".into()),
         None => None,
     };
-    let mut workspace = request.workspace;
+    let mut workspace = request.workspace.clone();
+    if request.pickup.is_some() && workspace.start.branch.is_some() {
+        let refusal = "a pickup that fails could not be taken back from your own branch; give \
+                       that branch as --base";
+        return Err(Error::Invalid(refusal.into()));
+    }
     if request.headless {
         record.status.lifecycle = Lifecycle::BetweenTurns;
         // Our own client for an endpoint runs nothing that a sandbox would have to hold.

@@ -14,7 +14,7 @@ use crate::engine::projects::Checkout;
 use crate::engine::store::record::Record;
 use crate::engine::worker::on_worker;
 use crate::engine::{Engine, Result};
-use crate::repo::{Git, Worktree};
+use crate::repo::Worktree;
 use crate::team::handoff::{self, Draft, DraftRequest};
 
 pub struct HandoffRequest {
@@ -86,6 +86,7 @@ fn hand_off(
         git: git.clone(),
         root: &project.checkout,
         name: &status.name,
+        author: handoff::user_name(git.as_ref(), &env),
         branch: &project.branch,
         began: &checkout.as_ref().map(Checkout::base).transpose()?.unwrap_or_default(),
         pushed: &checkout.as_ref().map(Checkout::pushed).transpose()?.unwrap_or_default(),
@@ -104,7 +105,7 @@ fn hand_off(
     if !request.preview {
         let folder = handoff::write(&project.checkout, &status.name, &files)?;
         if let Some(git) = git.filter(|_| request.commit) {
-            commit(&git, &folder, &status.name)
+            handoff::commit(&git, &folder, &format!("Hand off {}", status.name))
                 .with_context(|| format!("{folder} is written, but not committed"))?;
         }
         dir = Some(project.checkout.join(folder));
@@ -113,10 +114,4 @@ fn hand_off(
         content.clear();
     }
     Ok(WrittenHandoff { files, warnings, dir })
-}
-
-fn commit(git: &Git, folder: &str, name: &str) -> anyhow::Result<()> {
-    git.run(&["add", "--force", "--sparse", "--", folder])?;
-    git.run(&["commit", "--quiet", "-m", &format!("Hand off {name}"), "--only", "--", folder])?;
-    Ok(())
 }

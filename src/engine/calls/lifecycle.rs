@@ -98,6 +98,7 @@ impl Caller {
 
     pub async fn restart_session(&self, session: &str, request: RestartRequest) -> Result<Started> {
         self.operate(Call::RestartSession, session, async |engine, handle| {
+            handle.tell(Command::FollowFolder);
             let record = handle.record().await?;
             let warnings = if record.status.lifecycle.is_headless() && !request.interactive {
                 engine.restart_headless(&handle, record, request.fresh).await?;

@@ -1,20 +1,28 @@
 //! What a client can ask of the engine. Each call is a method of [`Caller`], and begins by getting
 //! its [`Permit`].
 
+mod answer;
 mod artifacts;
 mod attach;
+mod beside;
 mod choices;
+mod comments;
+mod conversation_pages;
 mod conversations;
 mod create;
 mod handoff;
+mod integrate;
 mod intents;
 mod lifecycle;
 mod new_session;
 mod pastes;
+mod pickup;
 mod prompting;
+mod queue;
 mod reading;
 mod review;
 mod server;
+mod standing;
 mod watch;
 
 use std::path::{Path, PathBuf};
@@ -28,16 +36,22 @@ use super::worker::on_worker;
 use super::{Engine, Result, SessionInfo};
 pub use crate::conversation::store::ExportFormat;
 use crate::repo::Project;
+pub use crate::repo::StartRequest;
+pub use answer::AnswerRequest;
 pub use artifacts::{Artifact, ArtifactList};
 pub use attach::{Attachment, FrameChange, Update, View, Views};
 pub use choices::{AgentChoice, Choices};
+pub use conversation_pages::{ConversationPage, PageRequest};
 pub use conversations::{ExportPart, Imported, Preview, Search, SearchResult};
 pub use create::{CreateRequest, EditorRequest, EditorSubject, Started};
 pub use handoff::{HandoffRequest, WrittenHandoff};
+pub use integrate::Step;
 pub use lifecycle::{RemoveRequest, RestartRequest};
+pub use pickup::{HandoffList, HandoffRef};
 pub use prompting::{AskRequest, PromptRequest};
+pub use queue::{QueueChange, QueueRequest};
 pub use reading::{ListFilter, RowsWanted, WaitRequest};
-pub use review::{ChangeList, ChangedFile, Step};
+pub use review::{ChangeList, ChangedFile, DiffPart};
 pub use watch::{WatchRequest, Watched};
 
 /// The items of a call that goes on. An error is its last.

@@ -11,7 +11,7 @@ use crate::base::files::remove_tree;
 use crate::engine::launch::resume::{Opening, ResumeSource, Resuming};
 use crate::engine::launch::workspace::{Settling, WorkspaceRequest};
 use crate::engine::launch::{Changes, Credentials, Inputs, Launch, Purpose};
-use crate::engine::prompts::{self, Courier, Queue, QueuedPrompt};
+use crate::engine::prompts::{self, Courier, PromptKind, Queue, QueuedPrompt, SharedQueue};
 use crate::engine::session::{self, Command, Handle, Seed};
 use crate::engine::store::record::{Record, Spec};
 use crate::engine::worker::{lend_to_worker, on_worker};
@@ -77,9 +77,14 @@ impl NewSession {
 
         let engine = engine.clone();
         on_worker(move || {
-            let outcome = outcome.map_err(|cause| this.undo(&engine, cause));
+            let mut outcome = outcome.map_err(|cause| this.undo(&engine, cause));
             if let Some(intent) = &this.changes.intent {
                 engine.intents.end(intent);
+            }
+            if let (Ok(started), Some(ResumeSource::Handoff(handoff))) =
+                (&mut outcome, &this.source)
+            {
+                started.warnings.extend(engine.record_pickup(handoff, &this.inputs.origin.env));
             }
             outcome
         })
@@ -89,11 +94,13 @@ impl NewSession {
     /// Blocks.
     fn prepare(&mut self, engine: &Engine) -> Result<Plan> {
         driver::check_room()?;
+        self.inputs.check_model(&self.record.spec)?;
+        self.check_branch_is_free(engine)?;
         let launcher = &engine.launcher;
         let settling = Settling {
             launcher,
             inputs: &self.inputs,
-            request: self.workspace,
+            request: &self.workspace,
             beside: self.beside.as_ref(),
         };
         settling.settle(&mut self.record, &mut self.changes)?;
@@ -125,12 +132,29 @@ impl NewSession {
         plan.launch = Some(prepared.launch);
         plan.warnings.extend([prepared.warnings, opening.warnings].concat());
         if let Some(text) = prepared.prompt_to_send {
-            plan.queue.prompts.push(QueuedPrompt::new(prompts::clean(&text)?));
+            plan.queue.prompts.push(QueuedPrompt::new(prompts::clean(&text)?, PromptKind::First));
             if let Err(error) = plan.queue.write(&engine.session_dir(&self.record.spec.id)) {
                 plan.warnings.push(format!("{error:#}; a crash would lose the first prompt"));
             }
         }
         Ok(plan)
+    }
+
+    /// Git does not know that a sandbox's clone works on a branch.
+    fn check_branch_is_free(&self, engine: &Engine) -> Result<()> {
+        let Some(branch) = &self.workspace.start.branch else { return Ok(()) };
+        let root = Project::discover(&self.record.spec.dir).root;
+        let mut sessions = engine.registry.all().into_iter().map(|handle| handle.info());
+        let owner = sessions.find(|info| {
+            info.has_worktree && info.project.root == root && info.project.branch == *branch
+        });
+        match owner {
+            Some(owner) => Err(Error::failed(format!(
+                "`{}` works on {branch}; remove it first, or make the branch the base of a new one",
+                owner.name
+            ))),
+            None => Ok(()),
+        }
     }
 
     fn open(&mut self, engine: &Engine) -> Result<Opening> {
@@ -227,17 +251,20 @@ fn name_stem(spec: &Spec) -> &str {
 impl Engine {
     /// Lists a session, and starts the tasks that look after it for as long as it lives.
     pub(in crate::engine) fn list(self: &Arc<Self>, handle: &Handle, queue: Queue) {
+        let queue = SharedQueue::new(handle.clone(), self.session_dir(&handle.id), queue);
+        self.queues.insert(queue.clone());
         self.registry.insert(handle.clone());
         let courier = Courier {
             handle: handle.clone(),
-            session_dir: self.session_dir(&handle.id),
             queue,
+            turns: self.turns.clone(),
             problems: self.problems.clone(),
             shutdown: self.shutdown.clone(),
         };
         courier.start();
         tokio::spawn(self.capture.clone().follow_session(handle.clone()));
         tokio::spawn(super::review::count_lines(self.clone(), handle.clone()));
+        tokio::spawn(super::standing::follow(self.clone(), handle.clone()));
 
         let engine = self.clone();
         let handle = handle.clone();
@@ -253,6 +280,7 @@ impl Engine {
 
     pub(super) async fn unlist(&self, handle: &Handle) {
         self.registry.remove(&handle.id);
+        self.queues.remove(&handle.id);
         let ssh_agents = self.ssh_agents.clone();
         let id = handle.id.clone();
         _ = tokio::task::spawn_blocking(move || ssh_agents.remove_session(&id)).await;

@@ -8,7 +8,7 @@ use super::{Call, Caller, CreateRequest, Permit};
 use crate::base::clock;
 use crate::base::ids::TurnId;
 use crate::engine::launch::ClientProcess;
-use crate::engine::prompts::{self, AtDialog, Delivery};
+use crate::engine::prompts::{self, Delivery};
 use crate::engine::session::{Command, Handle};
 use crate::engine::store::record::Turn;
 use crate::engine::turns::TurnRequest;
@@ -23,6 +23,8 @@ pub struct PromptRequest {
     pub limit: Option<Duration>,
     /// Refuse a program whose turns cannot be followed.
     pub needs_turn: bool,
+    /// Type it even if the agent will change it, or act on it.
+    pub is_raw: bool,
     pub client: ClientProcess,
 }
 
@@ -42,14 +44,20 @@ impl Caller {
     pub async fn send_prompt(&self, session: &str, request: PromptRequest) -> Result<Delivery> {
         let permit = self.permit(Call::SendPrompt)?;
         let handle = permit.session(session)?;
+        if request.is_raw && permit.is_limited() {
+            // It could run a command that nobody has approved.
+            let denial = Err(Error::Denied("only the user may send a raw prompt".into()));
+            permit.record(Some(handle.info()), &denial);
+            return denial;
+        }
         if handle.current().await?.headless {
             return self.send_to_headless(permit, handle, request).await;
         }
         let text = prompts::clean(&request.text)?;
         let shutdown = self.engine.shutdown.clone();
         let waiting = async {
-            let place = handle.prompt_lock.clone().lock_owned().await;
-            Ok((place, prompts::wait_until_ready(&handle, AtDialog::Refuse).await?))
+            let place = prompts::take_place(&handle).await?;
+            Ok((place, prompts::wait_until_ready(&handle).await?))
         };
         let (place, ready) = shutdown.wait(request.limit, waiting).await?;
 
@@ -62,12 +70,15 @@ impl Caller {
                 ready.readiness.session.name
             )));
         }
+        if !request.is_raw {
+            prompts::check(&text, &ready.readiness).await?;
+        }
         shutdown.check_or_wait(request.limit).await?;
         let cut_off =
             prompts::interrupted(&ready.readiness, "may lack the prompt, as the server left");
         self.carry_out(permit, Some(handle), async move {
             let _place = place;
-            let delivering = ready.deliver(text, async {});
+            let delivering = ready.deliver(&text, request.is_raw, async {});
             shutdown.unless_cut_off(delivering).await.unwrap_or(Err(cut_off))
         })
         .await
@@ -104,6 +115,7 @@ impl Caller {
     ) -> Result<(Handle, Vec<String>)> {
         let name = request.name.clone().unwrap_or_default();
         let agent = request.agent.clone();
+        let model = request.model.clone();
         if self.engine.registry.find(&name).is_err() {
             match self.create_session(CreateRequest { headless: true, ..request }).await {
                 // It may be outside the caller's project, as in a submodule.
@@ -118,6 +130,12 @@ impl Caller {
         }
         let handle = permit.session(&name)?;
         let info = handle.current().await?;
+        if model.is_some() && model != info.model {
+            let own_model = info.model.as_deref().unwrap_or("its agent's own model");
+            return Err(Error::failed(format!(
+                "`{name}` is a conversation with {own_model}; choose another name for another model"
+            )));
+        }
         let own_agent = info.agent_label();
         match agent.filter(|agent| !agent.as_str().eq_ignore_ascii_case(own_agent)) {
             None => Ok((handle, Vec::new())),

@@ -143,7 +143,7 @@ impl Caller {
 async fn until_prompts_are_delivered(handle: &Handle) -> Result<()> {
     tokio::select! {
         _ = handle.prompt_lock.lock() => Ok(()),
-        // A first prompt may be waiting behind a dialog.
+        // A queued prompt may be waiting behind a dialog.
         outcome = handle.until(|session| session.state == State::Blocked) => outcome,
     }
 }
@@ -165,7 +165,10 @@ impl WaitRequest {
             return session.state.has_ended();
         }
         let is_turn_over = |turn| session.turns >= turn || session.state == State::Blocked;
-        (self.states.is_empty() || self.states.contains(&session.state))
+        // Between two queued prompts, a session is at rest only for a moment.
+        let is_between_prompts =
+            matches!(session.state, State::Idle | State::Background) && session.queue.is_moving();
+        (self.states.is_empty() || (self.states.contains(&session.state) && !is_between_prompts))
             && self.turn.is_none_or(is_turn_over)
     }
 }

@@ -1,4 +1,4 @@
-//! What a session has changed, and committing, merging or pushing it.
+//! What a session has changed.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -7,25 +7,19 @@ use anyhow::Context;
 use tokio::time::sleep;
 
 use super::{Call, Caller, Excerpt, Stream};
-use crate::base::ids::SessionId;
-use crate::base::text::printable;
-use crate::base::{Environment, clock};
-use crate::engine::launch::{ClientProcess, Origin};
+use crate::base::clock;
 use crate::engine::projects::Checkout;
 use crate::engine::session::{Command, Handle};
-use crate::engine::store::intents::{Intent, Operation};
 use crate::engine::store::record::Spec;
 use crate::engine::worker::on_worker;
 use crate::engine::{Engine, Result};
 use crate::repo::changes::{self, Change};
-use crate::repo::submodules::{self, Ignored};
-use crate::repo::{self, Git, Merge, Pushed, Worktree};
+use crate::repo::{Git, Worktree, patch};
 
 /// Between two looks at a checkout.
 const PAUSE: Duration = Duration::from_millis(700);
 /// While no diff is open, git gets at most one part in this many of the time.
 const BACKGROUND_SHARE: u32 = 10;
-const MAX_REPORT_CHARS: usize = 2000;
 
 #[derive(Clone, PartialEq)]
 pub struct ChangeList {
@@ -44,11 +38,9 @@ pub struct ChangedFile {
     pub modified: i64,
 }
 
-pub enum Step {
-    /// All changes, with this message.
-    Commit(String),
-    Merge,
-    Push,
+pub enum DiffPart {
+    File(ChangedFile, Vec<u8>),
+    End,
 }
 
 impl Caller {
@@ -70,118 +62,46 @@ impl Caller {
     }
 
     /// The hunks of one file.
-    pub async fn read_change(&self, session: &str, path: String) -> Result<Excerpt> {
+    pub async fn read_change(
+        &self,
+        session: &str,
+        path: String,
+        renamed_from: Option<String>,
+    ) -> Result<Excerpt> {
         let checkout =
             checkout_of(&self.engine, &self.permit(Call::ReadChange)?.session(session)?).await?;
         on_worker(move || {
-            let (text, is_truncated) = changes::patch(&checkout.git, &checkout.base()?, &path)?;
+            let base = checkout.review_base()?;
+            let (text, is_truncated) = patch::hunks(&checkout.git, &base, &path, renamed_from)?;
             Ok(Excerpt { text, is_truncated })
         })
         .await
     }
 
-    /// Returns what was done, in words for the user.
-    pub async fn integrate(
-        &self,
-        session: &str,
-        step: Step,
-        client: ClientProcess,
-    ) -> Result<String> {
-        let permit = self.permit(match step {
-            Step::Commit(_) => Call::Commit,
-            Step::Merge => Call::Merge,
-            Step::Push => Call::Push,
-        })?;
-        let handle = permit.session(session)?;
-        self.engine.shutdown.check()?;
+    /// Every changed file with its whole patch, as they are now.
+    pub fn stream_diff(&self, session: &str) -> Result<Stream<DiffPart>> {
+        let handle = self.permit(Call::ReadChange)?.session(session)?;
         let engine = self.engine.clone();
-        self.carry_out(permit, Some(handle.clone()), async move {
-            let info = handle.info();
-            let lock = engine.projects.lock(&info.project.root).await;
-            let worktree = handle.record().await?.spec.worktree;
-            let worktree =
-                worktree.with_context(|| format!("`{}` has no worktree of its own", info.name))?;
-            on_worker(move || {
-                let env = Origin::of(client, &engine.settings.catalog()).env;
-                let integration = Integration { engine: &engine, worktree: &worktree, env };
-                Ok(match step {
-                    Step::Commit(message) => integration.commit(&message)?,
-                    Step::Merge => integration.merge(&info.id)?,
-                    Step::Push => {
-                        let commit = worktree
-                            .collect(&integration.main(&integration.env), &integration.own())?;
-                        // The rest changes nothing here, and may wait long for the network.
-                        drop(lock);
-                        integration.push(&commit)?
-                    }
-                })
+        Ok(self.stream(async move |parts| {
+            let checkout = checkout_of(&engine, &handle).await?;
+            let git = checkout.git.clone();
+            let (base, files) = on_worker(move || {
+                let base = checkout.review_base()?;
+                let files = changed_files(&engine, &checkout.git, &base)?;
+                Ok((base, files))
             })
-            .await
-        })
-        .await
-    }
-}
-
-/// One step on a worktree, while its project is locked. Its methods block.
-struct Integration<'a> {
-    engine: &'a Engine,
-    worktree: &'a Worktree,
-    env: Environment,
-}
-
-impl Integration<'_> {
-    fn own(&self) -> Git {
-        self.engine.projects.git(&self.worktree.dir, &self.env)
-    }
-
-    fn main(&self, env: &Environment) -> Git {
-        let git = self.engine.projects.git(&self.worktree.main, env);
-        // The repository may keep its hooks among the files that the sandbox has changed.
-        if self.worktree.private { git.without_hooks() } else { git }
-    }
-
-    /// Returns what was done.
-    fn commit(&self, message: &str) -> anyhow::Result<String> {
-        self.worktree.require_checkout()?;
-        let own = self.own();
-        repo::commit_all(&own, message)?;
-        let branch = own.branch()?.unwrap_or("no branch".into());
-        Ok(self.report(vec![format!("committed on {}", branch.trim_start_matches("refs/heads/"))]))
-    }
-
-    /// Adds what a step has left in the worktree.
-    fn report(&self, mut done: Vec<String>) -> String {
-        let hidden = submodules::uncommitted(&self.own(), Ignored::Count).unwrap_or_default();
-        if !hidden.is_empty() {
-            done.push(format!("not committed: {}", repo::name_some(&hidden)));
-        }
-        printable(&done.join("; "), MAX_REPORT_CHARS)
-    }
-
-    /// Returns what was done.
-    fn push(&self, commit: &str) -> anyhow::Result<String> {
-        let main = self.engine.projects.git(&self.worktree.main, &self.env);
-        let Pushed { remote, submodules } = self.worktree.push(&main, commit)?;
-        let mut done = format!("pushed {} to {remote}", self.worktree.branch);
-        for path in submodules {
-            done += &format!(", also in the submodule {path}");
-        }
-        Ok(self.report(vec![done]))
-    }
-
-    /// Returns what was done.
-    fn merge(&self, session: &SessionId) -> anyhow::Result<String> {
-        let merge = Merge::plan(self.worktree, &self.main(&self.env), &self.own())?;
-        let checkout = self.worktree.main.clone();
-        let operation = Operation::Merge { checkout, merge: merge.clone() };
-        let intent = Intent::new(session, operation, &self.env);
-        self.engine.intents.begin(&intent)?;
-        let outcome = merge.carry_out(&self.main(&intent.marked(&self.env)));
-        self.engine.intents.end(&intent);
-        outcome?;
-        let mut done = vec![format!("merged {} into {}", merge.branch, merge.target)];
-        done.extend(merge.update_submodules(&self.main(&self.env)));
-        Ok(self.report(done))
+            .await?;
+            for file in files {
+                let git = git.clone();
+                let base = base.clone();
+                let part = on_worker(move || {
+                    let patch = patch::whole(&git, &base, &file.change)?;
+                    Ok(DiffPart::File(file, patch))
+                });
+                parts.send(part.await?).await?;
+            }
+            parts.send(DiffPart::End).await
+        }))
     }
 }
 
@@ -208,7 +128,7 @@ pub(super) async fn count_lines(engine: Arc<Engine>, handle: Handle) {
 }
 
 /// Looks at the checkout, and gives the session its figures.
-async fn look(engine: &Arc<Engine>, handle: &Handle) -> Result<ChangeList> {
+pub(super) async fn look(engine: &Arc<Engine>, handle: &Handle) -> Result<ChangeList> {
     let checkout = checkout_of(engine, handle).await?;
     let engine = engine.clone();
     let list = on_worker(move || Ok(survey(&engine, &checkout)?)).await?;
@@ -241,21 +161,24 @@ impl Engine {
     }
 }
 
-fn survey(engine: &Engine, checkout: &Checkout) -> anyhow::Result<ChangeList> {
+fn changed_files(engine: &Engine, git: &Git, base: &str) -> anyhow::Result<Vec<ChangedFile>> {
     let catalog = engine.settings.catalog();
-    let all = changes::list(&checkout.git, &checkout.base()?, catalog.runs_later())?;
-    let describe = |change: &Change| {
-        let file = checkout.git.path(&change.path).symlink_metadata();
+    let describe = |change: Change| {
+        let file = git.path(&change.path).symlink_metadata();
         ChangedFile {
-            change: change.clone(),
             runs_later: change.runs_later(catalog.runs_later()),
             modified: file.and_then(|file| file.modified()).map_or(0, clock::millis),
+            change,
         }
     };
-    Ok(ChangeList {
-        files: all.iter().take(changes::MAX_FILES).map(describe).collect(),
-        count: all.len(),
-        added: all.iter().map(|change| u64::from(change.added)).sum(),
-        removed: all.iter().map(|change| u64::from(change.removed)).sum(),
-    })
+    Ok(changes::list(git, base, catalog.runs_later())?.into_iter().map(describe).collect())
+}
+
+fn survey(engine: &Engine, checkout: &Checkout) -> anyhow::Result<ChangeList> {
+    let mut files = changed_files(engine, &checkout.git, &checkout.review_base()?)?;
+    let count = files.len();
+    let added = files.iter().map(|file| u64::from(file.change.added)).sum();
+    let removed = files.iter().map(|file| u64::from(file.change.removed)).sum();
+    files.truncate(changes::MAX_FILES);
+    Ok(ChangeList { files, count, added, removed })
 }

@@ -1,6 +1,7 @@
 //! Captures conversations in the background: those of our sessions, and with consent those that
 //! were begun elsewhere. The methods that are not `async` block.
 
+mod answer;
 mod outdated;
 mod outside;
 mod own;
@@ -10,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
 use super::file_watch::FileWatcher;
 use super::problems::Problems;
@@ -26,6 +27,8 @@ use crate::conversation::{Conversation, Meta};
 /// Writes come in bursts.
 const SETTLE: Duration = Duration::from_millis(700);
 const DOUBT_PROBLEM: &str = "capture settings";
+const NOT_CAPTURED: &str = "no captured conversation: it has had no prompt, its agent has no \
+                            reader, capture is off for it, or it was forgotten";
 
 #[derive(Clone)]
 pub struct Capture {
@@ -37,6 +40,8 @@ pub struct Capture {
     pub problems: Problems,
     /// The user has answered the question on conversations from elsewhere.
     pub answered: Arc<Notify>,
+    /// Changes whenever a captured conversation may have.
+    pub captured: watch::Sender<()>,
 }
 
 /// What a name has led to: a captured conversation, the session that it is in, or both.
@@ -52,11 +57,7 @@ impl Found {
     }
 
     pub fn require_captured(&self) -> Result<&Meta> {
-        ensure!(
-            self.is_captured(),
-            "this session has no captured conversation: it has had no prompt, its agent has no \
-             reader, capture is off for it, or it was forgotten"
-        );
+        ensure!(self.is_captured(), "this session has {NOT_CAPTURED}");
         Ok(&self.meta)
     }
 }

@@ -59,6 +59,7 @@ impl Capture {
         }
         store.commit()?;
         drop(store);
+        self.captured.send_replace(());
         crate::platform::release_memory();
         Ok(())
     }

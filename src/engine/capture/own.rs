@@ -6,19 +6,32 @@ use anyhow::Result;
 
 use super::{Capture, SETTLE, allows_folder, allows_tool, revision};
 use crate::base::clock;
-use crate::conversation::store::{CaptureFilter, SessionCapture, SessionFacts};
+use crate::base::ids::AgentName;
+use crate::conversation::store::{CaptureFilter, Gist, SessionCapture, SessionFacts};
 use crate::conversation::{self, Meta, TranscriptFile};
 use crate::engine::session::{Command, Handle};
 use crate::engine::store::record::{Record, Spec};
 use crate::engine::worker::on_worker;
 
 /// A tool that has written nothing this long after its turn is not going to.
-const LONGEST_LAG: Duration = Duration::from_millis(4200);
-const LAG_CHECK: Duration = Duration::from_millis(175);
+pub(super) const LONGEST_LAG: Duration = Duration::from_millis(4200);
+pub(super) const LAG_CHECK: Duration = Duration::from_millis(175);
+
+pub(super) fn age_of(time: i64) -> Duration {
+    Duration::from_millis((clock::now() - time).unsigned_abs())
+}
 
 impl Capture {
+    pub(super) fn has_reader(&self, agent: Option<&AgentName>) -> bool {
+        agent.is_some_and(|agent| self.settings.catalog().tool_of(agent.as_str()).is_some())
+    }
+
     /// Brings a session's conversation up to date. `files` are looked for if there are none.
-    fn session(&self, record: &Record, files: &mut Vec<TranscriptFile>) -> Result<Option<Meta>> {
+    pub(super) fn session(
+        &self,
+        record: &Record,
+        files: &mut Vec<TranscriptFile>,
+    ) -> Result<Option<Meta>> {
         let Record { spec, status } = record;
         let native = &status.conversation.id;
         let catalog = self.settings.catalog();
@@ -69,7 +82,7 @@ impl Capture {
     /// Like [`Self::session`], but gives a tool whose turn has just ended time to write it down.
     pub fn caught_up(&self, record: &Record) -> Result<Option<Meta>> {
         let status = &record.status;
-        let age = || Duration::from_millis((clock::now() - status.since).unsigned_abs());
+        let age = || age_of(status.since);
         let may_lag = status.progress.turns_ended > 0
             && !status.conversation.id.is_empty()
             && status.lifecycle.ending().is_none();
@@ -84,10 +97,18 @@ impl Capture {
         }
     }
 
-    /// Captures after each burst of a session's output, and gives the list its tokens. It ends with
-    /// the session.
+    /// A conversation that cannot be read has only its id.
+    fn gist(&self, meta: &Meta) -> Gist {
+        let read = || anyhow::Ok(self.store()?.messages(meta)?.gist(meta)?);
+        read().unwrap_or_else(|_| Gist { id: meta.id.clone(), ..Gist::default() })
+    }
+
+    /// Captures after each burst of a session's output, and gives the list its tokens and its gist.
+    /// It ends with the session.
     pub async fn follow_session(self, handle: Handle) -> Option<()> {
-        self.settings.catalog().tool_of(handle.info().agent.as_ref()?.as_str())?;
+        if !self.has_reader(handle.info().agent.as_ref()) {
+            return None;
+        }
         let mut observed = handle.observed.clone();
         // A tool's folder can hold thousands of files, so it is walked only when the session's
         // state or conversation has changed.
@@ -104,11 +125,20 @@ impl Capture {
                 files.clear();
             }
             let capture = self.clone();
-            let work = move || Ok((capture.session_or_report(&record, &mut files), files));
-            let (meta, found) = on_worker(work).await.ok()?;
+            let last_end = record.status.turn_ends.of(record.status.progress.turns_ended);
+            let work = move || {
+                let meta = capture.session_or_report(&record, &mut files);
+                Ok((meta.map(|meta| (meta.tokens(), capture.gist(&meta))), files))
+            };
+            let (captured, found) = on_worker(work).await.ok()?;
             files = found;
-            handle.tell(Command::SetTokens(meta.map_or(0, |meta| meta.tokens())));
-            observed.changed().await.ok()?;
+            let (tokens, gist) = captured.unwrap_or_default();
+            handle.tell(Command::SetCaptured { tokens, gist });
+            self.captured.send_replace(());
+            // An agent that is idle prints nothing more, though its file may still be behind.
+            if last_end.is_none_or(|time| age_of(time) >= LONGEST_LAG) {
+                observed.changed().await.ok()?;
+            }
         }
     }
 }

@@ -86,6 +86,7 @@ impl Step<'_> {
         };
         let launch = agent::Launch {
             args: &[trust.args, args].concat(),
+            model: spec.model.as_deref(),
             session_dir: self.session_dir,
             sandboxed: spec.sandbox.is_some(),
             prompt,
@@ -119,6 +120,7 @@ impl Step<'_> {
         let request = TurnRequest {
             spec: headless,
             args: &[self.carry_trust(env).args, args].concat(),
+            model: spec.model.as_deref(),
             conversation: if resumes { &status.conversation.id } else { "" },
             sandboxed: spec.sandbox.is_some(),
         };

@@ -99,6 +99,7 @@ impl Launcher {
                 argv: job.argv,
                 env,
                 dir: spec.dir.clone(),
+                start_in: record.status.present_dir.clone(),
                 proxied: sandbox.network == Network::Allowlist,
                 ..Default::default()
             },

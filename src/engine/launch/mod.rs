@@ -12,6 +12,7 @@
 mod command;
 mod credentials;
 mod enclose;
+mod folder;
 mod git_settings;
 mod local_settings;
 mod origin;
@@ -117,6 +118,15 @@ impl Inputs {
     pub fn agent_of(&self, spec: &Spec) -> Result<Option<&Agent>> {
         let agent = spec.agent.as_ref().map(|name| self.catalog.require(name.as_str()));
         Ok(agent.transpose()?)
+    }
+
+    /// Fails if the session has a model that its agent cannot be given.
+    pub fn check_model(&self, spec: &Spec) -> Result<()> {
+        let Some(model) = &spec.model else { return Ok(()) };
+        match (&spec.agent, self.agent_of(spec)?) {
+            (Some(name), Some(agent)) => agent.check_model(name.as_str(), model, &spec.args),
+            _ => anyhow::bail!("a plain command takes no model; choose an agent"),
+        }
     }
 
     /// For a check before the command is known. A sandbox's image or a wrapper may bring the agent.

@@ -8,7 +8,8 @@ use crate::engine::store::record::Record;
 
 impl Launcher {
     pub fn prepare_restart(&self, mut record: Record, inputs: &Inputs) -> Result<Prepared> {
-        let mut warnings = Vec::new();
+        inputs.check_model(&record.spec)?;
+        let mut warnings = Vec::from_iter(record.enter_present_dir());
         // A sandbox keeps the account that its home was filled from.
         if record.spec.sandbox.is_none() {
             warnings.extend(self.find_account(&mut record, inputs));

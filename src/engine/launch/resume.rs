@@ -204,7 +204,8 @@ impl<'a> Resuming<'a> {
         let base = old.filter(|old| old.dir == spec.dir).map_or(&spec.base, |old| &old.base);
         // The briefing is of use without this list too.
         let listed = self.git().and_then(|git| changes::list(&git, base, &[]).ok());
-        let changed: Vec<String> = listed.into_iter().flatten().map(|change| change.path).collect();
+        let changed: Vec<String> =
+            listed.iter().flatten().flat_map(changes::Change::paths).cloned().collect();
         let conversation = self.capture.load(found)?;
         let limit = self.agent()?.1.context_limit();
         Ok(Briefing {

@@ -11,25 +11,27 @@ use crate::config::{Network, SandboxKind};
 use crate::engine::Error;
 use crate::engine::store::intents::{Intent, Operation};
 use crate::engine::store::record::{Record, Spec};
-use crate::repo::{Needs, Project, UnmergedWork, Worktree};
+use crate::repo::{Needs, Project, StartRequest, UnmergedWork, Worktree};
 use crate::sandbox::{self, Mount, Sandbox};
 
 /// This much of a session's id names its worktree's folder.
 const ID_CHARS: usize = 8;
 
 /// The user's choices for a new session. What is not chosen comes from the config.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct WorkspaceRequest {
     pub sandbox: Option<SandboxKind>,
     pub network: Option<Network>,
     pub worktree: bool,
+    /// For the worktree.
+    pub start: StartRequest,
 }
 
 /// The settling of one session's workspace.
 pub struct Settling<'a> {
     pub launcher: &'a Launcher,
     pub inputs: &'a Inputs,
-    pub request: WorkspaceRequest,
+    pub request: &'a WorkspaceRequest,
     /// The session whose folder and sandbox the new one is to share.
     pub beside: Option<&'a Spec>,
 }
@@ -102,14 +104,16 @@ impl Settling<'_> {
             _ => &status.name,
         };
         let main = self.launcher.projects.git(&project.checkout, env);
-        let worktree = Worktree::plan(&main, root.clone(), name, private)?;
+        let start = self.request.start.resolve(&main, name)?;
+        let worktree = Worktree::plan(&main, root.clone(), &start, private);
+        spec.base.clone_from(&start.fork_point);
 
         let begun = Intent::new(&spec.id, Operation::CreateWorktree(worktree.clone()), env);
         self.launcher.intents.begin(&begun)?;
         let main = self.launcher.projects.git(&project.checkout, &begun.marked(env));
         changes.intent = Some(begun);
         let worktree = spec.worktree.insert(worktree);
-        let needs = worktree.create(&main)?;
+        let needs = worktree.create(&main, &start)?;
         worktree.copy_in(&main, &self.inputs.config.worktree.copy)?;
 
         let same_subfolder = root.join(spec.dir.strip_prefix(&project.checkout)?).canonicalize();

@@ -55,6 +55,16 @@ impl Checkout {
         }
     }
 
+    /// What the diff compares with. Work that has gone home in a squash is left out too.
+    pub fn review_base(&self) -> Result<String> {
+        match &self.worktree {
+            Some((worktree, main)) if main.dir.is_dir() => {
+                worktree.review_base(main, &self.git, &self.began)
+            }
+            _ => self.base(),
+        }
+    }
+
     /// The tips of the remotes' branches. A private clone's remote is only the user's checkout.
     pub fn pushed(&self) -> Result<Vec<String>> {
         let main = self.worktree.as_ref().filter(|(worktree, _)| worktree.private);

@@ -1,33 +1,31 @@
 //! Delivers prompts to a program on a PTY: when it can take one, exactly once, and never into a
 //! dialog or a draft.
 
+mod as_written;
 mod courier;
 mod queue;
+mod shared;
+mod typing;
 
 use std::time::Duration;
 
 use tokio::sync::OwnedMutexGuard;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::{Instant, timeout_at};
 
 use super::session::{Command, Handle, Readiness};
 use super::{Error, Result};
 use crate::agent::Composer;
+pub use as_written::check;
 pub use courier::Courier;
-pub use queue::{Queue, QueuedPrompt};
+pub use queue::{PromptKind, Queue, QueuedPrompt};
+pub use shared::{QueueStatus, Queues, SharedQueue};
+pub use typing::Ready;
 
 const MAX_PROMPT: usize = 1 << 20;
-/// Sooner after a paste, agents take Enter for a part of it.
-const PASTE_PAUSE: Duration = Duration::from_millis(150);
 /// How long an agent may take to react to Enter, or to show an input box that we know.
 const PATIENCE: Duration = Duration::from_secs(5);
-/// How long it may take to show a paste, or to begin a turn.
-const LONG_PATIENCE: Duration = Duration::from_secs(15);
 /// A screen that is just being redrawn may look like a draft for this long.
 const DRAFT_PATIENCE: Duration = Duration::from_millis(500);
-/// A command, such as `/clear`, that has left the input box and begun no turn in this time is not
-/// going to.
-const COMMAND_PATIENCE: Duration = Duration::from_millis(1500);
-const MAX_ENTERS: usize = 3;
 
 /// The number of the turn that a prompt began. `None` if it began none.
 pub type Delivery = Option<u64>;
@@ -75,30 +73,35 @@ async fn until(
     }
 }
 
-/// What to do about a dialog.
-#[derive(Clone, Copy, PartialEq)]
-pub enum AtDialog {
-    Refuse,
-    Wait,
-}
-
-/// A session that can take a prompt now. It cannot be stopped or restarted while this is kept.
-pub struct Ready {
-    handle: Handle,
-    pub readiness: Readiness,
-    _operation: OwnedMutexGuard<()>,
+/// Takes the session's prompt lock, behind the prompts that wait already. Those that are queued
+/// would wait out a dialog, but this one is refused there.
+pub async fn take_place(handle: &Handle) -> Result<OwnedMutexGuard<()>> {
+    let lasting_dialog = async {
+        loop {
+            let seen = until(handle, None, Readiness::is_in_dialog).await?;
+            // It may just have been answered.
+            let patience = seen.typed_within(PATIENCE).unwrap_or_default();
+            let now = until(handle, Some(patience), |now| !now.is_in_dialog()).await?;
+            if now.is_in_dialog() {
+                return Err(now.refusal());
+            }
+        }
+    };
+    tokio::select! {
+        biased;
+        place = handle.prompt_lock.clone().lock_owned() => Ok(place),
+        refusal = lasting_dialog => refusal,
+    }
 }
 
 /// Waits until the session can take a prompt. The caller holds its prompt lock.
-pub async fn wait_until_ready(handle: &Handle, at_dialog: AtDialog) -> Result<Ready> {
-    let must_wait =
-        |now: &Readiness| now.is_busy() || (at_dialog == AtDialog::Wait && now.is_in_dialog());
+pub async fn wait_until_ready(handle: &Handle) -> Result<Ready> {
     let is_clear = |now: &Readiness| now.can_take_prompt() || now.is_in_dialog() || now.is_busy();
     loop {
-        let first = until(handle, None, |now| !must_wait(now)).await?;
+        let first = until(handle, None, |now| !now.is_busy()).await?;
         let patience = if first.composer == Composer::Draft { DRAFT_PATIENCE } else { PATIENCE };
         let seen = until(handle, Some(patience), is_clear).await?;
-        if must_wait(&seen) && !seen.can_take_prompt() {
+        if seen.is_busy() && !seen.can_take_prompt() {
             continue;
         } else if !seen.can_take_prompt() {
             return Err(seen.refusal());
@@ -110,86 +113,13 @@ pub async fn wait_until_ready(handle: &Handle, at_dialog: AtDialog) -> Result<Re
             let why = "was restarted, and has not said yet that it is ready".into();
             return Err(Error::PromptRefused { name: now.session.name.clone(), why });
         } else if now.can_take_prompt() {
-            return Ok(Ready { handle: handle.clone(), readiness: now, _operation: operation });
+            return Ok(Ready::new(handle.clone(), now, operation));
         }
     }
 }
 
-/// Keeps what people type out of a prompt, for as long as it lives.
-struct HeldTyping<'a>(&'a Handle);
-
-impl HeldTyping<'_> {
-    fn new(handle: &Handle) -> HeldTyping<'_> {
-        handle.tell(Command::HoldTyping(true));
-        HeldTyping(handle)
-    }
-}
-
-impl Drop for HeldTyping<'_> {
-    fn drop(&mut self) {
-        self.0.tell(Command::HoldTyping(false));
-    }
-}
-
-impl Ready {
-    /// Pastes the text, sees it in the input box, presses Enter and sees it taken. `before_enter`
-    /// runs between the second step and the third.
-    pub async fn deliver(
-        self,
-        text: String,
-        before_enter: impl Future<Output = ()>,
-    ) -> Result<Delivery> {
-        let Ready { handle, readiness: before, .. } = &self;
-        if before.has_turns && text.trim().is_empty() {
-            return Err(Error::Invalid("the prompt is empty".into()));
-        }
-        let is_command = text.trim_start().starts_with(['/', '!']);
-        let _held = HeldTyping::new(handle);
-        handle.ask(|reply| Command::Paste(text, reply)).await??;
-        if before.has_turns && before.composer != Composer::NotDescribed {
-            let shows_draft = |now: &Readiness| now.composer == Composer::Draft;
-            if !shows_draft(&until(handle, Some(LONG_PATIENCE), shows_draft).await?) {
-                let what = "did not show the prompt in its input box, so it was not submitted";
-                return Err(interrupted(before, what));
-            }
-        }
-        before_enter.await;
-        if !before.has_turns {
-            handle.ask(Command::Submit).await??;
-            return Ok(None);
-        }
-        submit(handle, before, if is_command { COMMAND_PATIENCE } else { LONG_PATIENCE }).await
-    }
-}
-
-/// Presses Enter until the prompt has left the input box. `turn_patience` is how long a turn may
-/// then take to begin.
-async fn submit(handle: &Handle, before: &Readiness, turn_patience: Duration) -> Result<Delivery> {
-    let is_box_known = before.composer != Composer::NotDescribed;
-    let has_begun = |now: &Readiness| now.turns_begun > before.turns_begun;
-    let has_reacted =
-        |now: &Readiness| has_begun(now) || (is_box_known && now.composer != Composer::Draft);
-    for _ in 0..MAX_ENTERS {
-        sleep(PASTE_PAUSE).await;
-        handle.ask(Command::Submit).await??;
-        let patience = if is_box_known { PATIENCE } else { LONG_PATIENCE };
-        let mut now = until(handle, Some(patience), has_reacted).await?;
-        if now.composer != Composer::Draft {
-            now = until(handle, Some(turn_patience), has_begun).await?;
-        }
-        match now.composer {
-            _ if has_begun(&now) => return Ok(Some(before.session.turns + 1)),
-            // Enter again is safe only while the text is still in the box.
-            Composer::Draft => {}
-            Composer::NotDescribed => break,
-            Composer::Empty | Composer::Hidden => return Ok(None),
-        }
-    }
-    Err(interrupted(before, "did not take the prompt"))
-}
-
-pub fn interrupted(readiness: &Readiness, what: &'static str) -> Error {
-    Error::PromptInterrupted { name: readiness.session.name.clone(), what }
+pub fn interrupted(readiness: &Readiness, what: impl Into<String>) -> Error {
+    Error::PromptInterrupted { name: readiness.session.name.clone(), what: what.into() }
 }
 
 #[cfg(test)]

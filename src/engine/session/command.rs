@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use tokio::sync::{Mutex, mpsc, oneshot, watch};
 
-use super::{Readiness, Viewer};
+use super::{AnswerAttempt, AnswerProgress, Readiness, Viewer};
 use crate::agent::Evidence;
 use crate::base::ids::SessionId;
-use crate::engine::info::SessionInfo;
+use crate::conversation::store::Gist;
+use crate::engine::info::{QueueSummary, SessionInfo};
 use crate::engine::launch::Launch;
 use crate::engine::signals::ClientId;
 use crate::engine::store::record::{Record, Turn};
 use crate::engine::turns::{Activity, TurnEnd};
 use crate::engine::{Error, Result};
-use crate::terminal::input::Input;
+use crate::terminal::input::{Input, Key};
 use crate::terminal::{Frame, Scrollback, TerminalColors};
 
 pub type Reply<T> = oneshot::Sender<T>;
@@ -23,18 +24,27 @@ pub enum Command {
     // Facts.
     Describe(Reply<Arc<SessionInfo>>),
     GetRecord(Reply<Record>),
+    /// Whether its commands are an agent's, and not a person's.
+    RunsAgent(Reply<bool>),
     Explain(Reply<Vec<Evidence>>),
     /// The scrollback comes along only if it reaches beyond the position `scrollback_after`.
     ReadScreen {
         scrollback_after: u64,
         reply: Reply<(Frame, Option<Scrollback>)>,
     },
-    SetTokens(u64),
+    /// What the capture of its conversation has found.
+    SetCaptured {
+        tokens: u64,
+        gist: Gist,
+    },
     SetLines {
         added: u64,
         removed: u64,
     },
+    SetStanding(Option<crate::repo::Standing>),
     Rename(String),
+    /// Brings a shell's present folder up to date.
+    FollowFolder,
     AllowHost(String, Reply<Result<()>>),
 
     // Its life.
@@ -70,15 +80,19 @@ pub enum Command {
     },
     /// Input from a script.
     Press(Vec<Input>, Reply<Result<()>>),
+    /// Takes the next step of an answer, if its dialog still shows.
+    AnswerDialog(AnswerAttempt, Reply<Result<AnswerProgress>>),
 
     // Prompts.
     CheckReadiness(Reply<Readiness>),
     /// While a prompt is being delivered, what people type waits.
     HoldTyping(bool),
-    /// Pastes a prompt, unless the agent has stopped being ready for one.
-    Paste(String, Reply<Result<()>>),
-    /// Presses Enter, unless a dialog would get it.
-    Submit(Reply<Result<()>>),
+    /// Pastes the parts of a prompt, unless the agent has stopped being ready for one.
+    Paste(Vec<Input>, Reply<Result<()>>),
+    /// Presses a key for the input box, such as Enter, unless a dialog would get it.
+    PressInBox(Key, Reply<Result<()>>),
+    SetQueue(QueueSummary),
+    CallForAttention(String),
 
     // Headless turns.
     /// Replies with the turn's number.
@@ -106,7 +120,8 @@ pub struct Handle {
     pub frames: watch::Receiver<Arc<Frame>>,
     /// Changes whenever the screen or the state may have.
     pub observed: watch::Receiver<()>,
-    /// Held through a stop, a restart, a removal, the start of a turn and the delivery of a prompt.
+    /// Held through a stop, a restart, a removal, the start of a turn, the delivery of a prompt and
+    /// an answer.
     pub operation_lock: Arc<Mutex<()>>,
     /// Held by the prompt whose turn it is. It is taken before `operation_lock`.
     pub prompt_lock: Arc<Mutex<()>>,

@@ -20,6 +20,7 @@ impl Session {
     fn is_slow_command(&self, command: &Command) -> bool {
         match command {
             Command::AllowHost(..)
+            | Command::FollowFolder
             | Command::Start(..)
             | Command::AwaitTurns { .. }
             | Command::Close(_)
@@ -35,26 +36,33 @@ impl Session {
             Command::Detach(_) => self.would_resize(self.viewers.owners_room()),
             Command::Describe(_)
             | Command::GetRecord(_)
+            | Command::RunsAgent(_)
             | Command::Explain(_)
-            | Command::SetTokens(_)
+            | Command::SetCaptured { .. }
             | Command::SetLines { .. }
+            | Command::SetStanding(_)
             | Command::Rename(_)
             | Command::BeginStop(_)
             | Command::Delete(_)
             | Command::Hide(_)
             | Command::SetColors(..)
             | Command::Press(..)
+            | Command::AnswerDialog(..)
             | Command::CheckReadiness(_)
             | Command::HoldTyping(_)
             | Command::Paste(..)
-            | Command::Submit(_)
+            | Command::PressInBox(..)
+            | Command::SetQueue(_)
+            | Command::CallForAttention(_)
             | Command::EndTurn(..) => false,
         }
     }
 
     fn is_slow_timer(&self, timer: Timer) -> bool {
         match timer {
-            Timer::Project | Timer::Confirm | Timer::Trim => true,
+            Timer::Project | Timer::Folder | Timer::Confirm | Timer::OpenCommands | Timer::Trim => {
+                true
+            }
             Timer::Resize => self.would_resize(self.viewers.owners_room()),
             Timer::Quiet => self.screen.is_slow_to_replay(),
             Timer::Settle => self.screen.is_displaced(),
@@ -86,13 +94,16 @@ impl Session {
         match command {
             Command::Describe(reply) => answer(reply, self.announce()),
             Command::GetRecord(reply) => answer(reply, self.record.clone()),
+            Command::RunsAgent(reply) => answer(reply, self.tracker.runs_agent()),
             Command::Explain(reply) => answer(reply, self.explain()),
             Command::ReadScreen { scrollback_after, reply } => {
                 answer(reply, self.screen.read(scrollback_after))
             }
-            Command::SetTokens(tokens) => self.set_tokens(tokens),
+            Command::SetCaptured { tokens, gist } => self.set_captured(tokens, gist),
             Command::SetLines { added, removed } => self.set_lines(added, removed),
+            Command::SetStanding(standing) => self.set_standing(standing),
             Command::Rename(name) => self.rename(name),
+            Command::FollowFolder => self.follow_folder(),
             Command::AllowHost(host, reply) => answer(reply, self.allow_host(&host)),
 
             Command::Start(launch, reply) => answer(reply, self.start(*launch)),
@@ -119,11 +130,14 @@ impl Session {
             Command::SetColors(client, colors) => self.set_colors(client, &colors),
             Command::Type { client, inputs, claim } => self.type_from_pane(client, inputs, claim),
             Command::Press(inputs, reply) => answer(reply, self.press(inputs)),
+            Command::AnswerDialog(attempt, reply) => answer(reply, self.answer_dialog(attempt)),
 
             Command::CheckReadiness(reply) => answer(reply, self.readiness()),
             Command::HoldTyping(hold) => self.hold_typing(hold),
-            Command::Paste(text, reply) => answer(reply, self.paste_prompt(text)),
-            Command::Submit(reply) => answer(reply, self.submit_prompt()),
+            Command::Paste(parts, reply) => answer(reply, self.paste_prompt(parts)),
+            Command::PressInBox(key, reply) => answer(reply, self.press_in_box(key)),
+            Command::SetQueue(queue) => self.set_queue(queue),
+            Command::CallForAttention(message) => self.call_for_attention(message),
 
             Command::BeginTurn { turn, prompt, scrollback, reply } => {
                 answer(reply, self.begin_turn(turn, &prompt, scrollback))
@@ -160,7 +174,9 @@ impl Session {
             Timer::Quiet => self.screen.shorten(),
             Timer::Trim => platform::release_memory(),
             Timer::Project => self.follow_project(),
+            Timer::Folder => self.follow_folder(),
             Timer::Confirm => self.confirm_conversation(),
+            Timer::OpenCommands => self.read_open_commands(),
         }
     }
 }

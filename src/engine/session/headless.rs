@@ -3,7 +3,7 @@
 use super::{Driver, Session};
 use crate::agent::{ConversationRef, State};
 use crate::base::clock;
-use crate::base::text::{is_unsafe, printable};
+use crate::base::text::{counted, is_unsafe, printable};
 use crate::config::Scrollback;
 use crate::engine::store::journal;
 use crate::engine::store::record::{Ending, Lifecycle, Turn};
@@ -89,7 +89,7 @@ impl Session {
             ActivityKind::Error => (RED, format!("{new_line}✗ {text}\n\n")),
             ActivityKind::Completion => {
                 let tokens = activity.input_tokens.saturating_add(activity.output_tokens);
-                (DIM, format!("{new_line}✓ {tokens} tokens\n\n"))
+                (DIM, format!("{new_line}✓ {}\n\n", counted(tokens, "token")))
             }
         };
         self.write_to_pane(style, &shown);
@@ -115,12 +115,17 @@ impl Session {
         status.progress.turns_ended = status.progress.turns_begun;
         status.progress.reason = printable(&end.failure.unwrap_or_default(), MAX_SUMMARY_CHARS);
         status.since = clock::now();
+        status.turn_ends.note(status.progress.turns_ended, status.since);
         status.unseen = !self.viewers.is_watched();
         if status.lifecycle.is_stopping() {
             self.finish(Ending::STOPPED);
         } else {
             status.lifecycle = Lifecycle::BetweenTurns;
             self.save();
+            let status = &self.record.status;
+            if status.unseen && status.progress.has_failed() {
+                self.call_for_attention(format!("failed: {}", status.progress.reason));
+            }
         }
     }
 }

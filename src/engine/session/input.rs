@@ -1,14 +1,14 @@
 //! A program's input: keys from people and scripts, and the two steps of a prompt.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Session, Timer};
-use crate::agent::Composer;
+use crate::agent::{Composer, InputRules};
 use crate::engine::info::{SessionInfo, State};
 use crate::engine::signals::ClientId;
 use crate::engine::{Error, Result};
-use crate::terminal::input::{self, Input, Key, MAX_PASTE, Phase, code, mods};
+use crate::terminal::input::{self, Input, Key, MAX_PASTE, Phase, mods};
 
 /// A program may take a while to suspend itself after Ctrl-Z, so it is continued at each of these.
 const CONTINUE_AFTER: [Duration; 3] =
@@ -22,12 +22,16 @@ pub struct Readiness {
     /// There is some evidence to follow this program's turns by.
     pub has_turns: bool,
     pub turns_begun: u64,
+    pub input_rules: Arc<InputRules>,
+    /// Some of a paste has yet to be written to the program.
+    pub has_unread_input: bool,
+    typed_at: Option<Instant>,
 }
 
 impl Readiness {
     /// A usage limit is no dialog: once it is over, the next prompt is the way on.
-    fn is_at_limit(&self) -> bool {
-        self.session.reason.starts_with("usage limit")
+    pub fn is_at_limit(&self) -> bool {
+        self.session.is_at_usage_limit()
             && matches!(self.composer, Composer::Empty | Composer::Draft)
     }
 
@@ -46,6 +50,11 @@ impl Readiness {
     pub fn can_take_prompt(&self) -> bool {
         let is_box_free = matches!(self.composer, Composer::Empty | Composer::NotDescribed);
         !self.has_turns || (self.is_at_rest() && is_box_free)
+    }
+
+    /// If somebody has typed within this span, how much of it is left.
+    pub fn typed_within(&self, span: Duration) -> Option<Duration> {
+        span.checked_sub(self.typed_at?.elapsed())
     }
 
     /// Why it cannot take a prompt.
@@ -81,6 +90,7 @@ impl Session {
         if !bytes.is_empty() {
             self.viewers.expect_echo();
         }
+        self.note_input_to_dialog(inputs);
         if inputs.iter().any(is_ctrl_z) {
             self.timers.cancel(Timer::Continue);
             for delay in CONTINUE_AFTER {
@@ -92,6 +102,10 @@ impl Session {
 
     /// Like [`Self::send`], but it never lands in the middle of a prompt that is being delivered.
     fn send_or_hold(&mut self, inputs: Vec<Input>) -> bool {
+        let is_typing = |input: &Input| matches!(input, Input::Key(_) | Input::Paste(_));
+        if let Some(running) = self.running().filter(|_| inputs.iter().any(is_typing)) {
+            running.typed_at = Some(Instant::now());
+        }
         match self.running().and_then(|running| running.held_input.as_mut()) {
             Some(held) => {
                 held.extend(inputs);
@@ -144,46 +158,52 @@ impl Session {
         // Whoever asks waits for the next observation, and must not be woken by their own.
         self.update_state();
         let frame = self.screen.frame();
+        let name = self.tracker.detected_agent().or(self.record.spec.agent.as_ref());
+        let agent = name.and_then(|name| self.catalog.get(name.as_str()));
+        let input_rules = agent.map(|agent| agent.input.clone()).unwrap_or_default();
         Readiness {
             session: self.announce(),
             composer: self.tracker.composer(&frame),
             has_turns: self.tracker.has_rules() || self.screen.terminal().status().root().is_some(),
             turns_begun: self.record.status.progress.turns_begun,
+            input_rules,
+            has_unread_input: self.pty().is_some_and(|pty| pty.unread() > 0),
+            typed_at: self.running().and_then(|running| running.typed_at),
         }
     }
 
     /// The check and the paste are one step, so nothing can come between them.
-    pub(super) fn paste_prompt(&mut self, text: String) -> Result<()> {
+    pub(super) fn paste_prompt(&mut self, parts: Vec<Input>) -> Result<()> {
         let readiness = self.readiness();
         if !self.has_pty() {
             Err(Error::Ended(readiness.session.name.clone()))
         } else if !readiness.can_take_prompt() {
             Err(readiness.refusal())
-        } else if text.is_empty() || self.send(&[Input::Paste(text.into())]) {
+        } else if self.send(&parts) {
             Ok(())
         } else {
             Err(self.interrupted("is not reading its input"))
         }
     }
 
-    pub(super) fn submit_prompt(&mut self) -> Result<()> {
+    pub(super) fn press_in_box(&mut self, key: Key) -> Result<()> {
         if !self.has_pty() {
             Err(Error::Ended(self.record.status.name.clone()))
         } else if self.readiness().is_in_dialog() {
             Err(self.interrupted("opened a dialog, so the prompt stays in its input box"))
-        } else if self.send(&[Input::Key(Key::new(code::ENTER, 0))]) {
+        } else if self.send(&[Input::Key(key)]) {
             Ok(())
         } else {
             Err(self.interrupted("is not reading its input"))
         }
     }
 
-    fn interrupted(&self, what: &'static str) -> Error {
-        Error::PromptInterrupted { name: self.record.status.name.clone(), what }
+    fn interrupted(&self, what: &str) -> Error {
+        Error::PromptInterrupted { name: self.record.status.name.clone(), what: what.into() }
     }
 }
 
 fn is_ctrl_z(input: &Input) -> bool {
     let Input::Key(key) = input else { return false };
-    key.phase == Phase::Press && key.canonical() == Key::new('z', mods::CTRL)
+    key.phase == Phase::Press && key.placed().canonical() == Key::new('z', mods::CTRL)
 }

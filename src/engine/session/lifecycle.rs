@@ -53,7 +53,14 @@ impl Session {
     }
 
     fn drive(&mut self, pty: Pty, hooks: Option<HookPipe>) {
-        let running = Running { pty, hooks, held_input: None, foreground_probe: None };
+        let running = Running {
+            pty,
+            hooks,
+            held_input: None,
+            typed_at: None,
+            foreground_probe: None,
+            sandboxed_shell: None,
+        };
         self.driver = Driver::Pty(Box::new(running));
     }
 

@@ -8,8 +8,9 @@ use anyhow::Context;
 
 use super::{Driver, Session};
 use crate::config::Network;
+use crate::conversation::store::Gist;
 use crate::engine::events::{Event, EventKind};
-use crate::engine::info::{SessionInfo, State};
+use crate::engine::info::{QueueSummary, SessionInfo, State};
 use crate::engine::keeper_link::Holding;
 use crate::engine::store;
 use crate::engine::store::record::Record;
@@ -27,11 +28,13 @@ impl Session {
             name: status.name.clone(),
             number: status.number,
             agent: spec.agent.clone(),
+            model: spec.model.clone(),
             detected_agent: self.tracker.detected_agent().cloned(),
             parent: spec.parent.clone(),
             headless: status.lifecycle.is_headless(),
             created: spec.created,
             dir: spec.dir.clone(),
+            present_dir: status.present_dir.clone(),
             project: self.project.clone(),
             sandbox: spec.sandbox.as_ref().map(|sandbox| (sandbox.kind, sandbox.network)),
             has_worktree: spec.worktree.is_some(),
@@ -43,10 +46,13 @@ impl Session {
             },
             state_since: status.since,
             reason: status.progress.reason.clone(),
+            dialog: status.progress.dialog.clone(),
+            failed: ending.is_none() && status.progress.has_failed(),
             activity: status.progress.activity.clone(),
             unseen: status.unseen,
             turns: status.progress.turns_ended,
             conversation: status.conversation.id.clone(),
+            gist: self.gist.clone(),
             pid: match &self.driver {
                 Driver::None => None,
                 Driver::Pty(running) => Some(running.pty.pid),
@@ -54,7 +60,8 @@ impl Session {
             },
             exit: ending.unwrap_or_default().exit,
             size: status.size,
-            figures: self.figures,
+            figures: self.figures.clone(),
+            queue: self.queue.clone(),
         }
     }
 
@@ -112,14 +119,25 @@ impl Session {
         self.save();
     }
 
-    pub(super) fn set_tokens(&mut self, tokens: u64) {
+    pub(super) fn set_captured(&mut self, tokens: u64, gist: Gist) {
         self.figures.tokens = tokens;
+        self.gist = gist;
+        self.announce();
+    }
+
+    pub(super) fn set_queue(&mut self, queue: QueueSummary) {
+        self.queue = queue;
         self.announce();
     }
 
     pub(super) fn set_lines(&mut self, added: u64, removed: u64) {
         self.figures.lines_added = added;
         self.figures.lines_removed = removed;
+        self.announce();
+    }
+
+    pub(super) fn set_standing(&mut self, standing: Option<crate::repo::Standing>) {
+        self.figures.standing = standing;
         self.announce();
     }
 
@@ -166,7 +184,13 @@ impl Session {
 
 /// `None` for a change that is no event, such as one of its figures.
 fn kind_of_change(before: &SessionInfo, now: &SessionInfo) -> Option<EventKind> {
-    if before.state != now.state || before.reason != now.reason || before.turns != now.turns {
+    let has_new_dialog = now.dialog.as_ref().is_some_and(|dialog| {
+        !dialog.choices.is_empty()
+            && before.dialog.as_ref().is_none_or(|old| old.first_id != dialog.first_id)
+    });
+    let has_new_state =
+        before.state != now.state || before.reason != now.reason || before.turns != now.turns;
+    if has_new_state || has_new_dialog {
         Some(EventKind::State)
     } else if before.name != now.name {
         Some(EventKind::Renamed)

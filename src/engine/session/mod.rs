@@ -7,8 +7,10 @@
 //! whatever blocks or grows with the scrollback, such as a flood or a resize, the whole session
 //! moves to a worker thread and back.
 
+mod answer;
 mod command;
 mod dispatch;
+mod folder;
 mod headless;
 mod hook_pipe;
 mod input;
@@ -24,7 +26,7 @@ mod viewers;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::{Semaphore, mpsc, watch};
 use tokio::task::JoinHandle;
@@ -32,7 +34,7 @@ use tokio::task::JoinHandle;
 use super::driver::Pty;
 use super::events::EventLog;
 use super::file_watch::{FileWatcher, Watch};
-use super::info::{Figures, SessionInfo};
+use super::info::{Figures, QueueSummary, SessionInfo};
 use super::keeper_link::KeeperLink;
 use super::problems::Problems;
 use super::signals::Signals;
@@ -41,9 +43,11 @@ use super::store::record::Record;
 use crate::agent::{Catalog, Tracker};
 use crate::base::ids::SessionId;
 use crate::config::Scrollback;
+use crate::conversation::store::Gist;
 use crate::repo::Project;
 use crate::terminal::input::Input;
 use crate::terminal::{Frame, TerminalColors};
+pub use answer::{AnswerAttempt, AnswerProgress};
 pub use command::{Command, Handle};
 use hook_pipe::HookPipe;
 pub use input::Readiness;
@@ -88,8 +92,12 @@ struct Running {
     hooks: Option<HookPipe>,
     /// While a prompt is being delivered, what people type waits here.
     held_input: Option<Vec<Input>>,
+    /// When a person or a script last pressed a key or pasted.
+    typed_at: Option<Instant>,
     /// Reads the command line of whatever has the terminal.
     foreground_probe: Option<JoinHandle<Vec<String>>>,
+    /// The pid of the shell inside its sandbox, once that has been found.
+    sandboxed_shell: Option<u32>,
 }
 
 /// What runs for the session now.
@@ -122,6 +130,8 @@ struct Session {
     project: Project,
     project_watch: Watch,
     figures: Figures,
+    gist: Gist,
+    queue: QueueSummary,
     viewers: Viewers,
     timers: Timers,
     published: Published,
@@ -160,6 +170,8 @@ pub fn spawn(context: &Arc<Context>, seed: Seed) -> Handle {
         project,
         project_watch: context.files.watch(),
         figures: Figures::default(),
+        gist: Gist::default(),
+        queue: QueueSummary::default(),
         viewers: Viewers::default(),
         timers: Timers::default(),
         published: Published::default(),

@@ -11,7 +11,7 @@ use crate::terminal::Frame;
 use crate::{platform, sandbox};
 
 impl Session {
-    fn observe(&mut self) {
+    pub(super) fn observe(&mut self) {
         self.update_state();
         self.published.observed.send_replace(());
     }
@@ -65,6 +65,9 @@ impl Session {
         if let Some(id) = self.tracker.conversation_in_title(&view) {
             self.enter_conversation(&id);
         }
+        if self.tracker.dialogs.wants_transcript() {
+            self.timers.start(Timer::OpenCommands, Duration::ZERO);
+        }
         self.note_progress(&before);
     }
 
@@ -73,13 +76,20 @@ impl Session {
         let status = &mut self.record.status;
         let now = status.progress.clone();
         let has_finished = now.turns_ended > before.turns_ended;
-        let has_blocked = now.state == State::Blocked && before.state != State::Blocked;
+        let first_id = |progress: &Progress| progress.dialog.as_ref().map(|it| it.first_id.clone());
+        let asks_anew = now.dialog.is_some()
+            && now.reason != before.reason
+            && first_id(&now) != first_id(before);
+        let has_blocked = now.state == State::Blocked && (before.state != now.state || asks_anew);
         if now.state != before.state || has_finished {
             let is_at_rest = matches!(now.state, State::Idle | State::Background);
             status.since = clock::now();
             status.unseen = is_at_rest && (status.unseen || has_finished) && !is_watched;
         }
         status.conversation.has_turns |= has_finished;
+        if has_finished {
+            status.turn_ends.note(now.turns_ended, status.since);
+        }
         if has_finished && status.conversation.is_unconfirmed() {
             self.timers.start(Timer::Confirm, Duration::ZERO);
         }
@@ -90,6 +100,8 @@ impl Session {
         }
         if has_blocked && !is_watched {
             self.call_for_attention(now.reason);
+        } else if has_finished && now.has_failed() && !is_watched {
+            self.call_for_attention(format!("failed: {}", now.reason));
         } else if has_finished && !is_watched {
             self.call_for_attention("done".into());
         }

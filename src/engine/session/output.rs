@@ -105,6 +105,7 @@ impl Session {
             self.timers.cancel(Timer::Frame);
         }
         self.publish_soon();
+        self.follow_folder_soon();
         self.timers.start(Timer::Observe, OBSERVE_AFTER);
         self.timers.start(Timer::Settle, SETTLE_AFTER);
         self.timers.restart(Timer::Quiet, QUIET_AFTER);

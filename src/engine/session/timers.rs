@@ -26,8 +26,12 @@ pub enum Timer {
     Notification,
     /// Look at the repository again.
     Project,
+    /// Look for the folder that a shell is in.
+    Folder,
     /// Check that the agent has stored its conversation.
     Confirm,
+    /// Read the command that a dialog asks about from the transcript.
+    OpenCommands,
 }
 
 #[derive(Default)]

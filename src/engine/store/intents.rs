@@ -117,4 +117,12 @@ mod tests {
         kinds.sort();
         assert_eq!(kinds, ["agents/late", "main", "removal", "restored: true"]);
     }
+
+    #[test]
+    fn the_stored_sample_of_a_squash_opens() {
+        let state = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/review-v1");
+        let (_, intent) = Intents::new(&state).left_over().remove(0);
+        let operation = intent.unwrap().operation;
+        assert!(matches!(operation, Operation::Merge { merge, .. } if merge.is_squash()));
+    }
 }

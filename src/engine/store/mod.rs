@@ -6,6 +6,8 @@ pub mod intents;
 pub mod journal;
 mod preferences;
 pub mod record;
+pub mod review;
+mod turn_ends;
 mod writer;
 
 use std::fs::{self, File};

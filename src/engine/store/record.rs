@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::turn_ends::TurnEnds;
 use crate::agent::{ConversationRef, Progress};
 use crate::base::Environment;
 use crate::base::ids::{AgentName, SessionId, TurnId};
@@ -30,6 +31,8 @@ pub struct Spec {
     #[serde(with = "empty_for_none")]
     pub agent: Option<AgentName>,
     pub args: Vec<String>,
+    /// `None` leaves it to the agent.
+    pub model: Option<String>,
     pub dir: PathBuf,
     /// Without the variables that look like credentials.
     pub env: Environment,
@@ -66,10 +69,14 @@ pub struct Status {
     pub since: i64,
     pub conversation: ConversationRef,
     pub progress: Progress,
+    pub turn_ends: TurnEnds,
     pub unseen: bool,
     /// A shell command to run before the next start.
     pub set_up: String,
     pub refused_hosts: Vec<String>,
+    /// Where its shell has gone from `Spec::dir`. In a sandbox this is the sandbox's word.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub present_dir: Option<PathBuf>,
     /// The worktree that the agent has made for itself, by a flag of the user's.
     pub agents_worktree: Option<PathBuf>,
 }
@@ -206,8 +213,7 @@ impl Record {
     /// reboot, so they stay off it.
     pub fn for_disk(&self) -> String {
         let mut record = self.clone();
-        record.status.progress.activity.clear();
-        record.status.progress.reason.clear();
+        record.status.progress.clear_words();
         super::to_json(&record)
     }
 }

@@ -111,12 +111,23 @@ impl Archive {
         store::replace(&self.exchanges_path(), store::to_json(&Exchanges { exchanges }))
     }
 
-    fn remove_old_outcomes(&self) -> Result<()> {
+    /// The last activity of the turn that ended last.
+    pub fn last_outcome(&self) -> Result<Option<Activity>> {
+        let Some(path) = self.outcome_paths()?.pop() else { return Ok(None) };
+        Ok(Outcome::decode(&fs::read(path)?[..])?.activities.pop())
+    }
+
+    /// The oldest first.
+    fn outcome_paths(&self) -> Result<Vec<PathBuf>> {
         let paths = fs::read_dir(self.0.path())?.flatten().map(|entry| entry.path());
         let mut outcomes: Vec<PathBuf> =
             paths.filter(|path| path.extension().is_some_and(|kind| kind == "outcome")).collect();
         outcomes.sort_by_cached_key(|path| path.metadata().and_then(|file| file.modified()).ok());
-        for path in outcomes.iter().rev().skip(KEPT_OUTCOMES) {
+        Ok(outcomes)
+    }
+
+    fn remove_old_outcomes(&self) -> Result<()> {
+        for path in self.outcome_paths()?.iter().rev().skip(KEPT_OUTCOMES) {
             store::remove(path);
         }
         Ok(())

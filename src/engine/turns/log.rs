@@ -1,12 +1,8 @@
 //! Turns an agent's events into activities, and those into a turn's outcome.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::{Activity, ActivityKind};
 use crate::agent::headless::Event;
-use crate::base::text::{is_unsafe, printable};
+use crate::base::text::{counted, plain, printable};
 use crate::conversation::{Block, brief};
 use crate::keeper::protocol::Exit;
 
@@ -32,15 +28,6 @@ pub struct TurnLog {
     /// We are to end it.
     is_cut_short: bool,
     has_timed_out: bool,
-}
-
-/// Text without escape sequences.
-fn plain(text: &str) -> String {
-    static SEQUENCE: LazyLock<Regex> = LazyLock::new(|| {
-        let csi_or_osc = r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\))";
-        Regex::new(csi_or_osc).expect("a valid pattern")
-    });
-    SEQUENCE.replace_all(text, "").replace(|c| is_unsafe(c) && c != '\n' && c != '\t', "")
 }
 
 impl TurnLog {
@@ -171,7 +158,8 @@ impl TurnLog {
     /// An orphan of a killed keeper has no exit status, and is judged by its output.
     fn cause_of_failure(&self, exit: Exit, errors: &str) -> Option<String> {
         if let Some(budget) = self.exceeded_budget() {
-            Some(format!("the turn used {} tokens, over its budget of {budget}", self.tokens()))
+            let used = counted(self.tokens(), "token");
+            Some(format!("the turn used {used}, over its budget of {budget}"))
         } else if let Some(cause) = &self.failure {
             Some(cause.clone())
         } else if let Some(signal) = exit.signal {

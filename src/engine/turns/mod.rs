@@ -56,6 +56,26 @@ pub struct Turns {
 }
 
 impl Turns {
+    /// The reply of a headless session's last turn, which an agent without a conversation has too.
+    /// `None` if `turn` is another, or the session is not between headless turns. Blocks.
+    pub fn last_reply(&self, record: &Record, turn: Option<u64>) -> Result<Option<String>> {
+        let Record { spec, status } = record;
+        let last = status.progress.turns_ended;
+        let is_last = last > 0 && turn.unwrap_or(status.progress.turns_begun) == last;
+        if !is_last || !status.lifecycle.is_headless() {
+            return Ok(None);
+        }
+        let Some(outcome) = Archive(self.folder(spec)).last_outcome()? else { return Ok(None) };
+        let name = &status.name;
+        match (outcome.kind(), outcome.text) {
+            (ActivityKind::Completion, text) if text.is_empty() => {
+                Err(Error::failed(format!("the last turn of `{name}` ended without an answer")))
+            }
+            (ActivityKind::Completion, text) => Ok(Some(text)),
+            (_, cause) => Err(Error::failed(format!("the last turn of `{name}` failed: {cause}"))),
+        }
+    }
+
     fn folder(&self, spec: &Spec) -> TurnFolder {
         TurnFolder::of(&self.launcher.session_dir(spec))
     }

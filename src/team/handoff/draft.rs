@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::patches::{self, Patches};
 use super::{
-    COMMITS_FILE, CONVERSATION_FOLDER, HANDOFFS, LFS_FOLDER, POSITION_FILE, Position, TEXT_FILE,
-    VERSION, WORK_FILE,
+    COMMITS_FILE, CONVERSATION_FOLDER, HANDOFFS, LFS_FOLDER, MAX_NAME_CHARS, POSITION_FILE,
+    Position, TEXT_FILE, VERSION, WORK_FILE,
 };
 use crate::base::secrets::Scanner;
 use crate::base::text::printable;
@@ -16,7 +16,6 @@ use crate::conversation::sfs::{self, Files};
 use crate::conversation::{Conversation, Role};
 use crate::repo::{Git, artifacts, changes};
 
-const MAX_NAME_CHARS: usize = 64;
 const MAX_QUOTE_BYTES: usize = 4000;
 const MAX_LAST_REQUEST_BYTES: usize = 2000;
 const MAX_LIST_ITEMS: usize = 100;
@@ -36,6 +35,7 @@ pub struct DraftRequest<'a> {
     pub root: &'a Path,
     /// The session's name.
     pub name: &'a str,
+    pub author: String,
     pub branch: &'a str,
     /// The commit that the session's own work began on.
     pub began: &'a str,
@@ -57,6 +57,7 @@ pub struct Draft {
 pub fn draft(mut request: DraftRequest, scanner: &mut Scanner) -> Result<Draft> {
     request.conversation.redact(scanner);
     scanner.clean(&mut request.note, "the note");
+    scanner.clean(&mut request.author, "the author's name");
     let patches = match &request.git {
         Some(git) => patches::collect(git, request.began, request.pushed, scanner)?,
         None => Patches::default(),
@@ -75,6 +76,7 @@ pub fn draft(mut request: DraftRequest, scanner: &mut Scanner) -> Result<Draft> 
     let position = Position {
         version: VERSION,
         created: now.as_millisecond(),
+        author: request.author.clone(),
         branch: request.branch.into(),
         head: patches.head,
         base: patches.base,
@@ -154,7 +156,8 @@ fn changed_files(request: &DraftRequest, base: &str) -> Result<Vec<String>> {
     let Some(git) = &request.git else {
         return Ok(request.conversation.edited().into_iter().collect());
     };
-    let paths = changes::list(git, base, request.runs_later)?.into_iter().map(|change| change.path);
+    let changes = changes::list(git, base, request.runs_later)?;
+    let paths = changes.iter().flat_map(changes::Change::paths).cloned();
     Ok(paths.filter(|path| !path.starts_with(HANDOFFS)).collect())
 }
 

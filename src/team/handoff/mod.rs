@@ -1,12 +1,17 @@
 //! A handoff: a folder in the repository from which another person or agent can go on.
 
+mod commit;
 mod draft;
+mod folder;
+mod listing;
 mod patches;
 mod pickup;
+mod pickups;
 mod protected;
 mod restore;
 mod secrets;
 mod sections;
+mod travel;
 mod uncommitted;
 
 use std::collections::BTreeSet;
@@ -16,13 +21,19 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::base::Environment;
 use crate::base::files::{create_beneath, create_dir_beneath, open_root};
+use crate::base::text::printable;
 use crate::conversation::sfs::Files;
+use crate::repo::Git;
 use crate::repo::lfs::Pointer;
+pub use commit::{commit, commit_news};
 pub use draft::{Draft, DraftRequest, draft};
-pub use pickup::{Handoff, open};
+pub use listing::{Listed, Listing, Pickup, Repository, list};
+pub use pickup::{Handoff, open, preview};
 pub use restore::{Checkout, Restored};
 use sections::Section;
+pub use travel::Stage;
 
 /// Holds a project's handoffs, a folder each.
 pub const HANDOFFS: &str = ".agents/handoffs";
@@ -38,6 +49,7 @@ const CONVERSATION_FOLDER: &str = "conversation.sfs";
 const VERSION: u32 = 1;
 const MAX_PATCH_BYTES: u64 = 32 << 20;
 const MAX_PATCH_MIB: u64 = MAX_PATCH_BYTES >> 20;
+const MAX_NAME_CHARS: usize = 64;
 const MAX_PATH_CHARS: usize = 200;
 /// Of handoffs with one name on one day.
 const MAX_NAMESAKES: usize = 1000;
@@ -52,12 +64,23 @@ const TIME_AND_SUBJECT: &str = "--format=%at %s";
 struct Position {
     version: u32,
     created: i64,
+    /// Empty in a handoff of an earlier release.
+    author: String,
     branch: String,
     head: String,
     /// The commit that `commits.patch` applies to.
     base: String,
     /// The time and subject of the last commit, by which it is known once it has been applied.
     last: String,
+}
+
+/// What the user is called in their commits, else at their login.
+pub fn user_name(git: Option<&Git>, env: &Environment) -> String {
+    let variable = |name| env.get(name).map(String::from);
+    let configured = git.and_then(|git| git.run(&["config", "user.name"]).ok());
+    let names = [variable("GIT_AUTHOR_NAME"), configured, variable("USER")];
+    let name = names.into_iter().flatten().find(|name| !name.trim().is_empty());
+    printable(name.unwrap_or_default().trim(), MAX_NAME_CHARS)
 }
 
 /// Each LFS file that the patches write, in each of its versions. Content that they only move is

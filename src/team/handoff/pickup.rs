@@ -1,28 +1,31 @@
-//! Finds and reads a handoff in another clone.
+//! Reads a handoff in another clone: whole for a pickup, or as a preview of one.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::io::{self, Read};
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
+use super::folder::{self, Folder};
+use super::restore::paths_in;
 use super::{
-    COMMITS_FILE, CONVERSATION_FOLDER, HANDOFFS, LFS_FOLDER, MAX_PATCH_BYTES, MAX_PATH_CHARS,
-    POSITION_FILE, Position, TEXT_FILE, VERSION, WORK_FILE, lfs_pointers,
+    COMMITS_FILE, CONVERSATION_FOLDER, LFS_FOLDER, MAX_PATCH_BYTES, Position, TEXT_FILE, VERSION,
+    WORK_FILE, lfs_pointers,
 };
-use crate::base::files;
-use crate::base::text::printable;
+use crate::base::text::{counted, is_unsafe};
 use crate::conversation::{Conversation, sfs};
 use crate::repo::lfs::Pointer;
+use crate::repo::{Git, name_some};
 
 const MAX_FILE_BYTES: u64 = 2 * MAX_PATCH_BYTES;
-/// How many handoffs an error names.
-const MAX_SUGGESTIONS: usize = 5;
-const DATE_PREFIX_LEN: usize = "YYYY-MM-DD-".len();
+/// Of the text, a list and a preview read this much.
+const MAX_PREVIEW_BYTES: u64 = 64 << 10;
 
 /// A handoff that was read from a checkout. Nothing in it is trusted.
 pub struct Handoff {
+    /// The checkout that has its folder, and the name of that.
+    pub root: PathBuf,
+    pub(super) name: String,
     pub text: String,
     pub conversation: Option<Conversation>,
     pub(super) position: Position,
@@ -33,23 +36,10 @@ pub struct Handoff {
     pub(super) lfs: BTreeMap<Pointer, Vec<u8>>,
 }
 
-/// One handoff's folder in a checkout.
-struct Folder<'a> {
-    root: &'a Path,
-    name: String,
-}
-
 impl Folder<'_> {
-    fn read(&self, file: &str) -> io::Result<Vec<u8>> {
-        let path = Path::new(HANDOFFS).join(&self.name).join(file);
-        let mut bytes = Vec::new();
-        files::open_beneath(self.root, &path)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
-        Ok(bytes)
-    }
-
     /// Empty if there is none. One that cannot be read must not pass for no work at all.
     fn read_patch(&self, file: &str) -> Result<Vec<u8>> {
-        match self.read(file) {
+        match self.read(file, MAX_FILE_BYTES) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
             patch => patch.with_context(|| format!("cannot read the handoff's {file}")),
         }
@@ -60,9 +50,10 @@ impl Folder<'_> {
         let mut found = BTreeMap::new();
         let mut total = 0;
         for (_, pointer) in lfs_pointers(commits, work) {
+            let file = format!("{LFS_FOLDER}/{}", pointer.oid());
             if total < MAX_PATCH_BYTES
                 && !found.contains_key(&pointer)
-                && let Ok(content) = self.read(&format!("{LFS_FOLDER}/{}", pointer.oid()))
+                && let Ok(content) = self.read(&file, MAX_FILE_BYTES)
             {
                 total += content.len() as u64;
                 found.insert(pointer, content);
@@ -71,73 +62,71 @@ impl Folder<'_> {
         found
     }
 
-    /// `None` if it is no handoff.
-    fn position(&self) -> Option<Position> {
-        serde_json::from_slice(&self.read(POSITION_FILE).ok()?).ok()
-    }
-
     fn conversation(&self) -> Option<Conversation> {
         let mut files = sfs::Files::new();
         for name in [sfs::MANIFEST, sfs::MESSAGES] {
-            files.insert(name.into(), self.read(&format!("{CONVERSATION_FOLDER}/{name}")).ok()?);
+            let content = self.read(&format!("{CONVERSATION_FOLDER}/{name}"), MAX_FILE_BYTES);
+            files.insert(name.into(), content.ok()?);
         }
         let (conversation, _damaged_lines) = sfs::read(&files).ok()?;
         Some(conversation)
     }
 
-    /// The date may be left out, and no name at all stands for any.
-    fn is_named(&self, wanted: &str) -> bool {
-        wanted.is_empty() || self.name == wanted || self.name.get(DATE_PREFIX_LEN..) == Some(wanted)
+    fn check_version(&self) -> Result<()> {
+        let Folder { name, position: Position { version, .. }, .. } = self;
+        ensure!(
+            *version <= VERSION,
+            "the handoff {name} has version {version}, from a newer agents"
+        );
+        Ok(())
     }
-}
 
-/// The handoffs of a checkout, newest first.
-fn list(root: &Path) -> Vec<(Folder<'_>, Position)> {
-    let Ok(entries) = root.join(HANDOFFS).read_dir() else { return Vec::new() };
-    let mut all = Vec::new();
-    for name in entries.flatten().flat_map(|entry| entry.file_name().into_string()) {
-        let folder = Folder { root, name };
-        if let Some(position) = folder.position() {
-            all.push((folder, position));
-        }
+    fn text(&self, limit: u64) -> Result<String> {
+        let bytes = self.read(TEXT_FILE, limit).context("the handoff has no HANDOFF.md")?;
+        Ok(String::from_utf8_lossy(&bytes).into())
     }
-    all.sort_by_key(|(_, position)| Reverse(position.created));
-    all
+
+    /// The start of its text, safe to print.
+    pub(super) fn shown_text(&self) -> Result<String> {
+        let text =
+            self.text(MAX_PREVIEW_BYTES)?.trim_start_matches('\u{feff}').replace('\t', "    ");
+        Ok(text.lines().map(|line| line.replace(is_unsafe, "\u{fffd}") + "\n").collect())
+    }
 }
 
 /// The handoff of this name or path, or with none the newest.
 pub fn open(root: &Path, wanted: &str) -> Result<Handoff> {
-    let wanted = wanted.trim_end_matches(TEXT_FILE).trim_end_matches('/');
-    let wanted = wanted.rsplit('/').next().unwrap_or_default();
-    let mut all = list(root);
-    ensure!(
-        !all.is_empty(),
-        "there is no handoff in {}; pull first?",
-        root.join(HANDOFFS).display()
-    );
-    let Some(index) = all.iter().position(|(folder, _)| folder.is_named(wanted)) else {
-        let newest = all.iter().take(MAX_SUGGESTIONS);
-        let newest: Vec<String> =
-            newest.map(|(folder, _)| printable(&folder.name, MAX_PATH_CHARS)).collect();
-        let wanted = printable(wanted, MAX_PATH_CHARS);
-        bail!("there is no handoff {wanted}; the newest are {}", newest.join(", "));
-    };
-    let (folder, position) = all.swap_remove(index);
-    ensure!(
-        position.version <= VERSION,
-        "the handoff {} has version {}, from a newer agents",
-        folder.name,
-        position.version
-    );
-    let text = folder.read(TEXT_FILE).context("the handoff has no HANDOFF.md")?;
+    let folder = folder::find(root, wanted)?;
+    folder.check_version()?;
     let commits = folder.read_patch(COMMITS_FILE)?;
     let work = folder.read_patch(WORK_FILE)?;
     Ok(Handoff {
-        text: String::from_utf8_lossy(&text).into(),
+        root: root.into(),
+        text: folder.text(MAX_FILE_BYTES)?,
         conversation: folder.conversation(),
-        position,
         lfs: folder.lfs_content(&commits, &work),
         commits,
         work,
+        name: folder.name,
+        position: folder.position,
     })
+}
+
+/// What a pickup would do, as Markdown, and whether the handoff's text goes on beyond that. The
+/// text is its author's word, so git is asked for the files that each patch really writes.
+pub fn preview(git: &Git, wanted: &str) -> Result<(String, bool)> {
+    let folder = folder::find(&git.dir, wanted)?;
+    folder.check_version()?;
+    let mut paths = paths_in(git, &folder.read_patch(COMMITS_FILE)?)?;
+    paths.extend(paths_in(git, &folder.read_patch(WORK_FILE)?)?);
+    let changes = match paths.len() {
+        0 => "Its patches change no file.".into(),
+        count => {
+            // In a code span, a name cannot pass for Markdown.
+            let names = name_some(&paths).replace('`', "'");
+            format!("Its patches change {}: `{names}`", counted(count, "file"))
+        }
+    };
+    let is_truncated = folder.text(MAX_PREVIEW_BYTES + 1)?.len() as u64 > MAX_PREVIEW_BYTES;
+    Ok((format!("{changes}\n\n{}", folder.shown_text()?), is_truncated))
 }

@@ -249,7 +249,7 @@ fn move_to(git: &Git, head: &str, commit: &str) -> Result<Vec<String>> {
 }
 
 /// The files that a patch changes. Git is asked, since it is git that will write them.
-fn paths_in(git: &Git, patch: &[u8]) -> Result<BTreeSet<String>> {
+pub(super) fn paths_in(git: &Git, patch: &[u8]) -> Result<BTreeSet<String>> {
     if patch.is_empty() {
         return Ok(BTreeSet::new());
     }

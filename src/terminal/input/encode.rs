@@ -47,7 +47,9 @@ fn bracket_paste(bytes: &[u8], out: &mut Vec<u8>) {
 
 fn encode_key(key: &Key, modes: &Modes, out: &mut Vec<u8>) {
     let flags = kitty::Flags(modes.kitty_flags());
-    let spelling = if flags.change_keys() {
+    let spelling = if let Some(byte) = key.verbatim() {
+        Some(format!("{}{byte}", alt_prefix(key)))
+    } else if flags.change_keys() {
         kitty::spell(key, flags)
     } else if key.phase != Phase::Release {
         spell_legacy(&key.simplified(), modes)
@@ -104,8 +106,11 @@ fn spell_chord(key: &Key, modify_other_keys: u8) -> Option<String> {
     if key.mods & mods::SUPER != 0 {
         return None;
     }
-    let alt = if key.mods & mods::ALT != 0 { "\x1b" } else { "" };
-    Some(format!("{alt}{}", control.map_or(key.character(), char::from)))
+    Some(format!("{}{}", alt_prefix(key), control.map_or(key.character(), char::from)))
+}
+
+fn alt_prefix(key: &Key) -> &'static str {
+    if key.mods & mods::ALT != 0 { "\x1b" } else { "" }
 }
 
 /// Sequences give modifiers as their bits plus one.
@@ -115,7 +120,7 @@ pub(super) fn modifier_param(held: u8) -> u16 {
 
 /// The byte that Ctrl with this key has always sent. On a non-Latin layout the key's place decides.
 fn control_byte(key: &Key) -> Option<u8> {
-    let c = key.base.filter(|_| !key.code.is_ascii()).unwrap_or(key.character());
+    let c = key.placed().base.filter(|_| !key.code.is_ascii()).unwrap_or(key.character());
     Some(match c {
         'a'..='z' | '@'..='_' => c as u8 & CONTROL_BITS,
         ' ' | '2' => 0,

@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
+use super::layouts;
+
 /// The bits of [`Key::mods`], as in the kitty protocol.
 pub mod mods {
     pub const SHIFT: u8 = 1;
@@ -136,6 +138,9 @@ const KEYPAD: [char; 28] = [
     code::INSERT,
     code::DELETE,
 ];
+/// People map Shift+Enter to a line feed, and Backspace may send a backspace. Spelled as Ctrl-J and
+/// Ctrl-H, these bytes would lose that meaning.
+const VERBATIM: [&str; 2] = ["\n", "\x08"];
 const KEYPAD_0: u32 = 57399;
 const FUNCTION_KEY_COUNT: u32 = 35;
 /// The part of the private use area that kitty gives to keys, and two ranges within it.
@@ -177,7 +182,7 @@ pub struct Key {
     pub shifted: Option<char>,
     /// The character at its place on a US keyboard.
     pub base: Option<char>,
-    /// What it types.
+    /// What it types, or the byte that it came as: see [`Key::verbatim`].
     pub text: String,
 }
 
@@ -239,18 +244,53 @@ impl Key {
         }
     }
 
+    /// The key for a byte below the space.
+    pub(super) fn of_control_byte(byte: u8) -> Key {
+        let key = Key::new(char::from(b'@' + byte).to_ascii_lowercase(), mods::CTRL);
+        let text = String::from(char::from(byte));
+        if VERBATIM.contains(&text.as_str()) { Key { text, ..key } } else { key }
+    }
+
+    /// The byte that the key came as, if a program must read just that.
+    pub(super) fn verbatim(&self) -> Option<&str> {
+        let text = self.text.as_str();
+        (self.mods & mods::CTRL != 0 && VERBATIM.contains(&text)).then_some(text)
+    }
+
     /// What the key adds to a text field, if anything.
     pub fn typed(&self) -> Option<String> {
+        if self.verbatim().is_some() {
+            return None;
+        }
         let key = self.simplified();
         let plain = key.is_character() && key.mods & !mods::SHIFT == 0;
         if key.text.is_empty() { plain.then(|| key.character().into()) } else { Some(key.text) }
+    }
+
+    /// The same key with its place on a US keyboard. Where the terminal has not told that, it is
+    /// the letter's place in the usual layout of its script.
+    pub fn placed(&self) -> Key {
+        let mut key = self.clone();
+        if key.base.is_none()
+            && let Some((base, held)) = layouts::place_of(key.code)
+        {
+            key.base = Some(base);
+            key.mods |= held;
+        }
+        key
+    }
+
+    /// Whether nothing tells if this is the key `y` or the key `n`. Russian keyboards have the
+    /// letter on the first, and Serbian and phonetic ones on the second.
+    pub fn may_be_yes_or_no(&self) -> bool {
+        self.base.is_none() && matches!(self.code, 'н' | 'Н')
     }
 
     /// The form that keymaps compare: the same for every way in which terminals spell the key.
     pub fn canonical(&self) -> Key {
         let mut key = self.simplified();
         if let Some(base) = key.base.filter(|_| !key.code.is_ascii()) {
-            key = Key::new(base, key.mods);
+            key = Key { shifted: layouts::with_shift(base), ..Key::new(base, key.mods) };
         }
         if key.is_character() && key.character() != key.code {
             key = Key::new(key.character(), key.mods & !mods::SHIFT);

@@ -5,6 +5,7 @@ mod decode;
 mod encode;
 mod key;
 mod kitty;
+mod layouts;
 mod mouse;
 mod parse;
 

@@ -51,7 +51,9 @@ pub fn parse(bytes: &[u8]) -> Option<Parsed> {
             parsed.len += 1;
             if let Some(Event::Input(Input::Key(key))) = &mut parsed.event {
                 key.mods |= mods::ALT;
-                key.text.clear();
+                if key.verbatim().is_none() {
+                    key.text.clear();
+                }
             }
             Some(parsed)
         }
@@ -70,7 +72,7 @@ fn parse_character(bytes: &[u8]) -> Option<Parsed> {
     let key = match bytes[0] {
         b'\r' | b'\t' | DEL => Key::new(bytes[0].into(), 0),
         0 => Key::new(' ', mods::CTRL),
-        byte @ 1..b' ' => Key::new(char::from(b'@' + byte).to_ascii_lowercase(), mods::CTRL),
+        byte @ 1..b' ' => Key::of_control_byte(byte),
         _ => {
             let head = &bytes[..bytes.len().min(char::MAX.len_utf8())];
             return match head.utf8_chunks().next()?.valid().chars().next() {

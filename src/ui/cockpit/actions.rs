@@ -2,19 +2,27 @@
 
 use super::{Cockpit, Stage};
 use crate::api::State;
-use crate::ui::dialogs::{AgentPicker, Conversations, Launcher, palette, switcher};
+use crate::ui::dialogs::{AgentPicker, Conversations, Launcher, PickupDialog, palette, switcher};
 use crate::ui::effect::{Effect, Effects};
 use crate::ui::ids::SessionKey;
 use crate::ui::keys::{Action, Context};
 use crate::ui::layout::{Axis, Content, Place};
 use crate::ui::model::{Mode, Model, Session};
 use crate::ui::operations;
+use crate::ui::panes::Overview;
+use crate::ui::widgets::question;
 
 impl Cockpit {
     pub(super) fn perform(&mut self, action: Action) {
+        if action == Action::Paste {
+            return self.paste_copied();
+        }
         let active = self.components.active(&self.model);
         if let Some(effects) = active.and_then(|active| active.on_action(action, &self.model)) {
             return self.apply(effects);
+        }
+        if let Some(answer) = question::answer_of(action) {
+            return self.answer(answer);
         }
         let is_global = Context::Global.section().has(action);
         if is_global || action == Action::Close {
@@ -42,11 +50,21 @@ impl Cockpit {
                 let tab = workspace.layout.tab_mut();
                 tab.zoomed = !tab.zoomed && tab.is_split();
             }
+            Action::SwapPane(_)
+            | Action::BreakPane
+            | Action::MovePane
+            | Action::MoveTab(_)
+            | Action::RenameTab => self.rearrange(action),
             Action::FoldList => workspace.fold_list(),
             Action::ClosePane => self.close_pane(),
             Action::Artifacts => self.toggle(Content::Artifacts),
-            Action::Diff => self.toggle(Content::Diff),
+            Action::Diff => self.toggle_diff(),
+            Action::Conversation => self.toggle_conversation(),
             Action::Scrollback => self.enter_scrollback(),
+            Action::ScrollbackPage => {
+                self.perform(Action::Scrollback);
+                self.perform(Action::PageUp);
+            }
             Action::Mark => self.mark(),
             Action::Palette | Action::Help => {
                 let menu = if action == Action::Help { palette::help } else { palette::palette };
@@ -63,7 +81,10 @@ impl Cockpit {
     }
 
     fn enter_scrollback(&mut self) {
-        if let Some(key) = self.model.workspace.layout.focus().session()
+        if self.read_in_place() {
+            // The next action may be for the new pane.
+            self.arrange();
+        } else if let Some(key) = self.model.workspace.layout.focus().session()
             && let Some(pane) = self.components.panes.session_mut(key)
         {
             self.model.selection.mode = Mode::Panes;
@@ -73,10 +94,13 @@ impl Cockpit {
     }
 
     fn mark(&mut self) {
+        let is_in_list = self.model.selection.mode != Mode::Panes;
         if let Some(key) = self.model.current().map(|session| session.key.clone()) {
             self.model.selection.toggle_mark(key);
         }
-        self.model.selection.mode = self.model.mode_moved_by(1);
+        let active = self.components.active(&self.model).filter(|_| is_in_list);
+        let effects = active.and_then(|list| list.on_action(Action::Right, &self.model));
+        self.apply(effects.unwrap_or_default());
     }
 }
 
@@ -86,16 +110,17 @@ fn effects_of(action: Action, model: &Model) -> Effects {
     let effect = match action {
         Action::Launcher => return Launcher::new(model, Place::Here).open(),
         Action::Conversations => return Conversations::open(model),
-        Action::Pickup => return AgentPicker::for_pickup(model, None),
+        Action::Pickup => return PickupDialog::open(model),
         Action::RestartAll => return restart_all(model),
         Action::Switcher => Effect::open(switcher::switch_to(model)),
         Action::Session(number) => choose_or(numbered(model, number), "no session has that number"),
+        Action::SessionByNumber => Effect::open(switcher::by_number(model)),
         Action::NextSession => choose_or(neighbour(model, 1), "there is no session"),
         Action::PreviousSession => choose_or(neighbour(model, -1), "there is no session"),
         Action::LastSession => choose_or(last(model), "no other session has had the focus"),
         Action::Attention => choose_or(next_in_need(model), "nobody needs you"),
-        Action::List => toggle_mode(model, Mode::List),
-        Action::Overview => toggle_mode(model, Mode::Overview),
+        Action::List => toggle_list(model),
+        Action::Overview => Effect::SetMode(Overview::toggled(model)),
         Action::Shell => operations::start_shell(model, model.workspace.place_nearby()),
         Action::SplitRight => split(model, Axis::Across),
         Action::SplitBelow => split(model, Axis::Down),
@@ -149,10 +174,9 @@ fn next_in_need(model: &Model) -> Option<&Session> {
     waiting.get(focused.map_or(0, |index| (index + 1) % waiting.len())).copied()
 }
 
-/// Enters the list or the overview, or leaves it.
-fn toggle_mode(model: &Model, mode_at: fn(SessionKey) -> Mode) -> Effect {
+fn toggle_list(model: &Model) -> Effect {
     let cursor = model.current().or_else(|| model.sessions.listed().first().copied());
-    let mode = cursor.map(|session| mode_at(session.key.clone()));
+    let mode = cursor.map(|session| Mode::List(session.key.clone()));
     Effect::SetMode(mode.filter(|mode| *mode != model.selection.mode).unwrap_or(Mode::Panes))
 }
 
@@ -172,7 +196,7 @@ fn must_ask_whom(model: &Model) -> bool {
 fn targets(model: &Model, action: Action) -> Vec<SessionKey> {
     let marks_count = match action {
         Action::Prompt => true,
-        Action::Rename => false,
+        Action::Rename | Action::Queue => false,
         _ => model.selection.mode != Mode::Panes,
     };
     if marks_count && !model.selection.marked.is_empty() {

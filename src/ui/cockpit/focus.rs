@@ -34,14 +34,28 @@ impl Cockpit {
 
     /// Jumps to a session: to its pane in whichever tab, else into the focused one.
     pub(super) fn choose(&mut self, key: SessionKey) {
+        self.stop_reading_in_place(&key);
         self.show(Content::Session(key), Place::Here);
         let workspace = &mut self.model.workspace;
         workspace.measure();
         let area = workspace.focused_area();
         let is_small = area.width < DIALOG_WIDTH || area.height < DIALOG_HEIGHT;
-        if workspace.guard.is_some() && is_small {
+        if workspace.guard.is_some() && is_small && workspace.geometry.tiling.panes.len() > 1 {
             let tab = workspace.layout.tab_mut();
-            tab.zoomed = tab.is_split();
+            tab.zoomed = true;
+            tab.zoomed_for_dialog = true;
+        }
+    }
+
+    /// Ends each zoom that [`Self::choose`] began, once its session no longer asks anything.
+    pub(super) fn end_answered_zooms(&mut self) {
+        let sessions = &self.model.sessions;
+        for tab in &mut self.model.workspace.layout.tabs {
+            let focused = tab.focus.session().and_then(|key| sessions.get(key));
+            if tab.zoomed_for_dialog && !focused.is_some_and(|session| session.is_blocked()) {
+                tab.zoomed = false;
+            }
+            tab.zoomed_for_dialog &= tab.zoomed;
         }
     }
 
@@ -59,10 +73,7 @@ impl Cockpit {
     }
 
     pub(super) fn focus_next_pane(&mut self) {
-        let tab = self.model.workspace.layout.tab();
-        let contents = tab.contents();
-        let index = contents.iter().position(|content| **content == tab.focus).unwrap_or(0);
-        self.focus(contents[(index + 1) % contents.len()].clone());
+        self.focus(self.model.workspace.layout.tab().pane_after_focus(1));
     }
 
     pub(super) fn close_pane(&mut self) {

@@ -94,12 +94,13 @@ impl Cockpit {
             self.on_plain_key(key);
             return Stale::All;
         }
-        if key.canonical() == self.model.keymap().prefix {
+        if self.model.keymap().is_prefix(&key) {
             if self.program_has_keys() {
                 self.type_in(Input::Key(key));
             }
         } else if let Some(action) = action {
-            self.components.dialog = None;
+            // A dialog stays for what is pasted into it.
+            self.components.dialog.take_if(|_| action != Action::Paste);
             self.perform(action);
         }
         Stale::All
@@ -108,7 +109,7 @@ impl Cockpit {
     /// Takes a key that does not follow the prefix.
     fn on_plain_key(&mut self, key: Key) -> Stale {
         let keymap = self.model.keymap();
-        if key.canonical() == keymap.prefix {
+        if keymap.is_prefix(&key) {
             self.keyboard.prefix = Some(Prefix::Pressed(self.model.now.instant + SHOW_KEYS_AFTER));
             return Stale::All;
         }
@@ -124,8 +125,16 @@ impl Cockpit {
         if self.session_pane_with_keys().is_some_and(|pane| pane.has_just_ended(&self.model)) {
             return Stale::Nothing;
         }
+        if self.rests_after_answer(&key) {
+            return Stale::Nothing;
+        }
         let contexts = self.active_contexts();
-        match self.model.keymap().action(contexts, &key) {
+        let keymap = self.model.keymap();
+        match keymap.action(contexts, &key) {
+            Some(_) if keymap.approves_by_guess(contexts, &key) => {
+                let advice = "may be the key y or n; to agree, switch to a Latin layout";
+                self.apply_one(Effect::say(format!("{} {advice}", key.code)));
+            }
             Some(action) => self.perform(action),
             None => self.give_text(&key),
         }

@@ -3,10 +3,16 @@
 
 mod actions;
 mod alerts;
+mod answers;
+mod arrange;
 mod focus;
+mod handoffs;
 mod keyboard;
 mod mouse;
+mod prompts;
+mod reading;
 mod replies;
+mod review;
 #[cfg(test)]
 mod tests;
 mod updates;
@@ -28,6 +34,7 @@ use crate::api;
 use crate::config::Config;
 use crate::terminal::input::{Event, Input, MAX_PASTE};
 use alerts::Alerts;
+use answers::Answers;
 use keyboard::Keyboard;
 use mouse::Pointer;
 
@@ -62,6 +69,9 @@ pub struct Cockpit {
     keyboard: Keyboard,
     pointer: Pointer,
     alerts: Alerts,
+    answers: Answers,
+    /// What was last put on the terminal's clipboard.
+    copied: Vec<u8>,
     requests: Vec<Request>,
 }
 
@@ -101,6 +111,8 @@ impl Cockpit {
             keyboard: Keyboard::default(),
             pointer: Pointer::default(),
             alerts: Alerts::default(),
+            answers: Answers::default(),
+            copied: Vec::new(),
             requests: Vec::new(),
         };
         cockpit.complain_of_settings();
@@ -219,6 +231,8 @@ impl Cockpit {
             Effect::Toast(toast) => self.model.toast(toast),
             Effect::Choose(key) => self.choose(key),
             Effect::Show(content, place) => self.show(content, place),
+            Effect::Read(reading, search) => self.read(reading, search),
+            Effect::Arrange(arrangement) => self.apply_arrangement(arrangement),
             Effect::SetMode(mode) => self.model.selection.mode = mode,
             Effect::Unmark(key) => {
                 self.model.selection.marked.remove(&key);
@@ -226,6 +240,7 @@ impl Cockpit {
             Effect::DropDraft(key) => {
                 self.model.drafts.remove(&key);
             }
+            Effect::Request(Request::Copy(bytes)) => self.copy(bytes),
             Effect::Request(request) => {
                 if let Request::Call { doing: Some(doing), .. } = &request {
                     self.model.notices.begin_work(doing);
@@ -245,18 +260,23 @@ impl Cockpit {
 
     /// Works out the geometry, brings the panes up to date, and says what is on show.
     fn arrange(&mut self) -> Stale {
+        self.end_answered_zooms();
         self.model.workspace.measure();
-        self.components.panes.provide_for(&self.model.workspace.geometry.tiling);
+        let workspace = &self.model.workspace;
+        self.components.panes.provide_for(&workspace.geometry.tiling, &workspace.layout);
         // Until the stored layout has come, this one must not be saved over it.
         if !self.is_open() {
             return Stale::All;
         }
-        if let Some(key) = self.model.focused().map(|session| session.key.clone())
-            && self.model.selection.note_focus(&key)
+        if let Some(key) = self.model.workspace.layout.focus().subject()
+            && self.model.sessions.contains(key)
+            && self.model.selection.note_focus(key)
         {
-            self.model.notices.dismiss_about(&key);
+            self.model.notices.dismiss_about(key);
         }
+        self.model.workspace.layout.latest = self.model.latest().map(|it| it.key.clone());
         self.components.overview.refresh(&self.model);
+        self.follow_question();
         self.refresh_panes();
         self.request_views();
         self.requests.push(Request::SaveLayout(self.model.workspace.layout.to_json()));
@@ -271,6 +291,8 @@ impl Cockpit {
             effects.extend(pane.refresh(*area, &self.model));
             watches.extend(pane.watch().filter(|(host, _)| self.model.hosts.is_linked(host)));
         }
+        let dialogs_watch = self.components.dialog.as_ref().and_then(|dialog| dialog.watch());
+        watches.extend(dialogs_watch.filter(|(host, _)| self.model.hosts.is_linked(host)));
         self.requests.push(Request::Watch(watches));
         self.apply(effects);
     }

@@ -9,7 +9,7 @@ use crate::ui::layout::Content;
 use crate::ui::message::{Failure, Reply};
 use crate::ui::model::{Session, Toast};
 use crate::ui::operations;
-use crate::ui::request::Placement;
+use crate::ui::request::{Comparison, Placement};
 
 impl Cockpit {
     pub(super) fn on_reply(&mut self, host: &HostId, reply: Reply) {
@@ -17,6 +17,11 @@ impl Cockpit {
         match reply {
             Reply::Started(placement, Ok(started)) => self.on_started(host, *started, placement),
             Reply::Started(_, Err(_)) if is_taken => {}
+            Reply::StartedSeveral { started, .. } if is_taken && started.is_empty() => {}
+            Reply::StartedSeveral { comparison, started, failures } => {
+                self.on_started_several(host, started, &comparison);
+                self.warn(failures);
+            }
             Reply::Started(_, Err(failure)) | Reply::Finished(Err(failure)) => {
                 self.model.toast(Toast::problem(failure.message));
             }
@@ -28,6 +33,17 @@ impl Cockpit {
                 };
                 self.model.toast(Toast { session, ..toast });
             }
+            Reply::Answered(key, outcome) => self.on_answered(&key, outcome),
+            Reply::Handoffs(Ok(lists)) => self.take_handoffs(host, &lists),
+            Reply::Merged { session, attempt, outcome } => {
+                self.on_merged(session, attempt, outcome)
+            }
+            Reply::Resolution(key, Ok(prompt)) => {
+                self.apply(operations::prompt(&self.model, &key, prompt, false));
+            }
+            Reply::Resolution(key, Err(failure)) => {
+                self.model.toast(Toast::problem(failure.message).about(&key));
+            }
             Reply::Removed(key, Err(failure)) => self.on_not_removed(&key, failure),
             Reply::Renamed { session, name, outcome: Err(failure) } => {
                 let effect = match self.session_to_ask_about(&session) {
@@ -36,15 +52,12 @@ impl Cockpit {
                 };
                 self.apply_one(effect);
             }
-            Reply::Prompted { session, outcome: Ok(()), .. } => {
-                let text = format!("{} has the prompt", self.model.sessions.name(&session));
-                self.model.toast(Toast::plain(text).about(&session));
-            }
+            Reply::Prompted { session, outcome: Ok(()), .. } => self.on_queued(&session),
             Reply::Prompted { session, text, keep_if_refused, outcome: Err(failure) } => {
+                self.on_not_queued(session, keep_if_refused.then_some(text), failure, is_taken);
+            }
+            Reply::QueueChanged(session, _, Err(failure)) if !is_taken => {
                 self.model.toast(Toast::problem(failure.message).about(&session));
-                if keep_if_refused {
-                    self.model.drafts.insert(session, text);
-                }
             }
             // The others are no news, or matter only to a component that is still waiting.
             _ => {}
@@ -82,24 +95,47 @@ impl Cockpit {
         self.warn(warnings);
     }
 
-    fn on_started(&mut self, host: &HostId, started: api::Started, placement: Placement) {
+    /// Lists a session that has just started, unless it is gone already.
+    fn take_started(&mut self, host: &HostId, started: api::Started) -> Option<SessionKey> {
         self.warn_of_launch(started.warnings);
-        let Some(session) = started.session.map(|info| Session::new(host, info)) else { return };
+        let session = Session::new(host, started.session?);
         let key = session.key.clone();
         if self.model.sessions.was_removed(&key) {
-            return;
+            return None;
         }
-        let news = Toast::attention(format!("{} has started", session.name));
         // An update that came first is newer.
         if !self.model.sessions.contains(&key) {
             self.model.sessions.insert(session);
         }
-        let typed_at = self.keyboard.typed_at;
-        if placement.yields_after.is_some_and(|time| typed_at >= Some(time)) {
-            self.model.toast(news);
+        Some(key)
+    }
+
+    fn has_moved_on(&self, placement: Placement) -> bool {
+        placement.yields_after.is_some_and(|time| self.keyboard.typed_at >= Some(time))
+    }
+
+    fn on_started(&mut self, host: &HostId, started: api::Started, placement: Placement) {
+        let Some(key) = self.take_started(host, started) else { return };
+        if self.has_moved_on(placement) {
+            let news = format!("{} has started", self.model.sessions.name(&key));
+            self.model.toast(Toast::attention(news));
         } else {
             self.show(Content::Session(key), placement.place);
         }
+    }
+
+    fn on_started_several(&mut self, host: &HostId, all: Vec<api::Started>, tab: &Comparison) {
+        let keys: Vec<_> = all.into_iter().filter_map(|it| self.take_started(host, it)).collect();
+        if keys.is_empty() {
+            return;
+        }
+        if self.has_moved_on(tab.placement) {
+            let news = format!("started {}", self.model.sessions.names(&keys));
+            return self.model.toast(Toast::attention(news));
+        }
+        let contents: Vec<Content> = keys.into_iter().map(Content::Session).collect();
+        self.model.workspace.layout.put_in_columns(&contents, &tab.name);
+        self.focus(contents[0].clone());
     }
 
     fn on_not_removed(&mut self, key: &SessionKey, failure: Failure) {
@@ -113,7 +149,7 @@ impl Cockpit {
     }
 
     /// A reply may open a dialog about a session only if that displaces no other dialog.
-    fn session_to_ask_about(&self, key: &SessionKey) -> Option<&Session> {
+    pub(super) fn session_to_ask_about(&self, key: &SessionKey) -> Option<&Session> {
         self.model.sessions.get(key).filter(|_| self.components.dialog.is_none())
     }
 }

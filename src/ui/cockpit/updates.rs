@@ -3,7 +3,7 @@
 use super::{Cockpit, Opening, Stage, Stale};
 use crate::api::{self, State, event};
 use crate::terminal::Frame;
-use crate::ui::dialogs::Launcher;
+use crate::ui::dialogs::{Launcher, PickupDialog};
 use crate::ui::ids::{HostId, SessionKey};
 use crate::ui::keys::Action;
 use crate::ui::layout::{Content, Layout, Place, Tab};
@@ -123,6 +123,7 @@ impl Cockpit {
         }
         if some_may_be_gone {
             self.forget_gone_sessions(host);
+            self.renew_handoffs_for_welcome();
         }
         let layout = &mut self.model.workspace.layout;
         let is_blank = layout.tabs.len() == 1 && *layout.focus() == Content::Empty;
@@ -168,6 +169,7 @@ impl Cockpit {
         }
         self.model.workspace.layout = Layout::parse(&welcome.layout).unwrap_or_default();
         self.forget_gone_sessions(&HostId::Main);
+        self.recall_latest();
         match opening {
             Opening::AsLeft => {}
             Opening::Session(key) => self.choose(key),
@@ -179,6 +181,7 @@ impl Cockpit {
                 self.model.workspace.layout.put_side_by_side(&contents);
             }
         }
+        self.apply_one(PickupDialog::look_for_handoffs(&self.model));
         // Attaching is only looking.
         self.keyboard.has_moved_focus = false;
     }
@@ -193,9 +196,12 @@ impl Cockpit {
         let layout = &mut model.workspace.layout;
         let contents = layout.tabs.iter().flat_map(Tab::contents);
         let gone: Vec<Content> =
-            contents.filter(|content| content.session().is_some_and(is_gone)).cloned().collect();
+            contents.filter(|content| content.subject().is_some_and(is_gone)).cloned().collect();
         for content in &gone {
             layout.close(content);
+        }
+        if model.selection.recent().first().is_some_and(is_gone) {
+            layout.close(&Content::Diff);
         }
         model.selection.marked.retain(|key| !is_gone(key));
         model.drafts.retain(|key, _| !is_gone(key));
@@ -212,7 +218,7 @@ impl Cockpit {
                 self.requests.push(Request::Bell);
             }
             Some(event::Kind::Clipboard(bytes)) if self.may_write_clipboard(&session) => {
-                self.requests.push(Request::Copy(bytes));
+                self.copy(bytes);
             }
             Some(event::Kind::Attention(message)) => {
                 if let Some(message) = self.alerts.admit(&session, message, now) {

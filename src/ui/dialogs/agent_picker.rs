@@ -34,18 +34,16 @@ impl AgentPicker {
         AgentPicker::open("Continue with", host, request)
     }
 
-    /// Picks up that handoff of the current session's project, else its newest.
-    pub fn for_pickup(model: &Model, handoff: Option<&str>) -> Effects {
-        let title = match handoff {
-            Some(_) => "Pick up this handoff with",
-            None => "Pick up the newest handoff with",
-        };
+    pub fn for_pickup(host: &HostId, handoff: api::HandoffRef, worktree: bool) -> Effects {
+        let title =
+            if worktree { "Pick it up in a worktree with" } else { "Pick up this handoff with" };
         let request = api::CreateRequest {
-            dir: model.current().map(|session| session.dir.clone()).unwrap_or_default(),
-            pickup: Some(handoff.unwrap_or_default().into()),
+            dir: handoff.dir,
+            pickup: Some(handoff.handoff),
+            workplace: Some(api::Workplace { worktree, ..Default::default() }),
             ..Default::default()
         };
-        AgentPicker::open(title, &model.current_host(), request)
+        AgentPicker::open(title, host, request)
     }
 
     fn open(title: &'static str, host: &HostId, request: api::CreateRequest) -> Effects {

@@ -11,32 +11,57 @@ use crate::ui::keys::{Action, Context};
 use crate::ui::model::Model;
 use crate::ui::widgets::{boxes, line_at, padded, wrap};
 
-const BUTTONS: [(Action, &str); 2] = [(Action::Yes, "yes"), (Action::No, "no")];
 const BUTTON_GAP: u16 = 3;
 
+struct Button {
+    action: Action,
+    word: &'static str,
+    effects: Effects,
+}
+
 pub struct Confirm {
+    title: &'static str,
     question: String,
-    if_yes: Effects,
+    contexts: &'static [Context],
+    buttons: Vec<Button>,
 }
 
 impl Confirm {
     pub fn new(question: String, if_yes: Effects) -> Confirm {
-        Confirm { question, if_yes }
+        let buttons = vec![
+            Button { action: Action::Yes, word: "yes", effects: if_yes },
+            Button { action: Action::No, word: "no", effects: Vec::new() },
+        ];
+        let contexts = &[Context::Confirm, Context::Dialog];
+        Confirm { title: "Are you sure?", question, contexts, buttons }
+    }
+
+    pub fn titled(self, title: &'static str) -> Confirm {
+        Confirm { title, ..self }
+    }
+
+    /// Adds another way to say yes, whose key is in one of `contexts`.
+    pub fn or(
+        mut self,
+        contexts: &'static [Context],
+        action: Action,
+        word: &'static str,
+        effects: Effects,
+    ) -> Confirm {
+        self.buttons.insert(1, Button { action, word, effects });
+        Confirm { contexts, ..self }
     }
 }
 
 impl Component for Confirm {
     fn contexts(&self, _: &Model) -> &'static [Context] {
-        &[Context::Confirm, Context::Dialog]
+        self.contexts
     }
 
     fn on_action(&mut self, action: Action, _: &Model) -> Option<Effects> {
+        let button = self.buttons.iter_mut().find(|button| button.action == action)?;
         let mut effects = vec![Effect::CloseDialog];
-        match action {
-            Action::Yes => effects.append(&mut self.if_yes),
-            Action::No => {}
-            _ => return None,
-        }
+        effects.append(&mut button.effects);
         Some(effects)
     }
 }
@@ -45,15 +70,15 @@ impl Dialog for Confirm {
     fn draw(&self, canvas: &mut Canvas, model: &Model) {
         let theme = model.theme();
         let question = wrap(&self.question, boxes::dialog_text_width(model));
-        let inside = boxes::dialog(canvas, model, "Are you sure?", "", question.len() + 1);
+        let inside = boxes::dialog(canvas, model, self.title, "", question.len() + 1);
         canvas.paragraph(padded(inside), question, theme.base);
 
         let row = line_at(inside, inside.height.saturating_sub(1));
         let mut x = row.x;
-        for (index, (action, word)) in BUTTONS.into_iter().enumerate() {
-            let key = model.keymap().key(self.contexts(model), action).unwrap_or_default();
+        for (index, Button { action, word, .. }) in self.buttons.iter().enumerate() {
+            let key = model.keymap().key(self.contexts(model), *action).unwrap_or_default();
             let key = Span::styled(format!(" {key} "), theme.accent.bold());
-            let label = Line::from(vec![key, Span::raw(word)]);
+            let label = Line::from(vec![key, Span::raw(*word)]);
             let button = Rect { x, width: label.width() as u16, ..row };
             canvas.text(button.intersection(row), label, theme.base);
             canvas.hotspot(button.intersection(row), Hotspot::Choice(index));
@@ -62,7 +87,7 @@ impl Dialog for Confirm {
     }
 
     fn on_click(&mut self, index: usize, model: &Model) -> Effects {
-        let Some((action, _)) = BUTTONS.get(index) else { return Vec::new() };
-        self.on_action(*action, model).unwrap_or_default()
+        let Some(button) = self.buttons.get(index) else { return Vec::new() };
+        self.on_action(button.action, model).unwrap_or_default()
     }
 }

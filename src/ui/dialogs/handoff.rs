@@ -5,6 +5,7 @@ use ratatui::text::Line;
 use super::Dialog;
 use super::text_box::{self, TextBox};
 use crate::api;
+use crate::base::text::counted;
 use crate::terminal::input::Key;
 use crate::ui::canvas::Canvas;
 use crate::ui::component::Component;
@@ -135,7 +136,7 @@ impl Dialog for HandoffDialog {
         let Some(lines) = self.lines(model) else { return self.note.draw(canvas, model) };
         let title = match lines.len().saturating_sub(self.top + boxes::max_dialog_rows(model)) {
             0 => "This will be written".into(),
-            more => format!("This will be written · ↓ {more} more lines"),
+            more => format!("This will be written · ↓ {}", counted(more, "more line")),
         };
         let words = [
             (Action::Write, "write"),

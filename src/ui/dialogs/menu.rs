@@ -4,13 +4,13 @@ use super::{Dialog, Launcher};
 use crate::terminal::input::Key;
 use crate::ui::canvas::Canvas;
 use crate::ui::component::Component;
-use crate::ui::effect::{Effect, Effects};
+use crate::ui::effect::{Arrangement, Effect, Effects};
 use crate::ui::ids::SessionKey;
 use crate::ui::keys::{Action, Context};
 use crate::ui::layout::{Content, Place};
 use crate::ui::model::Model;
 use crate::ui::operations;
-use crate::ui::widgets::{Choice, Picker, boxes};
+use crate::ui::widgets::{Choice, Field, Picker, boxes};
 
 pub const CONTEXTS: &[Context] = &[Context::Picker, Context::Dialog];
 const MAX_ROWS: usize = 50;
@@ -21,6 +21,8 @@ pub enum Pick {
     Show(Content, Place),
     Launch(Place),
     Shell(Place),
+    /// The tab to move the focused pane to.
+    Tab(usize),
     Action(Action),
     ActOn(Action, SessionKey),
     /// An action that works only in another context.
@@ -39,6 +41,7 @@ impl Pick {
             Pick::Show(content, place) => vec![Effect::Show(content, place)],
             Pick::Launch(place) => Launcher::new(model, place).open(),
             Pick::Shell(place) => vec![operations::start_shell(model, place)],
+            Pick::Tab(tab) => vec![Effect::Arrange(Arrangement::MovePane { tab })],
             Pick::Action(action) => vec![Effect::Perform(action)],
             Pick::ActOn(action, key) => operations::act_on(model, action, vec![key]),
             Pick::Elsewhere(context) => {
@@ -52,13 +55,22 @@ pub struct Menu {
     title: String,
     all: Vec<Choice<Pick>>,
     picker: Picker<Pick>,
+    /// What is typed must begin a label, where otherwise it may be scattered over it.
+    matches_start: bool,
 }
 
 impl Menu {
     pub fn new(title: impl Into<String>, all: Vec<Choice<Pick>>) -> Menu {
         let mut picker = Picker::new("type to filter");
         picker.shown.clone_from(&all);
-        Menu { title: title.into(), all, picker }
+        Menu { title: title.into(), all, picker, matches_start: false }
+    }
+
+    /// For labels that begin with a number, in the order of those.
+    pub fn numbered(title: &str, all: Vec<Choice<Pick>>) -> Menu {
+        let mut menu = Menu { matches_start: true, ..Menu::new(title, all) };
+        menu.picker.query = Field::new("type its number");
+        menu
     }
 
     /// Where a new session would go, if one is among the choices.
@@ -110,7 +122,14 @@ impl Component for Menu {
     }
 
     fn on_text(&mut self, key: &Key, _: &Model) -> Effects {
-        if self.picker.edit(key) {
+        if !self.picker.edit(key) {
+            return Vec::new();
+        }
+        if self.matches_start {
+            let typed = self.picker.query.text.trim();
+            let matching = self.all.iter().filter(|choice| choice.label.starts_with(typed));
+            self.picker.shown = matching.cloned().collect();
+        } else {
             self.picker.offer(self.all.clone());
         }
         Vec::new()

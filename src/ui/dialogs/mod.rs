@@ -7,25 +7,35 @@ mod conversations;
 mod handoff;
 mod launcher;
 mod menu;
+mod message;
 pub mod palette;
+mod pickup;
 mod prompt;
 mod question;
+mod queue;
 mod rename;
 pub mod switcher;
+mod tab_name;
 mod text_box;
 
 use super::canvas::Canvas;
 use super::component::Component;
 use super::effect::Effects;
+use super::ids::HostId;
 use super::model::Model;
+use super::request::Watch;
 pub use agent_picker::AgentPicker;
 pub use confirm::Confirm;
 pub use conversations::Conversations;
 pub use handoff::HandoffDialog;
 pub use launcher::Launcher;
+pub use message::{MessageDialog, Purpose};
+pub use pickup::PickupDialog;
 pub use prompt::PromptDialog;
 pub use question::Question;
+pub use queue::QueueDialog;
 pub use rename::RenameDialog;
+pub use tab_name::TabName;
 
 /// The cockpit closes a dialog on [`Action::Close`](super::keys::Action::Close), unless the dialog
 /// takes that action itself.
@@ -35,6 +45,11 @@ pub trait Dialog: Component {
     /// Takes a click on one of its [`Hotspot::Choice`](super::canvas::Hotspot::Choice)s.
     fn on_click(&mut self, _index: usize, _model: &Model) -> Effects {
         Vec::new()
+    }
+
+    /// The stream that it follows while it is open.
+    fn watch(&self) -> Option<(HostId, Watch)> {
+        None
     }
 
     /// If so, a stray click beside it does not close it.

@@ -1,4 +1,4 @@
-//! Sends one prompt to one or more sessions, without going there.
+//! Queues one prompt for one or more sessions, without going there.
 
 use super::Dialog;
 use super::text_box::{self, TextBox};
@@ -31,7 +31,7 @@ impl PromptDialog {
         effects
     }
 
-    /// A refusal may come long after, so the dialog does not wait for it.
+    /// The dialog does not wait for the outcomes, of which there may be several.
     fn accept(&self, model: &Model) -> Effects {
         let mut effects = vec![Effect::CloseDialog];
         effects.extend(model.selection.marked.iter().cloned().map(Effect::Unmark));

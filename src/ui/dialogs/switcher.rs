@@ -1,4 +1,4 @@
-//! The menus of sessions, and the menu for one.
+//! The menus of sessions and of tabs, and the menu for one session.
 
 use super::menu::{Menu, Pick};
 use crate::ui::ids::SessionKey;
@@ -7,8 +7,9 @@ use crate::ui::layout::{Content, Place};
 use crate::ui::model::{Model, Session};
 use crate::ui::widgets::Choice;
 
-const SESSION_ACTIONS: [Action; 7] = [
+const SESSION_ACTIONS: [Action; 8] = [
     Action::Prompt,
+    Action::Queue,
     Action::Handoff,
     Action::Rename,
     Action::Stop,
@@ -24,7 +25,7 @@ fn choices(
 ) -> Vec<Choice<Pick>> {
     let choice = |session: &Session| {
         let name = format!("{:<2} {}", session.number, session.name);
-        let dir = model.hosts.abbreviate(&session.key.host, &session.dir);
+        let dir = model.hosts.abbreviate(&session.key.host, session.shown_dir());
         let label = [&name, session.shown_agent(), &dir, &session.branch].join("  ");
         let (shape, _) = model.theme().badge(session);
         let note = format!("{} {shape}", session.known_state());
@@ -42,9 +43,11 @@ pub fn switch_to(model: &Model) -> Menu {
     Menu::new("Switch to", choices(model, sessions, Pick::Session))
 }
 
+/// The focused session comes first.
 pub fn whom_to_prompt(model: &Model) -> Menu {
     let mut sessions = model.sessions.listed();
-    sessions.retain(|session| !session.has_ended());
+    sessions.retain(|session| !session.has_ended() || model.is_current(&session.key));
+    sessions.sort_by_key(|session| !model.is_current(&session.key));
     let choices = choices(model, sessions, |key| Pick::ActOn(Action::Prompt, key));
     Menu::new("Prompt which session?", choices)
 }
@@ -65,6 +68,29 @@ pub fn what_to_show(model: &Model, place: Place) -> Menu {
     ]);
     let title = if place == Place::Tab { "Show in the new tab" } else { "Show in the new pane" };
     Menu::new(title, choices)
+}
+
+pub fn by_number(model: &Model) -> Menu {
+    let mut sessions = model.sessions.listed();
+    sessions.sort_by_key(|session| session.number);
+    Menu::numbered("Go to session", choices(model, sessions, Pick::Session))
+}
+
+/// The other tabs, each with its name and its sessions.
+pub fn where_to_move(model: &Model) -> Menu {
+    let layout = &model.workspace.layout;
+    let mut choices = Vec::new();
+    for (index, tab) in layout.tabs.iter().enumerate().filter(|(at, _)| *at != layout.current) {
+        let keys: Vec<SessionKey> =
+            tab.contents().into_iter().filter_map(Content::session).cloned().collect();
+        let name = if tab.name.is_empty() { "tab" } else { &tab.name };
+        let label = format!("{} {name}  {}", index + 1, model.sessions.names(&keys));
+        choices.push(Choice::new(label, "", Pick::Tab(index)));
+    }
+    if layout.tab().is_split() {
+        choices.push(Choice::new("new tab", "", Pick::Action(Action::BreakPane)));
+    }
+    Menu::new("Move the pane to", choices)
 }
 
 /// What a right click on a session offers.

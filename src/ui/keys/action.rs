@@ -10,12 +10,19 @@ pub enum Context {
     /// Without the prefix.
     Direct,
     List,
+    /// In the list and the overview, while the cursor is on a dialog.
+    Answer,
+    /// The same, if that dialog is answered by number.
+    Choice,
     Welcome,
     Ended,
     Headless,
     Scrollback,
+    Conversation,
     Search,
     Diff,
+    DiffMatches,
+    Merge,
     Artifacts,
     Reader,
     Dialog,
@@ -25,6 +32,15 @@ pub enum Context {
     LauncherOption,
     Conversations,
     Handoff,
+    Queue,
+    Pickup,
+}
+
+impl Action {
+    /// Whether it says yes to a question.
+    pub fn approves(self) -> bool {
+        matches!(self, Action::Yes | Action::AllowOnce | Action::Choice(_))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,12 +49,14 @@ pub enum Action {
     Launcher,
     Switcher,
     Session(u32),
+    SessionByNumber,
     NextSession,
     PreviousSession,
     LastSession,
     Attention,
     Overview,
     Prompt,
+    Queue,
     Shell,
     List,
     SplitRight,
@@ -46,15 +64,25 @@ pub enum Action {
     Focus(Side),
     Resize(Side),
     NextPane,
+    /// With the pane that many places on.
+    SwapPane(isize),
+    BreakPane,
+    MovePane,
     Zoom,
     ClosePane,
     FoldList,
     Artifacts,
     Scrollback,
+    ScrollbackPage,
+    Conversation,
+    Paste,
     EditScrollback,
     NewTab,
     NextTab,
     PreviousTab,
+    RenameTab,
+    /// By that many places.
+    MoveTab(isize),
     Mark,
     Rename,
     Stop,
@@ -66,6 +94,8 @@ pub enum Action {
     Diff,
     Merge,
     Push,
+    PullRequest,
+    Resolve,
     Allow,
     Conversations,
     Move,
@@ -87,6 +117,11 @@ pub enum Action {
     Accept,
     Close,
 
+    // An agent's dialog.
+    AllowOnce,
+    Deny,
+    Choice(u32),
+
     // A headless session.
     Ask,
 
@@ -97,7 +132,19 @@ pub enum Action {
     LineEnd,
     NextWord,
     PreviousWord,
+    WordEnd,
+    NextParagraph,
+    PreviousParagraph,
+    TopRow,
+    MiddleRow,
+    BottomRow,
+    ScrollUp,
+    ScrollDown,
+    OtherEnd,
     Search,
+    SearchDown,
+    SearchAgain,
+    SearchReverse,
     OlderMatch,
     NewerMatch,
     Select,
@@ -105,12 +152,34 @@ pub enum Action {
     Copy,
     Cancel,
 
+    // A conversation.
+    CopyAnswer,
+    CopyCode,
+    OlderPrompt,
+    NewerPrompt,
+    OlderCode,
+    NewerCode,
+
     // The diff.
     NextFile,
     PreviousFile,
     Comment,
     SendComments,
     Commit,
+    NextHunk,
+    PreviousHunk,
+    NextMatch,
+    PreviousMatch,
+    Viewed,
+    Wrap,
+    Squash,
+
+    // The queue.
+    AddPrompt,
+    MoveUp,
+    MoveDown,
+    PauseOrResume,
+    Undo,
 
     // The artifacts.
     Edit,
@@ -124,8 +193,11 @@ pub enum Action {
     ChangeSandbox,
     ChangeWorktree,
     ChangeOption,
+    MoreOptions,
     OtherAgent,
+    Read,
     Write,
     WriteAndCommit,
+    PickUpInWorktree,
     Transcript,
 }

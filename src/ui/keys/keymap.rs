@@ -60,8 +60,24 @@ impl Keymap {
         own.iter().chain(inherited)
     }
 
-    /// What `key` does in the first of `contexts` that binds it.
+    pub fn is_prefix(&self, key: &Key) -> bool {
+        key.canonical() == self.prefix || key.placed().canonical() == self.prefix
+    }
+
+    /// What `key` does in the first of `contexts` that binds it. A letter of another script that
+    /// none of them binds does what the key in its place does.
     pub fn action(&self, contexts: &[Context], key: &Key) -> Option<Action> {
+        self.bound_action(contexts, key).or_else(|| self.bound_action(contexts, &key.placed()))
+    }
+
+    /// Whether `key` would approve something only by a guess, where it may have been meant as no.
+    pub fn approves_by_guess(&self, contexts: &[Context], key: &Key) -> bool {
+        key.may_be_yes_or_no()
+            && self.bound_action(contexts, key).is_none()
+            && self.action(contexts, key).is_some_and(Action::approves)
+    }
+
+    fn bound_action(&self, contexts: &[Context], key: &Key) -> Option<Action> {
         let key = key.canonical();
         let mut bindings = contexts.iter().flat_map(|context| self.all_bindings(*context));
         bindings.find(|(other, _)| *other == key).map(|(_, action)| *action)

@@ -54,29 +54,37 @@ pub const SECTIONS: &[Section] = &[
     section(Context::Global, "keys", GLOBAL),
     section(Context::Direct, "direct", &[]),
     section(Context::List, "list", LIST),
+    section(Context::Answer, "answer", ANSWER),
+    section(Context::Choice, "choice", CHOICE),
     section(Context::Welcome, "welcome", WELCOME),
     Section { inherits: Some(Context::List), ..section(Context::Ended, "ended", ENDED) },
     Section { inherits: Some(Context::List), ..section(Context::Headless, "headless", HEADLESS) },
     section(Context::Scrollback, "scrollback", SCROLLBACK),
+    section(Context::Conversation, "conversation", CONVERSATION),
     section(Context::Search, "search", SEARCH),
     section(Context::Diff, "diff", DIFF),
+    section(Context::DiffMatches, "diff-search", DIFF_MATCHES),
+    section(Context::Merge, "merge", &[entry(Squash, "squash", "merge as one commit")]),
     section(Context::Artifacts, "artifacts", ARTIFACTS),
     section(Context::Reader, "reader", READER),
     section(Context::Dialog, "dialog", DIALOG),
     section(Context::Picker, "picker", PICKER),
     section(Context::Confirm, "confirm", CONFIRM),
+    section(Context::Queue, "queue", QUEUE),
     section(Context::Launcher, "launcher", LAUNCHER),
     section(Context::LauncherOption, "launcher-option", LAUNCHER_OPTION),
     section(Context::Conversations, "conversations", CONVERSATIONS),
     section(Context::Handoff, "handoff", HANDOFF),
+    section(Context::Pickup, "pickup", PICKUP),
 ];
 
 const GLOBAL: &[Entry] = &[
     entry(Launcher, "launcher", "new session").hint("new"),
     entry(Switcher, "switcher", "switch session").hint("switch"),
     entry(Attention, "attention", "next that needs you"),
-    entry(Overview, "overview", "overview of all"),
+    entry(Overview, "overview", "inbox and overview"),
     PROMPT,
+    entry(Queue, "queue", "queued prompts"),
     entry(Shell, "shell", "shell in this folder"),
     entry(List, "list", "focus the list"),
     entry(NextSession, "next-session", "next session"),
@@ -87,22 +95,34 @@ const GLOBAL: &[Entry] = &[
     entry(Zoom, "zoom", "zoom the pane"),
     entry(ClosePane, "close-pane", "close the pane"),
     entry(NextPane, "next-pane", "next pane"),
+    entry(SwapPane(-1), "swap-previous", "swap with pane before"),
+    entry(SwapPane(1), "swap-next", "swap with next pane"),
+    entry(BreakPane, "break-pane", "pane to a new tab"),
+    entry(MovePane, "move-pane", "pane to another tab"),
     entry(FoldList, "fold-list", "fold the list"),
     entry(Artifacts, "artifacts", "artifacts").hint("artifacts"),
     entry(Diff, "diff", "git diff"),
     entry(Conversations, "history", "past conversations"),
     entry(Move, "move", "move to another agent"),
     HAND_OFF,
-    entry(Pickup, "pickup", "pick up a handoff"),
+    PICK_UP,
     INTERACTIVE,
     entry(Allow, "allow", "allow a refused host"),
     MERGE,
     PUSH,
+    PULL_REQUEST,
+    RESOLVE,
     entry(Scrollback, "scroll", "scroll, search, copy"),
+    READ,
+    entry(ScrollbackPage, "scroll-page", "scroll a page up"),
+    entry(Paste, "paste", "paste the last copy"),
     EDIT_SCROLLBACK,
     entry(NewTab, "new-tab", "new tab"),
     entry(NextTab, "next-tab", "next tab"),
     entry(PreviousTab, "previous-tab", "previous tab"),
+    entry(RenameTab, "rename-tab", "name the tab"),
+    entry(MoveTab(-1), "move-tab-left", "move the tab left"),
+    entry(MoveTab(1), "move-tab-right", "move the tab right"),
     MARK,
     RENAME,
     STOP,
@@ -130,11 +150,14 @@ const GLOBAL: &[Entry] = &[
     entry(Session(7), "session-7", "session 7"),
     entry(Session(8), "session-8", "session 8"),
     entry(Session(9), "session-9", "session 9"),
+    entry(Session(10), "session-10", "session 10"),
+    entry(SessionByNumber, "session-number", "session by number"),
 ];
 
 const LIST: &[Entry] = &[
     MARK.hint("mark"),
     PROMPT.hint("prompt"),
+    READ,
     HAND_OFF.hint("hand off"),
     STOP.hint("stop"),
     RESTART.hint("restart"),
@@ -144,6 +167,8 @@ const LIST: &[Entry] = &[
     RESTART_FRESH,
     MERGE,
     PUSH,
+    PULL_REQUEST,
+    RESOLVE,
     entry(Accept, "open", "go to the session").hint("open"),
     entry(Close, "close", "back to the panes").hint("back"),
     UP,
@@ -156,7 +181,22 @@ const LIST: &[Entry] = &[
     BOTTOM,
 ];
 
-const WELCOME: &[Entry] = &[entry(Launcher, "launcher", "start a session"), HELP, DETACH];
+const ANSWER: &[Entry] =
+    &[entry(AllowOnce, "allow-once", "allow it this once"), entry(Deny, "deny", "deny it")];
+
+const CHOICE: &[Entry] = &[
+    entry(Choice(1), "choice-1", "pick choice 1"),
+    entry(Choice(2), "choice-2", "pick choice 2"),
+    entry(Choice(3), "choice-3", "pick choice 3"),
+    entry(Choice(4), "choice-4", "pick choice 4"),
+    entry(Choice(5), "choice-5", "pick choice 5"),
+    entry(Choice(6), "choice-6", "pick choice 6"),
+    entry(Choice(7), "choice-7", "pick choice 7"),
+    entry(Choice(8), "choice-8", "pick choice 8"),
+    entry(Choice(9), "choice-9", "pick choice 9"),
+];
+
+const WELCOME: &[Entry] = &[entry(Launcher, "launcher", "start a session"), PICK_UP, HELP, DETACH];
 
 const ENDED: &[Entry] = &[
     RESTART.hint("restart"),
@@ -190,6 +230,51 @@ const SCROLLBACK: &[Entry] = &[
     RIGHT,
     entry(NextWord, "next-word", "next word"),
     entry(PreviousWord, "previous-word", "previous word"),
+    entry(WordEnd, "word-end", "end of the word"),
+    entry(NextParagraph, "next-paragraph", "next paragraph"),
+    entry(PreviousParagraph, "previous-paragraph", "previous paragraph"),
+    entry(TopRow, "top-row", "top row of the pane"),
+    entry(MiddleRow, "middle-row", "middle row of the pane"),
+    entry(BottomRow, "bottom-row", "bottom row of the pane"),
+    entry(ScrollUp, "scroll-up", "scroll a row up"),
+    entry(ScrollDown, "scroll-down", "scroll a row down"),
+    entry(OtherEnd, "other-end", "selection's other end"),
+    entry(SearchDown, "search-down", "search downwards"),
+    entry(SearchAgain, "search-again", "search on, the same way"),
+    entry(SearchReverse, "search-reverse", "search the other way"),
+    entry(LineStart, "line-start", "start of the row"),
+    entry(LineEnd, "line-end", "end of the row"),
+    PAGE_UP,
+    PAGE_DOWN,
+    entry(HalfPageUp, "half-page-up", "half a page up"),
+    entry(HalfPageDown, "half-page-down", "half a page down"),
+    TOP,
+    BOTTOM,
+];
+
+const CONVERSATION: &[Entry] = &[
+    entry(Search, "search", "search").hint("search"),
+    entry(CopyAnswer, "copy-answer", "copy the last answer").hint("copy answer"),
+    entry(CopyCode, "copy-code", "copy a code block").hint("copy code"),
+    entry(Accept, "fold", "unfold or fold a call").hint("unfold"),
+    entry(Select, "select", "select characters").hint("select"),
+    entry(Copy, "copy", "copy selection, message").hint("copy"),
+    entry(OlderMatch, "older-match", "older match").hint("older"),
+    entry(NewerMatch, "newer-match", "newer match").hint("newer"),
+    entry(Close, "close", "close the pane").hint("close"),
+    entry(SelectLines, "select-lines", "select lines"),
+    entry(OlderPrompt, "older-prompt", "older prompt"),
+    entry(NewerPrompt, "newer-prompt", "newer prompt"),
+    entry(OlderCode, "older-code", "older code block"),
+    entry(NewerCode, "newer-code", "newer code block"),
+    PROMPT,
+    entry(Cancel, "cancel", "unselect, else close"),
+    UP,
+    DOWN,
+    LEFT,
+    RIGHT,
+    entry(NextWord, "next-word", "next word"),
+    entry(PreviousWord, "previous-word", "previous word"),
     entry(LineStart, "line-start", "start of the row"),
     entry(LineEnd, "line-end", "end of the row"),
     PAGE_UP,
@@ -207,10 +292,17 @@ const DIFF: &[Entry] = &[
     entry(NextFile, "next-file", "next file").hint("next file"),
     entry(PreviousFile, "previous-file", "previous file"),
     entry(Comment, "comment", "comment on the line").hint("comment"),
-    entry(SendComments, "send-comments", "send the comments").hint("send comments"),
-    entry(Commit, "commit", "commit all changes").hint("commit"),
     MERGE.hint("merge"),
+    entry(SendComments, "send-comments", "send the comments").hint("send comments"),
+    entry(Viewed, "viewed", "mark the file as viewed").hint("viewed"),
+    entry(NextHunk, "next-hunk", "next hunk").hint("hunk"),
+    entry(PreviousHunk, "previous-hunk", "previous hunk"),
+    entry(Search, "search", "search all the files").hint("search"),
+    entry(Wrap, "wrap", "wrapping on or off"),
+    entry(Commit, "commit", "commit all changes").hint("commit"),
     PUSH.hint("push"),
+    PULL_REQUEST.hint("pull request"),
+    RESOLVE,
     entry(Close, "close", "close the diff").hint("close"),
     UP,
     DOWN,
@@ -220,6 +312,12 @@ const DIFF: &[Entry] = &[
     PAGE_DOWN,
     TOP,
     BOTTOM,
+];
+
+const DIFF_MATCHES: &[Entry] = &[
+    entry(NextMatch, "next-match", "next match").hint("next"),
+    entry(PreviousMatch, "previous-match", "previous match").hint("previous"),
+    entry(Cancel, "cancel", "end the search").hint("end"),
 ];
 
 const ARTIFACTS: &[Entry] = &[
@@ -247,16 +345,37 @@ const PICKER: &[Entry] = &[UP, DOWN, PAGE_UP, PAGE_DOWN];
 
 const CONFIRM: &[Entry] = &[entry(Yes, "yes", "yes"), entry(No, "no", "no"), CLOSE_DIALOG];
 
+const QUEUE: &[Entry] = &[
+    entry(Edit, "edit", "edit the prompt"),
+    entry(Cancel, "cancel", "cancel the prompt"),
+    entry(Undo, "undo", "queue it again"),
+    entry(MoveUp, "move-up", "send it sooner"),
+    entry(MoveDown, "move-down", "send it later"),
+    entry(AddPrompt, "add", "add a prompt"),
+    entry(PauseOrResume, "pause", "pause or resume"),
+    CLOSE_DIALOG,
+    UP,
+    DOWN,
+    PAGE_UP,
+    PAGE_DOWN,
+    TOP,
+    BOTTOM,
+];
+
 const LAUNCHER: &[Entry] = &[
     entry(NextField, "next-field", "complete, or next line"),
     entry(PreviousField, "previous-field", "previous line"),
     entry(ChangeSandbox, "sandbox", "change the sandbox"),
     entry(ChangeWorktree, "worktree", "worktree on or off"),
+    entry(MoreOptions, "more", "model, flags, branch"),
 ];
 
 const LAUNCHER_OPTION: &[Entry] = &[entry(ChangeOption, "change", "change this option")];
 
-const CONVERSATIONS: &[Entry] = &[entry(OtherAgent, "other-agent", "resume in another agent")];
+const CONVERSATIONS: &[Entry] = &[
+    entry(OtherAgent, "other-agent", "resume in another agent"),
+    entry(Read, "read", "read it in a pane"),
+];
 
 const HANDOFF: &[Entry] = &[
     entry(Write, "write", "write the handoff"),
@@ -270,12 +389,27 @@ const HANDOFF: &[Entry] = &[
     BOTTOM,
 ];
 
+const PICKUP: &[Entry] = &[
+    entry(PickUpInWorktree, "worktree", "pick up in a worktree"),
+    entry(Commit, "commit", "commit its folder"),
+    UP,
+    DOWN,
+    entry(PageUp, "page-up", "preview: a page up"),
+    entry(PageDown, "page-down", "preview: a page down"),
+    TOP,
+    BOTTOM,
+];
+
 // Entries that several sections have.
 const PROMPT: Entry = entry(Prompt, "prompt", "prompt a session");
+const READ: Entry = entry(Conversation, "conversation", "read the conversation");
 const HAND_OFF: Entry = entry(Handoff, "handoff", "hand off to a person");
+const PICK_UP: Entry = entry(Pickup, "pickup", "pick up a handoff");
 const INTERACTIVE: Entry = entry(Interactive, "interactive", "open a headless one");
 const MERGE: Entry = entry(Merge, "merge", "merge the worktree");
 const PUSH: Entry = entry(Push, "push", "push the worktree");
+const PULL_REQUEST: Entry = entry(PullRequest, "pull-request", "open a pull request");
+const RESOLVE: Entry = entry(Resolve, "resolve", "resolve a conflict");
 const EDIT_SCROLLBACK: Entry = entry(EditScrollback, "edit-history", "scrollback in $EDITOR");
 const MARK: Entry = entry(Mark, "mark", "mark the session");
 const RENAME: Entry = entry(Rename, "rename", "rename the session");

@@ -1,6 +1,8 @@
 //! Tabs, each a tree of splits, and the rectangles that they come to. A layout is stored by the
 //! server as JSON that older clients read too, so the names of fields and variants are fixed.
 
+mod moves;
+mod stored;
 mod tab;
 #[cfg(test)]
 mod tests;
@@ -8,7 +10,7 @@ mod tiling;
 
 use serde::{Deserialize, Serialize};
 
-use super::ids::SessionKey;
+use super::ids::{Reading, SessionKey};
 pub use tab::Tab;
 pub use tiling::{Divider, Tiling, body};
 
@@ -46,13 +48,14 @@ pub enum Content {
     Session(SessionKey),
     Artifacts,
     Diff,
+    Conversation(Reading),
 }
 
 impl Content {
-    /// A companion shows something about the session that last had the focus.
+    /// A companion shows something about a session: as a rule, the one that last had the focus.
     pub fn is_companion(&self) -> bool {
         match self {
-            Content::Artifacts | Content::Diff => true,
+            Content::Artifacts | Content::Diff | Content::Conversation(_) => true,
             Content::Empty | Content::Session(_) => false,
         }
     }
@@ -62,6 +65,18 @@ impl Content {
             Content::Session(key) => Some(key),
             _ => None,
         }
+    }
+
+    pub fn reading(&self) -> Option<&Reading> {
+        match self {
+            Content::Conversation(reading) => Some(reading),
+            _ => None,
+        }
+    }
+
+    /// The session whose screen or conversation it is.
+    pub fn subject(&self) -> Option<&SessionKey> {
+        self.session().or_else(|| self.reading()?.session())
     }
 
     /// The part of its room that a pane keeps when it is split for this.
@@ -80,24 +95,24 @@ pub struct Layout {
     pub current: usize,
     /// The user's choice. Without one, the list shows where it leaves the panes room.
     pub list: Option<bool>,
+    /// The session that companions are about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub latest: Option<SessionKey>,
 }
 
 impl Default for Layout {
     fn default() -> Layout {
-        Layout { version: VERSION, tabs: vec![Tab::of(Content::Empty)], current: 0, list: None }
+        Layout {
+            version: VERSION,
+            tabs: vec![Tab::of(Content::Empty)],
+            current: 0,
+            list: None,
+            latest: None,
+        }
     }
 }
 
 impl Layout {
-    /// Reads a layout as the server keeps it for clients.
-    pub fn parse(json: &str) -> Option<Layout> {
-        let layout: Layout = serde_json::from_str(json).ok()?;
-        let is_whole = layout.version == VERSION
-            && layout.current < layout.tabs.len()
-            && layout.tabs.iter().all(|tab| tab.shows(&tab.focus));
-        is_whole.then_some(layout)
-    }
-
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("a layout has no map, so it always serializes")
     }
@@ -114,10 +129,10 @@ impl Layout {
         &self.tab().focus
     }
 
-    /// The tab that shows `content`. Each tab can have companions, so only the current one counts
-    /// for them.
+    /// The tab that shows `content`. Each tab can have its own diff and artifacts, so only the
+    /// current one counts for them.
     pub fn tab_of(&self, content: &Content) -> Option<usize> {
-        if content.session().is_some() {
+        if content.subject().is_some() {
             self.tabs.iter().position(|tab| tab.shows(content))
         } else {
             self.tab().shows(content).then_some(self.current)
@@ -155,7 +170,7 @@ impl Layout {
                 self.tab_mut().split(axis, content.share_left(), content);
             }
             Place::Tab => {
-                if content.session().is_some() {
+                if content.subject().is_some() {
                     self.close(&content);
                 }
                 if *self.focus() != Content::Empty {
@@ -170,6 +185,7 @@ impl Layout {
     /// Fills the current tab with columns of equal width, and focuses the first.
     pub fn put_side_by_side(&mut self, contents: &[Content]) {
         let Some((first, others)) = contents.split_first() else { return };
+        let name = std::mem::take(&mut self.tab_mut().name);
         *self.tab_mut() = Tab::of(Content::Empty);
         for content in contents {
             self.close(content);
@@ -181,5 +197,6 @@ impl Layout {
             tab.split(Axis::Across, 1.0 / columns_left as f32, content.clone());
         }
         tab.focus = first.clone();
+        tab.name = name;
     }
 }

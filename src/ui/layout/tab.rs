@@ -43,6 +43,19 @@ impl Node {
         Some(self.contents()[0].clone())
     }
 
+    fn swap(&mut self, one: &Content, other: &Content) {
+        match self {
+            Node::Pane(content) if content == one => *content = other.clone(),
+            Node::Pane(content) if content == other => *content = one.clone(),
+            Node::Pane(_) => {}
+            Node::Split { halves, .. } => {
+                for half in halves.iter_mut() {
+                    half.swap(one, other);
+                }
+            }
+        }
+    }
+
     fn tile(&self, area: Rect, path: &mut Vec<usize>, tiling: &mut Tiling) {
         match self {
             Node::Pane(content) => tiling.panes.push((content.clone(), area)),
@@ -65,11 +78,23 @@ pub struct Tab {
     root: Node,
     pub focus: Content,
     pub zoomed: bool,
+    /// The zoom is the cockpit's own, and ends once the focused session has its answer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub zoomed_for_dialog: bool,
+    /// Empty until the user gives one.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub name: String,
 }
 
 impl Tab {
     pub fn of(content: Content) -> Tab {
-        Tab { root: Node::Pane(content.clone()), focus: content, zoomed: false }
+        Tab {
+            root: Node::Pane(content.clone()),
+            focus: content,
+            zoomed: false,
+            zoomed_for_dialog: false,
+            name: String::new(),
+        }
     }
 
     pub fn contents(&self) -> Vec<&Content> {
@@ -82,6 +107,23 @@ impl Tab {
 
     pub fn is_split(&self) -> bool {
         matches!(self.root, Node::Split { .. })
+    }
+
+    /// The focused pane's place among [`Self::contents`].
+    pub fn focus_index(&self) -> usize {
+        self.contents().iter().position(|content| **content == self.focus).unwrap_or(0)
+    }
+
+    /// The pane that many places after the focused one, which wraps around.
+    pub fn pane_after_focus(&self, step: isize) -> Content {
+        let contents = self.contents();
+        let index = (self.focus_index() as isize + step).rem_euclid(contents.len() as isize);
+        contents[index as usize].clone()
+    }
+
+    /// Exchanges the places of two panes.
+    pub fn swap(&mut self, one: &Content, other: &Content) {
+        self.root.swap(one, other);
     }
 
     pub fn replace_focused(&mut self, content: Content) {
@@ -121,11 +163,11 @@ impl Tab {
     /// A window too small for the splits shows the focused pane alone.
     pub fn tile(&self, area: Rect) -> Tiling {
         let tiling = self.tile_all(area);
-        if self.zoomed || tiling.is_cramped() {
-            Tiling { panes: vec![(self.focus.clone(), area)], dividers: Vec::new() }
-        } else {
-            tiling
-        }
+        if self.zoomed || tiling.is_cramped() { self.tile_focused(area) } else { tiling }
+    }
+
+    pub fn tile_focused(&self, area: Rect) -> Tiling {
+        Tiling { panes: vec![(self.focus.clone(), area)], dividers: Vec::new() }
     }
 
     /// Moves a divider to a column or row of the window.

@@ -22,6 +22,51 @@ fn areas(layout: &Layout) -> Vec<Rect> {
     layout.tab().tile(WINDOW).panes.into_iter().map(|(_, area)| area).collect()
 }
 
+fn sessions_of(layout: &Layout) -> Vec<SessionKey> {
+    let contents = layout.tabs.iter().flat_map(Tab::contents);
+    let mut keys: Vec<SessionKey> = contents.filter_map(Content::session).cloned().collect();
+    keys.sort();
+    keys
+}
+
+#[test]
+fn a_swap_changes_places_but_not_sizes_and_wraps_around() {
+    let mut layout = three_panes();
+    layout.swap_pane(1);
+    assert_eq!(layout.tab().contents(), [&session("c"), &session("b"), &session("a")]);
+    assert_eq!(areas(&layout), areas(&three_panes()));
+    layout.swap_pane(-1);
+    layout.swap_pane(-1);
+    assert_eq!(layout.tab().contents(), [&session("a"), &session("c"), &session("b")]);
+}
+
+#[test]
+fn a_named_tab_is_read_and_written_back_unchanged() {
+    let stored = include_str!("../../../tests/stored/layout-v1-named/layout.json").trim();
+    let layout = Layout::parse(stored).unwrap();
+    assert_eq!(layout.tab().name, "review");
+    assert_eq!(layout.to_json(), stored);
+}
+
+#[test]
+fn a_pane_of_an_unknown_kind_is_all_that_is_lost() {
+    for name in ["a", "b", "c", "d"] {
+        let mut layout = three_panes();
+        layout.put(session("d"), Place::Tab);
+        for (current, unknown) in [(0, r#""radar""#), (1, r#"{"radar":{"range":[1]}}"#)] {
+            layout.current = current;
+            let stored = layout.to_json().replace(&format!(r#"{{"session":"{name}"}}"#), unknown);
+            let read = Layout::parse(&stored).unwrap();
+            let mut closed = layout.clone();
+            closed.close(&session(name));
+            assert_eq!((sessions_of(&read), areas(&read)), (sessions_of(&closed), areas(&closed)));
+            assert!(read.tab().shows(read.focus()));
+        }
+    }
+    let only_unknown = Layout::default().to_json().replace("empty", "radar");
+    assert_eq!(*Layout::parse(&only_unknown).unwrap().focus(), Content::Empty);
+}
+
 #[test]
 fn splits_halve_the_focused_pane() {
     let expected = [Rect::new(0, 0, 50, 40), Rect::new(51, 0, 50, 20), Rect::new(51, 20, 50, 20)];
@@ -152,13 +197,23 @@ fn any_changes_leave_a_whole_layout_whose_panes_do_not_overlap() {
     let mut layout = Layout::default();
     for _ in 0..2000 {
         let content = random.choice(&contents).unwrap().clone();
-        if random.u8(..3) == 0 {
-            layout.close(&content);
-        } else {
-            layout.put(content.clone(), random.choice(places).unwrap());
-            assert!(layout.tab().shows(&content));
+        let focus = layout.focus().clone();
+        let before = sessions_of(&layout);
+        let change = random.u8(..10);
+        match change {
+            0 => layout.swap_pane(random.isize(-1..=1)),
+            1 => layout.break_pane(),
+            2 => layout.move_pane(random.usize(..4), Axis::Down),
+            3 => layout.move_tab(random.isize(-1..=1)),
+            4 | 5 => layout.close(&content),
+            _ => {
+                layout.put(content.clone(), random.choice(places).unwrap());
+                assert!(layout.tab().shows(&content));
+            }
         }
-        assert!(Layout::parse(&layout.to_json()).is_some());
+        let is_move = change < 4;
+        assert!(!is_move || (*layout.focus() == focus && sessions_of(&layout) == before));
+        assert_eq!(Layout::parse(&layout.to_json()).unwrap().to_json(), layout.to_json());
         let window = Rect::new(0, 0, random.u16(1..200), random.u16(1..60));
         let panes = layout.tab().tile(window).panes;
         for (index, (content, area)) in panes.iter().enumerate() {

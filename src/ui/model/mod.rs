@@ -1,5 +1,6 @@
 //! The plain state that every component may read: hosts, sessions, the layout and the time.
 
+mod handoffs;
 mod hosts;
 mod notices;
 mod selection;
@@ -14,6 +15,7 @@ use super::keys::Keymap;
 use super::settings::Settings;
 use super::theme::Theme;
 use crate::base::clock;
+pub use handoffs::{FoundHandoff, Handoffs};
 pub use hosts::{Host, Hosts, LINK_GRACE};
 pub use notices::{Notices, Toast, Tone};
 pub use selection::{Mode, Selection};
@@ -42,6 +44,7 @@ pub struct Model {
     pub workspace: Workspace,
     pub selection: Selection,
     pub notices: Notices,
+    pub handoffs: Handoffs,
     /// The prompt that each session refused, to be offered again.
     pub drafts: HashMap<SessionKey, String>,
 }
@@ -56,6 +59,7 @@ impl Model {
             sessions: Sessions::default(),
             selection: Selection::default(),
             notices: Notices::default(),
+            handoffs: Handoffs::default(),
             drafts: HashMap::new(),
         }
     }
@@ -93,6 +97,19 @@ impl Model {
     /// The host on which something new is made.
     pub fn current_host(&self) -> HostId {
         self.current().map_or(HostId::Main, |session| session.key.host.clone())
+    }
+
+    /// Where a shell is, from the top of its checkout if it is in that. Empty for one at the top,
+    /// and for an agent.
+    pub fn present_folder(&self, session: &Session) -> String {
+        let is_shell_below = session.agent == "shell" && session.dir != session.checkout;
+        if session.present_dir.is_empty() && !is_shell_below {
+            return String::new();
+        }
+        match std::path::Path::new(session.shown_dir()).strip_prefix(&session.checkout) {
+            Ok(inside) => inside.to_string_lossy().into(),
+            Err(_) => self.hosts.abbreviate(&session.key.host, session.shown_dir()),
+        }
     }
 
     pub fn is_focused(&self, key: &SessionKey) -> bool {

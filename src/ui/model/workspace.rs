@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 use crate::api;
 use crate::terminal::Size;
 use crate::ui::ids::{HostId, SessionKey};
-use crate::ui::layout::{Axis, Content, Layout, Place, Side, Tiling, body};
+use crate::ui::layout::{Axis, Content, Layout, Place, Side, Tab, Tiling, body};
 
 /// The list folds away rather than leave a pane fewer columns than these.
 const MIN_SESSION_WIDTH: u16 = 60;
@@ -15,6 +15,8 @@ const MIN_COMPANION_WIDTH: u16 = 30;
 /// With less than this beside it, the list folds away even against the user's choice.
 const MIN_MAIN_WIDTH: u16 = 20;
 const MIN_LIST_WIDTH: u16 = 16;
+/// A narrower window shows one pane at a time.
+const MIN_WIDTH_FOR_SPLITS: u16 = 80;
 /// A lower window has no bar.
 const MIN_HEIGHT_FOR_BAR: u16 = 4;
 /// What a pane must have for another to open beside it, or else below it.
@@ -65,6 +67,15 @@ impl Workspace {
         self.geometry = self.geometry_of(&self.layout);
     }
 
+    /// Whether it shows one pane at a time. The splits are kept for a wider window.
+    pub fn is_narrow(&self) -> bool {
+        self.window.width < MIN_WIDTH_FOR_SPLITS
+    }
+
+    fn tile(&self, tab: &Tab, area: Rect) -> Tiling {
+        if self.is_narrow() { tab.tile_focused(area) } else { tab.tile(area) }
+    }
+
     pub fn above_bar(&self) -> Rect {
         let bar_height = u16::from(self.window.height >= MIN_HEIGHT_FOR_BAR);
         Rect { height: self.window.height - bar_height, ..self.window }
@@ -87,7 +98,7 @@ impl Workspace {
                 if content.is_companion() { MIN_COMPANION_WIDTH } else { MIN_SESSION_WIDTH };
             area.width >= least
         };
-        let leaves_room = || layout.tab().tile(beside_list).panes.iter().all(is_wide_enough);
+        let leaves_room = || self.tile(layout.tab(), beside_list).panes.iter().all(is_wide_enough);
         let shows_list = beside_list.width >= MIN_MAIN_WIDTH
             && *layout.focus() != Content::Empty
             && layout.list.unwrap_or_else(leaves_room);
@@ -96,7 +107,7 @@ impl Workspace {
             list: shows_list.then_some(list),
             main,
             bar: Rect { y: whole.height, height: self.window.height - whole.height, ..whole },
-            tiling: layout.tab().tile(main),
+            tiling: self.tile(layout.tab(), main),
         }
     }
 
@@ -123,18 +134,40 @@ impl Workspace {
         self.geometry_of(&layout).tiling.area_of(&content).map(room_in)
     }
 
-    pub fn can_split(&self, axis: Axis) -> bool {
-        let (layout, _) = self.with_new_session(Place::Split(axis));
-        !layout.tab().tile_all(self.geometry_of(&layout).main).is_cramped()
+    /// The size that each of `count` new sessions would have, side by side in a new tab.
+    pub fn room_in_columns(&self, count: usize) -> Option<api::Size> {
+        let new =
+            |index: usize| Content::Session(SessionKey::new(&HostId::Main, index.to_string()));
+        let mut layout = self.layout.clone();
+        layout.put_in_columns(&(0..count).map(new).collect::<Vec<_>>(), "");
+        self.geometry_of(&layout).tiling.area_of(&new(0)).map(room_in)
     }
 
-    /// Beside the focused pane if that is wide, else below it, else in a tab.
+    pub fn can_split(&self, axis: Axis) -> bool {
+        let (layout, _) = self.with_new_session(Place::Split(axis));
+        let room = if self.is_narrow() { ROOMY_WINDOW } else { self.geometry_of(&layout).main };
+        !layout.tab().tile_all(room).is_cramped()
+    }
+
+    /// How the focused pane of a tab makes room for one that is moved there.
+    pub fn axis_to_split(&self, tab: usize) -> Axis {
+        let area_in = |tab: &Tab| tab.tile_all(self.above_bar()).area_of(&tab.focus);
+        let area = self.layout.tabs.get(tab).and_then(area_in).unwrap_or_default();
+        let is_low = area.height < HEIGHT_TO_SHARE;
+        if self.is_narrow() || is_low || area.width >= WIDTH_TO_SHARE {
+            Axis::Across
+        } else {
+            Axis::Down
+        }
+    }
+
+    /// Beside the focused pane if that is wide or shows alone anyway, else below it, else in a tab.
     pub fn place_nearby(&self) -> Place {
         let area = self.focused_area();
         // The list would fold away to make room.
         let spans_main = area.width == self.geometry.main.width;
         let width = if spans_main { self.window.width } else { area.width };
-        if width >= WIDTH_TO_SHARE {
+        if width >= WIDTH_TO_SHARE || self.is_narrow() {
             Place::Split(Axis::Across)
         } else if area.height >= HEIGHT_TO_SHARE {
             Place::Split(Axis::Down)
@@ -212,6 +245,10 @@ mod tests {
     fn a_new_session_is_told_the_size_that_it_will_have() {
         let room = one_session(160, 40).room_at(Place::Split(Axis::Across));
         assert_eq!(room, Some(api::Size { cols: 64, rows: 38 }));
-        assert!(!one_session(20, 40).can_split(Axis::Across));
+        assert!(!one_session(80, 6).can_split(Axis::Down));
+        let whole = Some(api::Size { cols: 50, rows: 18 });
+        assert_eq!(one_session(50, 20).room_at(Place::Split(Axis::Across)), whole);
+        assert_eq!(one_session(50, 20).room_in_columns(3), whole);
+        assert_eq!(one_session(161, 40).room_in_columns(3), Some(api::Size { cols: 53, rows: 38 }));
     }
 }

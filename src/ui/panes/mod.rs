@@ -1,6 +1,8 @@
 //! The panes. Each kind of [`Content`] has a [`Pane`], which [`create`] makes.
 
 mod artifacts;
+pub mod beside_list;
+mod conversation;
 mod diff;
 mod list;
 mod overview;
@@ -17,7 +19,7 @@ use super::component::Component;
 use super::effect::Effects;
 use super::ids::{HostId, SessionKey};
 use super::keys::{Action, Hint};
-use super::layout::{Content, Tiling};
+use super::layout::{Content, Layout, Tiling};
 use super::model::Model;
 use super::request::Watch;
 use super::widgets::Field;
@@ -111,6 +113,9 @@ fn create(content: &Content) -> Slot {
         Content::Empty => Slot::Other(Box::new(welcome::Welcome)),
         Content::Artifacts => Slot::Other(Box::new(artifacts::ArtifactsPane::new())),
         Content::Diff => Slot::Other(Box::<diff::DiffPane>::default()),
+        Content::Conversation(reading) => {
+            Slot::Other(Box::new(conversation::ConversationPane::new(reading.clone())))
+        }
     }
 }
 
@@ -130,14 +135,18 @@ impl Slot {
     }
 }
 
-/// A session's pane lives while it is on show. The others keep their state while they are closed.
+/// A session's pane lives while it is on show, and a conversation's while any tab has it. The others
+/// keep their state while they are closed.
 #[derive(Default)]
 pub struct Panes(HashMap<Content, Slot>);
 
 impl Panes {
-    pub fn provide_for(&mut self, tiling: &Tiling) {
-        self.0
-            .retain(|content, _| content.session().is_none() || tiling.area_of(content).is_some());
+    pub fn provide_for(&mut self, tiling: &Tiling, layout: &Layout) {
+        self.0.retain(|content, _| match content {
+            Content::Session(_) => tiling.area_of(content).is_some(),
+            Content::Conversation(_) => layout.tabs.iter().any(|tab| tab.shows(content)),
+            Content::Empty | Content::Artifacts | Content::Diff => true,
+        });
         for (content, _) in &tiling.panes {
             self.0.entry(content.clone()).or_insert_with_key(create);
         }

@@ -41,7 +41,13 @@ impl Pane for Welcome {
         let mut lines = vec![Line::styled("agents", theme.accent.bold())];
         lines.extend(wrap(ABOUT, width.into()));
         lines.push(Line::default());
-        for (action, about) in OFFERS {
+        let news = model.handoffs.news(|_| true);
+        if let Some(news) = &news {
+            let rows = wrap(news, width.into());
+            lines.extend(rows.into_iter().map(|row| row.style(theme.blocked)));
+        }
+        let pickup = news.map(|_| (Action::Pickup, "look, and pick up"));
+        for (action, about) in pickup.into_iter().chain(OFFERS) {
             if let Some(key) = keymap.key(self.contexts(model), action) {
                 let key = Span::styled(format!("{key:8}"), theme.accent);
                 lines.push(Line::from(vec![key, Span::raw(about)]));

@@ -2,10 +2,11 @@
 
 use tonic::{Response, Status};
 
-use crate::api::{self, Connection, editor_request::Subject};
+use crate::api::{self, Connection, editor_request::Subject, integrate_request::Step};
 use crate::base::ids::SessionId;
 use crate::terminal::text;
 use crate::ui::ids::{HostId, SessionKey};
+use crate::ui::merging::Attempt;
 use crate::ui::message::{Outcome, Reply};
 use crate::ui::operations::EDITOR_PLACEMENT;
 use crate::ui::request::Call;
@@ -21,7 +22,25 @@ pub async fn make(call: Call, host: &HostId, connection: Connection) -> Reply {
     match call {
         Call::Create(request, placement) => {
             let request = api::CreateRequest { caller, ..*request };
-            Reply::Started(placement, outcome(client.create_session(request).await).map(Box::new))
+            let started = api::create_session(&mut client, request).await;
+            Reply::Started(placement, started.map(Box::new).map_err(Into::into))
+        }
+        Call::CreateSeveral(requests, comparison) => {
+            let mut started = Vec::new();
+            let mut failures = Vec::new();
+            // One after another, so that their numbers are in the order of their panes.
+            for request in requests {
+                let agent = format!("{} {}", request.agent, request.model);
+                let request = api::CreateRequest { caller: caller.clone(), ..request };
+                match api::create_session(&mut client, request).await {
+                    Ok(session) => started.push(session),
+                    Err(status) => {
+                        let cause = api::explain_failure(&status);
+                        failures.push(format!("{} did not start: {cause}", agent.trim()));
+                    }
+                }
+            }
+            Reply::StartedSeveral { comparison, started, failures }
         }
         Call::Edit { dir, subject, size } => {
             let request = api::EditorRequest { dir, subject: Some(subject), size, caller };
@@ -52,15 +71,23 @@ pub async fn make(call: Call, host: &HostId, connection: Connection) -> Reply {
             let outcome = outcome(client.rename_session(request).await).map(drop);
             Reply::Renamed { session: key(session), name, outcome }
         }
-        Call::Prompt { session, text, keep_if_refused } => {
-            let request = api::PromptRequest {
-                session: session.to_string(),
-                text: text.clone(),
-                caller,
-                ..Default::default()
-            };
-            let outcome = outcome(client.send_prompt(request).await).map(drop);
+        Call::Prompt { session, text, keep_if_refused, is_raw: raw } => {
+            let request =
+                api::QueueRequest { session: session.to_string(), text: text.clone(), raw, caller };
+            let outcome = outcome(client.queue_prompt(request).await).map(drop);
             Reply::Prompted { session: key(session), text, keep_if_refused, outcome }
+        }
+        Call::Answer(request) => {
+            let (session, answer) = (key(request.session.as_str().into()), request.answer);
+            let answered = outcome(client.answer_dialog(request).await);
+            let report = |info: api::Session| answer.map(|answer| answer.report(&info.name));
+            Reply::Answered(session, answered.map(|info| report(info).unwrap_or_default()))
+        }
+        Call::ChangeQueue(session, kind) => {
+            let change =
+                api::QueueChange { session: session.to_string(), kind: Some(kind.clone()) };
+            let outcome = outcome(client.change_queue(change).await).map(drop);
+            Reply::QueueChanged(key(session), kind, outcome)
         }
         Call::Allow { session, address } => {
             let request = api::AllowRequest { session: session.to_string(), host: address };
@@ -74,6 +101,26 @@ pub async fn make(call: Call, host: &HostId, connection: Connection) -> Reply {
             let done = outcome(client.integrate(request).await);
             Reply::Reported(Some(key(session)), done.map(|done| done.message))
         }
+        Call::Merge { session, attempt } => {
+            let outcome = merge(&mut client, &session, &attempt, caller).await;
+            Reply::Merged { session: key(session), attempt, outcome }
+        }
+        Call::OpenPullRequest(session) => {
+            let request = api::BranchRequest { session: session.to_string(), caller };
+            let done = outcome(client.open_pull_request(request).await);
+            Reply::Reported(Some(key(session)), done.map(|done| done.message))
+        }
+        Call::PrepareResolution(session) => {
+            let request = api::BranchRequest { session: session.to_string(), caller };
+            let prepared = outcome(client.prepare_resolution(request).await);
+            Reply::Resolution(key(session), prepared.map(|prepared| prepared.prompt))
+        }
+        Call::EditReview { session, changes } => {
+            let edit =
+                api::ReviewEdit { session: session.to_string(), changes: Some(changes.clone()) };
+            let outcome = outcome(client.edit_review(edit).await);
+            Reply::Review { session: key(session), changes, outcome }
+        }
         Call::PreviewHandoff(asked) => {
             let request = api::HandoffRequest { preview: true, caller, ..asked.clone() };
             Reply::HandoffPreview(asked, outcome(client.hand_off(request).await))
@@ -83,14 +130,30 @@ pub async fn make(call: Call, host: &HostId, connection: Connection) -> Reply {
             let files = outcome(client.hand_off(api::HandoffRequest { caller, ..request }).await);
             Reply::Reported(None, files.map(|files| format!("{verb} {}", files.dir)))
         }
+        Call::ListHandoffs { dirs } => {
+            Reply::Handoffs(list_handoffs(&mut client, dirs, caller).await)
+        }
+        Call::PreviewPickup(asked) => {
+            let request = api::HandoffRef { caller, ..asked.clone() };
+            Reply::PickupPreview(asked, outcome(client.preview_handoff(request).await))
+        }
+        Call::CommitHandoff(handoff) => {
+            let done = outcome(client.commit_handoff(api::HandoffRef { caller, ..handoff }).await);
+            Reply::Reported(None, done.map(|done| done.message))
+        }
         Call::GetChoices => Reply::Choices(outcome(client.get_choices(connection.caller).await)),
         Call::ListFolders(dir) => {
             let list = outcome(client.list_folders(api::FolderRequest { dir: dir.clone() }).await);
             Reply::Folders(dir, list.map(|list| list.names))
         }
+        Call::ListBranches(dir) => {
+            let request = api::BranchListRequest { dir: dir.clone(), caller };
+            Reply::Branches(dir, outcome(client.list_branches(request).await).map(|it| it.names))
+        }
         Call::ReadChange { session, change } => {
             let path = change.path.clone();
-            let request = api::ChangeRef { session: session.to_string(), path };
+            let renamed_from = change.renamed_from.clone();
+            let request = api::ChangeRef { session: session.to_string(), path, renamed_from };
             Reply::Patch(key(session), change, outcome(client.read_change(request).await))
         }
         Call::ReadArtifact(file) => {
@@ -101,11 +164,60 @@ pub async fn make(call: Call, host: &HostId, connection: Connection) -> Reply {
             let outcome = outcome(client.search_conversations(request).await);
             Reply::Conversations { query, outcome }
         }
+        Call::ReadConversation(request) => {
+            Reply::Page(request.clone(), outcome(client.read_conversation(request).await))
+        }
         Call::PreviewConversation(request) => {
             let preview = outcome(client.preview_conversation(request.clone()).await);
             Reply::ConversationPreview(request, preview)
         }
     }
+}
+
+/// One list for each checkout. A folder that has gone is an error only if all have.
+async fn list_handoffs(
+    client: &mut api::Client,
+    dirs: Vec<String>,
+    caller: Option<api::Caller>,
+) -> Outcome<Vec<api::HandoffList>> {
+    let mut lists: Vec<api::HandoffList> = Vec::new();
+    let mut last_failure = None;
+    for dir in dirs {
+        let request = api::HandoffRef { dir, handoff: String::new(), caller: caller.clone() };
+        match outcome(client.list_handoffs(request).await) {
+            Ok(list) if lists.iter().any(|other| other.checkout == list.checkout) => {}
+            Ok(list) => lists.push(list),
+            Err(failure) => last_failure = Some(failure),
+        }
+    }
+    last_failure.filter(|_| lists.is_empty()).map_or(Ok(lists), Err)
+}
+
+/// Returns what was done.
+async fn merge(
+    client: &mut api::Client,
+    session: &SessionId,
+    attempt: &Attempt,
+    caller: Option<api::Caller>,
+) -> Outcome<String> {
+    let request = |step: Step, message: String| api::IntegrateRequest {
+        session: session.to_string(),
+        step: step.into(),
+        message,
+        caller: caller.clone(),
+    };
+    if let Some(message) = attempt.commit.clone() {
+        client.integrate(request(Step::Commit, message)).await?;
+    }
+    let done = match attempt.squash.clone() {
+        None => client.integrate(request(Step::Merge, String::new())).await,
+        Some(message) => {
+            client
+                .squash(api::SquashRequest { session: session.to_string(), message, caller })
+                .await
+        }
+    };
+    Ok(outcome(done)?.message)
 }
 
 async fn edit_scrollback(

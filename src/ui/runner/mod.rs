@@ -3,6 +3,7 @@
 
 mod calls;
 mod link;
+mod ordered_calls;
 mod settings_watch;
 mod watches;
 
@@ -18,6 +19,7 @@ use crate::api::{Connection, Target};
 use crate::config::Paths;
 use crate::terminal::TerminalColors;
 use link::{Link, Stream};
+use ordered_calls::OrderedCalls;
 use watches::Watches;
 
 /// What a task reports.
@@ -43,6 +45,7 @@ impl Reporter {
 pub struct Runner {
     links: HashMap<HostId, Link>,
     watches: Watches,
+    ordered_calls: OrderedCalls,
     reporter: Reporter,
     reports: mpsc::UnboundedReceiver<Report>,
 }
@@ -51,7 +54,13 @@ impl Runner {
     pub fn new() -> Runner {
         let (sender, reports) = mpsc::unbounded_channel();
         let reporter = Reporter(sender);
-        Runner { links: HashMap::new(), watches: Watches::default(), reporter, reports }
+        Runner {
+            links: HashMap::new(),
+            watches: Watches::default(),
+            ordered_calls: OrderedCalls::default(),
+            reporter,
+            reports,
+        }
     }
 
     pub fn watch_settings(&self, paths: Paths) {
@@ -89,11 +98,13 @@ impl Runner {
         }
     }
 
-    fn call(&self, host: HostId, call: Call, doing: Option<String>) {
+    fn call(&mut self, host: HostId, call: Call, doing: Option<String>) {
         let Some(link) = self.links.get(&host) else { return };
         let connection = link.connection.clone();
         let reporter = self.reporter.clone();
+        let place = self.ordered_calls.place_for(&host, &call);
         tokio::spawn(async move {
+            let _place = place.reached().await;
             let reply = Box::new(calls::make(call, &host, connection).await);
             reporter.send(Message::Reply { host, reply, doing });
         });
@@ -145,10 +156,18 @@ impl Runner {
         }
     }
 
-    /// Lets the last keys and the layout reach the servers.
-    pub async fn finish(self) {
+    /// Lets the last prompts, comments, keys and the layout reach the servers. Returns what to tell
+    /// the user of prompts and comments that did not.
+    pub async fn finish(mut self) -> Vec<String> {
+        let mut losses = Vec::from_iter(self.ordered_calls.finish().await);
+        while let Ok(report) = self.reports.try_recv() {
+            if let Report::Message(Message::Reply { reply, .. }) = report {
+                losses.extend(ordered_calls::loss_in(&reply));
+            }
+        }
         for link in self.links.into_values() {
             link.finish().await;
         }
+        losses
     }
 }

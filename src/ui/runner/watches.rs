@@ -76,6 +76,21 @@ impl Watcher {
                     self.send(Reply::Changes(session, Err(status.into())));
                 }
             }
+            Watch::Conversation(conversation) => {
+                if let Err(status) = self.follow_conversation(&conversation).await
+                    && !api::is_link_failure(&status)
+                {
+                    self.send(Reply::LastPage { conversation, outcome: Err(status.into()) });
+                }
+            }
+            Watch::Queue { session, hold } => {
+                let session = SessionKey::new(&self.host, session);
+                if let Err(status) = self.follow_queue(&session, hold.unwrap_or_default()).await
+                    && !api::is_link_failure(&status)
+                {
+                    self.send(Reply::Queue(session, Err(status.into())));
+                }
+            }
             Watch::Artifacts { root } => {
                 if let Err(status) = self.follow_artifacts(&root).await {
                     self.warn("cannot watch the artifacts", &status);
@@ -99,6 +114,24 @@ impl Watcher {
         let mut lists = self.client.watch_changes(request).await?.into_inner();
         while let Some(list) = lists.message().await? {
             self.send(Reply::Changes(session.clone(), Ok(list)));
+        }
+        Ok(())
+    }
+
+    async fn follow_conversation(&mut self, conversation: &str) -> Result<(), Status> {
+        let request = api::ConversationRef { conversation: conversation.into() };
+        let mut pages = self.client.watch_conversation(request).await?.into_inner();
+        while let Some(page) = pages.message().await? {
+            self.send(Reply::LastPage { conversation: conversation.into(), outcome: Ok(page) });
+        }
+        Ok(())
+    }
+
+    async fn follow_queue(&mut self, session: &SessionKey, hold: String) -> Result<(), Status> {
+        let request = api::WatchQueueRequest { session: session.id.to_string(), hold };
+        let mut queues = self.client.watch_queue(request).await?.into_inner();
+        while let Some(queue) = queues.message().await? {
+            self.send(Reply::Queue(session.clone(), Ok(queue)));
         }
         Ok(())
     }

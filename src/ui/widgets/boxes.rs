@@ -55,7 +55,7 @@ pub fn dialog(canvas: &mut Canvas, model: &Model, title: &str, footer: &str, row
 }
 
 /// Hints give way from the end, but for the last, which tells how to leave.
-fn fitted_footer(footer: &str, width: usize) -> String {
+pub fn fitted_footer(footer: &str, width: usize) -> String {
     let mut hints: Vec<&str> = footer.split(HINT_GAP).collect();
     while hints.len() > 2 && hints.join(HINT_GAP).width() > width {
         hints.remove(hints.len() - 2);

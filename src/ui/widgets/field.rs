@@ -65,7 +65,7 @@ impl Field {
         let word_left = before.trim_end_matches(is_gap).trim_end_matches(|c| !is_gap(c)).len();
         let word_right =
             end - after.trim_start_matches(is_gap).trim_start_matches(|c| !is_gap(c)).len();
-        match &*key.canonical().to_string() {
+        match &*key.placed().canonical().to_string() {
             "left" | "ctrl-b" => self.cursor = left,
             "right" | "ctrl-f" => self.cursor = right,
             "ctrl-left" | "alt-left" | "alt-b" => self.cursor = word_left,

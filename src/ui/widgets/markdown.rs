@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
-use super::wrap::{QUOTE_MARGIN, Wrapper};
+use super::wrap::{QUOTE_MARGIN, WrappedLine, Wrapper};
 use crate::ui::theme::Theme;
 
 const COLUMN_GAP: &str = " │ ";
@@ -13,7 +13,22 @@ const COLUMN_GAP: &str = " │ ";
 /// after a line of fewer bytes than this is kept.
 const SHORT_LINE: usize = 50;
 
+pub struct Rendered {
+    pub lines: Vec<WrappedLine>,
+    pub code: Vec<CodeBlock>,
+}
+
+pub struct CodeBlock {
+    pub first_line: usize,
+    /// As it was written.
+    pub code: String,
+}
+
 pub fn render(text: &str, width: usize, theme: &Theme) -> Vec<Line<'static>> {
+    lay_out(text, width, theme).lines.into_iter().map(|it| it.line).collect()
+}
+
+pub fn lay_out(text: &str, width: usize, theme: &Theme) -> Rendered {
     let options = Options::ENABLE_TABLES
         | Options::ENABLE_TASKLISTS
         | Options::ENABLE_STRIKETHROUGH
@@ -24,13 +39,14 @@ pub fn render(text: &str, width: usize, theme: &Theme) -> Vec<Line<'static>> {
         styles: Vec::new(),
         numbers: Vec::new(),
         table: Vec::new(),
-        in_block: false,
+        block: None,
+        code: Vec::new(),
         line_bytes: 0,
     };
     for event in Parser::new_ext(&text.replace("\r\n", "\n"), options) {
         renderer.take(event);
     }
-    renderer.out.finish()
+    Rendered { lines: renderer.out.finish(), code: renderer.code }
 }
 
 struct Renderer<'a> {
@@ -42,8 +58,9 @@ struct Renderer<'a> {
     numbers: Vec<Option<u64>>,
     /// The rows of the open table.
     table: Vec<Vec<String>>,
-    /// Within code or front matter.
-    in_block: bool,
+    /// The open code block, or front matter.
+    block: Option<CodeBlock>,
+    code: Vec<CodeBlock>,
     /// Of the source's present line.
     line_bytes: usize,
 }
@@ -81,7 +98,8 @@ impl Renderer<'_> {
         self.line_bytes += text.len();
         if let Some(cell) = self.table.last_mut().and_then(|row| row.last_mut()) {
             cell.push_str(text);
-        } else if self.in_block {
+        } else if let Some(block) = &mut self.block {
+            block.code.push_str(text);
             self.out.write_lines(text, style);
         } else {
             self.out.write(text, style);
@@ -107,7 +125,8 @@ impl Renderer<'_> {
             Tag::Paragraph => self.line_bytes = 0,
             Tag::CodeBlock(_) | Tag::MetadataBlock(_) => {
                 self.out.end_line();
-                self.in_block = true;
+                self.block =
+                    Some(CodeBlock { first_line: self.out.line_count(), code: String::new() });
             }
             Tag::BlockQuote(_) => self.out.margins.push(QUOTE_MARGIN.into()),
             Tag::List(first) => self.numbers.push(first),
@@ -149,7 +168,8 @@ impl Renderer<'_> {
                 self.numbers.pop();
             }
             TagEnd::Table => self.write_table(),
-            TagEnd::CodeBlock | TagEnd::MetadataBlock(_) => self.in_block = false,
+            TagEnd::CodeBlock => self.code.extend(self.block.take()),
+            TagEnd::MetadataBlock(_) => self.block = None,
             TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::HtmlBlock => {}
             _ => return,
         }

@@ -5,7 +5,9 @@ pub mod boxes;
 mod field;
 pub mod markdown;
 mod picker;
+pub mod question;
 pub mod screen;
+pub mod syntax;
 pub mod title;
 mod wrap;
 
@@ -16,7 +18,7 @@ use super::keys::Action;
 use super::theme::Theme;
 pub use field::Field;
 pub use picker::{Choice, Picker, narrow};
-pub use wrap::wrap;
+pub use wrap::{WrappedLine, wrap, wrap_with_seams};
 
 /// One line of `area`. It is empty if `area` does not reach that far.
 pub fn line_at(area: Rect, offset: u16) -> Rect {

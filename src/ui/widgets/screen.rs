@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ratatui::layout::{Position, Rect};
 
-use crate::terminal::{BACKGROUND, Color, Cursor, FOREGROUND, Frame, Row};
+use crate::terminal::{BACKGROUND, Color, Cursor, FOREGROUND, Frame, Row, links};
 use crate::ui::canvas::{BLANK, Canvas};
 
 /// A crop shows this many columns and rows from the cursor on.
@@ -25,7 +25,9 @@ pub fn crop(frame: &Frame, area: Rect) -> Position {
 /// Draws the screen, or brings it up to date beneath whatever floats over it.
 pub fn draw(canvas: &mut Canvas, frame: &Frame, area: Rect, with_cursor: bool) {
     let offset = crop(frame, area);
-    for (line, row) in area.rows().zip(&frame.rows[offset.y.into()..]) {
+    let mut rows = frame.rows.clone();
+    links::link_broken_urls(&mut rows, frame.size.cols.into(), (area.width + offset.x).into());
+    for (line, row) in area.rows().zip(&rows[offset.y.into()..]) {
         canvas.lowest_row(line, recolored(row, frame, area.width + offset.x), offset.x);
     }
     if !with_cursor {

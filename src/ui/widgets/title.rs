@@ -39,6 +39,9 @@ impl<'a> Title<'a> {
             let style = model.theme().blocked.not_bold();
             notes.push(Span::styled(format!(" refused {address} "), style));
         }
+        if let Some(queue) = session.queue_label() {
+            notes.push(Span::styled(format!(" {queue} "), model.theme().queue(session)));
+        }
         if session.state() != State::Unknown {
             notes.push(state_note(canvas, model, session, width));
         }
@@ -46,7 +49,13 @@ impl<'a> Title<'a> {
             Some(kind) => format!("{kind} sandbox, full permissions"),
             None => "host".into(),
         };
-        let mut details = vec![session.shown_agent().to_owned(), place, session.branch.clone()];
+        let mut details = vec![
+            session.shown_agent().to_owned(),
+            session.model.clone(),
+            place,
+            session.branch.clone(),
+            model.present_folder(session),
+        ];
         details.retain(|detail| !["", "command", &session.name].contains(&detail.as_str()));
         Title { name: format!("{} {}", session.number, session.name), details, notes }
     }

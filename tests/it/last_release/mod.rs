@@ -220,6 +220,20 @@ fn this_client_exports_from_the_last_releases_server() {
 }
 
 #[test]
+#[ignore = "needs the last release"]
+fn the_last_releases_server_starts_nothing_rather_than_ignore_a_launch_option() {
+    let mut home = Home::new();
+    home.program = vec![last_release()];
+    home.ok(&["ls"]);
+    home.program = vec![AGENTS.into()];
+    for option in ["--model", "--base", "--branch"] {
+        assert_has(&home.exits(1, &["new", "-a", "shell", option, "main"]), "server is too old");
+        assert_has(&home.exits(1, &["ask", "-n", "it", option, "main", "hi"]), "server is too old");
+    }
+    assert!(home.sessions().is_empty());
+}
+
+#[test]
 #[cfg(debug_assertions)]
 #[ignore = "needs the last release"]
 fn under_the_old_keeper_too_an_upgrade_that_keeps_dying_is_taken_back() {

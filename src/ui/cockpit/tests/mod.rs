@@ -1,6 +1,13 @@
 //! The cockpit as a whole: keys and messages go in, and requests and pictures come out.
 
+mod arrange;
 mod dialogs;
+mod inbox;
+mod key_popup;
+mod launcher;
 mod panes;
+mod pickup;
+mod queue;
+mod review;
 mod routing;
 mod views;

@@ -47,7 +47,9 @@ fn the_diff_follows_its_session_and_keeps_comments_that_were_refused() {
     let change = api::Change { path: "a.rs".into(), ..Default::default() };
     let list = api::ChangeList { changes: vec![change.clone()], files: 1, added: 1, removed: 0 };
     let calls = rig.reply(Reply::Changes(key("api"), Ok(list))).calls();
-    assert_eq!(calls, [Call::ReadChange { session: "api".into(), change: change.clone() }]);
+    let read_review = Call::EditReview { session: "api".into(), changes: api::Review::default() };
+    let read_patch = Call::ReadChange { session: "api".into(), change: change.clone() };
+    assert_eq!(calls, [read_review, read_patch]);
     let patch = api::ArtifactText { text: "@@ -0,0 +7 @@\n+new".into(), truncated: false };
     rig.reply(Reply::Patch(key("api"), change, Ok(patch))).press("c").shows("move to a line");
 

@@ -134,7 +134,7 @@ fn the_palette_runs_the_focused_panes_actions_and_help_lists_the_others() {
 #[test]
 fn any_keys_at_any_size_can_be_drawn() {
     let keys = "ctrl-\\ ctrl-\\ ctrl-\\ ctrl-\\ enter enter esc tab space up down a b c e g G \
-                j l n o p r s v w x y z H L / ? : 1 2 .";
+                j l n o p r s v w x y z H L / ? : 1 2 . { } ! T W < > ' P ctrl-o";
     let keys: Vec<&str> = keys.split(' ').collect();
     let mut random = fastrand::Rng::with_seed(1);
     let mut rig = two_sessions();

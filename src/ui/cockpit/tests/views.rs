@@ -1,5 +1,6 @@
 //! The main views as text, in a large window and a small one.
 
+use super::inbox::asking;
 use super::panes::page;
 use crate::api::{self, State};
 use crate::ui::message::Reply;
@@ -71,6 +72,20 @@ fn panes_with_the_list() {
 fn overview() {
     check("overview", |rig| {
         rig.prefix("o").print("tests", "Run cargo test?\n\n-----\n> 1. Yes\n  2. No");
+    });
+}
+
+#[test]
+fn inbox() {
+    check("inbox", |rig| {
+        let failed = api::Session {
+            failed: true,
+            unseen: true,
+            reason: "Your credit is used up".into(),
+            ..session(7, "docs")
+        };
+        let command = "cargo test --workspace --all-features -- --include-ignored\ngit status";
+        rig.change(asking(6, "fix", command)).change(failed).prefix("o");
     });
 }
 

@@ -6,6 +6,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
+use super::tabs;
 use crate::ui::canvas::{Canvas, Hotspot};
 use crate::ui::cockpit::Cockpit;
 use crate::ui::ids::HostId;
@@ -102,7 +103,7 @@ fn hints(cockpit: &Cockpit) -> (String, Vec<Hint>) {
         _ if cockpit.keyboard.is_armed() => None,
         Mode::List(_) => Some(("list".into(), keymap.hints(Context::List))),
         Mode::Overview(_) => {
-            let shown = cockpit.components.overview.sessions().len();
+            let shown = cockpit.components.overview.sessions().count();
             let heading = format!("overview {shown}/{}", model.sessions.count());
             Some((heading, keymap.hints(Context::List)))
         }
@@ -136,14 +137,19 @@ fn status_pieces(cockpit: &Cockpit) -> Vec<Piece> {
             pieces.push(Piece::new(format!("{}{shape} ", session.number), style, hotspot));
         }
     }
-    pieces.extend(tab_pieces(model));
+    pieces.extend(tabs::labels(model).into_iter().map(|(line, hotspot)| Piece { line, hotspot }));
     if let Some(doing) = model.notices.under_way() {
         pieces.push(Piece::new(format!(" {doing}… "), theme.working, Hotspot::Inert));
     }
     let attention = Hotspot::Action(Action::Attention);
-    let done = model.sessions.iter().filter(|session| session.unseen).count();
-    if done > 0 {
-        pieces.push(Piece::new(format!(" {done} done "), theme.done, attention.clone()));
+    let unseen = model.sessions.iter().filter(|session| session.unseen);
+    let (failed, done): (Vec<_>, Vec<_>) = unseen.partition(|session| session.has_failed_turn());
+    for (count, word, style) in
+        [(done.len(), "done", theme.done), (failed.len(), "failed", theme.failed)]
+    {
+        if count > 0 {
+            pieces.push(Piece::new(format!(" {count} {word} "), style, attention.clone()));
+        }
     }
     let blocked = model.sessions.count_blocked();
     if blocked > 0 {
@@ -152,21 +158,4 @@ fn status_pieces(cockpit: &Cockpit) -> Vec<Piece> {
         pieces.push(Piece::new(text, theme.blocked.reversed(), attention));
     }
     pieces
-}
-
-fn tab_pieces(model: &Model) -> Vec<Piece> {
-    let theme = model.theme();
-    let layout = &model.workspace.layout;
-    if layout.tabs.len() == 1 {
-        return Vec::new();
-    }
-    let piece = |index: usize| {
-        let number = index + 1;
-        if index == layout.current {
-            Piece::new(format!("[tab {number}]"), theme.accent, Hotspot::Tab(index))
-        } else {
-            Piece::new(format!(" tab {number} "), theme.muted, Hotspot::Tab(index))
-        }
-    };
-    (0..layout.tabs.len()).map(piece).collect()
 }

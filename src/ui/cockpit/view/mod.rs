@@ -2,6 +2,7 @@
 
 mod bar;
 mod key_popup;
+mod tabs;
 mod toasts;
 
 use ratatui::layout::Rect;
@@ -12,7 +13,7 @@ use crate::terminal::MouseMode;
 use crate::ui::canvas::{Canvas, Controls};
 use crate::ui::layout::{Axis, Content, body};
 use crate::ui::model::{Mode, Model};
-use crate::ui::panes::Focus;
+use crate::ui::panes::{Focus, beside_list};
 use crate::ui::widgets::screen;
 
 impl Cockpit {
@@ -24,9 +25,10 @@ impl Cockpit {
         } else {
             self.draw_panes(&mut canvas);
             self.draw_list(&mut canvas);
+            beside_list::draw(&mut canvas, model);
         }
         bar::draw(self, &mut canvas);
-        toasts::draw(&mut canvas, model);
+        toasts::draw(&mut canvas, model, self.question_area());
         if let Some(dialog) = &self.components.dialog {
             dialog.draw(&mut canvas, model);
         }

@@ -1,9 +1,10 @@
-//! The launcher: one fuzzy line for agent and folder, then an optional name and first prompt.
+//! The launcher: one fuzzy line for what to run and where, then a form that is all optional.
 
+mod branches;
+mod form;
+mod offer;
 mod query;
 mod view;
-
-use std::path::Path;
 
 use super::Dialog;
 use crate::api;
@@ -15,25 +16,17 @@ use crate::ui::ids::HostId;
 use crate::ui::keys::{Action, Context};
 use crate::ui::layout::Place;
 use crate::ui::message::Reply;
-use crate::ui::model::{Model, Session};
+use crate::ui::model::Model;
 use crate::ui::operations;
-use crate::ui::request::{Call, Placement};
-use crate::ui::widgets::{Field, Picker};
+use crate::ui::request::{Call, Comparison, Placement};
+use crate::ui::widgets::Picker;
+use branches::Branches;
+use form::{Form, FormLine, MORE_LINES};
+use offer::{Listing, Offer};
 use query::{Launch, Query};
 
-const HOME: &str = "~";
-
-#[derive(Clone, Copy, PartialEq)]
-enum FormLine {
-    Query,
-    Name,
-    Prompt,
-    Sandbox,
-    Worktree,
-}
-
-const FORM: [FormLine; 5] =
-    [FormLine::Query, FormLine::Name, FormLine::Prompt, FormLine::Sandbox, FormLine::Worktree];
+/// The name of the tab for several sessions, if they have none.
+const COMPARISON: &str = "compare";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
@@ -43,34 +36,14 @@ enum Stage {
     Starting(Placement),
 }
 
-/// What there is to choose from. Folders are written as they are shown.
-#[derive(Default)]
-struct Offer {
-    agents: Vec<api::Agent>,
-    folders: Vec<String>,
-    /// The command line gave the folder, so recent ones are not offered.
-    is_folder_given: bool,
-    /// The checkouts in which an agent is running.
-    busy_checkouts: Vec<String>,
-    /// The folder in which a path is being completed.
-    listing: Option<Listing>,
-}
-
-struct Listing {
-    dir: String,
-    /// `None` until the server has said.
-    subfolders: Option<Vec<String>>,
-}
-
 pub struct Launcher {
     host: HostId,
     place: Place,
     offer: Offer,
     picker: Picker<Launch>,
-    name: Field,
-    prompt: Field,
-    /// The config's, until the user changes the sandbox.
-    workplace: api::Workplace,
+    form: Form,
+    /// Those of the chosen folder, once a line has needed them.
+    branches: Option<Branches>,
     /// The user's own choice.
     wants_worktree: Option<bool>,
     line: FormLine,
@@ -78,41 +51,16 @@ pub struct Launcher {
     error: String,
 }
 
-/// A session in a worktree of ours stands for its project.
-fn folder_of(session: &Session) -> &str {
-    if session.dir.starts_with(&session.project) { &session.dir } else { &session.project }
-}
-
-fn is_agent_at_work(session: &Session) -> bool {
-    let is_agent = !["shell", "command"].contains(&session.shown_agent());
-    is_agent && !session.has_ended() && !session.branch.is_empty()
-}
-
 impl Launcher {
     pub fn new(model: &Model, place: Place) -> Launcher {
         let host = model.current_host();
-        let shown = |path: &str| model.hosts.abbreviate(&host, path);
-        let mut offer = Offer::default();
-        let here = shown(model.hosts.dir(&host));
-        if here != HOME {
-            offer.add_folder(here);
-        }
-        if let Some(session) = model.current() {
-            offer.add_folder(shown(folder_of(session)));
-        }
-        for session in model.sessions.iter() {
-            if session.key.host == host && is_agent_at_work(session) {
-                offer.busy_checkouts.push(shown(&session.checkout));
-            }
-        }
         Launcher {
+            offer: Offer::new(model, &host),
             host,
             place,
-            offer,
             picker: Picker::new("agent and folder, as in: cl api, or: codex ~/src/"),
-            name: Field::new("optional").labelled(" name   "),
-            prompt: Field::new("optional").labelled(" prompt ").multiline(),
-            workplace: api::Workplace::default(),
+            form: Form::new(),
+            branches: None,
             wants_worktree: None,
             line: FormLine::Query,
             stage: Stage::Editing,
@@ -125,9 +73,8 @@ impl Launcher {
         let mut launcher = Launcher::new(model, Place::Here);
         launcher.host = HostId::Main;
         let dir = dir.filter(|dir| *dir != ".").unwrap_or(model.hosts.dir(&launcher.host));
-        launcher.offer.folders = vec![model.hosts.abbreviate(&launcher.host, dir)];
-        launcher.offer.is_folder_given = true;
-        launcher.name.set(name);
+        launcher.offer.limit_to(model.hosts.abbreviate(&launcher.host, dir));
+        launcher.form.set(FormLine::Name, name);
         launcher
     }
 
@@ -142,59 +89,58 @@ impl Launcher {
         effects
     }
 
-    fn is_loading(&self) -> bool {
-        let awaits_listing =
-            self.offer.listing.as_ref().is_some_and(|listing| listing.subfolders.is_none());
-        self.offer.agents.is_empty() || awaits_listing
-    }
-
     /// Preselected for an agent where another one already works.
     fn has_worktree(&self) -> bool {
-        let is_crowded = |launch: &Launch| {
-            let mut busy = self.offer.busy_checkouts.iter();
-            launch.agent != "shell" && busy.any(|busy| Path::new(&launch.folder).starts_with(busy))
-        };
-        self.wants_worktree.unwrap_or(self.picker.chosen().is_some_and(is_crowded))
+        let launch = self.picker.chosen();
+        let is_crowded = launch.is_some_and(|launch| self.offer.is_crowded(launch));
+        self.form.needs_worktree(launch) || self.wants_worktree.unwrap_or(is_crowded)
     }
 
-    /// Completes the path to the selected folder. Returns false if there is nothing to complete.
+    /// The branches, while the line in use takes one.
+    fn offered_branches(&mut self) -> Option<&mut Branches> {
+        self.branches.as_mut().filter(|_| self.line.takes_branch())
+    }
+
+    /// Completes the path to the selected folder, or a branch's name. Returns false if there is
+    /// nothing to complete.
     fn complete(&mut self) -> bool {
-        let query = Query::parse(&self.picker.query.text);
-        let Some(path) = query.path else { return false };
-        let Some(launch) = self.picker.chosen() else { return false };
-        let is_complete = launch.folder == path && path.ends_with('/');
-        if self.line != FormLine::Query || is_complete {
-            return false;
+        if let Some(branch) = self.offered_branches().and_then(|branches| branches.completion()) {
+            self.form.set(self.line, &branch);
+            self.narrow_branches();
+            return true;
         }
-        let completed = format!("{}{}/", query.words, launch.folder);
+        let launch = self.picker.chosen().filter(|_| self.line == FormLine::Query);
+        let query = Query::parse(&self.picker.query.text);
+        let Some(completed) = launch.and_then(|launch| query.completed(&launch.folder)) else {
+            return false;
+        };
         self.picker.query.set(&completed);
         self.picker.selected = 0;
         true
     }
 
-    fn step_line(&mut self, step: isize) {
-        let index = FORM.iter().position(|line| *line == self.line).unwrap_or(0);
-        self.line = FORM[(index as isize + step).rem_euclid(FORM.len() as isize) as usize];
+    fn go_to(&mut self, line: FormLine) {
+        self.line = line;
+        self.narrow_branches();
     }
 
-    fn change_sandbox(&mut self) {
-        let next = match &*self.workplace.sandbox {
-            "bwrap" => "podman",
-            "podman" => "none",
-            _ => "bwrap",
-        };
-        self.workplace.sandbox = next.into();
+    fn narrow_branches(&mut self) {
+        if let Some(branches) = &mut self.branches {
+            branches.narrow(self.form.text(self.line));
+        }
+    }
+
+    /// Moves in the list that shows. Returns `None` if the action is no move there.
+    fn steer(&mut self, action: Action) -> Option<()> {
+        let Some(branches) = self.offered_branches() else { return self.picker.steer(action) };
+        let branch = branches.steer(action)?;
+        self.form.set(self.line, &branch);
+        Some(())
     }
 
     fn take_choices(&mut self, choices: &api::Choices, model: &Model) -> Effects {
-        self.offer.agents.clone_from(&choices.agents);
-        self.workplace = choices.workplace.clone().unwrap_or_default();
-        if !self.offer.is_folder_given {
-            for dir in &choices.recent_dirs {
-                self.offer.add_folder(model.hosts.abbreviate(&self.host, dir));
-            }
-            self.offer.add_folder(HOME.into());
-        }
+        self.offer.take_choices(choices, model, &self.host);
+        self.form.workplace = choices.workplace.clone().unwrap_or_default();
         let mut effects: Effects = choices.problems.iter().map(Effect::complain).collect();
         effects.extend(self.refresh(model));
         effects
@@ -211,55 +157,48 @@ impl Launcher {
             }
             self.offer.listing = dir.map(|dir| Listing { dir, subfolders: None });
         }
-        let Offer { agents, folders, .. } = &self.offer;
-        self.picker.shown = match query.path {
-            Some(path) => {
-                query::in_typed_folder(query.words, path, agents, self.offer.subfolders())
-            }
-            None => query::in_known_folders(query.words, agents, folders),
-        };
-        if self.stage == Stage::Accepted && !self.is_loading() {
+        self.picker.shown = query.choices(&self.offer);
+        effects.extend(self.ask_for_branches());
+        if self.stage == Stage::Accepted && !self.offer.is_loading() {
             self.stage = Stage::Editing;
             effects.extend(self.start(model));
         }
         effects
     }
 
-    fn start(&mut self, model: &Model) -> Option<Effect> {
-        let Launch { agent, folder } = self.picker.chosen()?.clone();
-        let workplace = api::Workplace {
-            sandbox: self.workplace.sandbox.clone(),
-            network: String::new(),
-            worktree: self.has_worktree(),
+    fn ask_for_branches(&mut self) -> Option<Effect> {
+        let folder = self.picker.chosen().map(|launch| &launch.folder);
+        self.branches.take_if(|branches| Some(&branches.folder) != folder);
+        let folder = folder.filter(|_| self.line.takes_branch() && self.branches.is_none())?;
+        self.branches = Some(Branches::new(folder, self.form.text(self.line)));
+        Some(Effect::call(&self.host, Call::ListBranches(folder.clone())))
+    }
+
+    fn start(&mut self, model: &Model) -> Effects {
+        let Some(launch) = self.picker.chosen() else { return Vec::new() };
+        let mut requests = match self.form.requests(launch, self.has_worktree()) {
+            Ok(requests) => requests,
+            Err(problem) => return self.fail(&problem),
         };
-        let request = api::CreateRequest {
-            agent,
-            dir: folder,
-            workplace: Some(workplace),
-            name: self.name.text.trim().into(),
-            prompt: self.prompt.text.clone(),
-            ..Default::default()
-        };
-        self.stage = Stage::Starting(operations::placement(model, self.place));
-        Some(operations::create(model, &self.host, request, self.place))
+        let placement = operations::placement(model, self.place);
+        self.stage = Stage::Starting(placement);
+        if requests.len() == 1 {
+            return vec![operations::create(model, &self.host, requests.remove(0), self.place)];
+        }
+        let size = model.workspace.room_in_columns(requests.len());
+        for request in &mut requests {
+            request.size = size;
+        }
+        let name = Some(self.form.text(FormLine::Name)).filter(|name| !name.is_empty());
+        let comparison = Comparison { name: name.unwrap_or(COMPARISON).into(), placement };
+        let doing = format!("creating {} sessions", requests.len());
+        vec![Effect::slow_call(&self.host, Call::CreateSeveral(requests, comparison), doing)]
     }
 
     fn fail(&mut self, problem: &str) -> Effects {
         self.error = problem.into();
         self.stage = Stage::Editing;
         Vec::new()
-    }
-}
-
-impl Offer {
-    fn add_folder(&mut self, folder: String) {
-        if !self.folders.contains(&folder) {
-            self.folders.push(folder);
-        }
-    }
-
-    fn subfolders(&self) -> &[String] {
-        self.listing.as_ref().and_then(|listing| listing.subfolders.as_deref()).unwrap_or_default()
     }
 }
 
@@ -279,16 +218,21 @@ impl Component for Launcher {
             Action::Accept => self.stage = Stage::Accepted,
             Action::NextField => {
                 if !self.complete() {
-                    self.step_line(1);
+                    self.go_to(self.line.step(1));
                 }
             }
-            Action::PreviousField => self.step_line(-1),
-            Action::ChangeSandbox => self.change_sandbox(),
-            Action::ChangeOption if self.line == FormLine::Sandbox => self.change_sandbox(),
+            Action::PreviousField => self.go_to(self.line.step(-1)),
+            Action::MoreOptions if MORE_LINES.contains(&self.line) => self.go_to(FormLine::Query),
+            Action::MoreOptions => self.go_to(MORE_LINES[0]),
+            Action::ChangeSandbox => self.form.change_sandbox(),
+            Action::ChangeOption if self.line == FormLine::Sandbox => self.form.change_sandbox(),
             Action::ChangeOption | Action::ChangeWorktree => {
+                if self.form.needs_worktree(self.picker.chosen()) {
+                    return Some(self.fail("a base, a branch or a comparison needs a worktree"));
+                }
                 self.wants_worktree = Some(!self.has_worktree());
             }
-            _ => self.picker.steer(action)?,
+            _ => self.steer(action)?,
         }
         self.error.clear();
         Some(self.refresh(model))
@@ -298,13 +242,12 @@ impl Component for Launcher {
         let changed = match self.line {
             _ if self.stage != Stage::Editing => false,
             FormLine::Query => self.picker.edit(key),
-            FormLine::Name => self.name.edit(key),
-            FormLine::Prompt => self.prompt.edit(key),
-            FormLine::Sandbox | FormLine::Worktree => false,
+            line => self.form.field_mut(line).is_some_and(|field| field.edit(key)),
         };
         if !changed {
             return Vec::new();
         }
+        self.narrow_branches();
         self.error.clear();
         self.refresh(model)
     }
@@ -320,10 +263,24 @@ impl Component for Launcher {
                 listing.subfolders = Some(names.clone().unwrap_or_default());
                 Some(self.refresh(model))
             }
+            Reply::Branches(folder, names) => {
+                let branches = self.branches.as_mut().filter(|it| it.folder == *folder)?;
+                // If there is a fault, the launch names it.
+                branches.names = Some(names.clone().unwrap_or_default());
+                Some(Vec::new())
+            }
             Reply::Started(placement, outcome) if self.stage == Stage::Starting(*placement) => {
                 Some(match outcome {
                     Ok(_) => vec![Effect::CloseDialog],
                     Err(failure) => self.fail(&failure.message),
+                })
+            }
+            Reply::StartedSeveral { comparison, started, failures }
+                if self.stage == Stage::Starting(comparison.placement) =>
+            {
+                Some(match failures.first() {
+                    Some(failure) if started.is_empty() => self.fail(failure),
+                    _ => vec![Effect::CloseDialog],
                 })
             }
             _ => None,
@@ -337,6 +294,12 @@ impl Dialog for Launcher {
     }
 
     fn on_click(&mut self, index: usize, model: &Model) -> Effects {
+        if let Some(branches) = self.offered_branches() {
+            if let Some(branch) = branches.pick(index) {
+                self.form.set(self.line, &branch);
+            }
+            return Vec::new();
+        }
         self.picker.selected = index;
         self.on_action(Action::Accept, model).unwrap_or_default()
     }

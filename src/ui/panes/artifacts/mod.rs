@@ -145,7 +145,11 @@ impl Component for ArtifactsPane {
                 let path = self.path()?.into();
                 vec![operations::edit_file(model, &self.host, self.root.clone(), path)]
             }
-            Action::Pickup => AgentPicker::for_pickup(model, Some(self.handoff()?)),
+            Action::Pickup => {
+                let handoff = self.handoff()?.into();
+                let handoff = api::HandoffRef { dir: self.root.clone(), handoff, caller: None };
+                AgentPicker::for_pickup(&self.host, handoff, false)
+            }
             _ => {
                 match &mut self.reader {
                     Some(reader) => reader.steer(action)?,

@@ -1,30 +1,34 @@
 //! The diff pane: what the session that last had the focus has changed, and comments on that.
 
 mod comments;
+mod hunks;
 mod patch;
+mod search;
 mod view;
+
+use std::collections::HashMap;
 
 use ratatui::layout::Rect;
 
 use super::{Focus, Gesture, Pane};
-use crate::api::{self, integrate_request::Step};
-use crate::terminal::input::Mouse;
+use crate::api::{self, integrate_request::Step, standing::Mark};
+use crate::terminal::input::{Key, Mouse};
 use crate::ui::canvas::{Canvas, Part};
 use crate::ui::component::Component;
 use crate::ui::dialogs::Question;
 use crate::ui::effect::{Effect, Effects};
 use crate::ui::ids::{HostId, SessionKey};
-use crate::ui::keys::{Action, Context};
+use crate::ui::keys::{Action, Context, Hint};
 use crate::ui::layout::Content;
 use crate::ui::message::{Outcome, Reply};
 use crate::ui::model::Model;
 use crate::ui::operations;
 use crate::ui::request::{Call, Watch};
-use crate::ui::widgets::vertical_step;
-use comments::{Anchor, Comment, Comments};
-use patch::{Kind, Line};
+use crate::ui::widgets::{Field, vertical_step};
+use comments::{Review, file_of};
+use hunks::{Direction, Hunks, Shape};
+use search::Search;
 
-const PAGE_LINES: isize = 20;
 const WHEEL_LINES: isize = 3;
 const SHIFT_COLUMNS: usize = 20;
 
@@ -35,57 +39,21 @@ pub struct DiffPane {
     /// The index of the selected file.
     file: usize,
     hunks: Hunks,
-    comments: Comments,
+    area: Rect,
+    /// Long lines scroll sideways, and do not wrap.
+    scrolls: bool,
+    search: Search,
+    reviews: HashMap<SessionKey, Review>,
     asked: Option<Asked>,
-}
-
-/// The lines of one file.
-#[derive(Default)]
-struct Hunks {
-    /// The change that was last asked for.
-    change: Option<api::Change>,
-    lines: Vec<Line>,
-    cursor: usize,
-    /// Columns scrolled off to the left.
-    shift: usize,
 }
 
 /// What the open question is for.
 enum Asked {
-    Comment { session: SessionKey, anchor: Anchor, quote: String },
+    Comment(SessionKey, api::Comment),
     CommitMessage(SessionKey),
 }
 
-impl Hunks {
-    fn path(&self) -> Option<&str> {
-        self.change.as_ref().map(|change| change.path.as_str())
-    }
-
-    fn anchor(&self, line: &Line) -> Option<Anchor> {
-        if line.kind == Kind::Other {
-            return None;
-        }
-        let is_removed = line.kind == Kind::Removed;
-        Some(Anchor { path: self.path()?.into(), number: line.number, is_removed })
-    }
-
-    fn move_cursor(&mut self, step: isize) {
-        let last = self.lines.len().saturating_sub(1);
-        self.cursor = self.cursor.saturating_add_signed(step).min(last);
-    }
-
-    fn set_patch(&mut self, outcome: &Outcome<api::ArtifactText>) {
-        self.lines = match outcome {
-            Ok(patch) if patch.truncated => {
-                patch::parse(&format!("{}\nThe first 1 MiB is shown.", patch.text))
-            }
-            Ok(patch) => patch::parse(&patch.text),
-            Err(failure) => patch::parse(&failure.message),
-        };
-        self.move_cursor(0);
-    }
-}
-
+/// Files.
 impl DiffPane {
     fn changes(&self) -> Option<&api::ChangeList> {
         self.list.as_ref()?.as_ref().ok()
@@ -95,8 +63,23 @@ impl DiffPane {
         self.changes().map_or(&[], |list| &list.changes)
     }
 
-    fn comment_on(&self, line: &Line) -> Option<&str> {
-        self.comments.text(self.session.as_ref()?, &self.hunks.anchor(line)?)
+    fn take_list(&mut self, list: &Outcome<api::ChangeList>) {
+        self.list = Some(list.clone());
+        let is_shown = |change: &api::Change| self.hunks.path() == Some(&change.path);
+        self.file = self.files().iter().position(is_shown).unwrap_or(0);
+    }
+
+    fn read(&self, change: api::Change) -> Effects {
+        let Some(key) = &self.session else { return Vec::new() };
+        vec![Effect::call(&key.host, Call::ReadChange { session: key.id.clone(), change })]
+    }
+
+    fn shape(&self) -> Shape {
+        let is_here = |comment: &&api::Comment| {
+            file_of(comment, self.files()).is_some_and(|file| self.hunks.path() == Some(&file.path))
+        };
+        let comments = self.comments().into_iter().filter(is_here).cloned().collect();
+        Shape { width: self.area.width.into(), wraps: !self.scrolls, comments }
     }
 
     fn step_file(&mut self, step: isize) {
@@ -104,14 +87,97 @@ impl DiffPane {
         self.file = (self.file as isize + step).rem_euclid(count) as usize;
     }
 
+    /// After a file's last hunk comes the first of the next file.
+    fn step_hunk(&mut self, direction: Direction) -> Effects {
+        if !self.hunks.is_loaded || self.hunks.go_to_hunk(direction) {
+            return Vec::new();
+        }
+        let next = match direction {
+            Direction::Forward => Some(self.file + 1).filter(|next| *next < self.files().len()),
+            Direction::Backward => self.file.checked_sub(1),
+        };
+        let Some(next) = next else { return vec![Effect::say("there are no more hunks")] };
+        self.file = next;
+        let read = self.follow_selection();
+        self.hunks.opens_at_end = direction == Direction::Backward;
+        read
+    }
+
+    /// Asks for the lines of the selected file, unless it has them.
+    fn follow_selection(&mut self) -> Effects {
+        let wanted = self.files().get(self.file).cloned();
+        if self.hunks.change == wanted {
+            return Vec::new();
+        }
+        if self.hunks.path() != wanted.as_ref().map(|change| change.path.as_str()) {
+            self.hunks = Hunks::default();
+        }
+        self.hunks.change.clone_from(&wanted);
+        wanted.map_or(Vec::new(), |change| self.read(change))
+    }
+}
+
+/// Comments and viewed marks.
+impl DiffPane {
+    fn review(&self) -> Option<&Review> {
+        self.reviews.get(self.session.as_ref()?)
+    }
+
+    fn comments(&self) -> Vec<&api::Comment> {
+        let mut comments = self.review().map(Review::comments).unwrap_or_default();
+        comments.retain(|comment| file_of(comment, self.files()).is_some());
+        comments
+    }
+
+    fn is_viewed(&self, file: &api::Change) -> bool {
+        self.review().is_some_and(|review| review.is_viewed(file))
+    }
+
+    /// Sends the server what it lacks after `edit`. Its reply also brings other windows' edits.
+    fn edit_review(&mut self, key: &SessionKey, edit: impl FnOnce(&mut Review)) -> Effects {
+        let review = self.reviews.entry(key.clone()).or_default();
+        edit(review);
+        let call = Call::EditReview { session: key.id.clone(), changes: review.unsaved().clone() };
+        vec![Effect::call(&key.host, call)]
+    }
+
+    fn take_review(
+        &mut self,
+        key: &SessionKey,
+        changes: &api::Review,
+        outcome: &Outcome<api::Review>,
+    ) -> Effects {
+        let review = self.reviews.entry(key.clone()).or_default();
+        match outcome {
+            Ok(whole) => review.confirm(changes, whole.clone()),
+            Err(failure) if *changes != api::Review::default() && review.note_failure() => {
+                let cause = &failure.message;
+                return vec![Effect::complain(format!("a detach would lose that: {cause}"))];
+            }
+            Err(_) => {}
+        }
+        Vec::new()
+    }
+
+    /// Marking a file moves on to the next that is not viewed. Returns `None` if none is on show.
+    fn toggle_viewed(&mut self) -> Option<Effects> {
+        let file = self.hunks.change.clone().filter(|file| !file.version.is_empty())?;
+        let is_viewed = !self.is_viewed(&file);
+        let key = self.session.clone()?;
+        let save = self.edit_review(&key, |review| review.set_viewed(&file, is_viewed));
+        let count = self.files().len();
+        let mut onwards = (1..count).map(|step| (self.file + step) % count);
+        let next = onwards.find(|index| !self.is_viewed(&self.files()[*index]));
+        self.file = next.filter(|_| is_viewed).unwrap_or(self.file);
+        Some(save)
+    }
+
     /// Returns `None` if the cursor is on no line of the file.
     fn ask_for_comment(&mut self) -> Option<Effects> {
-        let line = self.hunks.lines.get(self.hunks.cursor)?;
-        let anchor = self.hunks.anchor(line)?;
-        let title = format!("Comment on {}:{}", anchor.path, anchor.number);
-        let question = Question::new(Content::Diff, title, self.comment_on(line).unwrap_or(""));
-        let session = self.session.clone()?;
-        self.asked = Some(Asked::Comment { session, anchor, quote: line.text.clone() });
+        let comment = self.hunks.comment_at_cursor()?;
+        let title = format!("Comment on {}:{}", comment.path, comment.line);
+        let question = Question::new(Content::Diff, title, &comment.text);
+        self.asked = Some(Asked::Comment(self.session.clone()?, comment));
         Some(vec![Effect::open(question)])
     }
 
@@ -124,7 +190,9 @@ impl DiffPane {
     /// Returns `None` if there are none.
     fn send_comments(&mut self, model: &Model) -> Option<Effects> {
         let session = self.session.as_ref()?;
-        Some(operations::prompt(model, session, self.comments.send(session)?, false))
+        let files = self.files().to_vec();
+        let prompt = self.reviews.get_mut(session)?.send(&files)?;
+        Some(operations::prompt(model, session, prompt, false))
     }
 }
 
@@ -132,47 +200,96 @@ fn or_say(effects: Option<Effects>, otherwise: &str) -> Effects {
     effects.unwrap_or_else(|| vec![Effect::say(otherwise)])
 }
 
+impl DiffPane {
+    /// Returns `None` for an action that does more than move the view.
+    fn steer(&mut self, action: Action) -> Option<()> {
+        match action {
+            Action::Search => self.search.field = Some(Field::new("").labelled(" search ")),
+            Action::Cancel => self.search = Search::default(),
+            Action::NextFile => self.step_file(1),
+            Action::PreviousFile => self.step_file(-1),
+            Action::Wrap => {
+                self.scrolls = !self.scrolls;
+                self.hunks.shift = 0;
+            }
+            Action::Down => self.hunks.step(Direction::Forward),
+            Action::Up => self.hunks.step(Direction::Backward),
+            Action::Right => self.hunks.shift += SHIFT_COLUMNS,
+            Action::Left => self.hunks.shift = self.hunks.shift.saturating_sub(SHIFT_COLUMNS),
+            _ => {
+                let (_, hunks) = view::areas(self, self.area);
+                let page = hunks.height.saturating_sub(1).max(1) as isize;
+                self.hunks.move_cursor(vertical_step(action, 1, page)?);
+            }
+        }
+        Some(())
+    }
+}
+
 impl Component for DiffPane {
     fn contexts(&self, _: &Model) -> &'static [Context] {
-        &[Context::Diff]
+        match &self.search {
+            Search { field: Some(_), .. } => &[Context::Search],
+            Search { pattern: Some(_), .. } => &[Context::DiffMatches, Context::Diff],
+            _ => &[Context::Diff],
+        }
     }
 
     fn on_action(&mut self, action: Action, model: &Model) -> Option<Effects> {
-        match action {
-            Action::Comment => return Some(or_say(self.ask_for_comment(), "move to a line first")),
-            Action::Commit => return Some(or_say(self.ask_for_message(), "there is no session")),
-            Action::SendComments => {
-                return Some(or_say(self.send_comments(model), "there are no comments to send"));
-            }
-            Action::Close => return Some(vec![Effect::Perform(Action::Diff)]),
-            Action::NextFile => self.step_file(1),
-            Action::PreviousFile => self.step_file(-1),
-            Action::Right => self.hunks.shift += SHIFT_COLUMNS,
-            Action::Left => self.hunks.shift = self.hunks.shift.saturating_sub(SHIFT_COLUMNS),
-            _ => self.hunks.move_cursor(vertical_step(action, 1, PAGE_LINES)?),
+        self.search.walk = None;
+        match (self.search.field.take(), action) {
+            (Some(field), Action::Accept) => return Some(self.search_for(&field.text)),
+            (Some(_), Action::Close) => return Some(Vec::new()),
+            _ => {}
         }
-        Some(Vec::new())
+        Some(match action {
+            Action::Comment => or_say(self.ask_for_comment(), "move to a line first"),
+            Action::Commit => or_say(self.ask_for_message(), "there is no session"),
+            Action::SendComments => {
+                or_say(self.send_comments(model), "there are no comments to send")
+            }
+            Action::Viewed => or_say(self.toggle_viewed(), "there is no file to mark"),
+            Action::NextHunk => self.step_hunk(Direction::Forward),
+            Action::PreviousHunk => self.step_hunk(Direction::Backward),
+            Action::NextMatch => self.find(Some(self.hunks.cursor), Direction::Forward),
+            Action::PreviousMatch => self.find(Some(self.hunks.cursor), Direction::Backward),
+            Action::Close => {
+                self.search = Search::default();
+                vec![Effect::Perform(Action::Diff)]
+            }
+            _ => return self.steer(action).map(|()| Vec::new()),
+        })
+    }
+
+    fn on_text(&mut self, key: &Key, _: &Model) -> Effects {
+        if let Some(field) = &mut self.search.field {
+            field.edit(key);
+        }
+        Vec::new()
     }
 
     fn on_reply(&mut self, _: &HostId, reply: &Reply, _: &Model) -> Option<Effects> {
         let is_ours = |session: &SessionKey| self.session.as_ref() == Some(session);
         match reply {
             Reply::Changes(session, list) if is_ours(session) => {
-                self.list = Some(list.clone());
-                let is_shown = |change: &api::Change| self.hunks.path() == Some(&change.path);
-                self.file = self.files().iter().position(is_shown).unwrap_or(0);
+                self.take_list(list);
+                Some(self.edit_review(session, |_| {}))
             }
-            Reply::Patch(session, change, patch)
-                if is_ours(session) && self.hunks.change.as_ref() == Some(change) =>
-            {
-                self.hunks.set_patch(patch);
+            Reply::Patch(session, change, patch) if is_ours(session) => {
+                if self.hunks.change.as_ref() == Some(change) {
+                    self.hunks.set_patch(patch);
+                }
+                Some(self.search_in(change, patch).unwrap_or_default())
+            }
+            Reply::Review { session, changes, outcome } => {
+                Some(self.take_review(session, changes, outcome))
             }
             Reply::Prompted { session, text, outcome, .. } => {
-                self.comments.settle(session, text, outcome.is_err())?;
+                self.reviews.get_mut(session)?.settle(text, outcome.is_err())?;
+                Some(self.edit_review(session, |_| {}))
             }
-            _ => return None,
+            _ => None,
         }
-        Some(Vec::new())
     }
 }
 
@@ -182,24 +299,18 @@ impl Pane for DiffPane {
     }
 
     /// Keeps the pane on the session that last had the focus, and its lines on the selected file.
-    fn refresh(&mut self, _: Rect, model: &Model) -> Effects {
+    fn refresh(&mut self, area: Rect, model: &Model) -> Effects {
         let session = model.latest().map(|session| session.key.clone());
         if self.session != session {
             self.session = session;
             self.list = None;
             self.file = 0;
+            self.search = Search::default();
         }
-        let wanted = self.files().get(self.file).cloned();
-        if self.hunks.change == wanted {
-            return Vec::new();
-        }
-        if self.hunks.path() != wanted.as_ref().map(|change| change.path.as_str()) {
-            self.hunks = Hunks::default();
-        }
-        self.hunks.change.clone_from(&wanted);
-        let Some(key) = &self.session else { return Vec::new() };
-        let Some(change) = wanted else { return Vec::new() };
-        vec![Effect::call(&key.host, Call::ReadChange { session: key.id.clone(), change })]
+        self.area = area;
+        let read = self.follow_selection();
+        self.hunks.set_shape(self.shape());
+        read
     }
 
     fn watch(&self) -> Option<(HostId, Watch)> {
@@ -211,7 +322,10 @@ impl Pane for DiffPane {
         match gesture {
             Gesture::Wheel(notch) => self.hunks.move_cursor(notch * WHEEL_LINES),
             Gesture::Press { part: Some(Part::Item(index)), .. } => self.file = index,
-            Gesture::Press { part: Some(Part::Line(index)), .. } => self.hunks.cursor = index,
+            Gesture::Press { part: Some(Part::Line(index)), .. } => {
+                self.hunks.cursor = index;
+                self.hunks.move_cursor(0);
+            }
             _ => {}
         }
         Vec::new()
@@ -219,9 +333,8 @@ impl Pane for DiffPane {
 
     fn on_answer(&mut self, text: String, model: &Model) -> Effects {
         match self.asked.take() {
-            Some(Asked::Comment { session, anchor, quote }) => {
-                self.comments.set(session, anchor, Comment { quote, text });
-                Vec::new()
+            Some(Asked::Comment(key, comment)) => {
+                self.edit_review(&key, |it| it.set_comment(api::Comment { text, ..comment }))
             }
             Some(Asked::CommitMessage(key)) => match model.sessions.get(&key) {
                 Some(session) => vec![operations::integrate(session, Step::Commit, text)],
@@ -229,5 +342,18 @@ impl Pane for DiffPane {
             },
             None => Vec::new(),
         }
+    }
+
+    fn extra_hint(&self, model: &Model) -> Option<Hint> {
+        let session = model.sessions.get(self.session.as_ref()?)?;
+        let has_conflict = session.branch_mark() == Mark::Conflicting
+            || (session.standing.is_some() && self.files().iter().any(|file| file.conflict));
+        let action = Action::Resolve;
+        let key = model.keymap().key(self.contexts(model), action).filter(|_| has_conflict)?;
+        Some(Hint { key, word: "resolve", action })
+    }
+
+    fn bar_field(&self) -> Option<&Field> {
+        self.search.field.as_ref()
     }
 }

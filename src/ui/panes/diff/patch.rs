@@ -2,12 +2,16 @@
 
 use std::ops::Range;
 
+use regex::Regex;
 use similar::{ChangeTag, TextDiff};
 use unicode_segmentation::UnicodeSegmentation;
+
+use crate::ui::widgets::syntax::{Lexer, Token};
 
 /// Longer lines, and pairs of lines beyond this many, get no marks.
 const MAX_COMPARED_BYTES: usize = 1000;
 const MAX_COMPARED_PAIRS: usize = 1000;
+const MAX_COLOURED_LINES: usize = 10_000;
 /// Lines that have less than this in common are clearer unmarked.
 const MIN_LIKENESS: f32 = 0.4;
 
@@ -27,6 +31,35 @@ pub struct Line {
     pub text: String,
     /// The bytes that differ from the line's counterpart.
     pub words: Vec<Range<usize>>,
+    pub tokens: Vec<(Range<usize>, Token)>,
+}
+
+impl Line {
+    /// Whether it begins a hunk.
+    pub fn is_header(&self) -> bool {
+        self.kind == Kind::Other && self.text.starts_with("@@ ")
+    }
+
+    /// Only the file's own lines have any.
+    pub fn matches(&self, pattern: &Regex) -> Vec<Range<usize>> {
+        if self.kind == Kind::Other {
+            return Vec::new();
+        }
+        pattern.find_iter(&self.text).map(|found| found.range()).collect()
+    }
+}
+
+/// Finds the tokens of the file as it is now. Removed lines keep one colour, and so stand out.
+pub fn colour(lines: &mut [Line], path: &str) {
+    let Some(fresh) = Lexer::for_path(path) else { return };
+    let mut lexer = fresh;
+    for line in lines.iter_mut().take(MAX_COLOURED_LINES) {
+        match line.kind {
+            Kind::Other => lexer = fresh,
+            Kind::Added | Kind::Unchanged => line.tokens = lexer.line(&line.text),
+            Kind::Removed => {}
+        }
+    }
 }
 
 pub fn parse(patch: &str) -> Vec<Line> {
@@ -46,7 +79,8 @@ pub fn parse(patch: &str) -> Vec<Line> {
             _ => (Kind::Other, line),
         };
         let number = if kind == Kind::Removed { old_number } else { new_number };
-        lines.push(Line { kind, number, text: text.replace('\t', "    "), words: Vec::new() });
+        let text = text.replace('\t', "    ");
+        lines.push(Line { kind, number, text, words: Vec::new(), tokens: Vec::new() });
         if matches!(kind, Kind::Removed | Kind::Unchanged) {
             old_number = old_number.saturating_add(1);
         }

@@ -39,7 +39,14 @@ impl Scrollback {
             return Some(stay_after_search(is_found));
         }
         match action {
-            Action::Search => self.search = Some(Field::new("").labelled(" search ")),
+            Action::Search => self.begin_search(Direction::Older, " search "),
+            Action::SearchDown => self.begin_search(Direction::Newer, " search down "),
+            Action::SearchAgain => {
+                return Some(stay_after_search(self.find_around(self.direction)));
+            }
+            Action::SearchReverse => {
+                return Some(stay_after_search(self.find_around(self.direction.reversed())));
+            }
             Action::OlderMatch => return Some(stay_after_search(self.find(Direction::Older))),
             Action::NewerMatch => return Some(stay_after_search(self.find(Direction::Newer))),
             Action::Select | Action::SelectLines => {
@@ -81,7 +88,7 @@ impl Scrollback {
             Action::Bottom => self.go(self.text.last_row(), 0),
             Action::NextWord => self.go_to_word(Direction::Newer),
             Action::PreviousWord => self.go_to_word(Direction::Older),
-            _ => return None,
+            _ => self.jump(action)?,
         }
         Some(())
     }
@@ -89,13 +96,21 @@ impl Scrollback {
     fn page(&mut self, rows: isize) {
         let Point { row, col } = self.cursor;
         self.scroll(rows);
-        self.go(row + rows, col);
+        // Rows that have yet to come are shown once they have.
+        if !self.is_loading || self.wanted_top >= self.text.first_row() {
+            self.go(row + rows, col);
+        }
     }
 
     fn go_to_word(&mut self, direction: Direction) {
         if let Some(start) = self.text.find(&WORD, self.cursor, direction) {
             self.go(start.row, start.col);
         }
+    }
+
+    fn begin_search(&mut self, direction: Direction, label: &'static str) {
+        self.direction = direction;
+        self.search = Some(Field::new("").labelled(label));
     }
 
     /// Lower case matches either case. Returns false if the text is nowhere.
@@ -106,7 +121,7 @@ impl Scrollback {
         }
         let mut builder = RegexBuilder::new(&regex::escape(text));
         self.pattern = builder.case_insensitive(!text.contains(char::is_uppercase)).build().ok();
-        self.find(Direction::Older) || self.find(Direction::Newer)
+        self.find_around(self.direction)
     }
 
     /// Goes to the next match. Returns false if there is none that way.

@@ -1,6 +1,7 @@
 //! A session's pane held still over its scrollback: scrolling, searching, selecting and copying.
 
 mod keys;
+mod moves;
 mod text;
 mod view;
 
@@ -9,16 +10,18 @@ use std::sync::LazyLock;
 use ratatui::layout::{Position, Rect};
 use regex::Regex;
 
+use crate::base::text::counted;
 use crate::terminal::Frame;
 use crate::ui::effect::{Effect, Effects};
 use crate::ui::message::ScrollbackPage;
 use crate::ui::request::Request;
 use crate::ui::widgets::{Field, screen};
 pub use keys::Verdict;
+pub use text::Direction;
 use text::{Point, Stretch, Text};
 
 /// What a double click selects: a path or a URL, without the quotes or brackets around it.
-static CLICKED_WORD: LazyLock<Regex> =
+pub static CLICKED_WORD: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"[^\s"'`()<>\[\]{}│┃]+"#).expect("a valid pattern"));
 
 pub struct Scrollback {
@@ -36,6 +39,8 @@ pub struct Scrollback {
     /// The search that is being typed.
     pub search: Option<Field>,
     pattern: Option<Regex>,
+    /// The way that the last search went.
+    direction: Direction,
 }
 
 impl Scrollback {
@@ -51,6 +56,7 @@ impl Scrollback {
             whole_lines: false,
             search: None,
             pattern: None,
+            direction: Direction::Older,
         }
     }
 
@@ -72,6 +78,9 @@ impl Scrollback {
         if Some(page.end) == self.end_to_load() && page.offset == self.text.above.len() {
             self.text.above.extend_from_slice(&page.rows);
             self.is_loading = !page.rows.is_empty();
+            if self.has_keys {
+                self.scroll(0);
+            }
         }
     }
 
@@ -119,7 +128,7 @@ impl Scrollback {
         if text.is_empty() {
             return Vec::new();
         }
-        let news = Effect::say(format!("copied {} characters", text.chars().count()));
+        let news = Effect::say(format!("copied {}", counted(text.chars().count(), "character")));
         vec![news, Effect::Request(Request::Copy(text.into()))]
     }
 

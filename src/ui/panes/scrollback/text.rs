@@ -23,6 +23,12 @@ pub enum Direction {
     Newer,
 }
 
+impl Direction {
+    pub fn reversed(self) -> Direction {
+        if self == Direction::Older { Direction::Newer } else { Direction::Older }
+    }
+}
+
 pub struct Text {
     pub frame: Frame,
     /// Newest first, as far as it has come.

@@ -6,10 +6,12 @@ use ratatui::layout::Rect;
 
 use super::Scrollback;
 use super::text::Point;
-use crate::terminal::{Cell, Color, Frame, Row, attr};
+use crate::terminal::{Cell, Color, Frame, Row, attr, links};
 use crate::ui::canvas::Canvas;
 use crate::ui::widgets::screen::recolored;
 
+/// A URL that is partly in view may go on for this many rows above or below.
+const URL_ROWS: isize = 60;
 const BLACK: Color = Color::Ansi(0);
 const YELLOW: Color = Color::Ansi(3);
 
@@ -23,8 +25,12 @@ impl Scrollback {
 
     /// `live` is the program's newest frame, whose colours apply.
     pub fn draw(&self, canvas: &mut Canvas, live: &Frame, area: Rect, with_cursor: bool) {
+        let first = (self.top() - URL_ROWS).max(self.text.first_row());
+        let around = first..self.top() + area.height as isize + URL_ROWS;
+        let mut rows: Vec<Arc<Row>> = around.map_while(|at| self.text.row(at).cloned()).collect();
+        links::link_broken_urls(&mut rows, self.text.frame.size.cols.into(), area.width.into());
         for (line, at) in area.rows().zip(self.top()..) {
-            let Some(row) = self.text.row(at) else { break };
+            let Some(row) = rows.get((at - first) as usize) else { break };
             let row = Arc::new(self.marked(row, at));
             canvas.row(line, recolored(&row, live, area.width), 0);
         }

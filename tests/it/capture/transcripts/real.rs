@@ -152,7 +152,7 @@ fn a_subagent_counts_and_says_nothing(agent: &'static str) {
 
 fn a_shell_escape_shows_as_a_command(agent: &'static str) {
     let lab = begin(agent, &["one"]);
-    lab.home.ok(&["send", "it", "!echo $((6 * 7))"]);
+    lab.home.ok(&["send", "it", "--raw", "!echo $((6 * 7))"]);
     until_equal(|| prompts(&lab.home, "it"), ["say one", "!echo $((6 * 7))"]);
     let is_output = |turn: &String| turn.starts_with("Result: ") && turn.ends_with("42");
     until_equal(|| turns(&lab.home, "it").iter().any(is_output), true);

@@ -1,5 +1,8 @@
 //! The list of sessions, grouped by project. Its cursor is in the model, since actions act on it.
 
+mod marks;
+mod summary;
+
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
@@ -11,43 +14,42 @@ use crate::ui::component::Component;
 use crate::ui::effect::{Effect, Effects};
 use crate::ui::keys::{Action, Context};
 use crate::ui::model::{Mode, Model, Session};
-use crate::ui::widgets::{age, below, first_shown, last_part, line_at, line_counts, vertical_step};
+use crate::ui::widgets::{
+    age, below, first_shown, last_part, line_at, line_counts, question, vertical_step,
+};
+use summary::Summary;
 
-/// The keys that follow the prefix work here without it.
-pub(super) const CONTEXTS: &[Context] = &[Context::List, Context::Global];
 const PAGE: isize = 10;
 /// The columns of a session's row that its number, shape and age take.
 const FIXED_COLUMNS: usize = 12;
 const MIN_NAME_COLUMNS: usize = 4;
+/// Marks give way so that this much of a name shows.
+const NAME_COLUMNS_BESIDE_MARKS: usize = 6;
 /// A lower list has no row to spare for saying how many more there are.
 const MIN_HEIGHT_FOR_COUNT: u16 = 4;
 /// What comes before a session's name, by how many leads it has.
 const INDENTS: [&str; 3] = ["", "└ ", " └ "];
+const SUMMARY_INDENT: &str = "     ";
 
 pub struct List;
 
 impl Component for List {
-    fn contexts(&self, _: &Model) -> &'static [Context] {
-        CONTEXTS
+    fn contexts(&self, model: &Model) -> &'static [Context] {
+        question::contexts(model)
     }
 
     fn on_action(&mut self, action: Action, model: &Model) -> Option<Effects> {
-        steer(action, 1, model)
+        let step = match action {
+            Action::Accept => {
+                return Some(vec![Effect::Choose(model.selection.mode.cursor()?.clone())]);
+            }
+            Action::Close => return Some(vec![Effect::SetMode(Mode::Panes)]),
+            Action::Left => -1,
+            Action::Right => 1,
+            _ => vertical_step(action, 1, PAGE)?,
+        };
+        Some(vec![Effect::SetMode(model.mode_moved_by(step))])
     }
-}
-
-/// Moves the cursor among sessions that lie in rows of `across`, or leaves.
-pub(super) fn steer(action: Action, across: usize, model: &Model) -> Option<Effects> {
-    let step = match action {
-        Action::Accept => {
-            return Some(vec![Effect::Choose(model.selection.mode.cursor()?.clone())]);
-        }
-        Action::Close => return Some(vec![Effect::SetMode(Mode::Panes)]),
-        Action::Left => -1,
-        Action::Right => 1,
-        _ => vertical_step(action, across as isize, PAGE)?,
-    };
-    Some(vec![Effect::SetMode(model.mode_moved_by(step))])
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -140,6 +142,9 @@ fn draw_name(canvas: &mut Canvas, line: Rect, session: &Session, is_roomy: bool,
     let leads = model.sessions.lineage(session).len() - 1;
     let indent = INDENTS[leads.min(INDENTS.len() - 1)];
     let room = usize::from(line.width).saturating_sub(FIXED_COLUMNS + indent.chars().count());
+    let room_for_marks = room.saturating_sub(session.name.len().min(NAME_COLUMNS_BESIDE_MARKS));
+    let marks = marks::marks(session, theme, room_for_marks);
+    let room = room.saturating_sub(width_of(&marks));
     let name = shortened(&session.name, room.max(MIN_NAME_COLUMNS));
     let name_style =
         if model.is_current(&session.key) { Style::new().bold() } else { Style::new() };
@@ -154,9 +159,19 @@ fn draw_name(canvas: &mut Canvas, line: Rect, session: &Session, is_roomy: bool,
 
     let agent = Span::styled(agent_label(session, room), theme.muted);
     let mut right = if is_roomy { vec![agent] } else { brief_summary(session, agent, model) };
+    // These say less than the name, but a state that matters may shorten that.
+    let gives_way = !marks.is_empty() || !state_matters(session);
+    if gives_way && name.len() + width_of(&right) > room {
+        right.clear();
+    }
+    right.extend(marks);
     let age = age::of_state(canvas, model.now, session);
     right.push(Span::styled(format!(" {age:>3} "), theme.muted));
     canvas.spread(line, left, right, row_style(session, model), " ");
+}
+
+fn width_of(spans: &[Span]) -> usize {
+    spans.iter().map(Span::width).sum()
 }
 
 /// Its agent, if the name does not tell and both fit in `room`.
@@ -166,55 +181,31 @@ fn agent_label(session: &Session, room: usize) -> &str {
     if is_news && session.name.len() + agent.len() <= room { agent } else { "" }
 }
 
+fn state_matters(session: &Session) -> bool {
+    session.unseen || matches!(session.state(), State::Blocked | State::Exited | State::Stopped)
+}
+
 /// For a session with one row: a state that matters, else its changes, else its agent.
 fn brief_summary<'a>(session: &Session, agent: Span<'a>, model: &Model) -> Vec<Span<'a>> {
     let theme = model.theme();
-    let sandbox = Span::styled(if session.sandbox().is_some() { "box " } else { "" }, theme.code);
-    let state_matters = session.unseen
-        || matches!(session.state(), State::Blocked | State::Exited | State::Stopped);
-    if state_matters {
+    if state_matters(session) {
         let (_, style) = theme.badge(session);
-        return vec![sandbox, Span::styled(session.state_label(), style)];
+        return vec![Span::styled(session.state_label(), style)];
     }
-    let mut counts = line_counts(theme, session.lines_added, session.lines_removed);
-    if counts.is_empty() {
-        return vec![sandbox, agent];
-    }
-    counts.push(sandbox);
-    counts
+    let counts = line_counts(theme, session.lines_added, session.lines_removed);
+    if counts.is_empty() { vec![agent] } else { counts }
 }
 
 fn draw_summary(canvas: &mut Canvas, line: Rect, row: &ListRow, model: &Model) {
     let theme = model.theme();
     let session = row.session;
-    let sandbox = if session.sandbox().is_some() { "sandbox " } else { "" };
-    let mut left = vec![
-        Span::styled(edge(session, model), theme.accent),
-        Span::styled(format!("     {sandbox}"), theme.code),
-    ];
-    let mut right = Vec::new();
-    if session.is_blocked() {
-        left.push(Span::styled(&session.reason, theme.blocked.not_bold()));
-    } else {
-        left.push(Span::styled(summary(session, row.head), theme.muted));
-        right = line_counts(theme, session.lines_added, session.lines_removed);
-    }
-    canvas.spread(line, left, right, row_style(session, model), " ");
-}
-
-/// Its state, its tokens, its branch if that is not the project's, and what it is doing.
-fn summary(session: &Session, head: &Session) -> String {
-    let state = session.known_state();
-    let tokens = match session.tokens {
-        0 => String::new(),
-        count @ ..1000 => format!("{count} tok"),
-        count @ ..1_000_000 => format!("{}k tok", count / 1000),
-        count => format!("{:.1}M tok", count as f64 / 1e6),
-    };
-    let branch = if session.branch == head.branch { "" } else { &session.branch };
-    let mut parts = vec![state.as_str(), &tokens, branch, &session.activity];
-    parts.retain(|part| !part.is_empty());
-    parts.join(" · ")
+    let branch = if session.branch == row.head.branch { "" } else { &session.branch };
+    let room = usize::from(line.width).saturating_sub(1 + SUMMARY_INDENT.len());
+    let folder = model.present_folder(session);
+    let Summary { words, counts } = summary::summary(session, branch, &folder, room, theme);
+    let edge = Span::styled(edge(session, model), theme.accent);
+    let left = vec![edge, Span::raw(SUMMARY_INDENT), words];
+    canvas.spread(line, left, counts, row_style(session, model), " ");
 }
 
 /// Long names tend to differ at their end, so the middle goes.

@@ -1,0 +1,79 @@
+//! The commands for conversations and handoffs.
+
+use std::path::PathBuf;
+
+use clap::builder::NonEmptyStringValueParser;
+use clap::{Args, Subcommand};
+
+use super::New;
+
+#[derive(Subcommand)]
+pub enum History {
+    /// Search the captured conversations
+    #[command(name = "history")]
+    Search {
+        /// Words that must all occur [default: list all]
+        query: Vec<String>,
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Delete captured conversations for good
+    Forget {
+        /// The conversations, by the ids that `history` prints
+        #[arg(value_name = "ID", required = true)]
+        ids: Vec<String>,
+    },
+    /// Write a conversation as an .sfs folder, a .tar.gz of one, or .md
+    Export {
+        /// A conversation's id, or a session for its present one
+        #[arg(value_name = "ID|NAME")]
+        conversation: String,
+        /// Its ending chooses the format; - prints Markdown
+        #[arg(short, long, value_name = "PATH")]
+        output: PathBuf,
+    },
+    /// Add an .sfs folder or archive to the history, and print its id
+    Import {
+        /// An .sfs folder, or a .tar.gz of one
+        path: PathBuf,
+    },
+    /// Continue a conversation in a new session; with --agent, in another tool
+    Resume {
+        /// The conversation to continue: its id, or a session for its present one
+        #[arg(value_name = "ID|NAME", value_parser = NonEmptyStringValueParser::new())]
+        conversation: String,
+        #[command(flatten)]
+        new: New,
+    },
+    /// Write a handoff into the session's project
+    Handoff {
+        /// The session whose work is handed off
+        name: String,
+        /// A word to whoever takes over
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        note: Option<String>,
+        /// Add the whole conversation
+        #[arg(long)]
+        transcript: bool,
+        /// Commit the handoff's folder, and nothing else
+        #[arg(long)]
+        commit: bool,
+    },
+    /// Restore a handoff's work and start an agent on it, or list the handoffs
+    Pickup(Pickup),
+}
+
+#[derive(Args)]
+pub struct Pickup {
+    /// Its folder's name, with or without the date [default: the newest]
+    pub handoff: Option<String>,
+    /// Change nothing: list the handoffs, or with HANDOFF preview that one
+    #[arg(long, conflicts_with_all = ["commit", "name", "agent", "prompt", "worktree"])]
+    pub list: bool,
+    /// Commit the record of your pickup, so that a push tells your team
+    #[arg(long)]
+    pub commit: bool,
+    #[command(flatten)]
+    pub new: New,
+}

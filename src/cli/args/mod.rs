@@ -1,0 +1,110 @@
+//! The command line, as clap reads it. The doc comments here are the text of `--help`.
+
+mod history;
+mod launch;
+mod sessions;
+mod values;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Parser, Subcommand, ValueEnum, ValueHint};
+
+use crate::keeper;
+pub use history::{History, Pickup};
+pub use launch::{Ask, New};
+pub use sessions::{Events, Prompt, Read, SessionCommand, Wait};
+use values::parse_seconds;
+
+const EXIT_CODES: &str = "Exit codes: 0 success, 1 failure, 2 wrong usage, \
+                          3 a delivered prompt's turn blocked, 124 timeout.";
+
+/// A terminal cockpit for AI coding agents. With no command, it opens the cockpit.
+#[derive(Parser)]
+#[command(name = "agents", version)]
+#[command(after_help = EXIT_CODES)]
+pub struct Cli {
+    /// Use the server on this machine, through ssh
+    #[arg(long, value_name = "DEST", value_hint = ValueHint::Hostname)]
+    pub host: Option<String>,
+    /// Open this session: restart it if it has ended, create it if it is new
+    #[arg(short, long)]
+    pub name: Option<String>,
+    /// The folder for a session that is new
+    #[arg(value_hint = ValueHint::DirPath)]
+    pub path: Option<String>,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Open the cockpit with these sessions side by side
+    Attach {
+        /// The sessions, from left to right
+        #[arg(value_name = "NAME", required = true)]
+        names: Vec<String>,
+    },
+    #[command(flatten)]
+    Session(SessionCommand),
+    /// Serve sessions to an agent as MCP tools, on standard input and output
+    Mcp,
+    #[command(hide = true)]
+    OpenaiTurn {
+        #[arg(long)]
+        model: Option<String>,
+        #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, default_value = "600")]
+        idle_timeout: Duration,
+    },
+    #[command(flatten)]
+    History(History),
+    /// Look at, stop or upgrade the server
+    #[command(subcommand)]
+    Server(Server),
+    /// Check the set-up
+    Doctor,
+    /// Print a completion script
+    Completions {
+        /// The shell that is to read it
+        shell: clap_complete::Shell,
+    },
+    #[command(hide = true)]
+    Keeper { start: keeper::Start },
+    #[command(hide = true)]
+    Sandbox { side: SandboxSide },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum SandboxSide {
+    Warden,
+    Inside,
+}
+
+#[derive(Subcommand)]
+pub enum Server {
+    /// Say whether the server runs, without starting it
+    Status {
+        /// Print a JSON object
+        #[arg(long)]
+        json: bool,
+    },
+    /// Stop the server and its sessions, leaving each restartable
+    Stop,
+    /// Replace the server with the program now installed, while sessions run on
+    Upgrade {
+        /// Use this program instead
+        #[arg(long, value_name = "PATH")]
+        program: Option<PathBuf>,
+    },
+    #[command(hide = true)]
+    Run,
+    #[command(hide = true)]
+    Check,
+    #[command(hide = true)]
+    Replay,
+    #[command(hide = true)]
+    Bridge {
+        #[arg(long)]
+        start: bool,
+    },
+}

@@ -1,0 +1,70 @@
+//! `agents diff`, `merge` and `push`.
+//!
+//! A squash and a pull request are calls of their own, so that an older server refuses them.
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Context, Result};
+
+use super::link::Link;
+use super::output;
+use crate::api::{self, integrate_request::Step};
+use crate::base::text::is_unsafe;
+
+pub async fn diff(link: &Link, session: String, json: bool) -> Result<()> {
+    let mut parts = link.client().stream_diff(api::SessionRef { session }).await?.into_inner();
+    let mut files = Vec::new();
+    loop {
+        let part = parts.message().await?.context("the diff was cut short; try again")?;
+        let Some(change) = part.change else { break };
+        if json {
+            files.push(change.to_json(&part.patch));
+            continue;
+        }
+        print_patch(&part.patch)?;
+        if change.conflict {
+            output::warn(&format!("{} has a conflict", change.path));
+        }
+    }
+    if json {
+        output::json(&files.into())?;
+    }
+    Ok(())
+}
+
+/// A pipe gets the very bytes, for `git apply`. A terminal gets nothing that it would act on.
+fn print_patch(patch: &[u8]) -> io::Result<()> {
+    let mut out = io::stdout();
+    if !out.is_terminal() {
+        out.write_all(patch)?;
+        return out.flush();
+    }
+    let text = String::from_utf8_lossy(patch).replace("\r\n", "\n");
+    output::print(&text.replace(|c| is_unsafe(c) && c != '\n' && c != '\t', "\u{fffd}"))
+}
+
+/// `squash` holds the commit's message, which may be empty.
+pub async fn merge(link: &Link, session: String, squash: Option<String>) -> Result<()> {
+    let Some(message) = squash else { return integrate(link, session, Step::Merge).await };
+    let request = api::SquashRequest { session, message, caller: link.caller() };
+    Ok(output::line(link.client().squash(request).await?.into_inner().message)?)
+}
+
+pub async fn push(link: &Link, session: String, with_request: bool) -> Result<()> {
+    if !with_request {
+        return integrate(link, session, Step::Push).await;
+    }
+    let request = api::BranchRequest { session, caller: link.caller() };
+    Ok(output::line(link.client().open_pull_request(request).await?.into_inner().message)?)
+}
+
+async fn integrate(link: &Link, session: String, step: Step) -> Result<()> {
+    let request = api::IntegrateRequest {
+        session,
+        step: step.into(),
+        caller: link.caller(),
+        ..Default::default()
+    };
+    let outcome = link.client().integrate(request).await?.into_inner();
+    Ok(output::line(outcome.message)?)
+}

@@ -1,0 +1,147 @@
+//! Reading a conversation: page by page, live at its end, or just its last answer.
+
+use std::time::Duration;
+
+use super::{Call, Caller, Permit, Stream};
+use crate::conversation::Meta;
+use crate::conversation::store::{Direction, Page, Phrase};
+use crate::engine::capture::Capture;
+use crate::engine::session::Handle;
+use crate::engine::worker::on_worker;
+use crate::engine::{Error, Result};
+
+/// Between two looks at a conversation that is watched.
+const WATCH_PAUSE: Duration = Duration::from_millis(200);
+
+/// `PageRequest` in `assets/agents.proto` describes the fields.
+pub struct PageRequest {
+    pub from: u64,
+    pub direction: Direction,
+    pub find: Option<String>,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct ConversationPage {
+    /// `None` for a session that has no captured conversation.
+    pub meta: Option<Meta>,
+    /// The position after the conversation's last message.
+    pub length: u64,
+    pub page: Page,
+}
+
+/// What a name has led to.
+enum Subject {
+    Captured(String),
+    /// Whichever conversation it is in.
+    Session(Handle),
+}
+
+impl PageRequest {
+    const END: PageRequest =
+        PageRequest { from: u64::MAX, direction: Direction::Older, find: None };
+}
+
+impl Caller {
+    pub async fn read_conversation(
+        &self,
+        name: &str,
+        request: PageRequest,
+    ) -> Result<ConversationPage> {
+        let subject = self.subject(&self.permit(Call::ReadConversation)?, name).await?;
+        subject.read(&self.engine.capture, request).await
+    }
+
+    /// The last page, and again whenever that changes.
+    pub async fn watch_conversation(&self, name: &str) -> Result<Stream<ConversationPage>> {
+        let subject = self.subject(&self.permit(Call::WatchConversation)?, name).await?;
+        let capture = self.engine.capture.clone();
+        Ok(self.stream(async move |pages| {
+            let mut captured = capture.captured.subscribe();
+            let mut last = None;
+            loop {
+                pages
+                    .send_if_new(subject.read(&capture, PageRequest::END).await?, &mut last)
+                    .await?;
+                tokio::time::sleep(WATCH_PAUSE).await;
+                captured.changed().await.map_err(|_| Error::Leaving)?;
+            }
+        }))
+    }
+
+    /// That of a session's turn, or of its latest. It is Markdown that is safe to print.
+    pub async fn last_answer(&self, name: &str, turn: Option<u64>) -> Result<String> {
+        let capture = self.engine.capture.clone();
+        match self.subject(&self.permit(Call::GetLastAnswer)?, name).await? {
+            Subject::Session(handle) => {
+                let record = handle.record().await?;
+                let turns = self.engine.turns.clone();
+                match on_worker(move || turns.last_reply(&record, turn)).await? {
+                    Some(reply) => Ok(reply),
+                    None => Ok(capture.answer(&handle, turn).await?),
+                }
+            }
+            Subject::Captured(id) => on_worker(move || Ok(last_answer_of(&capture, &id)?)).await,
+        }
+    }
+
+    async fn subject(&self, permit: &Permit, name: &str) -> Result<Subject> {
+        match self.captured_conversation(permit, name).await? {
+            Some(meta) => Ok(Subject::Captured(meta.id)),
+            None => super::conversations::session_named(permit, name).map(Subject::Session),
+        }
+    }
+}
+
+impl Subject {
+    async fn read(&self, capture: &Capture, request: PageRequest) -> Result<ConversationPage> {
+        let capture = capture.clone();
+        match self {
+            Subject::Captured(id) => {
+                let id = id.clone();
+                on_worker(move || Ok(read(&capture, Some(stored(&capture, &id)?), request)?)).await
+            }
+            Subject::Session(handle) => {
+                let id = handle.current().await?.gist.id.clone();
+                let record = handle.record().await?;
+                on_worker(move || {
+                    // A session learns the id only after its first capture.
+                    let meta = match capture.store()?.meta(&id) {
+                        None => capture.session_or_report(&record, &mut Vec::new()),
+                        known => known,
+                    };
+                    Ok(read(&capture, meta, request)?)
+                })
+                .await
+            }
+        }
+    }
+}
+
+/// Blocks.
+fn stored(capture: &Capture, id: &str) -> anyhow::Result<Meta> {
+    Ok(capture.store()?.meta(id).ok_or_else(|| Error::NoSuchConversation(id.into()))?)
+}
+
+/// Blocks.
+fn read(
+    capture: &Capture,
+    meta: Option<Meta>,
+    PageRequest { from, direction, find }: PageRequest,
+) -> anyhow::Result<ConversationPage> {
+    let Some(meta) = meta else { return Ok(ConversationPage::default()) };
+    let file = capture.store()?.messages(&meta)?;
+    let from = match find {
+        Some(text) => file.find(&Phrase::new(&text)?, from, direction)?,
+        None => Some(from),
+    };
+    let page = from.map(|from| file.page(from, direction)).transpose()?;
+    Ok(ConversationPage { meta: Some(meta), length: file.end, page: page.unwrap_or_default() })
+}
+
+/// Blocks.
+fn last_answer_of(capture: &Capture, id: &str) -> anyhow::Result<String> {
+    match capture.store()?.messages(&stored(capture, id)?)?.answer(None)? {
+        Some(answer) => Ok(answer.text),
+        None => anyhow::bail!("{id} has no answer for its last turn"),
+    }
+}

@@ -1,0 +1,81 @@
+//! A session's part in answering its dialog: one step at a time, each checked against the screen.
+
+use std::time::{Duration, Instant};
+
+use super::Session;
+use crate::agent::ScreenView;
+use crate::agent::dialog::{Answer, Step, may_answer};
+use crate::engine::{Error, Result};
+use crate::terminal::input::Input;
+
+pub struct AnswerAttempt {
+    pub dialog_id: String,
+    pub answer: Answer,
+    /// The choice that the last step has moved away from. The screen may not show that yet.
+    pub moved_from: Option<usize>,
+}
+
+pub enum AnswerProgress {
+    /// Nothing was pressed. Try again after a change, or after this long.
+    NotYet(Option<Duration>),
+    MovedFrom(usize),
+    /// The last key has been pressed, in the dialog that appeared with this id.
+    Pressed {
+        first_id: String,
+    },
+}
+
+impl Session {
+    /// The check and the key are one step, so nothing can come between them.
+    pub(super) fn answer_dialog(&mut self, attempt: AnswerAttempt) -> Result<AnswerProgress> {
+        self.update_state();
+        let name = self.record.status.name.clone();
+        let dialog = self.record.status.progress.dialog.clone();
+        let Some(dialog) = dialog.filter(|dialog| dialog.id == attempt.dialog_id) else {
+            return Err(Error::DialogGone(name));
+        };
+        let frame = self.screen.frame();
+        let view = ScreenView::new(self.screen.terminal(), &frame);
+        let step = self.tracker.answer_step(&view, &dialog, attempt.answer, Instant::now());
+        let refused = |why| Error::failed(format!("nothing was answered: `{name}` {why}"));
+        let (keys, progress) = match step.map_err(|refusal| refused(refusal.to_string()))? {
+            Step::Wait(time) => return Ok(AnswerProgress::NotYet(Some(time))),
+            Step::Move { from, .. } if attempt.moved_from == Some(from) => {
+                return Ok(AnswerProgress::NotYet(None));
+            }
+            Step::Move { key, from } => (vec![key], AnswerProgress::MovedFrom(from)),
+            Step::Press(keys) => (keys, AnswerProgress::Pressed { first_id: dialog.first_id }),
+        };
+        let inputs: Vec<Input> = keys.into_iter().map(Input::Key).collect();
+        if !self.send(&inputs) {
+            return Err(refused("is not reading its input".into()));
+        }
+        Ok(progress)
+    }
+
+    /// Whoever saw the dialog before this input has not seen what shows after it.
+    pub(super) fn note_input_to_dialog(&mut self, inputs: &[Input]) {
+        if let Some(dialog) = &mut self.record.status.progress.dialog
+            && inputs.iter().any(may_answer)
+        {
+            self.tracker.dialogs.touch(dialog);
+            self.remember();
+        }
+    }
+
+    /// Blocks.
+    pub(super) fn read_open_commands(&mut self) {
+        let spec = &self.record.spec;
+        let agent = spec.agent.as_ref().and_then(|name| self.catalog.get(name.as_str()));
+        let id = &self.record.status.conversation.id;
+        let mut commands = Vec::new();
+        if let Some(agent) = agent.filter(|_| !id.is_empty()) {
+            match agent.open_commands(id, &spec.tool_home(&self.dir())) {
+                Ok(open) => commands = open,
+                Err(error) => tracing::warn!("cannot read a dialog's command: {error}"),
+            }
+        }
+        self.tracker.dialogs.transcript_told(&commands);
+        self.observe();
+    }
+}

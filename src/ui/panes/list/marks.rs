@@ -1,0 +1,37 @@
+//! The short marks after a session's name.
+
+use ratatui::text::Span;
+
+use super::width_of;
+use crate::api::standing::Mark;
+use crate::ui::merging;
+use crate::ui::model::Session;
+use crate::ui::theme::Theme;
+
+/// Each begins with a space. Where they do not all fit in `room`, the last gives way first.
+pub fn marks(session: &Session, theme: &Theme, room: usize) -> Vec<Span<'static>> {
+    let all = [queue(session, theme), branch(session, theme), sandbox(session, theme)];
+    let mut marks = Vec::from_iter(all.into_iter().flatten());
+    while width_of(&marks) > room {
+        marks.pop();
+    }
+    let has_lost_branch = marks.len() <= usize::from(session.queued > 0);
+    if has_lost_branch && session.branch_mark() == Mark::Conflicting {
+        marks.push(Span::styled(" ≠", theme.failed));
+    }
+    marks
+}
+
+fn branch(session: &Session, theme: &Theme) -> Option<Span<'static>> {
+    merging::mark(session, theme).map(|mark| Span::styled(format!(" {}", mark.content), mark.style))
+}
+
+fn sandbox(session: &Session, theme: &Theme) -> Option<Span<'static>> {
+    session.sandbox().map(|_| Span::styled(" box", theme.code))
+}
+
+fn queue(session: &Session, theme: &Theme) -> Option<Span<'static>> {
+    let shape = if session.queue_paused.is_empty() { '»' } else { '‖' };
+    let mark = || Span::styled(format!(" {shape}{}", session.queued), theme.queue(session));
+    (session.queued > 0).then(mark)
+}
