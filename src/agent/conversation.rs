@@ -184,6 +184,11 @@ impl Spec {
     }
 }
 
+/// The arguments before any `--`. What follows that is the user's own first prompt.
+pub(super) fn before_prompt(args: &[String]) -> &[String] {
+    args.split(|arg| arg == "--").next().unwrap_or_default()
+}
+
 /// `args` without some flags. One that is given as `--name VALUE` takes a value if one follows.
 pub(super) fn without_flags(flags: &[String], args: &[String]) -> Vec<String> {
     let mut kept = Vec::new();

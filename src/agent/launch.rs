@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use super::conversation::with_id;
+use super::conversation::{before_prompt, with_id};
 use super::{Agent, ConversationRef, ConversationStart};
 use crate::base::Environment;
 use crate::base::text::printable;
@@ -122,8 +122,8 @@ impl Agent {
     /// The user's arguments, with those that begin or resume the conversation.
     fn conversation_args(&self, launch: Launch, conversation: &mut ConversationRef) -> Vec<String> {
         let spec = &self.conversation;
-        // What follows `--` is the user's own first prompt, which only a new conversation gets.
-        let flags = launch.args.split(|arg| arg == "--").next().unwrap_or_default();
+        // Only a new conversation gets the user's own first prompt.
+        let flags = before_prompt(launch.args);
         let other_flags = spec.without_flags(flags);
         if let ConversationStart::Args(args) = launch.start {
             return [other_flags, args.clone()].concat();

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use serde::Deserialize;
 
 use super::Agent;
-use super::conversation::without_flags;
+use super::conversation::{before_prompt, without_flags};
 use crate::base::text::{is_unsafe, printable};
 
 const MAX_NAME_BYTES: usize = 512;
@@ -30,7 +30,7 @@ impl Agent {
             printable(model, MAX_QUOTED)
         );
         ensure!(!self.model.args.is_empty(), "{name} takes no model: its file has no `model.args`");
-        let flags = users_args.split(|arg| arg == "--").next().unwrap_or_default();
+        let flags = before_prompt(users_args);
         ensure!(
             without_flags(&self.model.flags, flags) == flags,
             "the model is given twice: as the model, and among the flags for {name}"

@@ -8,7 +8,8 @@ impl Snippet {
         let mut parts = Vec::new();
         let mut done = 0;
         for found in &self.matches {
-            let (start, end) = (found.start as usize, found.end as usize);
+            let start = found.start as usize;
+            let end = found.end as usize;
             if let Some(before) = self.text.get(done..start)
                 && let Some(word) = self.text.get(start..end)
             {

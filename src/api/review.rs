@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::json::or_null;
 use super::standing::Mark;
 use super::{Change, Session};
 
@@ -41,7 +42,7 @@ impl Change {
         json!({
             "path": self.path,
             "status": self.status(),
-            "renamed_from": Some(&self.renamed_from).filter(|path| !path.is_empty()),
+            "renamed_from": or_null(&self.renamed_from),
             "added": self.added,
             "removed": self.removed,
             "binary": self.binary,

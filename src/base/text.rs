@@ -12,6 +12,11 @@ pub fn is_unsafe(c: char) -> bool {
     c.is_control() || sets_direction || breaks_line
 }
 
+/// The same in a text of several lines, which may hold line breaks and tabs.
+pub fn is_unsafe_in_lines(c: char) -> bool {
+    is_unsafe(c) && c != '\n' && c != '\t'
+}
+
 /// One line that is safe to print, of at most `limit` characters.
 pub fn printable(text: &str, limit: usize) -> String {
     let make_safe = |c: char| match c {
@@ -28,7 +33,7 @@ pub fn plain(text: &str) -> String {
         let csi_or_osc = r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\))";
         Regex::new(csi_or_osc).expect("a valid pattern")
     });
-    SEQUENCE.replace_all(text, "").replace(|c| is_unsafe(c) && c != '\n' && c != '\t', "")
+    SEQUENCE.replace_all(text, "").replace(is_unsafe_in_lines, "")
 }
 
 /// A number with its noun, which is given in the singular: `1 file`, `0 files`, `2 matches`.

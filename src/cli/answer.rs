@@ -35,7 +35,7 @@ pub async fn run(link: &mut Link, args: Args) -> Result<()> {
         session: args.name,
         dialog: args.dialog.unwrap_or_default(),
         answer: Some(args.answer),
-        from_session: std::env::var("AGENTS_SESSION_ID").unwrap_or_default(),
+        from_session: std::env::var(crate::SESSION_VARIABLE).unwrap_or_default(),
     };
     match link.client().answer_dialog(request).await {
         Err(status) if api::is_link_failure(&status) => {

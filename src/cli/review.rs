@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use super::link::Link;
 use super::output;
 use crate::api::{self, integrate_request::Step};
-use crate::base::text::is_unsafe;
+use crate::base::text::is_unsafe_in_lines;
 
 pub async fn diff(link: &Link, session: String, json: bool) -> Result<()> {
     let mut parts = link.client().stream_diff(api::SessionRef { session }).await?.into_inner();
@@ -40,7 +40,7 @@ fn print_patch(patch: &[u8]) -> io::Result<()> {
         return out.flush();
     }
     let text = String::from_utf8_lossy(patch).replace("\r\n", "\n");
-    output::print(&text.replace(|c| is_unsafe(c) && c != '\n' && c != '\t', "\u{fffd}"))
+    output::print(&text.replace(is_unsafe_in_lines, "\u{fffd}"))
 }
 
 /// `squash` holds the commit's message, which may be empty.

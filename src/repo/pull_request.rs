@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail};
 
 use super::fork::{Fork, Summary};
+use super::start::without_remote;
 use super::storage::Storage;
 use super::{Git, Worktree, push};
 use crate::base::text::printable;
@@ -83,9 +84,7 @@ impl PullRequest {
         let mut target = None;
         let mut base = None;
         for reference in &worktree.from {
-            let remote_branch =
-                || Some(reference.strip_prefix("refs/remotes/")?.split_once('/')?.1);
-            base = reference.strip_prefix("refs/heads/").or_else(remote_branch).or(base);
+            base = reference.strip_prefix("refs/heads/").or(without_remote(reference)).or(base);
             // The user's own commits that are not pushed yet say nothing of this work.
             target = target.or(main.commit(reference)?);
         }

@@ -173,7 +173,7 @@ fn find_branch(main: &Git, name: &str) -> Result<(String, Source)> {
 }
 
 /// `fix` for `refs/remotes/origin/fix`.
-fn without_remote(reference: &str) -> Option<&str> {
+pub(super) fn without_remote(reference: &str) -> Option<&str> {
     Some(reference.strip_prefix(REMOTE)?.split_once('/')?.1)
 }
 

@@ -283,7 +283,7 @@ impl api::agents_server::Agents for Service {
 
     async fn read_change(&self, request: Request<api::ChangeRef>) -> Reply<api::ArtifactText> {
         let (caller, request) = self.admit(request).await?;
-        let old_path = Some(request.renamed_from).filter(|path| !path.is_empty());
+        let old_path = requests::given(request.renamed_from);
         reply(replies::text(caller.read_change(&request.session, request.path, old_path).await?))
     }
 

@@ -85,7 +85,8 @@ fn follow(rows: &[Arc<Row>], row: usize, start: usize, cols: usize) -> Vec<Piece
 }
 
 fn next_piece(rows: &[Arc<Row>], pieces: &[Piece], cols: usize) -> Option<Piece> {
-    let (first, last) = (pieces.first()?, pieces.last()?);
+    let first = pieces.first()?;
+    let last = pieces.last()?;
     let row = &rows[last.row];
     let below = rows.get(last.row + 1)?;
     let next = if row.wrapped {

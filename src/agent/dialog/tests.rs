@@ -35,7 +35,8 @@ impl Watched {
     fn showing(screen: &str) -> Watched {
         let catalog = catalog_with(&[("bot", BOT)]);
         assert_eq!(catalog.problems, [""; 0]);
-        let (watch, terminal) = (DialogWatch::default(), terminal_showing(""));
+        let watch = DialogWatch::default();
+        let terminal = terminal_showing("");
         let mut watched = Watched { catalog, watch, dialog: None, terminal, now: Instant::now() };
         watched.show(screen);
         watched
@@ -57,7 +58,8 @@ impl Watched {
     fn step(&mut self, answer: Answer, after: Duration) -> Result<Step, Refusal> {
         let frame = self.terminal.frame();
         let view = ScreenView::new(&self.terminal, &frame);
-        let (agent, dialog) = (self.catalog.get("bot").unwrap(), self.dialog.as_ref().unwrap());
+        let agent = self.catalog.get("bot").unwrap();
+        let dialog = self.dialog.as_ref().unwrap();
         self.watch.step(agent, &view, dialog, answer, self.now + after)
     }
 }

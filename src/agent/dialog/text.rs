@@ -1,7 +1,7 @@
 //! Takes the words of a dialog out of the boxes that are drawn around them.
 
 use crate::agent::rules::is_box_drawing;
-use crate::base::text::is_unsafe;
+use crate::base::text::is_unsafe_in_lines;
 
 fn is_decoration(c: char) -> bool {
     c.is_whitespace() || is_box_drawing(c)
@@ -30,7 +30,7 @@ pub fn tidied(text: &str) -> String {
 /// A character that takes no room or acts on a terminal, and so could hide what a command does.
 pub fn is_invisible(c: char) -> bool {
     let takes_no_room = matches!(c, '\u{ad}' | '\u{200b}' | '\u{2060}' | '\u{feff}');
-    takes_no_room || (is_unsafe(c) && c != '\n' && c != '\t')
+    takes_no_room || is_unsafe_in_lines(c)
 }
 
 pub fn made_visible(text: &str) -> String {

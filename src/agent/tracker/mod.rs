@@ -83,7 +83,7 @@ impl Tracker {
     }
 
     /// The agent whose screen this is.
-    fn agent(&self) -> Option<&Agent> {
+    pub fn agent(&self) -> Option<&Agent> {
         self.catalog.get(self.detected.as_ref().or(self.launched.as_ref())?.as_str())
     }
 

@@ -122,7 +122,8 @@ impl SnippetFinder {
 
 /// The match with some words on each side, on one line.
 fn surroundings(text: &str, found: Range<usize>) -> String {
-    let (before, after) = (&text[..found.start], &text[found.end..]);
+    let before = &text[..found.start];
+    let after = &text[found.end..];
     let start = before
         .char_indices()
         .nth_back(CHARS_BEFORE)

@@ -6,9 +6,9 @@ use super::{Call, Caller};
 use crate::base::ids::AgentName;
 use crate::config::{Network, SandboxKind};
 use crate::engine::Result;
-use crate::engine::launch::{ClientProcess, Inputs, Origin};
+use crate::engine::launch::{ClientProcess, Inputs};
 use crate::engine::worker::on_worker;
-use crate::repo::{self, Project};
+use crate::repo;
 
 const MAX_FOLDERS: usize = 2000;
 /// Of the entries of a folder, this many are looked at.
@@ -75,16 +75,12 @@ impl Caller {
     /// Those of the repository that a folder is in. Empty if it is in none.
     pub async fn list_branches(&self, dir: String, client: ClientProcess) -> Result<Vec<String>> {
         self.permit(Call::ListBranches)?;
-        let engine = self.engine.clone();
-        on_worker(move || {
-            let origin = Origin::of(client, &engine.settings.catalog());
-            let project = Project::discover(&origin.folder(&dir)?);
-            if project.git_dir.is_none() {
-                return Ok(Vec::new());
-            }
-            Ok(repo::branches(&engine.projects.git(&project.checkout, &origin.env))?)
-        })
-        .await
+        let (project, env) = self.find_checkout(dir, client).await?;
+        if project.git_dir.is_none() {
+            return Ok(Vec::new());
+        }
+        let projects = self.engine.projects.clone();
+        on_worker(move || Ok(repo::branches(&projects.git(&project.checkout, &env))?)).await
     }
 }
 

@@ -31,9 +31,11 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 
 use super::access::{Call, Permit, Principal};
+use super::launch::{ClientProcess, Origin};
 use super::session::Handle;
 use super::worker::on_worker;
 use super::{Engine, Result, SessionInfo};
+use crate::base::Environment;
 pub use crate::conversation::store::ExportFormat;
 use crate::repo::Project;
 pub use crate::repo::StartRequest;
@@ -99,6 +101,20 @@ impl Engine {
 impl Caller {
     pub fn permit(&self, call: Call) -> Result<Permit> {
         Permit::ask_for(call, &self.principal, &self.engine.registry, &self.engine.events)
+    }
+
+    /// The checkout of a folder that a client has named, and that client's environment.
+    async fn find_checkout(
+        &self,
+        dir: String,
+        client: ClientProcess,
+    ) -> Result<(Project, Environment)> {
+        let settings = self.engine.settings.clone();
+        on_worker(move || {
+            let origin = Origin::of(client, &settings.catalog());
+            Ok((Project::discover(&origin.folder(&dir)?), origin.env))
+        })
+        .await
     }
 
     /// Runs a call that changes something. It goes on even if its client leaves, the server waits

@@ -6,7 +6,7 @@ use anyhow::ensure;
 
 use super::{Call, Caller, Excerpt};
 use crate::base::Environment;
-use crate::engine::launch::{ClientProcess, Origin};
+use crate::engine::launch::ClientProcess;
 use crate::engine::worker::on_worker;
 use crate::engine::{Engine, Result};
 use crate::repo::{Project, Worktree};
@@ -29,7 +29,7 @@ pub struct HandoffList {
 impl Caller {
     pub async fn list_handoffs(&self, wanted: HandoffRef) -> Result<HandoffList> {
         self.permit(Call::ListHandoffs)?;
-        let (project, env) = self.find_checkout(&wanted).await?;
+        let (project, env) = self.find_checkout(wanted.dir, wanted.client).await?;
         let clone = self.engine.private_clone_at(&project).await;
         let projects = self.engine.projects.clone();
         on_worker(move || {
@@ -49,7 +49,7 @@ impl Caller {
 
     pub async fn preview_handoff(&self, wanted: HandoffRef) -> Result<Excerpt> {
         self.permit(Call::PreviewHandoff)?;
-        let (project, env) = self.find_checkout(&wanted).await?;
+        let (project, env) = self.find_checkout(wanted.dir, wanted.client).await?;
         let projects = self.engine.projects.clone();
         on_worker(move || {
             let git = projects.git(&project.checkout, &env);
@@ -62,7 +62,7 @@ impl Caller {
     /// Returns what was done, in words for the user.
     pub async fn commit_handoff(&self, wanted: HandoffRef) -> Result<String> {
         let permit = self.permit(Call::CommitHandoff)?;
-        let (project, env) = self.find_checkout(&wanted).await?;
+        let (project, env) = self.find_checkout(wanted.dir, wanted.client).await?;
         self.engine.shutdown.check()?;
         let projects = self.engine.projects.clone();
         self.carry_out(permit, None, async move {
@@ -75,17 +75,6 @@ impl Caller {
                 handoff::commit_news(&git, &wanted.handoff)
             };
             on_worker(move || Ok(commit()?)).await
-        })
-        .await
-    }
-
-    async fn find_checkout(&self, wanted: &HandoffRef) -> Result<(Project, Environment)> {
-        let settings = self.engine.settings.clone();
-        let client = wanted.client.clone();
-        let dir = wanted.dir.clone();
-        on_worker(move || {
-            let origin = Origin::of(client, &settings.catalog());
-            Ok((Project::discover(&origin.folder(&dir)?), origin.env))
         })
         .await
     }

@@ -3,7 +3,7 @@
 use super::{Driver, Session};
 use crate::agent::{ConversationRef, State};
 use crate::base::clock;
-use crate::base::text::{counted, is_unsafe, printable};
+use crate::base::text::{counted, is_unsafe_in_lines, printable};
 use crate::config::Scrollback;
 use crate::engine::store::journal;
 use crate::engine::store::record::{Ending, Lifecycle, Turn};
@@ -96,7 +96,7 @@ impl Session {
     }
 
     fn write_to_pane(&mut self, style: &str, text: &str) {
-        let text = text.replace(|c| is_unsafe(c) && c != '\n' && c != '\t', "\u{fffd}");
+        let text = text.replace(is_unsafe_in_lines, "\u{fffd}");
         let styled = format!("\x1b[{style}m{}\x1b[0m", text.replace('\n', "\r\n"));
         self.screen.change(journal::Kind::Output, styled.as_bytes());
         self.after_output();

@@ -158,9 +158,7 @@ impl Session {
         // Whoever asks waits for the next observation, and must not be woken by their own.
         self.update_state();
         let frame = self.screen.frame();
-        let name = self.tracker.detected_agent().or(self.record.spec.agent.as_ref());
-        let agent = name.and_then(|name| self.catalog.get(name.as_str()));
-        let input_rules = agent.map(|agent| agent.input.clone()).unwrap_or_default();
+        let input_rules = self.tracker.agent().map(|agent| agent.input.clone()).unwrap_or_default();
         Readiness {
             session: self.announce(),
             composer: self.tracker.composer(&frame),

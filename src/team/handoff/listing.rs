@@ -143,7 +143,8 @@ mod tests {
         let parts = ["word", "\n", "\r\n", " ", "## Note", "## Git", ">", "日本"];
         for _ in 0..500 {
             let mut any = || (0..12).map(|_| rng.choice(parts).unwrap()).collect::<String>();
-            let (goal, note) = (any(), any());
+            let goal = any();
+            let note = any();
             let text =
                 format!("## Goal\n\n{}\n## Note\n\n{}\n## Git\n\n- x", quote(&goal), quote(&note));
             let words: Vec<&str> = note.split_whitespace().collect();

@@ -97,13 +97,18 @@ fn lfs_pointers(commits: &[u8], work: &[u8]) -> Vec<(String, Pointer)> {
 /// Writes a draft's files into a checkout, and returns their new folder's path in it. A sandbox may
 /// be changing the checkout meanwhile, so every step stays beneath it.
 pub fn write(root: &Path, name: &str, files: &Files) -> Result<String> {
-    let has_link = [".agents", HANDOFFS].iter().any(|part| root.join(part).is_symlink());
-    ensure!(!has_link, "{HANDOFFS} is a link, so no handoff is written there");
+    ensure!(!has_link(root, HANDOFFS), "{HANDOFFS} is a link, so no handoff is written there");
     let dir = create_folder(root, name).context("cannot create the handoff's folder")?;
     for (name, content) in files {
         create_beneath(root, &Path::new(&dir).join(name), FILE_MODE)?.write_all(content)?;
     }
     Ok(dir)
+}
+
+/// Whether a folder of the checkout is a link, or one on the way to it is.
+fn has_link(root: &Path, folder: &str) -> bool {
+    let mut way = Path::new(folder).ancestors().filter(|part| !part.as_os_str().is_empty());
+    way.any(|part| root.join(part).is_symlink())
 }
 
 /// `DATE-NAME`, with a number after it if that is taken.

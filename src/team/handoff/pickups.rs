@@ -2,13 +2,12 @@
 //! travels by git, and two of them never conflict.
 
 use std::io::Write;
-use std::path::Path;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::folder::{self, Folder, MAX_JSON_BYTES};
-use super::{FILE_MODE, HANDOFFS, Handoff, VERSION};
+use super::{FILE_MODE, HANDOFFS, Handoff, VERSION, has_link};
 use crate::base::{clock, files};
 
 pub(super) const PICKUPS_FOLDER: &str = "pickups";
@@ -46,11 +45,10 @@ impl Handoff {
             return Ok(());
         }
         let path = folder.path(&format!("{PICKUPS_FOLDER}/{:08x}.json", fastrand::u32(..)));
-        let has_link = Path::new(&path)
-            .ancestors()
-            .skip(1)
-            .any(|part| !part.as_os_str().is_empty() && self.root.join(part).is_symlink());
-        ensure!(!has_link, "its folder in {HANDOFFS} holds a link");
+        ensure!(
+            !has_link(&self.root, &folder.path(PICKUPS_FOLDER)),
+            "its folder in {HANDOFFS} holds a link"
+        );
         let pickup = PickupFile { version: VERSION, by: by.into(), time: clock::now() };
         let text = serde_json::to_string_pretty(&pickup)? + "\n";
         files::create_beneath(&self.root, path.as_ref(), FILE_MODE)?.write_all(text.as_bytes())?;

@@ -228,8 +228,8 @@ const SCROLLBACK: &[Entry] = &[
     DOWN,
     LEFT,
     RIGHT,
-    entry(NextWord, "next-word", "next word"),
-    entry(PreviousWord, "previous-word", "previous word"),
+    NEXT_WORD,
+    PREVIOUS_WORD,
     entry(WordEnd, "word-end", "end of the word"),
     entry(NextParagraph, "next-paragraph", "next paragraph"),
     entry(PreviousParagraph, "previous-paragraph", "previous paragraph"),
@@ -242,12 +242,12 @@ const SCROLLBACK: &[Entry] = &[
     entry(SearchDown, "search-down", "search downwards"),
     entry(SearchAgain, "search-again", "search on, the same way"),
     entry(SearchReverse, "search-reverse", "search the other way"),
-    entry(LineStart, "line-start", "start of the row"),
-    entry(LineEnd, "line-end", "end of the row"),
+    LINE_START,
+    LINE_END,
     PAGE_UP,
     PAGE_DOWN,
-    entry(HalfPageUp, "half-page-up", "half a page up"),
-    entry(HalfPageDown, "half-page-down", "half a page down"),
+    HALF_PAGE_UP,
+    HALF_PAGE_DOWN,
     TOP,
     BOTTOM,
 ];
@@ -273,14 +273,14 @@ const CONVERSATION: &[Entry] = &[
     DOWN,
     LEFT,
     RIGHT,
-    entry(NextWord, "next-word", "next word"),
-    entry(PreviousWord, "previous-word", "previous word"),
-    entry(LineStart, "line-start", "start of the row"),
-    entry(LineEnd, "line-end", "end of the row"),
+    NEXT_WORD,
+    PREVIOUS_WORD,
+    LINE_START,
+    LINE_END,
     PAGE_UP,
     PAGE_DOWN,
-    entry(HalfPageUp, "half-page-up", "half a page up"),
-    entry(HalfPageDown, "half-page-down", "half a page down"),
+    HALF_PAGE_UP,
+    HALF_PAGE_DOWN,
     TOP,
     BOTTOM,
 ];
@@ -427,6 +427,12 @@ const UP: Entry = entry(Up, "up", "up");
 const DOWN: Entry = entry(Down, "down", "down");
 const LEFT: Entry = entry(Left, "left", "left");
 const RIGHT: Entry = entry(Right, "right", "right");
+const NEXT_WORD: Entry = entry(NextWord, "next-word", "next word");
+const PREVIOUS_WORD: Entry = entry(PreviousWord, "previous-word", "previous word");
+const LINE_START: Entry = entry(LineStart, "line-start", "start of the row");
+const LINE_END: Entry = entry(LineEnd, "line-end", "end of the row");
+const HALF_PAGE_UP: Entry = entry(HalfPageUp, "half-page-up", "half a page up");
+const HALF_PAGE_DOWN: Entry = entry(HalfPageDown, "half-page-down", "half a page down");
 const PAGE_UP: Entry = entry(PageUp, "page-up", "a page up");
 const PAGE_DOWN: Entry = entry(PageDown, "page-down", "a page down");
 const TOP: Entry = entry(Top, "top", "to the top");

@@ -78,7 +78,8 @@ pub async fn make(call: Call, host: &HostId, connection: Connection) -> Reply {
             Reply::Prompted { session: key(session), text, keep_if_refused, outcome }
         }
         Call::Answer(request) => {
-            let (session, answer) = (key(request.session.as_str().into()), request.answer);
+            let session = key(request.session.as_str().into());
+            let answer = request.answer;
             let answered = outcome(client.answer_dialog(request).await);
             let report = |info: api::Session| answer.map(|answer| answer.report(&info.name));
             Reply::Answered(session, answered.map(|info| report(info).unwrap_or_default()))

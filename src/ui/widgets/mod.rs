@@ -13,6 +13,7 @@ mod wrap;
 
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::Span;
+use regex::{Regex, RegexBuilder};
 
 use super::keys::Action;
 use super::theme::Theme;
@@ -51,6 +52,11 @@ pub fn vertical_step(action: Action, line: isize, page: isize) -> Option<isize> 
         Action::Top => Some(isize::MIN),
         _ => None,
     }
+}
+
+/// `pattern` is made from the text that the user has `typed`. Lower case matches either case.
+pub fn search_pattern(pattern: &str, typed: &str) -> Option<Regex> {
+    RegexBuilder::new(pattern).case_insensitive(!typed.contains(char::is_uppercase)).build().ok()
 }
 
 pub fn last_part(path: &str) -> &str {

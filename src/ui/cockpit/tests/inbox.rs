@@ -85,7 +85,9 @@ fn a_question_that_does_not_fit_can_only_be_denied() {
 fn numbers_pick_a_choice_but_never_one_of_a_permission() {
     let mut trust = asking(3, "trust", "trust?");
     let dialog = trust.dialog.as_mut().unwrap();
-    (dialog.permission, dialog.can_allow, dialog.can_deny) = (false, false, false);
+    dialog.permission = false;
+    dialog.can_allow = false;
+    dialog.can_deny = false;
     let mut rig = inbox(vec![asking(2, "run", "make"), trust]);
     assert_eq!(answers(rig.shows("2. Always").shows("1-3 pick"), "y"), []);
     assert_eq!(answers(&mut rig, "4"), []);

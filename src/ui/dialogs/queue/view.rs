@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 
 use super::{EDITOR_CONTEXTS, LIST_CONTEXTS, QueueDialog};
 use crate::api::{self, State};
-use crate::base::text::{is_unsafe, printable};
+use crate::base::text::{is_unsafe_in_lines, printable};
 use crate::ui::canvas::{Canvas, Hotspot};
 use crate::ui::keys::Action;
 use crate::ui::model::Model;
@@ -125,7 +125,7 @@ fn whole_text(dialog: &QueueDialog, width: usize) -> Vec<Line<'static>> {
         Some(editor) => editor.field.text.as_str(),
         None => dialog.selected().map_or("", |prompt| &prompt.text),
     };
-    let safe = |c: char| if is_unsafe(c) && c != '\n' && c != '\t' { '\u{fffd}' } else { c };
+    let safe = |c: char| if is_unsafe_in_lines(c) { '\u{fffd}' } else { c };
     let text: String = text.chars().take(MAX_SHOWN_CHARS).map(safe).collect();
     let fits_a_row = wrap(&text, width.saturating_sub(NUMBER_COLUMNS)).len() <= 1;
     if fits_a_row { Vec::new() } else { wrap(&text, width) }

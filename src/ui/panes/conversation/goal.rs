@@ -1,12 +1,13 @@
 //! Takes the cursor to a match, a prompt or a code block, which may lie in a page still to load.
 
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 
 use super::ConversationPane;
 use super::document::{Direction, Point};
 use super::keys::copy;
 use crate::api::{self, conversation_entry::Kind};
 use crate::ui::effect::{Effect, Effects};
+use crate::ui::widgets::search_pattern;
 
 /// The server can skip to a match. Anything else is looked for in no more pages than these.
 const MAX_PAGES: usize = 64;
@@ -20,8 +21,7 @@ impl Phrase {
     /// Lower case matches either case, and a space matches a line break. `None` if it is blank.
     pub fn new(text: &str) -> Option<Phrase> {
         let words: Vec<String> = text.split_whitespace().map(regex::escape).collect();
-        let mut builder = RegexBuilder::new(&words.join(r"\s+"));
-        let pattern = builder.case_insensitive(!text.contains(char::is_uppercase)).build().ok()?;
+        let pattern = search_pattern(&words.join(r"\s+"), text)?;
         (!words.is_empty()).then(|| Phrase { text: text.into(), pattern })
     }
 }

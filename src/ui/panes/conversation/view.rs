@@ -129,7 +129,8 @@ impl Marks {
 }
 
 fn draw_cursor(pane: &ConversationPane, canvas: &mut Canvas, inside: Rect) {
-    let (document, cursor) = (&pane.viewport.document, pane.viewport.cursor);
+    let document = &pane.viewport.document;
+    let cursor = pane.viewport.cursor;
     let mut rows = inside.rows().zip(pane.viewport.shown_rows());
     if let Some((line, _)) = rows.find(|(_, row)| *row == document.row_of(cursor)) {
         let column = document.text(cursor.block).column_of(cursor.offset);

@@ -1,13 +1,13 @@
 //! Searches the whole diff. Only one file is loaded, so the others are read one after another.
 
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 
 use super::hunks::{Direction, Hunks};
 use super::{DiffPane, patch};
 use crate::api;
 use crate::ui::effect::{Effect, Effects};
 use crate::ui::message::Outcome;
-use crate::ui::widgets::Field;
+use crate::ui::widgets::{Field, search_pattern};
 
 #[derive(Default)]
 pub struct Search {
@@ -28,9 +28,8 @@ pub struct Walk {
 impl DiffPane {
     /// Lower case matches either case.
     pub(super) fn search_for(&mut self, text: &str) -> Effects {
-        let mut builder = RegexBuilder::new(&regex::escape(text));
-        builder.case_insensitive(!text.contains(char::is_uppercase));
-        self.search.pattern = builder.build().ok().filter(|_| !text.is_empty());
+        let pattern = search_pattern(&regex::escape(text), text);
+        self.search.pattern = pattern.filter(|_| !text.is_empty());
         self.find(self.hunks.cursor.checked_sub(1), Direction::Forward)
     }
 

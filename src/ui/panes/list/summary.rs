@@ -32,7 +32,8 @@ pub fn summary(
     if session.is_blocked() {
         return Summary { words: Span::styled(about.to_owned(), style), counts: Line::default() };
     }
-    let (state, tokens) = (session.known_state(), tokens(session.tokens));
+    let state = session.known_state();
+    let tokens = tokens(session.tokens);
     let counts = Line::from(line_counts(theme, session.lines_added, session.lines_removed));
     let full = joined(&[&state, &tokens, branch, about]);
     if about.is_empty() || full.width() + counts.width() <= room {

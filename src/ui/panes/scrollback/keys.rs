@@ -2,14 +2,14 @@
 
 use std::sync::LazyLock;
 
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 
 use super::Scrollback;
 use super::text::{Direction, Point};
 use crate::terminal::input::Key;
 use crate::ui::effect::{Effect, Effects};
 use crate::ui::keys::{Action, Context};
-use crate::ui::widgets::Field;
+use crate::ui::widgets::{Field, search_pattern};
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\S+").expect("a valid pattern"));
 
@@ -119,8 +119,7 @@ impl Scrollback {
             self.pattern = None;
             return true;
         }
-        let mut builder = RegexBuilder::new(&regex::escape(text));
-        self.pattern = builder.case_insensitive(!text.contains(char::is_uppercase)).build().ok();
+        self.pattern = search_pattern(&regex::escape(text), text);
         self.find_around(self.direction)
     }
 

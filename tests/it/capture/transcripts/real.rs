@@ -1,18 +1,16 @@
 //! The real CLIs make the rewinds, forks, subagents and prompts during a turn.
 
 use super::*;
-use crate::real_agents::Lab;
+use crate::real_agents::{Lab, with_agents};
 
 /// What the mock model counts for each request.
 const TOKENS: u64 = 110;
 
-fn begin(agent: &'static str, words: &[&str]) -> Lab {
-    let lab = Lab::new(agent);
+fn begin(lab: &Lab, words: &[&str]) {
     lab.start("it", &["--size", "100x40"]);
     for word in words {
         lab.send("it", &format!("say {word}"), 0);
     }
-    lab
 }
 
 /// Presses keys until the screen shows a text, since some dialogs ignore keys at first.
@@ -69,11 +67,11 @@ fn undo_third_turn(lab: &Lab, agent: &str) {
     lab.home.wait_until("it", "idle");
 }
 
-fn a_rewind_is_left_out(agent: &'static str) {
-    let lab = begin(agent, &["one", "two", "zebrafig"]);
+fn a_rewind_is_left_out(lab: &Lab) {
+    begin(lab, &["one", "two", "zebrafig"]);
     let home = &lab.home;
     until_equal(|| home.session("it")["tokens"].clone(), 3 * TOKENS);
-    undo_third_turn(&lab, agent);
+    undo_third_turn(lab, lab.agent);
     lab.send("it", "say four", 0);
     until_equal(|| prompts(home, "it"), ["say one", "say two", "say four"]);
 
@@ -86,8 +84,8 @@ fn a_rewind_is_left_out(agent: &'static str) {
     until_equal(|| home.session("it")["tokens"].clone(), 4 * TOKENS);
 }
 
-fn a_fork_is_whole_and_shares_its_requests(agent: &'static str) {
-    let lab = begin(agent, &["one", "two"]);
+fn a_fork_is_whole_and_shares_its_requests(lab: &Lab) {
+    begin(lab, &["one", "two"]);
     let home = &lab.home;
     until_equal(|| home.session("it")["tokens"].clone(), 2 * TOKENS);
     home.ok(&["resume", "it", "-n", "fork"]);
@@ -101,8 +99,8 @@ fn a_fork_is_whole_and_shares_its_requests(agent: &'static str) {
     assert_eq!((found.len(), all.len()), (2, 3));
 }
 
-fn a_prompt_typed_during_a_turn_is_there_once(agent: &'static str) {
-    let lab = begin(agent, &[]);
+fn a_prompt_typed_during_a_turn_is_there_once(lab: &Lab) {
+    begin(lab, &[]);
     let home = &lab.home;
     let first = "run touch begun; until [ -e go ]; do sleep 0.1; done";
     lab.send("it", first, 3);
@@ -115,14 +113,14 @@ fn a_prompt_typed_during_a_turn_is_there_once(agent: &'static str) {
     let window = home.attach("it");
     window.send("\x1b[200~say meanwhile\x1b[201~").wait_for("say meanwhile");
     let is_queued = "(?i)queued|submitted after|pending|steer";
-    press(&lab, &["enter"], is_queued);
+    press(lab, &["enter"], is_queued);
     home.write("project/go", "");
     until_equal(|| turns(home, "it").contains(&"Agent: meanwhile".into()), true);
     assert_eq!(prompts(home, "it"), [first, "say meanwhile"]);
 }
 
-fn a_subagent_counts_and_says_nothing(agent: &'static str) {
-    let call = match agent {
+fn a_subagent_counts_and_says_nothing(lab: &Lab) {
+    let call = match lab.agent {
         "claude" => r#"Agent {"description":"d","prompt":"say aside"}"#,
         "codex" => r#"multi_agent_v1.spawn_agent {"message":"say aside"}"#,
         "gemini" => r#"invoke_agent {"agent_name":"generalist","prompt":"say aside"}"#,
@@ -131,7 +129,7 @@ fn a_subagent_counts_and_says_nothing(agent: &'static str) {
         }
         _ => r#"task {"description":"d","prompt":"say aside","subagent_type":"general"}"#,
     };
-    let lab = begin(agent, &[]);
+    begin(lab, &[]);
     let home = &lab.home;
     let prompt = format!("tool {call}");
     lab.send("it", &prompt, 0);
@@ -150,24 +148,12 @@ fn a_subagent_counts_and_says_nothing(agent: &'static str) {
     });
 }
 
-fn a_shell_escape_shows_as_a_command(agent: &'static str) {
-    let lab = begin(agent, &["one"]);
+fn a_shell_escape_shows_as_a_command(lab: &Lab) {
+    begin(lab, &["one"]);
     lab.home.ok(&["send", "it", "--raw", "!echo $((6 * 7))"]);
     until_equal(|| prompts(&lab.home, "it"), ["say one", "!echo $((6 * 7))"]);
     let is_output = |turn: &String| turn.starts_with("Result: ") && turn.ends_with("42");
     until_equal(|| turns(&lab.home, "it").iter().any(is_output), true);
-}
-
-macro_rules! with_agents {
-    ($($test:ident: $($agent:ident),*;)*) => {$(
-        mod $test {$(
-            #[test]
-            #[ignore = "needs the real CLI, and root for a network namespace"]
-            fn $agent() {
-                super::$test(stringify!($agent));
-            }
-        )*}
-    )*};
 }
 
 with_agents! {
