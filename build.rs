@@ -1,7 +1,8 @@
 //! Compiles the API without `protoc`.
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    for embedded in ["assets/agents.proto", "assets/agents", "themes", "keymaps"] {
+    for embedded in ["assets/agents.proto", "assets/agents", "assets/personas", "themes", "keymaps"]
+    {
         println!("cargo::rerun-if-changed={embedded}");
     }
     let mut compiler = protox::Compiler::new(["assets"])?;

@@ -62,6 +62,8 @@ pub enum ConversationStart {
     Usual,
     /// By these arguments, in the place of those that begin or resume one.
     Args(Vec<String>),
+    /// As a copy of the conversation that has this id.
+    Fork(String),
     /// As usual, once a run of the agent with these arguments has succeeded.
     Import(Vec<String>),
 }
@@ -74,7 +76,7 @@ pub struct Spec {
     pub new: Vec<String>,
     pub resume: Vec<String>,
     /// Arguments that begin a copy of a conversation that is still open.
-    fork: Vec<String>,
+    pub fork: Vec<String>,
     pub seed: Option<Seed>,
     /// How many bytes of an earlier conversation it is given.
     context_limit: Option<usize>,
@@ -106,8 +108,7 @@ impl Agent {
 
     /// How to begin a copy of a conversation. `None` if the agent cannot.
     pub fn fork(&self, id: &str) -> Option<ConversationStart> {
-        let args = &self.conversation.fork;
-        (!args.is_empty()).then(|| ConversationStart::Args(with_id(args, id)))
+        (!self.conversation.fork.is_empty()).then(|| ConversationStart::Fork(id.into()))
     }
 
     pub fn can_resume(&self, conversation: &ConversationRef) -> bool {

@@ -75,7 +75,7 @@ impl Spec {
         session_dir: &Path,
         sandboxed: bool,
     ) -> Result<Vec<String>> {
-        self.write_files(&channel(session_dir).join(PLUGIN_FOLDER))?;
+        write_files(&self.files, &channel(session_dir).join(PLUGIN_FOLDER))?;
         let channel = channel_inside(session_dir, sandboxed);
         let plugin = channel.join(PLUGIN_FOLDER);
         let plugin = plugin.to_string_lossy();
@@ -84,18 +84,6 @@ impl Spec {
             env.set(PIPE_VARIABLE, channel.join("hooks"));
         }
         Ok(self.args.iter().map(|arg| arg.replace("{plugin}", &plugin)).collect())
-    }
-
-    fn write_files(&self, plugin: &Path) -> Result<()> {
-        for (name, content) in &self.files {
-            let mut parts = Path::new(name).components();
-            let is_inside = parts.all(|part| matches!(part, Component::Normal(_)));
-            ensure!(is_inside, "the hook file `{name}` is outside its folder");
-            let path = plugin.join(name);
-            std::fs::create_dir_all(path.parent().unwrap_or(plugin))?;
-            std::fs::write(path, content)?;
-        }
-        Ok(())
     }
 
     fn set_variables(&self, env: &mut Environment, plugin: &str) {
@@ -110,6 +98,19 @@ impl Spec {
             set_for_this_session(env, name, value.trim());
         }
     }
+}
+
+/// `files` has each one's content by its path in `folder`.
+pub(super) fn write_files(files: &BTreeMap<String, String>, folder: &Path) -> Result<()> {
+    for (name, content) in files {
+        let mut parts = Path::new(name).components();
+        let is_inside = parts.all(|part| matches!(part, Component::Normal(_)));
+        ensure!(is_inside, "the file `{name}` is outside its folder");
+        let path = folder.join(name);
+        std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        std::fs::write(path, content)?;
+    }
+    Ok(())
 }
 
 fn replaced_in(env: &Environment) -> Replaced {

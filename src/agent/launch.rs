@@ -125,8 +125,10 @@ impl Agent {
         // Only a new conversation gets the user's own first prompt.
         let flags = before_prompt(launch.args);
         let other_flags = spec.without_flags(flags);
-        if let ConversationStart::Args(args) = launch.start {
-            return [other_flags, args.clone()].concat();
+        match launch.start {
+            ConversationStart::Args(args) => return [other_flags, args.clone()].concat(),
+            ConversationStart::Fork(id) => return [other_flags, with_id(&spec.fork, id)].concat(),
+            ConversationStart::Usual | ConversationStart::Import(_) => {}
         }
         if self.can_resume(conversation) {
             return [other_flags, with_id(&spec.resume, &conversation.id)].concat();

@@ -7,6 +7,7 @@ mod account;
 mod catalog;
 mod conversation;
 pub mod dialog;
+mod extras;
 pub mod headless;
 mod hooks;
 mod input;
@@ -14,10 +15,12 @@ mod launch;
 mod marks;
 mod model;
 pub mod openai;
+mod own_settings;
 mod own_worktree;
 mod pattern;
 mod rules;
 mod seed;
+mod team;
 mod tracker;
 mod transcripts;
 mod trust;
@@ -32,12 +35,15 @@ use crate::conversation::readers::Reader;
 use crate::sandbox;
 pub use catalog::{Catalog, CatalogError};
 pub use conversation::{ConversationRef, ConversationStart};
+pub use extras::Extras;
 pub use input::{InputRules, Mention};
 pub use launch::{FirstPrompt, Invocation, Launch, OWN_PROGRAM, check_interpreter};
+pub use own_settings::Surroundings;
 pub use own_worktree::run_in;
 use pattern::Pattern;
 pub use rules::{Composer, ScreenView, State, is_usage_limit};
 pub use seed::{SeedRequest, Seeded};
+pub use team::{RulesFiles, TeamRequest};
 pub use tracker::{Evidence, Progress, Tracker};
 pub use trust::Verdict;
 
@@ -90,6 +96,9 @@ pub struct Agent {
     #[serde(skip)]
     pub mistake: Option<String>,
     pub headless: Option<headless::Spec>,
+    /// Without it, the agent is given neither text nor tools of the team's.
+    pub team: Option<team::Spec>,
+    own_settings: own_settings::Spec,
 }
 
 impl Agent {

@@ -56,6 +56,21 @@ impl Target {
     }
 }
 
+/// A client on a session's own socket.
+pub async fn client_at(socket: &std::path::Path) -> Result<Client> {
+    let stream = crate::platform::connect_to(socket)?;
+    stream.set_nonblocking(true)?;
+    client_on(tokio::net::UnixStream::from_std(stream)?).await
+}
+
+/// A request that has no more rights than an agent. `agent` is its session, or else its folder.
+pub fn as_agent<T>(message: T, agent: &str) -> tonic::Request<T> {
+    let mut request = tonic::Request::new(message);
+    let identity = tonic::metadata::MetadataValue::from_bytes(agent.as_bytes());
+    request.metadata_mut().insert_bin(super::AGENT_HEADER, identity);
+    request
+}
+
 /// A client that lasts as long as `stream`. It never dials again, so a lost link always shows as
 /// an error.
 async fn client_on(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> Result<Client> {

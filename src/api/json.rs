@@ -19,6 +19,7 @@ impl Session {
             "number": self.number,
             "agent": self.agent,
             "model": or_null(&self.model),
+            "persona": or_null(&self.persona),
             "detected_agent": or_null(&self.detected_agent),
             "dir": self.dir,
             "present_dir": or_null(&self.present_dir),
@@ -103,6 +104,8 @@ impl Conversation {
             "messages": self.messages,
             "tokens": self.tokens,
             "native_id": self.native_id,
+            "persona": or_null(&self.persona),
+            "rules_version": or_null(&self.rules_version),
             "snippet": self.snippet.as_ref().map(|snippet| &snippet.text),
         })
     }

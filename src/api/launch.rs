@@ -12,15 +12,19 @@ pub async fn create_session(
     Ok(client.create_session(request).await?.into_inner())
 }
 
-/// An older server would ignore a model, a base or a branch, and start the session without them.
+/// An older server would ignore the options that it does not know, and start the session anyway.
 pub async fn require_launch_options(
     client: &mut Client,
     request: &CreateRequest,
 ) -> Result<(), Status> {
-    let CreateRequest { model, base, branch, .. } = request;
-    let has_none = model.is_empty() && base.is_empty() && branch.is_empty();
-    if has_none || client.get_server(Empty {}).await?.into_inner().has_launch_options {
+    let CreateRequest { model, base, branch, persona, .. } = request;
+    let has_launch_options = !(model.is_empty() && base.is_empty() && branch.is_empty());
+    if !has_launch_options && persona.is_empty() {
         return Ok(());
     }
-    Err(Status::unimplemented("the server takes no model, base or branch"))
+    let server = client.get_server(Empty {}).await?.into_inner();
+    if !server.has_launch_options || (!persona.is_empty() && !server.has_team_files) {
+        return Err(Status::unimplemented("the server does not know all of these options"));
+    }
+    Ok(())
 }

@@ -10,13 +10,15 @@ mod launch;
 mod local;
 mod login;
 mod matches;
+pub mod operations;
 mod queue;
 mod review;
 mod session;
 mod ssh;
 mod streams;
+mod team_files;
 
-pub use connect::{Client, Connection, Target};
+pub use connect::{Client, Connection, Target, as_agent, client_at};
 pub use convert::apply_frame;
 pub use errors::{
     detail_of, explain_failure, is_link_failure, was_declined_by_leaving_server, with_detail,

@@ -20,6 +20,8 @@ pub async fn run(link: &mut Link, ask: Ask) -> Result<ExitCode> {
         dir: ask.dir.unwrap_or_default(),
         args: ask.args,
         model: ask.model.unwrap_or_default(),
+        persona: ask.role.persona.unwrap_or_default(),
+        no_context: ask.role.no_context,
         caller: link.caller(),
         ..ask.place.into()
     };

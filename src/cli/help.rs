@@ -6,7 +6,7 @@ use clap::{Arg, Command, CommandFactory};
 
 use super::args::Cli;
 
-const GROUPS: [(&str, &[&str]); 8] = [
+const GROUPS: [(&str, &[&str]); 9] = [
     ("Start and open", &["new", "attach"]),
     ("Look", &["ls", "read", "explain"]),
     ("Prompt and answer", &["send", "queue", "answer", "keys", "allow"]),
@@ -16,6 +16,7 @@ const GROUPS: [(&str, &[&str]); 8] = [
         "Conversations and handoffs",
         &["history", "resume", "export", "import", "forget", "handoff", "pickup"],
     ),
+    ("Team memory", &["team", "rules", "persona", "knowledge", "wiki", "context"]),
     ("Automate", &["wait", "ask", "events", "mcp"]),
     ("Set up", &["server", "doctor", "completions", "help"]),
 ];

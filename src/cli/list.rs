@@ -40,7 +40,10 @@ fn row(session: &Session, home: &str) -> [String; HEADER.len()] {
     let (age, _) = api::age(session.state_since, clock::now());
     [
         session.name.clone(),
-        session.shown_agent().into(),
+        match session.persona.as_str() {
+            "" => session.shown_agent().into(),
+            persona => format!("{}:{persona}", session.shown_agent()),
+        },
         if state.has_ended() { session.state_label() } else { state.name().into() },
         age,
         session.sandbox().unwrap_or("host").into(),

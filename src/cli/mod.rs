@@ -18,6 +18,7 @@ mod review;
 mod send;
 mod server;
 mod sessions;
+mod team;
 mod usage;
 mod wait;
 
@@ -55,6 +56,10 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::History(command) => {
             block_on(async { conversations::run(target.connect().await?, command).await })?;
         }
+        Command::Team(command) => {
+            return block_on(async { team::run(target.connect().await?, command).await });
+        }
+        Command::TeamTools { socket } => block_on(mcp::serve_team_tools(socket))?,
         Command::Mcp => block_on(mcp::serve(target))?,
         Command::Doctor => return block_on(doctor::run(&target)),
         Command::Completions { shell } => print_completions(shell)?,

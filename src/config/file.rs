@@ -111,6 +111,13 @@ pub fn read_file<T: DeserializeOwned>(path: &Path, problems: &mut Problems) -> O
     reading.valid?.text.parse().ok()
 }
 
+/// What is valid in a text, and each mistake with its line, which counts from 1.
+pub fn read_lines<T: DeserializeOwned>(text: &str) -> (Option<T>, Vec<(Option<usize>, String)>) {
+    let Reading { valid, mistakes, .. } = Reading::<T>::of_text(text);
+    let numbered = |mistake: Mistake| (mistake.line.map(|index| index + 1), mistake.cause);
+    (valid.map(|valid| valid.value), mistakes.into_iter().map(numbered).collect())
+}
+
 /// `None` if there is no such file.
 fn read_text(path: &Path) -> Result<Option<String>, Mistake> {
     // Without the flag, opening a FIFO would wait for a writer.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer};
 
 pub use crate::base::secrets::{Secrets, SecretsMode};
 use file::Reading;
-pub use file::{Problems, read_file};
+pub use file::{Problems, read_file, read_lines};
 pub use library::{Library, merge};
 pub use paths::Paths;
 pub use protection::{InDoubt, Protection};
@@ -35,6 +35,7 @@ pub struct Config {
     pub worktree: Worktree,
     pub capture: Capture,
     pub secrets: Secrets,
+    pub knowledge: Knowledge,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -92,6 +93,13 @@ pub struct Capture {
     pub max_days: Option<u32>,
 }
 
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Knowledge {
+    /// Whether a session's conversation is distilled when the session ends.
+    pub distil: bool,
+}
+
 /// A command to put before every launch in a folder.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -117,6 +125,7 @@ impl Default for Config {
             worktree: Worktree::default(),
             capture: Capture::default(),
             secrets: Secrets::default(),
+            knowledge: Knowledge::default(),
         }
     }
 }

@@ -61,6 +61,11 @@ impl Paths {
         self.state.join("sessions")
     }
 
+    /// Holds the empty folders in which agents are asked a question with no tools.
+    pub fn questions(&self) -> PathBuf {
+        self.state.join("questions")
+    }
+
     /// Holds the captured conversations. Earlier releases gave the folder its name.
     pub fn conversations(&self) -> PathBuf {
         self.state.join("history")

@@ -16,7 +16,7 @@ pub enum Protection {
     Launch,
     /// Storing conversations: `capture.*` and `history.disk`.
     Capture,
-    /// Exports and handoffs: `secrets.*`.
+    /// Exports, handoffs and team files: `secrets.*`.
     Secrets,
 }
 
@@ -30,7 +30,8 @@ pub struct InDoubt {
 }
 
 /// The top-level keys under which nothing protects.
-const HARMLESS_SECTIONS: [&str; 6] = ["theme", "keymap", "ui", "artifacts", "notify", "worktree"];
+const HARMLESS_SECTIONS: [&str; 7] =
+    ["theme", "keymap", "ui", "artifacts", "notify", "worktree", "knowledge"];
 const ALL: [Protection; 3] = [Protection::Launch, Protection::Capture, Protection::Secrets];
 
 /// The key of a `[table]` or an `[[array]]`, whose closing bracket may be missing.

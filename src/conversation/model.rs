@@ -57,6 +57,9 @@ pub struct Meta {
     pub sandbox: Option<(SandboxKind, Network)>,
     /// That session's agent, which may be a preset of `tool`.
     pub agent: Option<AgentName>,
+    /// Its persona, and the version of the team's rules at its last launch. Empty for none.
+    pub persona: String,
+    pub rules: String,
 }
 
 impl Meta {

@@ -34,6 +34,8 @@ const TOOL_NAMES: [(&str, &str); 5] = [
 ];
 /// In the manifest's `metadata`, which is where SessionFS allows additions.
 const USAGE_KEY: &str = "usage_by_model";
+const PERSONA_KEY: &str = "persona";
+const RULES_KEY: &str = "rules_version";
 /// JSON allows these in a string, but SessionFS splits lines at them.
 const UNICODE_LINE_ENDS: [char; 3] = ['\u{2028}', '\u{2029}', '\u{85}'];
 /// Of an id, after its `ses_`.
@@ -74,6 +76,11 @@ pub fn describe(meta: &Meta) -> Files {
     }
     if !meta.usage.is_empty() {
         manifest["metadata"] = json!({ USAGE_KEY: meta.usage });
+    }
+    for (key, value) in [(PERSONA_KEY, &meta.persona), (RULES_KEY, &meta.rules)] {
+        if !value.is_empty() {
+            manifest["metadata"][key] = json!(value);
+        }
     }
     let mut git = BTreeMap::from([("branch", &meta.branch), ("commit_sha", &meta.commit)]);
     git.retain(|_, value| !value.is_empty());
@@ -136,6 +143,8 @@ fn read_meta(manifest: &Value, workspace: &Value) -> Meta {
         branch: text(&workspace["git"]["branch"]),
         commit: text(&workspace["git"]["commit_sha"]),
         model: text(&manifest["model"]["model_id"]),
+        persona: printable(&text(&manifest["metadata"][PERSONA_KEY]), MAX_TITLE_CHARS),
+        rules: printable(&text(&manifest["metadata"][RULES_KEY]), MAX_TITLE_CHARS),
         created: parse_timestamp(&text(&manifest["created_at"])).unwrap_or(0),
         ..Meta::default()
     }

@@ -13,6 +13,10 @@ pub enum Error {
     NoSuchConversation(String),
     #[error("no queued prompt has the id `{0}`; it may have been delivered")]
     NoSuchPrompt(String),
+    #[error("no entry has the id `{0}`; `agents knowledge ls` lists them")]
+    NoSuchEntry(String),
+    #[error("no entry or page is named `{0}`")]
+    NoSuchPage(String),
     #[error("cannot read {path}: {cause}")]
     NoSuchFile { path: String, cause: std::io::Error },
     #[error("session `{0}` was removed")]

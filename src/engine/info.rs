@@ -82,6 +82,7 @@ pub struct SessionInfo {
     /// `None` for a plain program.
     pub agent: Option<AgentName>,
     pub model: Option<String>,
+    pub persona: Option<String>,
     pub detected_agent: Option<AgentName>,
     pub parent: Option<SessionId>,
     pub headless: bool,

@@ -6,7 +6,7 @@
 //! - `access` and `registry` decide which sessions a call reaches.
 //! - `prompts`, `turns` and `capture` work on a session through its handle.
 //! - `session` is one task for each, with a `driver` for its program.
-//! - `launch` and `projects` prepare programs and run git.
+//! - `launch`, `teams` and `projects` prepare programs, read team files and run git.
 //! - `store`, `events`, `keeper_link`, `problems` and the other small modules know of no session.
 //!
 //! `docs/architecture.md` has the rules for threads and locks.
@@ -37,6 +37,7 @@ mod signals;
 mod ssh_agents;
 mod startup;
 mod store;
+mod teams;
 mod turns;
 mod worker;
 
@@ -73,6 +74,8 @@ pub use startup::check_stored_version;
 use store::intents::Intents;
 pub use store::review::{Comment, Review};
 use store::{PreferenceStore, Writer};
+use teams::Teams;
+pub use teams::{Standing as TeamStanding, TeamSocket};
 use turns::Turns;
 pub use turns::{Activity, ActivityKind};
 pub use worker::on_worker;
@@ -92,6 +95,7 @@ pub struct Engine {
     files: FileWatcher,
     ssh_agents: SshAgents,
     projects: Projects,
+    teams: Teams,
     launcher: Launcher,
     capture: Capture,
     turns: Turns,
@@ -104,6 +108,11 @@ impl Engine {
     /// Tells the user of a fault of the server around the engine.
     pub fn report_problem(&self, message: String) {
         self.problems.report(message);
+    }
+
+    /// Each session's own socket, as it is opened. Only the first call gets them.
+    pub fn team_sockets(&self) -> Option<tokio::sync::mpsc::UnboundedReceiver<TeamSocket>> {
+        self.teams.sockets.take_opened()
     }
 
     fn session_dir(&self, id: &SessionId) -> PathBuf {

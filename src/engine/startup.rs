@@ -19,7 +19,7 @@ use super::store::record::Record;
 use super::store::{self, Preferences, Unusable};
 use super::{
     Capture, Engine, FileWatcher, Intents, Launcher, PreferenceStore, Problems, Projects, Registry,
-    Settings, Shutdown, Signals, SshAgents, Turns, Writer, ssh_agents,
+    Settings, Shutdown, Signals, SshAgents, Teams, Turns, Writer, ssh_agents,
 };
 use crate::base::ids::SessionId;
 use crate::config::Paths;
@@ -58,7 +58,9 @@ impl Engine {
         tokio::spawn(notifier.follow(engine.events.listen()));
         engine.events.record(Event::new(EventKind::ServerStarted, None));
         engine.end_lost_programs(&records);
+        engine.reopen_team_sockets(&records);
         engine.recover_sessions(records);
+        engine.launcher.clean_up_questions();
         engine.settle_intents();
         tokio::spawn(engine.keeper.clone().keep_alive());
         tokio::spawn(engine.capture.clone().follow_outside());
@@ -87,6 +89,7 @@ impl Engine {
         let exposure = Exposure::load(&paths.state, preferences.clone(), &mounts, &problems);
         let projects =
             Projects::new(&paths.state, exposure, settings.clone(), shutdown.cut_off().clone());
+        let teams = Teams::load(&paths, projects.clone(), settings.clone(), &problems);
         let intents = Intents::new(&paths.state);
         let launcher = Launcher {
             intents: intents.clone(),
@@ -94,6 +97,7 @@ impl Engine {
             settings: settings.clone(),
             preferences: preferences.clone(),
             projects: projects.clone(),
+            teams: teams.clone(),
             keeper: keeper.clone(),
             ssh_agents: ssh_agents.clone(),
         };
@@ -139,6 +143,7 @@ impl Engine {
             files,
             ssh_agents,
             projects,
+            teams,
             launcher,
             capture,
             turns,
@@ -158,6 +163,16 @@ impl Engine {
         let lost = records.iter().filter(is_lost).map(program).collect();
         if let Err(error) = processes::end_orphans(lost, &self.settings.catalog()) {
             self.problems.report_loss(format!("a stopped session may still run: {error}"));
+        }
+    }
+
+    fn reopen_team_sockets(&self, records: &[Record]) {
+        let sockets = &self.teams.sockets;
+        for Record { spec, status } in records.iter().filter(|it| sockets.was_open(&it.spec.id)) {
+            if let Err(error) = sockets.open(&spec.id, &self.launcher.team_root(spec)) {
+                self.problems
+                    .report(format!("`{}` lacks the team's tools: {error:#}", status.name));
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 mod arguments;
 mod environment;
 mod patience;
+mod team;
 mod tools;
 mod waits;
 
@@ -11,6 +12,7 @@ use rmcp::ServiceExt;
 
 use crate::api::{self, Target};
 use crate::platform;
+pub use team::serve as serve_team_tools;
 use tools::Tools;
 
 pub async fn serve(target: Target) -> Result<()> {

@@ -5,15 +5,19 @@ use std::collections::HashMap;
 use parking_lot::Mutex;
 use rmcp::handler::server::tool::ToolCallContext;
 use rmcp::handler::server::wrapper::Parameters;
-use rmcp::model::{CallToolRequestParams, CallToolResponse, ContentBlock, IntoContents};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, ContentBlock, IntoContents, ListToolsResult,
+    PaginatedRequestParams,
+};
 use rmcp::{ErrorData, ServerHandler, tool, tool_handler, tool_router};
 use serde_json::{Value, json};
-use tonic::metadata::MetadataValue;
 use tonic::{Request, Status};
 
 use super::arguments::{Handoff, Named, Prompt, Search, Start, Wait};
 use super::patience::{self, Context, Patience};
+use super::team;
 use super::waits::AskedTurn;
+use crate::api::operations::{Arguments, Operation};
 use crate::api::{self, Connection, Target};
 use crate::terminal::text;
 
@@ -57,10 +61,23 @@ impl Tools {
 
     /// Every call must go through this: without the header it would have the user's rights.
     pub(super) fn as_agent<T>(&self, message: T) -> Request<T> {
-        let mut request = Request::new(message);
-        let identity = MetadataValue::from_bytes(self.identity.as_bytes());
-        request.metadata_mut().insert_bin(api::AGENT_HEADER, identity);
-        request
+        api::as_agent(message, &self.identity)
+    }
+
+    /// A project with no team files gets no tools for them.
+    async fn has_team_files(&self) -> Result<bool, Failure> {
+        let mut client = self.connect().await?.client;
+        let team = client.get_team(self.as_agent(api::TeamRef::default())).await?;
+        Ok(team.get_ref().standing() == api::team::Standing::On)
+    }
+
+    async fn carry_out(
+        &self,
+        operation: &Operation,
+        arguments: &Arguments,
+    ) -> Result<Value, Status> {
+        let connection = self.connect().await.map_err(|Failure(cause)| Status::internal(cause));
+        operation.carry_out(&mut connection?.client, Some(&self.identity), arguments).await
     }
 }
 
@@ -192,12 +209,29 @@ impl Tools {
                     The user watches them in the cockpit."
 )]
 impl ServerHandler for Tools {
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: Context,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let mut tools = Tools::tool_router().list_all();
+        // A server of an earlier release does not know the question.
+        if self.has_team_files().await.unwrap_or(false) {
+            tools.extend(team::tools());
+        }
+        Ok(ListToolsResult::with_all_items(tools))
+    }
+
     /// A cancelled call is dropped, so a prompt that still waits is never sent.
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
         context: Context,
     ) -> Result<CallToolResponse, ErrorData> {
+        if let Some(operation) = Operation::named(&request.name) {
+            let arguments = request.arguments.unwrap_or_default();
+            return Ok(team::response(self.carry_out(operation, &arguments).await));
+        }
         let router = Tools::tool_router();
         let call = router.call(ToolCallContext::new(self, request, context.clone()));
         tokio::select! {

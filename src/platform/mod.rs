@@ -7,6 +7,7 @@ mod process;
 mod pty;
 mod service;
 mod shell;
+mod socket;
 mod tree;
 
 pub use bounded::{Bounds, Finished, RunError, run_bounded};
@@ -26,4 +27,5 @@ pub use service::{
     umask, yield_to_others,
 };
 pub use shell::{is_interactive_shell, marked_shell, shell_folder};
+pub use socket::{connect_to, listen_at};
 pub use tree::{Tree, end_trees, parent_names, wait_for_tree};

@@ -31,6 +31,8 @@ const RUN_LATER: &str = "\
     .serena .github .gitlab-ci.yml .vscode .idea .devcontainer .husky .githooks .gitattributes \
     .gitmodules .lfsconfig .pre-commit-config.yaml lefthook.yml .envrc mise.toml .mise.toml \
     .npmrc .cargo build.rs package.json";
+/// What agents take as instructions: the team files, and the files that rules are compiled into.
+const INSTRUCTIONS: &str = ".agents AGENTS.md AGENTS.override.md CLAUDE.md CLAUDE.local.md GEMINI.md codex.md .cursorrules";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Change {
@@ -60,7 +62,8 @@ impl Change {
 
     /// `agents_run` has the names of what agents run.
     pub fn runs_later(&self, agents_run: &[String]) -> bool {
-        let names = || RUN_LATER.split_whitespace().chain(agents_run.iter().map(String::as_str));
+        let ours = || [RUN_LATER, INSTRUCTIONS].into_iter().flat_map(str::split_whitespace);
+        let names = || ours().chain(agents_run.iter().map(String::as_str));
         let mut parts = self.paths().flat_map(|path| path.split('/'));
         parts.any(|part| names().any(|name| name.eq_ignore_ascii_case(part)))
     }

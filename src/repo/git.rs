@@ -351,6 +351,16 @@ impl Git {
         self.status(&[])
     }
 
+    /// The same, in some files and folders.
+    pub fn uncommitted_among(&self, paths: &[&str]) -> Result<Vec<String>> {
+        self.status(&[&["--"], paths].concat())
+    }
+
+    /// Whether `git add` would skip a new file of this name.
+    pub fn ignores(&self, path: &str) -> bool {
+        self.holds(&["check-ignore", "--quiet", "--", path]).unwrap_or(false)
+    }
+
     pub(super) fn status(&self, options: &[&str]) -> Result<Vec<String>> {
         const STATUS_COLUMNS: usize = 3;
         let args = ["status", "--porcelain", "--untracked-files=all", "--no-renames", "-z"];
@@ -365,7 +375,7 @@ impl Git {
         }
         let list = [&["ls-tree", "-r", "--name-only", "-z", "HEAD", "--"], paths].concat();
         let in_last_commit: HashSet<String> = self.paths(&list)?.into_iter().collect();
-        let changed = self.status(&[&["--"], paths].concat())?.into_iter().collect();
+        let changed = self.uncommitted_among(paths)?.into_iter().collect();
         Ok(&in_last_commit - &changed)
     }
 }

@@ -1,5 +1,5 @@
 //! The channel: the part of a session's folder that its program may see. A sandbox sees it
-//! read-only, so it can use the pipe and the socket there but replace nothing.
+//! read-only, so it can use the pipe and the sockets there but replace nothing.
 
 use std::path::{Path, PathBuf};
 
@@ -7,6 +7,10 @@ use std::path::{Path, PathBuf};
 pub const CHANNEL: &str = "/run/agents/channel";
 /// The event by which a warden tells of a host that it has refused.
 pub const REFUSED_EVENT: &str = "sandbox.refused";
+/// The socket for the team operations.
+pub const TEAM_SOCKET: &str = "team.sock";
+/// The script that runs this program in the sandbox.
+pub const OWN_PROGRAM: &str = "agents";
 
 /// The warden's socket.
 pub(super) const SOCKET: &str = "warden.sock";

@@ -40,7 +40,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::Environment;
 use crate::config::{self, Network, SandboxKind};
 pub use allow::{allowed_file, is_target};
-pub use channel::{CHANNEL, REFUSED_EVENT, channel, hook_pipe};
+pub use channel::{CHANNEL, OWN_PROGRAM, REFUSED_EVENT, TEAM_SOCKET, channel, hook_pipe};
 pub use exposed::Exposed;
 pub use home::{open_users_file, private_home};
 pub use mounts::{Mount, git_lfs_mount, project_mounts, project_mounts_unchanged};

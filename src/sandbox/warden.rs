@@ -16,7 +16,7 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
 use super::allow::Target;
-use super::channel::{INIT, SOCKET};
+use super::channel::{INIT, OWN_PROGRAM, SOCKET};
 use super::command::exit_code;
 use super::logins::Logins;
 use super::proxy::Upstream;
@@ -126,8 +126,10 @@ fn write_init(run: &Run, build: &Path) -> io::Result<[String; 2]> {
     } else {
         String::new()
     };
-    let mut script = private_file(&run.channel().join(INIT), true)?;
-    writeln!(script, "exec {loader}{inside}/agents sandbox inside")?;
+    for (name, args) in [(INIT, "sandbox inside"), (OWN_PROGRAM, r#""$@""#)] {
+        let mut script = private_file(&run.channel().join(name), true)?;
+        writeln!(script, "exec {loader}{inside}/agents {args}")?;
+    }
     Ok(["/bin/sh".into(), format!("{CHANNEL}/{INIT}")])
 }
 

@@ -38,6 +38,8 @@ fn code(error: &Error) -> Code {
         | Error::NoSuchConversation(_)
         | Error::NoSuchFile { .. }
         | Error::NoSuchPrompt(_)
+        | Error::NoSuchEntry(_)
+        | Error::NoSuchPage(_)
         | Error::Removed(_) => Code::NotFound,
         Error::NameTaken(_) => Code::AlreadyExists,
         Error::Invalid(_) => Code::InvalidArgument,

@@ -31,7 +31,7 @@ pub struct Incoming {
     lost: Signal,
 }
 
-type Connections = mpsc::UnboundedSender<std::io::Result<UnixStream>>;
+pub type Connections = mpsc::UnboundedSender<std::io::Result<UnixStream>>;
 
 pub fn start(paths: &Paths, keeper: &KeeperLink) -> Result<Incoming> {
     let lost = signal(SignalKind::from_raw(libc::SIGURG))?;
@@ -60,14 +60,26 @@ fn bind(paths: &Paths, keeper: &KeeperLink) -> Result<UnixListener> {
 pub async fn serve(service: Service, incoming: Incoming) -> Result<()> {
     let (connections, accepted) = mpsc::unbounded_channel();
     tokio::spawn(accept(service.clone(), incoming, connections));
+    serve_connections(service, accepted, MAX_MESSAGE).await
+}
+
+/// Serves until no more connections can come, and then until the calls under way have finished.
+pub async fn serve_connections(
+    service: Service,
+    accepted: mpsc::UnboundedReceiver<std::io::Result<UnixStream>>,
+    max_message: usize,
+) -> Result<()> {
     let reflection = || {
         let builder = tonic_reflection::server::Builder::configure();
         builder.register_encoded_file_descriptor_set(DESCRIPTORS)
     };
-    let router = tonic::transport::Server::builder()
-        .add_service(AgentsServer::new(service).max_decoding_message_size(MAX_MESSAGE))
-        .add_service(reflection().build_v1()?)
-        .add_service(reflection().build_v1alpha()?);
+    let is_main = service.identity.is_none();
+    let mut router = tonic::transport::Server::builder()
+        .add_service(AgentsServer::new(service).max_decoding_message_size(max_message));
+    if is_main {
+        router =
+            router.add_service(reflection().build_v1()?).add_service(reflection().build_v1alpha()?);
+    }
     let accepted = UnboundedReceiverStream::new(accepted);
     Ok(router.serve_with_incoming_shutdown(accepted, std::future::pending()).await?)
 }

@@ -10,6 +10,8 @@ mod replies;
 mod requests;
 mod review;
 mod service;
+mod team;
+mod team_socket;
 mod upgrade;
 
 use std::fs::{self, File};
@@ -67,7 +69,8 @@ pub fn run(paths: Paths) -> Result<()> {
 
     let engine = Engine::start(paths.clone(), keeper.clone(), replies::session_json)?;
     upgrade::follow_up(&engine, &keeper, upgrade_failed);
-    let service = Service { engine, keeper, paths: Arc::new(paths), upgrade_failed };
+    let service =
+        Service { engine, keeper, paths: Arc::new(paths), upgrade_failed, identity: None };
     runtime.block_on(serve(service, incoming, terminate))?;
     // Workers are not waited for: everything that matters has been stored.
     std::process::exit(0)
@@ -75,6 +78,7 @@ pub fn run(paths: Paths) -> Result<()> {
 
 async fn serve(service: Service, incoming: listen::Incoming, mut terminate: Signal) -> Result<()> {
     let Service { engine, keeper, paths, .. } = service.clone();
+    tokio::spawn(team_socket::serve_all(service.clone()));
     let mut serving = tokio::spawn(listen::serve(service, incoming));
     tokio::select! {
         biased;

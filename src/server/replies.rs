@@ -55,6 +55,7 @@ pub fn session(info: &SessionInfo) -> api::Session {
         number: info.number,
         agent: info.agent_label().into(),
         model: or_empty(info.model.as_ref()),
+        persona: or_empty(info.persona.as_ref()),
         dir: path(present_on_host.unwrap_or(&info.dir)),
         present_dir: info.present_dir.as_deref().map(path).unwrap_or_default(),
         project: path(&info.project.root),
@@ -277,6 +278,8 @@ pub fn conversation(meta: Meta) -> api::Conversation {
         messages: meta.messages,
         native_id: printable(&meta.native, MAX_LABEL),
         snippet: None,
+        persona: printable(&meta.persona, MAX_LABEL),
+        rules_version: printable(&meta.rules, MAX_LABEL),
     }
 }
 

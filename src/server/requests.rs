@@ -74,6 +74,8 @@ pub fn create(request: api::CreateRequest) -> Result<engine::CreateRequest, Stat
         dir: given(request.dir),
         args: request.args,
         model: given(request.model),
+        persona: given(request.persona),
+        no_context: request.no_context,
         prompt: request.prompt,
         size: request.size.map(Into::into),
         client: client(request.caller),

@@ -8,11 +8,13 @@ use tokio_stream::StreamExt;
 use tokio_stream::wrappers::{ReceiverStream, UnboundedReceiverStream};
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{attach, conversations, queue, replies, requests, review, upgrade};
+use super::{attach, conversations, queue, replies, requests, review, team, upgrade};
 use crate::api::{self, Empty};
 use crate::config::Paths;
 use crate::engine::{self, Caller, Engine, ExportPart, KeeperLink, RemoveRequest, Step, on_worker};
 use crate::repo::MergeKind;
+use crate::team::knowledge::Verdict;
+use crate::team::persona::NewPersona;
 
 #[derive(Clone)]
 pub struct Service {
@@ -21,6 +23,8 @@ pub struct Service {
     pub paths: Arc<Paths>,
     /// This server runs because the program that was to replace it has failed.
     pub upgrade_failed: bool,
+    /// Who is calling, on a socket that belongs to one session.
+    pub identity: Option<engine::Identity>,
 }
 
 type Reply<T> = Result<Response<T>, Status>;
@@ -38,9 +42,12 @@ fn stream<T: 'static, M: 'static>(
 }
 
 impl Service {
-    /// Whoever can connect is the user, unless the request's header narrows that.
+    /// Whoever can connect to the main socket is the user, unless the request's header narrows that.
     async fn admit<T>(&self, request: Request<T>) -> Result<(Caller, T), Status> {
-        let identity = requests::identity(request.metadata())?;
+        let identity = match &self.identity {
+            Some(identity) => identity.clone(),
+            None => requests::identity(request.metadata())?,
+        };
         Ok((self.engine.caller(identity).await?, request.into_inner()))
     }
 
@@ -56,6 +63,7 @@ impl Service {
             upgrade_failed: self.upgrade_failed,
             has_event_log: true,
             has_launch_options: true,
+            has_team_files: true,
         })
     }
 }
@@ -72,6 +80,7 @@ impl api::agents_server::Agents for Service {
     type WatchConversationStream = Stream<api::ConversationPage>;
     type WatchQueueStream = Stream<api::Queue>;
     type WatchSessionsStream = Stream<api::SessionEvent>;
+    type WatchTeamStream = Stream<api::Team>;
 
     async fn get_server(&self, request: Request<Empty>) -> Reply<api::ServerInfo> {
         let (caller, _) = self.admit(request).await?;
@@ -439,5 +448,133 @@ impl api::agents_server::Agents for Service {
         reply(api::Outcome {
             message: caller.commit_handoff(requests::handoff_ref(request)).await?,
         })
+    }
+
+    async fn get_team(&self, request: Request<api::TeamRef>) -> Reply<api::Team> {
+        let (caller, request) = self.admit(request).await?;
+        reply(team::status(caller.get_team(team::wanted(Some(request))).await?))
+    }
+
+    async fn watch_team(&self, request: Request<api::TeamRef>) -> Reply<Self::WatchTeamStream> {
+        let (caller, request) = self.admit(request).await?;
+        let statuses = caller.watch_team(team::wanted(Some(request))).await?;
+        stream(ReceiverStream::new(statuses), team::status)
+    }
+
+    async fn init_team(&self, request: Request<api::InitTeamRequest>) -> Reply<api::TeamOutcome> {
+        let (caller, request) = self.admit(request).await?;
+        reply(team::outcome(caller.init_team(team::wanted(request.team), request.adopt).await?))
+    }
+
+    async fn trust_team(&self, request: Request<api::TeamRef>) -> Reply<api::TeamOutcome> {
+        let (caller, request) = self.admit(request).await?;
+        reply(team::outcome(caller.trust_team(team::wanted(Some(request))).await?))
+    }
+
+    async fn commit_team(
+        &self,
+        request: Request<api::CommitTeamRequest>,
+    ) -> Reply<api::TeamOutcome> {
+        let (caller, request) = self.admit(request).await?;
+        let message = requests::given(request.message);
+        reply(team::outcome(caller.commit_team(team::wanted(request.team), message).await?))
+    }
+
+    async fn compile_rules(&self, request: Request<api::RulesRequest>) -> Reply<api::RulesReport> {
+        let (caller, request) = self.admit(request).await?;
+        let mode = team::rules_mode(&request);
+        reply(team::rules(caller.compile_rules(team::wanted(request.team), mode).await?))
+    }
+
+    async fn get_context(&self, request: Request<api::ContextRequest>) -> Reply<api::TeamOutcome> {
+        let (caller, request) = self.admit(request).await?;
+        let context = engine::ContextRequest {
+            agent: requests::given(request.agent),
+            persona: requests::given(request.persona),
+            has_context: !request.no_context,
+        };
+        reply(team::outcome(caller.get_context(team::wanted(request.team), context).await?))
+    }
+
+    async fn list_personas(&self, request: Request<api::PersonaRef>) -> Reply<api::PersonaList> {
+        let (caller, request) = self.admit(request).await?;
+        let name = requests::given(request.name);
+        let list = caller.list_personas(team::wanted(request.team), name).await?;
+        reply(api::PersonaList {
+            personas: list.personas.iter().map(|persona| team::persona(persona)).collect(),
+            standing: team::standing(list.standing),
+            problems: list.problems,
+        })
+    }
+
+    async fn create_persona(&self, request: Request<api::NewPersona>) -> Reply<api::TeamOutcome> {
+        let (caller, request) = self.admit(request).await?;
+        let new = NewPersona {
+            name: request.name,
+            template: requests::given(request.template),
+            text: requests::given(request.text),
+        };
+        reply(team::outcome(caller.create_persona(team::wanted(request.team), new).await?))
+    }
+
+    async fn remove_persona(&self, request: Request<api::PersonaRef>) -> Reply<api::TeamOutcome> {
+        let (caller, request) = self.admit(request).await?;
+        reply(team::outcome(caller.remove_persona(team::wanted(request.team), request.name).await?))
+    }
+
+    async fn add_knowledge(&self, request: Request<api::NewEntry>) -> Reply<api::AddedEntry> {
+        let (caller, request) = self.admit(request).await?;
+        let (wanted, draft) = team::draft(request)?;
+        let added = caller.add_knowledge(wanted, draft).await?;
+        let entry = Some(team::entry(added.entry));
+        reply(api::AddedEntry { entry, new: added.is_new, warnings: added.warnings })
+    }
+
+    async fn search_knowledge(
+        &self,
+        request: Request<api::KnowledgeQuery>,
+    ) -> Reply<api::KnowledgeList> {
+        let (caller, request) = self.admit(request).await?;
+        let (wanted, search) = team::search(request)?;
+        reply(team::found(caller.search_knowledge(wanted, search).await?))
+    }
+
+    async fn read_knowledge(&self, request: Request<api::KnowledgeRef>) -> Reply<api::WikiPage> {
+        let (caller, request) = self.admit(request).await?;
+        let name = requests::given(request.name);
+        reply(team::document(caller.read_knowledge(team::wanted(request.team), name).await?))
+    }
+
+    async fn review_knowledge(
+        &self,
+        request: Request<api::KnowledgeReview>,
+    ) -> Reply<api::KnowledgeEntry> {
+        let (caller, request) = self.admit(request).await?;
+        let verdict = if request.accept { Verdict::Accepted } else { Verdict::Retired };
+        let hash = requests::given(request.hash);
+        let wanted = team::wanted(request.team);
+        reply(team::entry(caller.review_knowledge(wanted, request.id, verdict, hash).await?))
+    }
+
+    async fn distil_knowledge(
+        &self,
+        request: Request<api::DistilRequest>,
+    ) -> Reply<api::Distilled> {
+        let (caller, request) = self.admit(request).await?;
+        let request = engine::DistilRequest {
+            conversation: request.conversation,
+            agent: requests::given(request.agent),
+            client: requests::client(request.caller),
+        };
+        let distilled = caller.distil_knowledge(request).await?;
+        let proposals = distilled.proposals.into_iter().map(team::entry).collect();
+        reply(api::Distilled { proposals, warnings: distilled.warnings })
+    }
+
+    async fn export_wiki(&self, request: Request<api::TeamRef>) -> Reply<api::Files> {
+        let (caller, request) = self.admit(request).await?;
+        let (pages, warnings) = caller.export_wiki(team::wanted(Some(request))).await?;
+        let files = pages.into_iter().map(|(name, text)| (name, text.into_bytes())).collect();
+        reply(api::Files { files, warnings, ..Default::default() })
     }
 }

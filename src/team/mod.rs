@@ -1,3 +1,22 @@
 //! Our files under `.agents/` in a repository: their formats and rules.
+//!
+//! Nothing here decides whose word counts. The engine chooses the [`Source`] that is read, and the
+//! acceptances that it believes. All that touches a file blocks.
 
+pub mod commit;
+pub mod context;
+pub mod distil;
+pub mod files;
+mod front_matter;
 pub mod handoff;
+pub mod knowledge;
+pub mod persona;
+pub mod rules;
+mod settings;
+pub mod setup;
+mod snapshot;
+mod source;
+pub mod wiki;
+
+pub use snapshot::{Cache, Snapshot};
+pub use source::Source;

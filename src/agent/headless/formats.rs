@@ -37,6 +37,25 @@ impl Format {
         matches!(self, Format::Text | Format::Openclaw)
     }
 
+    /// What the agent reads: the prompt, after `earlier` prompts and their replies.
+    pub fn input(self, earlier: &[(String, String)], prompt: &str) -> String {
+        let mut messages = Vec::new();
+        for (prompt, reply) in earlier {
+            messages.push(("User", prompt.as_str()));
+            messages.push(("Assistant", reply));
+        }
+        messages.push(("User", prompt));
+        let as_json =
+            |(role, text): (&str, &str)| json!({ "role": role.to_lowercase(), "content": text });
+        if self == Format::Events {
+            Value::from_iter(messages.into_iter().map(as_json)).to_string()
+        } else if earlier.is_empty() {
+            prompt.into()
+        } else {
+            messages.into_iter().map(|(role, text)| format!("{role}: {text}\n\n")).collect()
+        }
+    }
+
     /// Reads a line, or the whole output. What is not understood gives no event.
     pub fn read(self, output: &str) -> Vec<Event> {
         let read_record = match self {

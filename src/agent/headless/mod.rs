@@ -1,6 +1,7 @@
 //! One turn with no terminal: its command line, and each CLI's JSON as one stream of events.
 
 mod formats;
+mod without_tools;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,7 @@ pub struct Spec {
     pub format: Format,
     /// It has no interface of its own to launch.
     pub only: bool,
+    without_tools: Option<without_tools::Spec>,
 }
 
 impl Spec {
@@ -56,6 +58,8 @@ pub struct TurnRequest<'a> {
     /// The id of the conversation to go on with. Empty for the first turn.
     pub conversation: &'a str,
     pub sandboxed: bool,
+    /// It gets the flags that let it do anything unasked.
+    pub has_full_permissions: bool,
 }
 
 pub struct TurnCommand {
@@ -67,10 +71,11 @@ pub struct TurnCommand {
 impl Agent {
     /// Makes the command for a turn, and sets the agent's variables in `env`.
     pub fn turn_command(&self, request: TurnRequest, env: &mut Environment) -> TurnCommand {
-        let TurnRequest { spec, args, model, conversation, sandboxed } = request;
+        let TurnRequest { spec, args, model, conversation, sandboxed, has_full_permissions } =
+            request;
         self.set_variables(env, sandboxed);
         let mut argv = [&self.command[..], &spec.args, &self.own_args(model)].concat();
-        if sandboxed {
+        if has_full_permissions {
             argv.extend_from_slice(&self.sandbox.args);
         }
         argv.extend(self.conversation.without_flags(args));

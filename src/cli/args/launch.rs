@@ -20,6 +20,8 @@ pub struct New {
     /// The model, as the agent names it [default: the agent's own]
     #[arg(long, value_parser = NonEmptyStringValueParser::new())]
     pub model: Option<String>,
+    #[command(flatten)]
+    pub role: Role,
     /// The folder to start in [default: this one]
     #[arg(short = 'C', long, value_hint = ValueHint::DirPath)]
     pub dir: Option<String>,
@@ -50,6 +52,8 @@ pub struct Ask {
     /// The model, as the agent names it [default: the agent's own]
     #[arg(long, value_parser = NonEmptyStringValueParser::new())]
     pub model: Option<String>,
+    #[command(flatten)]
+    pub role: Role,
     /// Its folder [default: this one]
     #[arg(short = 'C', long, value_hint = ValueHint::DirPath)]
     pub dir: Option<String>,
@@ -70,6 +74,17 @@ pub struct Ask {
     /// Added to the agent's command, if the conversation is new
     #[arg(last = true)]
     pub args: Vec<String>,
+}
+
+/// What a session gets of the team files.
+#[derive(Args)]
+pub struct Role {
+    /// One of the project's personas
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub persona: Option<String>,
+    /// Leave out the team's context.md and the index of its knowledge
+    #[arg(long)]
+    pub no_context: bool,
 }
 
 #[derive(Args)]
@@ -118,6 +133,8 @@ impl New {
             size: self.size.map(Into::into),
             caller,
             model: self.model.unwrap_or_default(),
+            persona: self.role.persona.unwrap_or_default(),
+            no_context: self.role.no_context,
             ..self.place.into()
         }
     }

@@ -3,6 +3,7 @@
 mod history;
 mod launch;
 mod sessions;
+mod team;
 mod values;
 
 use std::path::PathBuf;
@@ -14,6 +15,7 @@ use crate::keeper;
 pub use history::{History, Pickup};
 pub use launch::{Ask, New};
 pub use sessions::{Events, Prompt, Read, SessionCommand, Wait};
+pub use team::{Common, Filter, Knowledge, Persona, Team, TeamCommand};
 use values::parse_seconds;
 
 const EXIT_CODES: &str = "Exit codes: 0 success, 1 failure, 2 wrong usage, \
@@ -58,6 +60,10 @@ pub enum Command {
     },
     #[command(flatten)]
     History(History),
+    #[command(flatten)]
+    Team(TeamCommand),
+    #[command(hide = true)]
+    TeamTools { socket: PathBuf },
     /// Look at, stop or upgrade the server
     #[command(subcommand)]
     Server(Server),

@@ -41,13 +41,16 @@ pub struct SessionFacts {
     pub dir: String,
     pub branch: String,
     pub commit: String,
+    pub persona: String,
+    pub rules: String,
 }
 
 impl SessionFacts {
     /// Those that a capture was given.
     pub fn of(meta: &Meta) -> SessionFacts {
-        let Meta { session, agent, sandbox, project, dir, branch, commit, .. } = meta.clone();
-        SessionFacts { session, agent, sandbox, project, dir, branch, commit }
+        let Meta { session, agent, sandbox, project, dir, branch, commit, persona, rules, .. } =
+            meta.clone();
+        SessionFacts { session, agent, sandbox, project, dir, branch, commit, persona, rules }
     }
 
     fn apply_to(self, meta: &mut Meta) {
@@ -58,6 +61,8 @@ impl SessionFacts {
         meta.dir = self.dir;
         meta.branch = self.branch;
         meta.commit = self.commit;
+        meta.persona = self.persona;
+        meta.rules = self.rules;
     }
 }
 

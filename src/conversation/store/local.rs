@@ -31,6 +31,10 @@ struct LocalFacts {
     agent: Option<AgentName>,
     project: String,
     sandbox: Option<(SandboxKind, Network)>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    persona: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    rules: String,
 }
 
 impl LocalFacts {
@@ -40,6 +44,8 @@ impl LocalFacts {
             agent: meta.agent.clone(),
             project: meta.project.clone(),
             sandbox: meta.sandbox,
+            persona: meta.persona.clone(),
+            rules: meta.rules.clone(),
         }
     }
 
@@ -98,6 +104,8 @@ impl Store {
                 meta.agent = facts.agent;
                 meta.project = facts.project;
                 meta.sandbox = facts.sandbox;
+                meta.persona = facts.persona;
+                meta.rules = facts.rules;
             }
             Err(error) => {
                 tracing::warn!("cannot read the {LOCAL_FILE} of {}: {error:#}", meta.id);

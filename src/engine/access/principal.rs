@@ -13,10 +13,15 @@ const OUTSIDE_LEAD: &str = "mcp";
 pub enum Principal {
     User,
     /// An agent on the host. It names itself and could as well run `agents`, so its limits are
-    /// guard rails. A sandbox has no way to the server at all.
+    /// guard rails.
     Agent {
         /// `None` if it runs in none of our sessions.
         session: Option<SessionId>,
+        project: PathBuf,
+    },
+    /// Whoever has a session's own socket. That is a sandbox's only way to the server.
+    Channel {
+        session: SessionId,
         project: PathBuf,
     },
 }
@@ -33,6 +38,7 @@ impl Principal {
         match self {
             Principal::User => Role::User,
             Principal::Agent { .. } => Role::Agent,
+            Principal::Channel { .. } => Role::Channel,
         }
     }
 
@@ -40,7 +46,9 @@ impl Principal {
     pub fn label(&self) -> String {
         match self {
             Principal::User => "user".into(),
-            Principal::Agent { session: Some(id), .. } => format!("agent:{id}"),
+            Principal::Agent { session: Some(id), .. } | Principal::Channel { session: id, .. } => {
+                format!("agent:{id}")
+            }
             Principal::Agent { session: None, .. } => "agent".into(),
         }
     }
@@ -49,13 +57,14 @@ impl Principal {
         match self {
             Principal::User => None,
             Principal::Agent { session, .. } => session.as_ref(),
+            Principal::Channel { session, .. } => Some(session),
         }
     }
 
     pub fn project(&self) -> Option<&Path> {
         match self {
             Principal::User => None,
-            Principal::Agent { project, .. } => Some(project),
+            Principal::Agent { project, .. } | Principal::Channel { project, .. } => Some(project),
         }
     }
 

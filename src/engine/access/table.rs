@@ -54,6 +54,22 @@ pub enum Call {
     ListHandoffs,
     PreviewHandoff,
     CommitHandoff,
+    GetTeam,
+    WatchTeam,
+    InitTeam,
+    TrustTeam,
+    CommitTeam,
+    CompileRules,
+    GetContext,
+    ListPersonas,
+    CreatePersona,
+    RemovePersona,
+    AddKnowledge,
+    SearchKnowledge,
+    ReadKnowledge,
+    ReviewKnowledge,
+    DistilKnowledge,
+    ExportWiki,
 }
 
 /// A kind of principal.
@@ -61,6 +77,7 @@ pub enum Call {
 pub enum Role {
     User,
     Agent,
+    Channel,
 }
 
 /// The sessions and conversations that a call may touch, and that a stream may show.
@@ -75,7 +92,11 @@ pub enum Reach {
 }
 
 use Reach::{Everything, OthersInProject, OwnHelpers, OwnProject};
-use Role::{Agent, User};
+use Role::{Agent, Channel, User};
+
+/// What the team operations are made of.
+const TEAM_OPERATION: &[(Role, Reach)] =
+    &[(User, Everything), (Agent, OwnProject), (Channel, OwnProject)];
 
 /// Whatever is not here is refused.
 const RIGHTS: &[(Call, &[(Role, Reach)])] = &[
@@ -129,6 +150,22 @@ const RIGHTS: &[(Call, &[(Role, Reach)])] = &[
     (Call::ListHandoffs, &[(User, Everything)]),
     (Call::PreviewHandoff, &[(User, Everything)]),
     (Call::CommitHandoff, &[(User, Everything)]),
+    (Call::GetTeam, &[(User, Everything), (Agent, OwnProject)]),
+    (Call::WatchTeam, &[(User, Everything)]),
+    (Call::InitTeam, &[(User, Everything)]),
+    (Call::TrustTeam, &[(User, Everything)]),
+    (Call::CommitTeam, &[(User, Everything)]),
+    (Call::CompileRules, &[(User, Everything)]),
+    (Call::GetContext, &[(User, Everything)]),
+    (Call::ListPersonas, &[(User, Everything)]),
+    (Call::CreatePersona, &[(User, Everything)]),
+    (Call::RemovePersona, &[(User, Everything)]),
+    (Call::AddKnowledge, TEAM_OPERATION),
+    (Call::SearchKnowledge, TEAM_OPERATION),
+    (Call::ReadKnowledge, TEAM_OPERATION),
+    (Call::ReviewKnowledge, &[(User, Everything)]),
+    (Call::DistilKnowledge, &[(User, Everything)]),
+    (Call::ExportWiki, &[(User, Everything)]),
 ];
 
 /// `None` if the call is refused.
@@ -148,7 +185,11 @@ mod tests {
         use Call::*;
         match role {
             User => Some(Everything),
+            Channel => {
+                matches!(call, AddKnowledge | SearchKnowledge | ReadKnowledge).then_some(OwnProject)
+            }
             Agent => match call {
+                GetTeam | AddKnowledge | SearchKnowledge | ReadKnowledge => Some(OwnProject),
                 CreateSession | StopSession => Some(OwnHelpers),
                 SendPrompt => Some(OthersInProject),
                 GetSession | ListSessions | Ask | ReadRows | WaitFor | Explain | WatchChanges
@@ -190,7 +231,19 @@ mod tests {
                 | PreviewHandoff
                 | CommitHandoff
                 | ExportConversation
-                | ImportConversation => None,
+                | ImportConversation
+                | WatchTeam
+                | InitTeam
+                | TrustTeam
+                | CommitTeam
+                | CompileRules
+                | GetContext
+                | ListPersonas
+                | CreatePersona
+                | RemovePersona
+                | ReviewKnowledge
+                | DistilKnowledge
+                | ExportWiki => None,
             },
         }
     }

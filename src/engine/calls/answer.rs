@@ -52,7 +52,7 @@ impl Caller {
     }
 
     /// A command that an agent runs speaks for that agent. One in a shell is still the user's.
-    async fn as_agent_in(&self, session: Option<&str>) -> Result<Caller> {
+    pub(super) async fn as_agent_in(&self, session: Option<&str>) -> Result<Caller> {
         let handle = session.and_then(|id| self.engine.registry.find(id).ok());
         match handle {
             Some(handle) if handle.ask(Command::RunsAgent).await? => {

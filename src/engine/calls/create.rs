@@ -31,6 +31,8 @@ pub struct CreateRequest {
     pub dir: Option<String>,
     pub args: Vec<String>,
     pub model: Option<String>,
+    pub persona: Option<String>,
+    pub no_context: bool,
     pub prompt: String,
     pub size: Option<Size>,
     pub client: ClientProcess,
@@ -197,6 +199,8 @@ fn draft_session(inputs: Inputs, request: &CreateRequest) -> Result<NewSession> 
     record.status.name = request.name.clone().unwrap_or_default();
     record.spec.args.clone_from(&request.args);
     record.spec.model.clone_from(&request.model);
+    record.spec.persona = request.persona.as_ref().map(|name| name.to_lowercase());
+    record.spec.no_context = request.no_context;
     record.spec.parent.clone_from(&request.parent);
     record.spec.agent = match &request.agent {
         Some(name) => Some(name.as_str().to_lowercase().into()),

@@ -87,6 +87,7 @@ fn hand_off(
         root: &project.checkout,
         name: &status.name,
         author: handoff::user_name(git.as_ref(), &env),
+        persona: spec.persona.as_deref().unwrap_or_default(),
         branch: &project.branch,
         began: &checkout.as_ref().map(Checkout::base).transpose()?.unwrap_or_default(),
         pushed: &checkout.as_ref().map(Checkout::pushed).transpose()?.unwrap_or_default(),

@@ -6,8 +6,9 @@ use std::time::Duration;
 use super::{Call, Caller, Started};
 use crate::agent::ConversationRef;
 use crate::config::Protection;
-use crate::engine::launch::ClientProcess;
+use crate::engine::launch::{ClientProcess, Origin, with_update};
 use crate::engine::processes::{self, Program};
+use crate::engine::prompts::{self, PromptKind, QueuedPrompt};
 use crate::engine::session::{Command, Handle};
 use crate::engine::store::intents::{Intent, Operation};
 use crate::engine::store::record::{Record, Spec};
@@ -16,6 +17,8 @@ use crate::engine::{Engine, Error, Result, SessionInfo, State};
 
 /// After its processes have gone, a session may take this long to notice.
 const NOTICE_LIMIT: Duration = Duration::from_secs(20);
+/// The id of the queued prompt that tells of changed team files.
+const TEAM_UPDATE: &str = "team";
 
 pub struct RestartRequest {
     pub client: ClientProcess,
@@ -223,6 +226,11 @@ impl Engine {
         self.stop_session(handle).await?;
         handle.ask(|reply| Command::Start(prepared.launch.into(), reply)).await??;
 
+        if let Err(error) = self.queue_team_update(handle, prepared.team_update).await {
+            prepared
+                .warnings
+                .push(format!("it was not told what is new in the team files: {error}"));
+        }
         let credentials = prepared.credentials;
         credentials.hand_to_keeper(&self.keeper, &handle.id);
         if !credentials.missing.is_empty() {
@@ -234,6 +242,16 @@ impl Engine {
             ));
         }
         Ok(prepared.warnings)
+    }
+
+    /// It goes before the user's prompts, and takes the place of an earlier one that still waits.
+    async fn queue_team_update(&self, handle: &Handle, update: Option<String>) -> Result<()> {
+        let Some(update) = update else { return Ok(()) };
+        let text = prompts::clean(&with_update(&update, None))?;
+        let turns = handle.info().turns;
+        let prompt =
+            QueuedPrompt { id: TEAM_UPDATE.into(), ..QueuedPrompt::new(text, PromptKind::First) };
+        self.queues.of(handle)?.change(|queue| queue.put_first(prompt, turns)).await
     }
 
     async fn check_has_no_guest(&self, Record { spec, status }: &Record) -> Result<()> {
@@ -294,11 +312,17 @@ impl Engine {
     /// The steps of a removal that cannot be undone.
     pub(super) async fn delete_session(&self, handle: &Handle, spec: Spec) -> Result<()> {
         let launcher = self.launcher.clone();
+        let had_sandbox = spec.sandbox.is_some();
         on_worker(move || Ok(launcher.remove_workspace(&spec)?)).await?;
         // An editor's session may have removed itself meanwhile.
         _ = handle.ask(Command::Delete).await;
         self.unlist(handle).await;
         self.flush().await;
+        if had_sandbox {
+            let teams = self.teams.clone();
+            let env = Origin::of_server(&self.settings.catalog()).env;
+            _ = tokio::task::spawn_blocking(move || teams.lift_guards(&env)).await;
+        }
         Ok(())
     }
 }

@@ -10,12 +10,15 @@ mod comments;
 mod conversation_pages;
 mod conversations;
 mod create;
+mod distil;
 mod handoff;
 mod integrate;
 mod intents;
+mod knowledge;
 mod lifecycle;
 mod new_session;
 mod pastes;
+mod personas;
 mod pickup;
 mod prompting;
 mod queue;
@@ -23,6 +26,8 @@ mod reading;
 mod review;
 mod server;
 mod standing;
+mod team;
+mod team_place;
 mod watch;
 
 use std::path::{Path, PathBuf};
@@ -36,6 +41,7 @@ use super::session::Handle;
 use super::worker::on_worker;
 use super::{Engine, Result, SessionInfo};
 use crate::base::Environment;
+use crate::base::ids::SessionId;
 pub use crate::conversation::store::ExportFormat;
 use crate::repo::Project;
 pub use crate::repo::StartRequest;
@@ -46,14 +52,18 @@ pub use choices::{AgentChoice, Choices};
 pub use conversation_pages::{ConversationPage, PageRequest};
 pub use conversations::{ExportPart, Imported, Preview, Search, SearchResult};
 pub use create::{CreateRequest, EditorRequest, EditorSubject, Started};
+pub use distil::DistilRequest;
 pub use handoff::{HandoffRequest, WrittenHandoff};
 pub use integrate::Step;
+pub use knowledge::{Document, KnowledgeFound, KnowledgeSearch, ListedEntry};
 pub use lifecycle::{RemoveRequest, RestartRequest};
 pub use pickup::{HandoffList, HandoffRef};
 pub use prompting::{AskRequest, PromptRequest};
 pub use queue::{QueueChange, QueueRequest};
 pub use reading::{ListFilter, RowsWanted, WaitRequest};
 pub use review::{ChangeList, ChangedFile, DiffPart};
+pub use team::{ContextRequest, TeamOutcome, TeamStatus};
+pub use team_place::TeamRef;
 pub use watch::{WatchRequest, Watched};
 
 /// The items of a call that goes on. An error is its last.
@@ -66,12 +76,18 @@ pub struct Excerpt {
 }
 
 /// Who a client says it is.
+#[derive(Clone)]
 pub enum Identity {
     User,
     /// An agent in the session of this name or id.
     AgentInSession(String),
     /// An agent that runs in none of our sessions, in this folder.
     AgentInFolder(PathBuf),
+    /// Whoever has connected to a session's own socket. This one is no client's word.
+    Channel {
+        session: SessionId,
+        project: PathBuf,
+    },
 }
 
 /// The engine, as one principal may use it.
@@ -92,6 +108,10 @@ impl Engine {
             }
             Identity::AgentInFolder(dir) => {
                 Principal::Agent { session: None, project: project_root(&dir).await? }
+            }
+            Identity::Channel { session, project } => {
+                self.teams.sockets.admit(&session)?;
+                Principal::Channel { session, project }
             }
         };
         Ok(Caller { engine: self.clone(), principal: Arc::new(principal) })

@@ -10,7 +10,7 @@ use crate::agent::FirstPrompt;
 use crate::base::files::remove_tree;
 use crate::engine::launch::resume::{Opening, ResumeSource, Resuming};
 use crate::engine::launch::workspace::{Settling, WorkspaceRequest};
-use crate::engine::launch::{Changes, Credentials, Inputs, Launch, Purpose};
+use crate::engine::launch::{Changes, Credentials, Inputs, Launch, Purpose, with_update};
 use crate::engine::prompts::{self, Courier, PromptKind, Queue, QueuedPrompt, SharedQueue};
 use crate::engine::session::{self, Command, Handle, Seed};
 use crate::engine::store::record::{Record, Spec};
@@ -27,6 +27,8 @@ pub struct NewSession {
     pub prompt: String,
     /// For the launcher's list of recent folders.
     pub dir_to_remember: Option<PathBuf>,
+    /// The user has named its persona, which it does not just inherit.
+    has_chosen_persona: bool,
     changes: Changes,
 }
 
@@ -43,6 +45,7 @@ struct Plan {
 impl NewSession {
     pub fn new(inputs: Inputs, record: Record, workspace: WorkspaceRequest) -> NewSession {
         NewSession {
+            has_chosen_persona: record.spec.persona.is_some(),
             inputs,
             record,
             workspace,
@@ -97,6 +100,13 @@ impl NewSession {
         self.inputs.check_model(&self.record.spec)?;
         self.check_branch_is_free(engine)?;
         let launcher = &engine.launcher;
+        if self.has_chosen_persona {
+            // One that shares another's workspace shares its project too.
+            let mut spec = self.beside.as_ref().unwrap_or(&self.record.spec).clone();
+            spec.agent.clone_from(&self.record.spec.agent);
+            spec.persona.clone_from(&self.record.spec.persona);
+            launcher.check_persona(&spec, &self.inputs)?;
+        }
         let settling = Settling {
             launcher,
             inputs: &self.inputs,
@@ -131,7 +141,11 @@ impl NewSession {
         let prepared = launcher.prepare(&self.record, &self.inputs, purpose)?;
         plan.launch = Some(prepared.launch);
         plan.warnings.extend([prepared.warnings, opening.warnings].concat());
-        if let Some(text) = prepared.prompt_to_send {
+        let prompt_to_send = match prepared.team_update {
+            Some(update) => Some(with_update(&update, prepared.prompt_to_send.as_deref())),
+            None => prepared.prompt_to_send,
+        };
+        if let Some(text) = prompt_to_send {
             plan.queue.prompts.push(QueuedPrompt::new(prompts::clean(&text)?, PromptKind::First));
             if let Err(error) = plan.queue.write(&engine.session_dir(&self.record.spec.id)) {
                 plan.warnings.push(format!("{error:#}; a crash would lose the first prompt"));
@@ -234,6 +248,7 @@ impl NewSession {
             left.push(format!("its folder stays ({error})"));
         }
         engine.ssh_agents.remove_session(&spec.id);
+        engine.teams.sockets.close(&spec.id);
         if left.is_empty() { cause } else { Error::failed(format!("{cause}; {}", left.join("; "))) }
     }
 }
@@ -265,6 +280,7 @@ impl Engine {
         tokio::spawn(self.capture.clone().follow_session(handle.clone()));
         tokio::spawn(super::review::count_lines(self.clone(), handle.clone()));
         tokio::spawn(super::standing::follow(self.clone(), handle.clone()));
+        tokio::spawn(super::distil::follow(self.clone(), handle.clone()));
 
         let engine = self.clone();
         let handle = handle.clone();
@@ -281,6 +297,7 @@ impl Engine {
     pub(super) async fn unlist(&self, handle: &Handle) {
         self.registry.remove(&handle.id);
         self.queues.remove(&handle.id);
+        self.teams.sockets.close(&handle.id);
         let ssh_agents = self.ssh_agents.clone();
         let id = handle.id.clone();
         _ = tokio::task::spawn_blocking(move || ssh_agents.remove_session(&id)).await;

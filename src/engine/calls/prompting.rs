@@ -116,6 +116,7 @@ impl Caller {
         let name = request.name.clone().unwrap_or_default();
         let agent = request.agent.clone();
         let model = request.model.clone();
+        let persona = request.persona.as_ref().map(|name| name.to_lowercase());
         if self.engine.registry.find(&name).is_err() {
             match self.create_session(CreateRequest { headless: true, ..request }).await {
                 // It may be outside the caller's project, as in a submodule.
@@ -134,6 +135,12 @@ impl Caller {
             let own_model = info.model.as_deref().unwrap_or("its agent's own model");
             return Err(Error::failed(format!(
                 "`{name}` is a conversation with {own_model}; choose another name for another model"
+            )));
+        }
+        if persona.is_some() && persona != info.persona {
+            return Err(Error::failed(format!(
+                "`{name}` is a conversation with {}; choose another name for another persona",
+                info.persona.as_deref().unwrap_or("no persona")
             )));
         }
         let own_agent = info.agent_label();

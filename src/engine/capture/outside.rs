@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::{Capture, SETTLE, allows_folder, allows_tool, revision};
 use crate::base::{Environment, clock};
-use crate::config::Config;
+use crate::config::{Config, Paths};
 use crate::conversation::store::CaptureFilter;
 use crate::conversation::{Meta, Source, TranscriptFile};
 use crate::engine::file_watch::Watch;
@@ -42,10 +42,13 @@ impl Capture {
         let mut store = self.store()?;
         store.in_bulk = true;
         let home = Environment::current().home();
+        // The conversations in which an agent distils another are not the user's.
+        let state = self.paths.state.canonicalize()?;
+        let questions = Paths { state, ..(*self.paths).clone() }.questions();
         let is_old = |time: i64| cutoff.is_some_and(|cutoff| time < cutoff);
         let admit = |meta: &Meta| {
             let is_new_and_old = meta.messages == 0 && meta.updated != 0 && is_old(meta.updated);
-            allows_folder(config, meta, &home) && !is_new_and_old
+            allows_folder(config, meta, &home) && !is_new_and_old && !meta.is_within(&questions)
         };
         let filter = CaptureFilter { admit: &admit, revision: revision(config) };
         store.drop_unchanged(&mut files, &filter)?;

@@ -10,7 +10,7 @@ use crate::base::ids::AgentName;
 use crate::conversation::store::{CaptureFilter, Gist, SessionCapture, SessionFacts};
 use crate::conversation::{self, Meta, TranscriptFile};
 use crate::engine::session::{Command, Handle};
-use crate::engine::store::record::{Record, Spec};
+use crate::engine::store::record::Record;
 use crate::engine::worker::on_worker;
 
 /// A tool that has written nothing this long after its turn is not going to.
@@ -49,7 +49,7 @@ impl Capture {
         }
         let admit = |meta: &Meta| allows_folder(&config, meta, &spec.env.home());
         let filter = CaptureFilter { admit: &admit, revision: revision(&config) };
-        let session = SessionCapture { tool, native, facts: &|| self.facts(spec) };
+        let session = SessionCapture { tool, native, facts: &|| self.facts(record) };
         self.store()?.capture_session(files, &filter, &session)
     }
 
@@ -65,7 +65,7 @@ impl Capture {
         })
     }
 
-    fn facts(&self, spec: &Spec) -> SessionFacts {
+    fn facts(&self, Record { spec, status }: &Record) -> SessionFacts {
         let project = spec.find_project();
         let git = project.git_dir.map(|_| self.projects.git(&project.checkout, &spec.env));
         SessionFacts {
@@ -75,6 +75,8 @@ impl Capture {
             project: project.root.to_string_lossy().into(),
             dir: spec.dir.to_string_lossy().into(),
             branch: project.branch,
+            persona: spec.persona.clone().unwrap_or_default(),
+            rules: status.rules.clone(),
             commit: git.and_then(|git| git.head().ok()).unwrap_or_default(),
         }
     }

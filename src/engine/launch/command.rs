@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Inputs;
 use super::place::Place;
+use super::{Inputs, Purpose};
 use crate::agent::headless::TurnRequest;
-use crate::agent::{self, Agent, ConversationRef, ConversationStart, FirstPrompt};
+use crate::agent::{
+    self, Agent, ConversationRef, ConversationStart, Extras, FirstPrompt, Surroundings,
+};
 use crate::base::Environment;
 use crate::base::text::printable;
 use crate::config::SandboxKind;
-use crate::conversation;
+use crate::conversation::{self, ToolHome};
 use crate::engine::store::record::Record;
 use crate::sandbox::{Exposed, warden};
 
@@ -48,9 +50,34 @@ impl Step<'_> {
         self.record.spec.agent.as_ref().map_or("this program", |name| name.as_str())
     }
 
+    pub fn surroundings<'a>(&'a self, home: &'a ToolHome) -> Surroundings<'a> {
+        Surroundings { home, checkout: &self.place.checkout, dir: &self.record.spec.dir }
+    }
+
     /// `env` is what the agent will have, and gains what it needs.
-    pub fn for_interface(
+    pub fn command(
         &self,
+        purpose: Purpose,
+        extras: &Extras,
+        state: &Path,
+        env: &mut Environment,
+    ) -> Result<AgentCommand> {
+        let command = match purpose {
+            Purpose::Interface { prompt, start } => self.for_interface(extras, prompt, start, env),
+            Purpose::Restart => {
+                self.for_interface(extras, FirstPrompt::None, &ConversationStart::Usual, env)
+            }
+            Purpose::Turn => self.for_turn(extras, self.record.spec.sandbox.is_some(), state, env),
+            Purpose::WithoutTools { .. } => self.for_turn(extras, false, state, env),
+        };
+        // Last, since the variables of the agent's file would take the place of these.
+        extras.set_variables(env);
+        command
+    }
+
+    fn for_interface(
+        &self,
+        extras: &Extras,
         prompt: FirstPrompt,
         start: &ConversationStart,
         env: &mut Environment,
@@ -85,7 +112,7 @@ impl Step<'_> {
             spec.args.clone()
         };
         let launch = agent::Launch {
-            args: &[trust.args, args].concat(),
+            args: &[trust.args, extras.after(&args)].concat(),
             model: spec.model.as_deref(),
             session_dir: self.session_dir,
             sandboxed: spec.sandbox.is_some(),
@@ -107,7 +134,13 @@ impl Step<'_> {
         })
     }
 
-    pub fn for_turn(&self, state: &Path, env: &mut Environment) -> Result<AgentCommand> {
+    fn for_turn(
+        &self,
+        extras: &Extras,
+        has_full_permissions: bool,
+        state: &Path,
+        env: &mut Environment,
+    ) -> Result<AgentCommand> {
         let Record { spec, status } = self.record;
         let headless = self.agent.headless.as_ref();
         let headless =
@@ -119,10 +152,11 @@ impl Step<'_> {
         let args = if resumes { self.agent.args_for_return(&spec.args) } else { spec.args.clone() };
         let request = TurnRequest {
             spec: headless,
-            args: &[self.carry_trust(env).args, args].concat(),
+            args: &[self.carry_trust(env).args, extras.after(&args)].concat(),
             model: spec.model.as_deref(),
             conversation: if resumes { &status.conversation.id } else { "" },
             sandboxed: spec.sandbox.is_some(),
+            has_full_permissions,
         };
         let mut turn = self.agent.turn_command(request, env);
         if let Some(program) = turn.argv.first_mut().filter(|word| *word == agent::OWN_PROGRAM) {

@@ -75,10 +75,6 @@ impl Launcher {
         // Any agent may be typed into a sandboxed shell.
         let needs_of_all = || inputs.catalog.iter().map(|(_, agent)| &agent.sandbox);
         let paths = &self.paths;
-        // A sandbox can make its own checkout look like a worktree of any other.
-        let has_repository =
-            sandbox.mounts.iter().any(|mount| mount.source == place.root.join(".git"));
-        let root_is_known = place.is_our_worktree() || has_repository;
         let mut run = sandbox::Run {
             sandbox: sandbox.clone(),
             id: spec.id.to_string(),
@@ -89,7 +85,7 @@ impl Launcher {
             project_tables: needs_of_all().flat_map(|needs| needs.project_tables.clone()).collect(),
             moved: agent.moved_folders(&spec.users_tool_home()),
             source: place.source.clone(),
-            project_root: if root_is_known { &place.root } else { &place.source }.clone(),
+            project_root: place.known_root(spec).into(),
             exposed: Default::default(),
             carried: Vec::new(),
             image: inputs.config.sandbox.image.clone(),
@@ -106,6 +102,7 @@ impl Launcher {
         };
         run.check(host_env)?;
         run.sandbox.mounts.extend(self.git_settings_mount(spec, &run, host_env)?);
+        self.teams.guard_against(&spec.id, &sandbox.mounts, &inputs.origin.env)?;
         self.projects.exposure.add(&sandbox.mounts)?;
         run.exposed = self.projects.exposure.folders();
         let shared = run.shared_mounts();

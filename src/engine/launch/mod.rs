@@ -3,7 +3,7 @@
 //! A first start, a restart and a headless turn all take the same steps:
 //!
 //! 1. the environment: what is stored, the credentials, and our own variables
-//! 2. the agent's command, for its interface or for one turn
+//! 2. the agent's command, for its interface or for one turn, with the team's text and tools
 //! 3. the folder's wrapper and the worktree's set-up around that
 //! 4. the sandbox around it all
 //!
@@ -19,7 +19,9 @@ mod origin;
 mod place;
 mod restart;
 pub mod resume;
+mod team;
 mod trust;
+mod without_tools;
 pub mod workspace;
 mod wrapper;
 
@@ -35,6 +37,7 @@ use super::ssh_agents::{self, SshAgents};
 use super::store::PreferenceStore;
 use super::store::intents::{Intent, Intents};
 use super::store::record::{Record, Spec};
+use super::teams::Teams;
 use crate::agent::{Agent, Catalog, ConversationRef, ConversationStart, FirstPrompt};
 use crate::base::Environment;
 use crate::base::files::private_dir;
@@ -45,6 +48,9 @@ use crate::team::handoff::Restored;
 use crate::terminal::TerminalColors;
 pub use credentials::Credentials;
 pub use origin::{ClientProcess, Origin};
+use team::TeamLaunch;
+pub use team::{Audience, with_update};
+pub use without_tools::Question;
 
 #[derive(Clone)]
 pub struct Launcher {
@@ -52,6 +58,7 @@ pub struct Launcher {
     pub settings: Settings,
     pub preferences: PreferenceStore,
     pub projects: Projects,
+    pub teams: Teams,
     pub intents: Intents,
     pub keeper: KeeperLink,
     pub ssh_agents: SshAgents,
@@ -76,6 +83,10 @@ pub enum Purpose<'a> {
     /// The same, for a session that has run before.
     Restart,
     Turn,
+    /// One turn of an agent that is no session. `wrapper` is that of the folder that it stands for.
+    WithoutTools {
+        wrapper: &'a [String],
+    },
 }
 
 /// A program that is ready to start, and what its session takes on with it.
@@ -90,6 +101,8 @@ pub struct Launch {
     pub conversation: ConversationRef,
     /// Its arguments hold a prompt.
     pub prompted: bool,
+    /// The version of the team's rules.
+    pub rules: String,
 }
 
 pub struct Prepared {
@@ -98,6 +111,8 @@ pub struct Prepared {
     pub credentials: Credentials,
     /// A first prompt that the agent cannot take as an argument.
     pub prompt_to_send: Option<String>,
+    /// News of the team files that the agent takes only as a prompt. See [`with_update`].
+    pub team_update: Option<String>,
     pub warnings: Vec<String>,
 }
 
@@ -164,7 +179,7 @@ impl Launcher {
         origin::existing_folder(&spec.dir)?;
         let plain_program = Agent::default();
         let agent = inputs.agent_of(spec)?.unwrap_or(&plain_program);
-        let is_turn = matches!(purpose, Purpose::Turn);
+        let is_turn = matches!(purpose, Purpose::Turn | Purpose::WithoutTools { .. });
         let is_restart = matches!(purpose, Purpose::Restart);
         let session_dir = self.session_dir(spec);
         let mut warnings = inputs.mistakes.clone();
@@ -192,16 +207,18 @@ impl Launcher {
             is_restart,
         };
         let agent_env = inner_env.as_mut().unwrap_or(&mut host_env);
-        let command = match purpose {
-            Purpose::Interface { prompt, start } => step.for_interface(prompt, start, agent_env)?,
-            Purpose::Restart => {
-                step.for_interface(FirstPrompt::None, &ConversationStart::Usual, agent_env)?
+        let mut wrapper = inputs.wrapper(spec, place);
+        let team = match purpose {
+            Purpose::WithoutTools { wrapper: of_project } => {
+                wrapper = of_project;
+                TeamLaunch { extras: step.take_tools_away(agent_env)?, ..TeamLaunch::default() }
             }
-            Purpose::Turn => step.for_turn(&self.paths.state, agent_env)?,
+            _ => self.team_launch(&step, purpose, agent_env),
         };
-        warnings.extend(command.warnings);
+        let command = step.command(purpose, &team.extras, &self.paths.state, agent_env)?;
+        warnings.extend([team.warnings, command.warnings].concat());
 
-        let mut argv = step.wrap(inputs.wrapper(spec, place), command.argv, &host_env)?;
+        let mut argv = step.wrap(wrapper, command.argv, &host_env)?;
         if let Some(inner_env) = inner_env {
             let job = enclose::Job { argv, env: inner_env, has_terminal: !is_turn };
             let enclosed = self.enclose(&step, job, &mut host_env)?;
@@ -228,8 +245,10 @@ impl Launcher {
             agents_worktree: command.agents_worktree,
             conversation: command.conversation,
             prompted: command.prompted,
+            rules: team.rules,
         };
-        Ok(Prepared { launch, credentials, prompt_to_send: command.prompt_to_send, warnings })
+        let prompt_to_send = command.prompt_to_send;
+        Ok(Prepared { launch, credentials, prompt_to_send, team_update: team.update, warnings })
     }
 
     pub fn make_session_dir(&self, spec: &Spec) -> Result<()> {

@@ -22,6 +22,15 @@ impl Place {
         self.checkout != self.source
     }
 
+    /// `root`, unless a sandbox could have chosen that. One can make its own checkout look like a
+    /// worktree of any other.
+    pub fn known_root(&self, spec: &Spec) -> &Path {
+        let repository = self.root.join(".git");
+        let has_repository = (spec.sandbox.as_ref())
+            .is_none_or(|sandbox| sandbox.mounts.iter().any(|mount| mount.source == repository));
+        if self.is_our_worktree() || has_repository { &self.root } else { &self.source }
+    }
+
     /// What a path in `source` is in `checkout`.
     pub fn in_checkout(&self, path: &Path) -> PathBuf {
         moved(path, &self.source, &self.checkout)

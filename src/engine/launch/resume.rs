@@ -25,6 +25,7 @@ use crate::team::handoff::{Checkout, Handoff};
 /// In the session's channel: all of the earlier work, of which the agent is given a part.
 const FULL_TEXT: &str = "earlier.md";
 const MAX_QUOTED_PATH: usize = 500;
+const MAX_PERSONA_CHARS: usize = 64;
 /// A conversation from outside that changed this recently may be open in another terminal.
 const RECENT_MILLIS: i64 = 60_000;
 
@@ -49,8 +50,8 @@ struct Briefing {
 }
 
 impl ResumeSource {
-    /// Fills in what the user left open: the agent, the folder and the sandbox. Returns the session
-    /// whose workspace is to be shared.
+    /// Fills in what the user left open: the agent, the folder, the sandbox and the persona.
+    /// Returns the session whose workspace is to be shared.
     pub fn suggest(
         &self,
         inputs: &Inputs,
@@ -81,6 +82,16 @@ impl ResumeSource {
             let first =
                 inputs.catalog.first_installed(&inputs.origin.env, Agent::is_interactive)?;
             spec.agent = Some(first.clone());
+        }
+        let persona = match self {
+            ResumeSource::Conversation(found) => match &found.session {
+                Some(record) => record.spec.persona.as_deref().unwrap_or_default(),
+                None => &found.meta.persona,
+            },
+            ResumeSource::Handoff(handoff) => handoff.persona(),
+        };
+        if !persona.is_empty() {
+            spec.persona.get_or_insert_with(|| printable(persona, MAX_PERSONA_CHARS));
         }
         let is_shell = inputs.agent_of(spec)?.is_some_and(|agent| agent.shell);
         ensure!(!is_shell, "a shell cannot take over a conversation; choose an agent with -a");

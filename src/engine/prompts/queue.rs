@@ -123,6 +123,15 @@ impl Queue {
         self.check_size()
     }
 
+    /// Like [`Self::add`], but before all that wait, and in the place of one with the same id.
+    pub fn put_first(&mut self, prompt: QueuedPrompt, turns: u64) -> Result<()> {
+        self.prompts.retain(|other| other.id != prompt.id || other.is_on_its_way());
+        let first = self.prompts.iter().take_while(|other| other.is_on_its_way()).count();
+        self.add(prompt, turns)?;
+        self.prompts[first..].rotate_right(1);
+        Ok(())
+    }
+
     fn check_size(&self) -> Result<()> {
         let bytes: usize = self.prompts.iter().map(|prompt| prompt.text.len()).sum();
         if self.prompts.len() > MAX_PROMPTS || bytes > MAX_TOTAL_BYTES {

@@ -100,6 +100,8 @@ pub enum Command {
         turn: Turn,
         prompt: String,
         scrollback: crate::config::Scrollback,
+        /// The version of the team's rules.
+        rules: String,
         reply: Reply<u64>,
     },
     /// `first` is the place of the first of these in their turn.

@@ -139,7 +139,8 @@ impl Session {
             Command::SetQueue(queue) => self.set_queue(queue),
             Command::CallForAttention(message) => self.call_for_attention(message),
 
-            Command::BeginTurn { turn, prompt, scrollback, reply } => {
+            Command::BeginTurn { turn, prompt, scrollback, rules, reply } => {
+                self.record.status.rules = rules;
                 answer(reply, self.begin_turn(turn, &prompt, scrollback))
             }
             Command::ShowActivities { first, activities, pid } => {

@@ -23,6 +23,7 @@ impl Session {
         self.record.spec.wrapped = launch.wrapped;
         self.record.status.agents_worktree = launch.agents_worktree;
         self.record.status.conversation = launch.conversation;
+        self.record.status.rules = launch.rules;
         self.record.status.set_up.clear();
         self.record.status.lifecycle = Lifecycle::Running;
         // Recorded first, so that no crash leaves a program that belongs to no session.

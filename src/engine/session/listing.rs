@@ -29,6 +29,7 @@ impl Session {
             number: status.number,
             agent: spec.agent.clone(),
             model: spec.model.clone(),
+            persona: spec.persona.clone(),
             detected_agent: self.tracker.detected_agent().cloned(),
             parent: spec.parent.clone(),
             headless: status.lifecycle.is_headless(),

@@ -33,6 +33,12 @@ pub struct Spec {
     pub args: Vec<String>,
     /// `None` leaves it to the agent.
     pub model: Option<String>,
+    /// The name of one of the project's personas.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub persona: Option<String>,
+    /// It is given neither the team's `context.md` nor the index of its knowledge.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub no_context: bool,
     pub dir: PathBuf,
     /// Without the variables that look like credentials.
     pub env: Environment,
@@ -79,6 +85,9 @@ pub struct Status {
     pub present_dir: Option<PathBuf>,
     /// The worktree that the agent has made for itself, by a flag of the user's.
     pub agents_worktree: Option<PathBuf>,
+    /// The version of the team's rules at its last launch. Empty if there were none.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub rules: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

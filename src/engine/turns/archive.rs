@@ -8,12 +8,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use prost::Message;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use super::Activity;
 use super::activity::Outcome;
 use super::log::TurnLog;
-use crate::agent::headless::{self, Format};
+use crate::agent::headless;
 use crate::base::ids::TurnId;
 use crate::engine::driver::TurnFolder;
 use crate::engine::store::{self, Unusable};
@@ -71,21 +70,7 @@ impl Archive {
     /// What the agent reads: the prompt, after the earlier exchanges if it cannot resume.
     pub fn input_for(&self, prompt: &str, spec: &headless::Spec) -> Result<String> {
         let earlier = if spec.resumes() { Vec::new() } else { self.exchanges()? };
-        let mut messages = Vec::new();
-        for (prompt, reply) in &earlier {
-            messages.push(("User", prompt.as_str()));
-            messages.push(("Assistant", reply));
-        }
-        messages.push(("User", prompt));
-        let as_json =
-            |(role, text): (&str, &str)| json!({ "role": role.to_lowercase(), "content": text });
-        Ok(if spec.format == Format::Events {
-            Value::from_iter(messages.into_iter().map(as_json)).to_string()
-        } else if earlier.is_empty() {
-            prompt.into()
-        } else {
-            messages.into_iter().map(|(role, text)| format!("{role}: {text}\n\n")).collect()
-        })
+        Ok(spec.format.input(&earlier, prompt))
     }
 
     pub fn keep(&self, id: &TurnId, log: &TurnLog, is_replayed: bool) -> Result<()> {

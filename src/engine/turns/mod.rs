@@ -14,7 +14,7 @@ use tokio::sync::mpsc;
 use super::capture::Capture;
 use super::driver::{self, TurnFolder, TurnProcess};
 use super::file_watch::FileWatcher;
-use super::launch::{ClientProcess, Launcher, Prepared, Purpose};
+use super::launch::{ClientProcess, Launcher, Prepared, Purpose, with_update};
 use super::problems::Problems;
 use super::session::{Command, Handle};
 use super::shutdown::Shutdown;
@@ -25,6 +25,7 @@ use super::{Error, Result};
 pub use activity::{Activity, ActivityKind};
 use archive::Archive;
 use follow::Follower;
+pub use log::TurnLog;
 
 /// Where a turn's activity goes. Nobody need be listening: the turn runs on.
 pub type Listener = mpsc::UnboundedSender<Result<Activity>>;
@@ -124,9 +125,10 @@ impl Turns {
 
         turn.conversation = launch.conversation.id;
         let scrollback = launch.scrollback;
+        let rules = launch.rules;
         let begun = turn.clone();
         let number = handle
-            .ask(|reply| Command::BeginTurn { turn: begun, prompt, scrollback, reply })
+            .ask(|reply| Command::BeginTurn { turn: begun, prompt, scrollback, rules, reply })
             .await?;
         let keeper = self.launcher.keeper.clone();
         let folder = self.folder(&record.spec);
@@ -163,7 +165,10 @@ impl Turns {
         let headless = inputs.agent_of(&record.spec)?.and_then(|agent| agent.headless.as_ref());
         let headless = headless.context("it has no headless mode")?;
         let folder = self.folder(&record.spec);
-        folder.prepare(prompt, &Archive(folder.clone()).input_for(prompt, headless)?)?;
+        let updated = prepared.team_update.as_ref().map(|update| with_update(update, Some(prompt)));
+        let input =
+            Archive(folder.clone()).input_for(updated.as_deref().unwrap_or(prompt), headless)?;
+        folder.prepare(prompt, &input)?;
         Ok(prepared)
     }
 

@@ -36,6 +36,8 @@ pub struct DraftRequest<'a> {
     /// The session's name.
     pub name: &'a str,
     pub author: String,
+    /// Empty for none.
+    pub persona: &'a str,
     pub branch: &'a str,
     /// The commit that the session's own work began on.
     pub began: &'a str,
@@ -81,6 +83,7 @@ pub fn draft(mut request: DraftRequest, scanner: &mut Scanner) -> Result<Draft> 
         head: patches.head,
         base: patches.base,
         last: patches.last_commit,
+        persona: request.persona.into(),
     };
     let mut files = Files::from([
         (TEXT_FILE.into(), text.into()),

@@ -72,6 +72,9 @@ struct Position {
     base: String,
     /// The time and subject of the last commit, by which it is known once it has been applied.
     last: String,
+    /// That of the session, which whoever picks it up gets too.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    persona: String,
 }
 
 /// What the user is called in their commits, else at their login.

@@ -36,6 +36,13 @@ pub struct Handoff {
     pub(super) lfs: BTreeMap<Pointer, Vec<u8>>,
 }
 
+impl Handoff {
+    /// Empty for none.
+    pub fn persona(&self) -> &str {
+        &self.position.persona
+    }
+}
+
 impl Folder<'_> {
     /// Empty if there is none. One that cannot be read must not pass for no work at all.
     fn read_patch(&self, file: &str) -> Result<Vec<u8>> {

@@ -1,5 +1,5 @@
-//! What a pickup leaves as it is: whatever would be run as soon as the agent starts, and LFS files
-//! that would have no content.
+//! What a pickup leaves as it is: whatever would be run as soon as the agent starts, the team files
+//! that every launch goes by, and LFS files that would have no content.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -8,6 +8,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::repo::Git;
+use crate::team::files::Role;
 
 /// A launch runs it through direnv, whichever the agent.
 const DIRENV_FILE: &str = ".envrc";
@@ -20,7 +21,10 @@ impl ProtectedPaths {
     pub fn among<'a>(paths: impl Iterator<Item = &'a String>, runs_at_start: &[String]) -> Self {
         let names = [runs_at_start, &[DIRENV_FILE.into()]].concat();
         let is_named = |part: &&Path| names.iter().any(|name| part.ends_with(name));
-        let deeper = paths.filter_map(|path| Path::new(path).ancestors().find(is_named)?.to_str());
+        let deeper = paths.filter_map(|path| match steers_launches(path) {
+            true => Some(path.as_str()),
+            false => Path::new(path).ancestors().find(is_named)?.to_str(),
+        });
         let all: BTreeSet<&str> = deeper.chain(names.iter().map(String::as_str)).collect();
         ProtectedPaths(all.into_iter().map(String::from).collect())
     }
@@ -45,6 +49,11 @@ impl ProtectedPaths {
         git.feed(&args, patch)?;
         Ok(())
     }
+}
+
+/// A patch that brought an acceptance would have accepted its own entry.
+pub(super) fn steers_launches(path: &str) -> bool {
+    Role::of(path).is_some_and(|(role, _)| ![Role::Entry, Role::Page].contains(&role))
 }
 
 fn escape_glob(path: &str) -> String {

@@ -135,6 +135,8 @@ impl Handoff {
         let warning = |path: &String| {
             let reason = if without_content.contains(path) {
                 "its content is in Git LFS, and neither the handoff nor you have it"
+            } else if super::protected::steers_launches(path) {
+                "every launch goes by it; review it in the handoff's patch"
             } else {
                 "agents run it; review it in the handoff's patch"
             };

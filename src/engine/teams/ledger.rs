@@ -1,0 +1,101 @@
+//! `teams.json`: the projects whose team files the user has agreed to on this machine.
+//!
+//! If it is lost, no project is trusted. Everything here blocks.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+
+use crate::base::ids::SessionId;
+use crate::engine::problems::Problems;
+use crate::engine::startup::report_unusable;
+use crate::engine::store::{self, Unusable};
+use crate::team::knowledge::Review;
+
+/// Of an entry's hash.
+const VOUCHED_DIGITS: usize = 32;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Trust {
+    pub guard: Option<Guard>,
+    /// How many messages of each conversation have been distilled.
+    pub distilled: BTreeMap<String, u64>,
+}
+
+/// A sandbox that can write the main checkout can also commit there. So from its start, an
+/// acceptance counts only if it was there before, was made through us, or the user has confirmed it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Guard {
+    /// The sessions of those sandboxes.
+    pub writers: BTreeSet<SessionId>,
+    vouched: BTreeSet<String>,
+}
+
+impl Guard {
+    fn key(review: &Review) -> String {
+        format!("{} {} {:.VOUCHED_DIGITS$}", review.entry, review.time, review.hash)
+    }
+
+    pub fn vouch_for(&mut self, review: &Review) {
+        if review.accepts() {
+            self.vouched.insert(Guard::key(review));
+        }
+    }
+
+    pub fn believes(&self, review: &Review) -> bool {
+        !review.accepts() || self.vouched.contains(&Guard::key(review))
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Stored {
+    /// By their main checkouts.
+    projects: BTreeMap<PathBuf, Arc<Trust>>,
+}
+
+#[derive(Clone)]
+pub struct Ledger {
+    path: PathBuf,
+    /// `None` if the file is of a later release, and must stay as it is.
+    stored: Arc<Mutex<Option<Stored>>>,
+    pub changed: watch::Sender<()>,
+}
+
+impl Ledger {
+    pub fn load(state: &Path, problems: &Problems) -> Ledger {
+        let path = state.join("teams.json");
+        let stored = store::read(&path).map(Some).unwrap_or_else(|cause| {
+            report_unusable(problems, &path, &cause);
+            (!matches!(cause, Unusable::Newer { .. })).then(Stored::default)
+        });
+        Ledger { path, stored: Arc::new(Mutex::new(stored)), changed: <_>::default() }
+    }
+
+    pub fn get(&self, root: &Path) -> Option<Arc<Trust>> {
+        self.stored.lock().as_ref()?.projects.get(root).cloned()
+    }
+
+    pub fn roots(&self) -> Vec<PathBuf> {
+        self.stored.lock().iter().flat_map(|stored| stored.projects.keys()).cloned().collect()
+    }
+
+    /// The project is trusted afterwards. If the change cannot be stored, it is not made.
+    pub fn update(&self, root: &Path, change: impl FnOnce(&mut Trust)) -> Result<()> {
+        let mut current = self.stored.lock();
+        let Some(mut stored) = current.clone() else {
+            bail!("{} is of a later release; install the newer agents", self.path.display());
+        };
+        change(Arc::make_mut(stored.projects.entry(root.into()).or_default()));
+        store::replace(&self.path, store::to_json(&stored))?;
+        *current = Some(stored);
+        self.changed.send_replace(());
+        Ok(())
+    }
+}

@@ -1,0 +1,221 @@
+//! The engine's way to a project's team files. It decides which of them count.
+//!
+//! An agent can write any file in its checkout. So agents are given only what the main checkout
+//! has, and only as it is committed if a sandbox can write there. Everything here blocks.
+
+mod guard;
+mod knowledge;
+mod ledger;
+mod sockets;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use parking_lot::{Mutex, MutexGuard};
+
+use super::problems::Problems;
+use super::projects::Projects;
+use super::settings::Settings;
+use crate::base::Environment;
+use crate::base::secrets::Scanner;
+use crate::config::{Paths, Protection};
+use crate::repo::Git;
+use crate::team::knowledge::{Knowledge, Review};
+use crate::team::{Cache, Snapshot, Source, files};
+pub use knowledge::{Added, Author};
+use ledger::{Ledger, Trust};
+pub use sockets::{Sockets, TeamSocket};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Standing {
+    /// It has no `team.toml`.
+    #[default]
+    Off,
+    /// The user has not agreed to them on this machine.
+    Untrusted,
+    On,
+}
+
+/// What is kept of one checkout between calls.
+#[derive(Default)]
+struct Kept {
+    disk: Mutex<Cache>,
+    committed: Mutex<Cache>,
+    /// Held by whoever writes a team file, from the reading that the write rests on.
+    writing: Mutex<()>,
+}
+
+#[derive(Clone)]
+pub struct Teams {
+    pub sockets: Sockets,
+    /// Held while an ended session is distilled, so that stopping many starts one agent at a time.
+    pub distilling: Arc<tokio::sync::Mutex<()>>,
+    pub(super) ledger: Ledger,
+    projects: Projects,
+    settings: Settings,
+    sessions_dir: PathBuf,
+    kept: Arc<Mutex<HashMap<PathBuf, Arc<Kept>>>>,
+}
+
+impl Teams {
+    pub fn load(
+        paths: &Paths,
+        projects: Projects,
+        settings: Settings,
+        problems: &Problems,
+    ) -> Teams {
+        Teams {
+            sockets: Sockets::new(paths.sessions()),
+            distilling: Arc::default(),
+            ledger: Ledger::load(&paths.state, problems),
+            projects,
+            settings,
+            sessions_dir: paths.sessions(),
+            kept: Arc::default(),
+        }
+    }
+
+    pub fn standing(&self, root: &Path) -> Standing {
+        if files::find(root, files::SETTINGS).is_none() {
+            Standing::Off
+        } else if self.ledger.get(root).is_none() {
+            Standing::Untrusted
+        } else {
+            Standing::On
+        }
+    }
+
+    /// For the user, who may look before they trust.
+    pub fn open(&self, root: &Path, env: &Environment) -> Result<Team> {
+        if self.standing(root) == Standing::Off {
+            bail!("{} has no team files; `agents team init` sets them up", root.display());
+        }
+        Ok(self.at(root, env))
+    }
+
+    pub fn open_trusted(&self, root: &Path, env: &Environment) -> Result<Team> {
+        let team = self.open(root, env)?;
+        if self.ledger.get(root).is_none() {
+            bail!("{}", untrusted(root));
+        }
+        Ok(team)
+    }
+
+    /// Whether or not it has team files yet.
+    pub fn at(&self, root: &Path, env: &Environment) -> Team {
+        let mut all = self.kept.lock();
+        all.retain(|root, kept| Arc::strong_count(kept) > 1 || root.is_dir());
+        let kept = all.entry(root.into()).or_default().clone();
+        drop(all);
+        Team { root: root.into(), git: self.projects.git(root, env), kept, teams: self.clone() }
+    }
+
+    /// All that we write into a project passes it.
+    pub fn scanner(&self) -> Result<Scanner> {
+        Ok(Scanner::new(&self.settings.config_for(Protection::Secrets)?.secrets))
+    }
+}
+
+pub fn untrusted(root: &Path) -> String {
+    format!(
+        "the team files of {} are not used until you agree to them with `agents team trust`",
+        root.display()
+    )
+}
+
+/// The team files of one checkout.
+pub struct Team {
+    pub root: PathBuf,
+    pub git: Git,
+    kept: Arc<Kept>,
+    teams: Teams,
+}
+
+/// The team files as one party may see them.
+pub struct View {
+    pub files: Arc<Snapshot>,
+    pub knowledge: Knowledge,
+}
+
+impl Team {
+    /// A sandbox has been able to write the checkout.
+    pub fn is_exposed(&self) -> bool {
+        self.git.is_confined()
+    }
+
+    pub fn has_repository(&self) -> bool {
+        self.root.join(".git").exists()
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, ()> {
+        self.kept.writing.lock()
+    }
+
+    pub fn on_disk(&self) -> Result<Arc<Snapshot>> {
+        checked(self.kept.disk.lock().read(Source::Disk(&self.root))?)
+    }
+
+    fn committed(&self) -> Result<Arc<Snapshot>> {
+        if !self.has_repository() {
+            return Ok(Arc::default());
+        }
+        checked(self.kept.committed.lock().read(Source::Committed(&self.git))?)
+    }
+
+    /// The files that reach agents.
+    pub fn in_force(&self) -> Result<Arc<Snapshot>> {
+        if self.is_exposed() { self.committed() } else { self.on_disk() }
+    }
+
+    pub fn for_people(&self) -> Result<View> {
+        Ok(self.view(self.on_disk()?))
+    }
+
+    pub fn for_agents(&self) -> Result<View> {
+        let View { files, knowledge } = self.view(self.in_force()?);
+        Ok(View { files, knowledge: knowledge.without_proposals() })
+    }
+
+    fn view(&self, files: Arc<Snapshot>) -> View {
+        // Asked after the files were read, since a guard is on record before its sandbox starts.
+        View { knowledge: Knowledge::of(&files, self.belief()), files }
+    }
+
+    /// Says which reviews count.
+    pub fn belief(&self) -> impl Fn(&Review) -> bool + use<> {
+        let trust = self.trust();
+        let is_exposed = self.is_exposed();
+        move |review| match &trust {
+            Some(trust) => trust.guard.as_ref().is_none_or(|guard| guard.believes(review)),
+            None => !is_exposed || !review.accepts(),
+        }
+    }
+
+    fn trust(&self) -> Option<Arc<Trust>> {
+        self.teams.ledger.get(&self.root)
+    }
+
+    pub fn distilled_messages(&self, conversation: &str) -> u64 {
+        self.trust().and_then(|trust| trust.distilled.get(conversation).copied()).unwrap_or(0)
+    }
+
+    pub fn note_distilled(&self, conversation: &str, messages: u64) -> Result<()> {
+        /// One that is forgotten is only distilled again.
+        const MAX_NOTED: usize = 1000;
+        self.teams.ledger.update(&self.root, |trust| {
+            if trust.distilled.len() >= MAX_NOTED {
+                trust.distilled.pop_first();
+            }
+            trust.distilled.insert(conversation.into(), messages);
+        })
+    }
+}
+
+fn checked(files: Arc<Snapshot>) -> Result<Arc<Snapshot>> {
+    if let Some(settings) = &files.settings {
+        settings.check_version()?;
+    }
+    Ok(files)
+}

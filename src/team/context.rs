@@ -1,0 +1,140 @@
+//! The text that a launch is given: a persona, the rules if its files lack them, `context.md`, and
+//! an index of what the team knows.
+
+use std::path::Path;
+
+use super::knowledge::{Fact, Knowledge};
+use super::persona::Persona;
+use super::rules::Copy;
+use crate::base::text::counted;
+
+/// Every such text has it, so a transcript can be searched for what it was given.
+pub const HEADING: &str = "# From the team files in .agents/";
+const MAX_INDEX_BYTES: usize = 8 << 10;
+/// So many may have lost their files before the rest are not even looked at.
+const MAX_INDEX_CANDIDATES: usize = 1000;
+const TOOLS: &str = "Before you work something out, look it up with the tool `search_knowledge`. \
+                     When you learn something that the next session would need, and that the code \
+                     does not show, add it with `propose_knowledge`.";
+
+#[derive(Debug, Default)]
+pub struct LaunchText {
+    sections: Vec<Section>,
+}
+
+#[derive(Debug)]
+struct Section {
+    /// With any words that introduce the parts.
+    heading: String,
+    /// Each is given whole or not at all.
+    parts: Vec<String>,
+}
+
+impl LaunchText {
+    fn add(&mut self, heading: impl Into<String>, mut parts: Vec<String>) {
+        parts.retain(|part| !part.is_empty());
+        if !parts.is_empty() {
+            self.sections.push(Section { heading: heading.into(), parts });
+        }
+    }
+
+    pub fn add_persona(&mut self, persona: &Persona) {
+        self.add(format!("Your role: {}", persona.name), vec![persona.text.clone()]);
+    }
+
+    pub fn add_rules(&mut self, rules: &str, in_checkout: Copy) {
+        let heading = match in_checkout {
+            Copy::Current => return,
+            Copy::Different => "Rules\n\nThese take the place of the marked copy in this checkout.",
+            Copy::Missing => "Rules",
+        };
+        self.add(heading, vec![rules.into()]);
+    }
+
+    pub fn add_context(&mut self, context: &str) {
+        self.add("About this project", vec![context.into()]);
+    }
+
+    /// The newest entries that are current, as many as fit. `root` is the main checkout.
+    pub fn add_index(&mut self, knowledge: &Knowledge, root: &Path, now: i64) {
+        let accepted = || knowledge.facts.iter().filter(|fact| fact.is_accepted());
+        let current =
+            accepted().take(MAX_INDEX_CANDIDATES).filter(|fact| fact.is_current(root, now));
+        let mut bytes = 0;
+        let fits = |line: &String| {
+            bytes += line.len() + 1;
+            bytes <= MAX_INDEX_BYTES
+        };
+        let lines: Vec<String> = current.map(index_line).take_while(fits).collect();
+        let mut heading = String::from(
+            "What the team knows\n\nA person has accepted each of these. The tool `read_knowledge` \
+             gives one whole, by its id.",
+        );
+        match accepted().count() - lines.len() {
+            0 => {}
+            rest => heading += &format!(" A search also covers {}.", counted(rest, "older one")),
+        }
+        self.add(heading, lines);
+        self.add("Adding to it", vec![TOOLS.into()]);
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = &str> {
+        self.sections.iter().flat_map(|section| &section.parts).map(String::as_str)
+    }
+
+    pub fn retain(&mut self, mut keeps: impl FnMut(&str) -> bool) {
+        for section in &mut self.sections {
+            section.parts.retain(|part| keeps(part));
+        }
+        self.sections.retain(|section| !section.parts.is_empty());
+    }
+
+    /// Empty if there is nothing to say.
+    pub fn render(&self) -> String {
+        let section = |Section { heading, parts }: &Section| {
+            format!("\n## {heading}\n\n{}\n", parts.join("\n"))
+        };
+        match self.sections.iter().map(section).collect::<String>() {
+            sections if sections.is_empty() => sections,
+            sections => format!("{HEADING}\n{sections}"),
+        }
+    }
+}
+
+fn index_line(fact: &Fact) -> String {
+    format!("- {} ({}): {}", fact.entry.id, fact.entry.kind.name(), fact.entry.summary())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::team::Snapshot;
+    use crate::team::knowledge::tests::review;
+
+    #[test]
+    fn the_index_has_only_what_is_accepted_and_current_and_stays_under_its_cap() {
+        let mut named = Vec::new();
+        let mut add = |id: &str, text: String, is_accepted: bool| {
+            if is_accepted {
+                named.push((format!("reviews/{id}.md"), review(id, &text, "accepted", 1)));
+            }
+            named.push((format!("knowledge/{id}.md"), text));
+        };
+        add("a1", "Only proposed.".into(), false);
+        add("a2", "---\ntype: bug\n---\nStale by now.".into(), true);
+        add("a3", "---\nfiles: gone.rs\n---\nIts file has gone.".into(), true);
+        for number in 100..300 {
+            add(&format!("b{number}"), "word\n".repeat(100), true);
+        }
+        let named: Vec<_> = named.iter().map(|(path, text)| (&**path, &**text)).collect();
+        let knowledge = Knowledge::of(&Snapshot::of(&named), |_| true);
+        let root = tempfile::tempdir().unwrap();
+        let mut text = LaunchText::default();
+        text.add_index(&knowledge, root.path(), 40 * 86_400_000);
+        let text = text.render();
+        let listed: Vec<&str> = text.lines().filter(|line| line.starts_with("- ")).collect();
+        assert!(listed.iter().all(|line| line.starts_with("- b") && line.ends_with('…')));
+        assert!(listed.len() > 30 && listed.join("\n").len() <= MAX_INDEX_BYTES);
+        assert!(text.contains(&format!("covers {} older ones", 202 - listed.len())), "{text}");
+    }
+}
