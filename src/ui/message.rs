@@ -107,6 +107,12 @@ pub enum Reply {
         outcome: Outcome<api::ConversationPage>,
     },
     Scrollback(ScrollbackPage),
+    /// With the folder that was named.
+    Team(String, Outcome<api::Team>),
+    Personas(String, Outcome<Vec<String>>),
+    Knowledge(api::KnowledgeQuery, Outcome<api::KnowledgeList>),
+    WikiPage(api::KnowledgeRef, Outcome<api::WikiPage>),
+    TeamChanged(Outcome<api::TeamOutcome>),
 }
 
 pub struct ScrollbackPage {

@@ -61,6 +61,13 @@ pub enum Call {
     SearchConversations(api::SearchRequest),
     PreviewConversation(api::PreviewRequest),
     ReadConversation(api::PageRequest),
+    ListPersonas(String),
+    SearchKnowledge(api::KnowledgeQuery),
+    ReadKnowledge(api::KnowledgeRef),
+    ReviewKnowledge(api::KnowledgeReview),
+    InitTeam(api::InitTeamRequest),
+    TrustTeam(api::TeamRef),
+    CommitTeam(api::CommitTeamRequest),
 }
 
 /// Where a new session is to show.
@@ -87,6 +94,8 @@ pub enum Watch {
     Artifacts {
         root: String,
     },
+    /// The team files of the project that has this folder.
+    Team(String),
     /// The prompt with the id `hold` is not delivered meanwhile.
     Queue {
         session: SessionId,

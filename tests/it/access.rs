@@ -22,7 +22,9 @@ const ON_A_SESSION: [&str; 10] = [
     "HandOff",
 ];
 /// It may make these too, and they are narrowed to its project.
-const NARROWED: [&str; 4] = ["CreateSession", "ListSessions", "SearchConversations", "Ask"];
+const NARROWED: [&str; 5] = ["GetTeam", "CreateSession", "ListSessions", "SearchConversations", "Ask"];
+/// A session's own socket takes these and no others. An agent may also make them on the main one.
+const TEAM_OPERATIONS: [&str; 3] = ["AddKnowledge", "SearchKnowledge", "ReadKnowledge"];
 /// The user makes these in many other tests. Here they would end the server.
 const ENDING: [&str; 2] = ["StopServer", "UpgradeServer"];
 
@@ -41,8 +43,11 @@ struct Client {
 
 impl Client {
     fn new(home: &Home, agent: Option<&str>) -> Client {
+        Client::on(home.path("state/run/server.sock"), home, agent)
+    }
+
+    fn on(socket: std::path::PathBuf, home: &Home, agent: Option<&str>) -> Client {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        let socket = home.path("state/run/server.sock");
         let connector = tower::service_fn(move |_| {
             let stream = tokio::net::UnixStream::connect(socket.clone());
             async { stream.await.map(TokioIo::new) }
@@ -98,6 +103,11 @@ impl Client {
                 let kind = Some(api::queue_change::Kind::Paused(true));
                 self.code(call, api::QueueChange { kind, ..Default::default() })
             }
+            // With no folder, it would write into the home.
+            "InitTeam" => {
+                let team = Some(api::TeamRef { dir: "/missing".into(), caller: None });
+                self.code(call, api::InitTeamRequest { team, adopt: false })
+            }
             _ => self.code(call, api::Empty {}),
         };
         assert_ne!(code, Code::Unimplemented, "{call}");
@@ -124,7 +134,7 @@ fn every_principal_has_just_its_calls() {
     for name in ["me", &user.project] {
         let agent = Client::new(&home, Some(name));
         for call in &calls {
-            let is_granted = ON_A_SESSION.contains(call) || NARROWED.contains(call);
+            let is_granted = ON_A_SESSION.contains(call) || NARROWED.contains(call) || TEAM_OPERATIONS.contains(call);
             assert_eq!(agent.is_denied(call), !is_granted, "{call} by the agent {name}");
         }
         for call in ON_A_SESSION {
@@ -150,4 +160,38 @@ fn an_agent_lists_only_its_project_and_its_denials_are_on_record() {
     let event: serde_json::Value = events.next_line().parse().unwrap();
     let by = format!("agent:{}", sessions[0].id);
     assert_eq!([&event["by"], &event["call"], &event["outcome"]], [&by, "stop_session", "denied"]);
+}
+
+#[test]
+fn a_sessions_own_socket_takes_only_the_team_operations_whatever_it_is_told() {
+    let home = crate::team::with_team();
+    home.shell("git init -q ../other");
+    home.ok(&["team", "init", "-C", "../other"]);
+    home.ok(&["knowledge", "add", "-C", "../other", "bug", "Of another project."]);
+    crate::team::launch(&home, "me", &[]);
+    let socket = crate::team::socket_of(&home, "me");
+    let other = home.path("other").to_str().unwrap().to_owned();
+    let channel = Client::on(socket.clone(), &home, Some(&other));
+    for call in all_calls() {
+        assert_eq!(channel.is_denied(call), !TEAM_OPERATIONS.contains(&call), "{call}");
+    }
+
+    let team = Some(api::TeamRef { dir: other, caller: None });
+    let mut client = api::agents_client::AgentsClient::new(channel.channel.clone());
+    let query = api::KnowledgeQuery { team: team.clone(), ..Default::default() };
+    let found = channel.runtime.block_on(client.search_knowledge(channel.request(query)));
+    assert_eq!(found.unwrap().into_inner().entries, []);
+    let new = api::NewEntry { team, r#type: "bug".into(), text: "Mine.".into(), ..<_>::default() };
+    assert_eq!(channel.code("AddKnowledge", new.clone()), Code::Ok);
+    assert_has(&home.ok(&["knowledge", "ls"]), "proposed  Mine.");
+    assert!(!home.ok(&["knowledge", "ls", "-C", "../other"]).contains("Mine."));
+
+    let huge = api::NewEntry { text: "x".repeat(40 << 10), ..new };
+    assert_eq!(channel.code("AddKnowledge", huge), Code::OutOfRange);
+    let is_limited = || {
+        let client = Client::on(socket.clone(), &home, None);
+        (0..200).any(|_| client.code("ReadKnowledge", api::Empty {}) == Code::ResourceExhausted)
+    };
+    until_equal(is_limited, true);
+    assert_eq!(home.session("me")["name"], "me");
 }

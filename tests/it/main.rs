@@ -55,3 +55,4 @@ mod settings;
 mod ssh;
 mod state;
 mod storage;
+mod team;

@@ -11,11 +11,11 @@ use crate::real_agents::Lab;
 use crate::state::report;
 
 /// A client of `agents mcp`.
-struct Mcp(Background);
+pub struct Mcp(Background);
 
 impl Mcp {
     /// With `session`, the tools are called as that session's agent.
-    fn connect(home: &Home, session: Option<&str>) -> Mcp {
+    pub fn connect(home: &Home, session: Option<&str>) -> Mcp {
         Mcp::connect_in(home, session, "project")
     }
 
@@ -28,7 +28,7 @@ impl Mcp {
         Mcp::greet(&mut command)
     }
 
-    fn greet(command: &mut Command) -> Mcp {
+    pub fn greet(command: &mut Command) -> Mcp {
         let mut client = Mcp(Background::with_input(command));
         let greeting = json!({
             "protocolVersion": "2025-06-18",
@@ -44,24 +44,24 @@ impl Mcp {
         self.0.send(format!("{message}\n"));
     }
 
-    fn request(&mut self, method: &str, params: Value) -> Value {
+    pub fn request(&mut self, method: &str, params: Value) -> Value {
         self.send(json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }));
         next_json(&mut self.0)["result"].take()
     }
 
-    fn call(&mut self, tool: &str, arguments: Value) -> Value {
+    pub fn call(&mut self, tool: &str, arguments: Value) -> Value {
         self.request("tools/call", json!({ "name": tool, "arguments": arguments }))
     }
 
     #[track_caller]
-    fn succeeds(&mut self, tool: &str, arguments: Value, says: &str) {
+    pub fn succeeds(&mut self, tool: &str, arguments: Value, says: &str) {
         let result = self.call(tool, arguments);
         assert_ne!(result["isError"], true, "{result}");
         assert_has(result["content"][0]["text"].as_str().unwrap(), says);
     }
 
     #[track_caller]
-    fn fails(&mut self, tool: &str, arguments: Value, says: &str) {
+    pub fn fails(&mut self, tool: &str, arguments: Value, says: &str) {
         let result = self.call(tool, arguments);
         assert_eq!(result["isError"], true, "{result}");
         assert_has(result["content"][0]["text"].as_str().unwrap(), says);

@@ -10,7 +10,7 @@ use crate::review::{repository, work, work_is_merged_or_kept};
 
 const USER: &str = "agents-test";
 
-fn tools() -> String {
+pub fn tools() -> String {
     std::env::var("AGENTS_CI_TOOLS").unwrap_or("/opt/agents-ci".into())
 }
 
@@ -41,7 +41,7 @@ pub fn users_home(kind: &str) -> Home {
     home
 }
 
-fn as_user(home: &Home, script: &str) -> String {
+pub fn as_user(home: &Home, script: &str) -> String {
     succeeded(
         home.tool("setpriv")
             .args(["--reuid", USER, "--regid", USER, "--clear-groups", "sh", "-ec", script])
@@ -61,7 +61,7 @@ pub fn hand_over(home: &Home, kind: &str) {
     }
 }
 
-fn configure(home: &Home, lines: &str) {
+pub fn configure(home: &Home, lines: &str) {
     home.write("state/config.toml", home.file("state/config.toml") + lines);
 }
 

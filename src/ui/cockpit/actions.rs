@@ -58,6 +58,7 @@ impl Cockpit {
             Action::FoldList => workspace.fold_list(),
             Action::ClosePane => self.close_pane(),
             Action::Artifacts => self.toggle(Content::Artifacts),
+            Action::Knowledge => self.toggle(Content::Knowledge),
             Action::Diff => self.toggle_diff(),
             Action::Conversation => self.toggle_conversation(),
             Action::Scrollback => self.enter_scrollback(),

@@ -27,9 +27,9 @@ use super::dialogs::Dialog;
 use super::effect::{Effect, Effects};
 use super::ids::SessionKey;
 use super::message::Message;
-use super::model::{Mode, Model, Now, Toast, room_in};
+use super::model::{Mode, Model, Now, ProjectRef, Toast, room_in};
 use super::panes::{List, Overview, Pane, Panes, SessionPane};
-use super::request::Request;
+use super::request::{Request, Watch};
 use crate::api;
 use crate::config::Config;
 use crate::terminal::input::{Event, Input, MAX_PASTE};
@@ -293,6 +293,8 @@ impl Cockpit {
         }
         let dialogs_watch = self.components.dialog.as_ref().and_then(|dialog| dialog.watch());
         watches.extend(dialogs_watch.filter(|(host, _)| self.model.hosts.is_linked(host)));
+        let ProjectRef { host, dir } = self.model.latest_project();
+        watches.extend(self.model.hosts.is_linked(&host).then_some((host, Watch::Team(dir))));
         self.requests.push(Request::Watch(watches));
         self.apply(effects);
     }

@@ -7,7 +7,7 @@ use crate::ui::effect::Effect;
 use crate::ui::ids::{HostId, SessionKey};
 use crate::ui::layout::Content;
 use crate::ui::message::{Failure, Reply};
-use crate::ui::model::{Session, Toast};
+use crate::ui::model::{ProjectRef, Session, TeamNews, Toast};
 use crate::ui::operations;
 use crate::ui::request::{Comparison, Placement};
 
@@ -22,7 +22,9 @@ impl Cockpit {
                 self.on_started_several(host, started, &comparison);
                 self.warn(failures);
             }
-            Reply::Started(_, Err(failure)) | Reply::Finished(Err(failure)) => {
+            Reply::Started(_, Err(failure))
+            | Reply::Finished(Err(failure))
+            | Reply::TeamChanged(Err(failure)) => {
                 self.model.toast(Toast::problem(failure.message));
             }
             Reply::Finished(Ok(warnings)) => self.warn(warnings),
@@ -35,6 +37,14 @@ impl Cockpit {
             }
             Reply::Answered(key, outcome) => self.on_answered(&key, outcome),
             Reply::Handoffs(Ok(lists)) => self.take_handoffs(host, &lists),
+            Reply::Team(dir, team) => {
+                let project = ProjectRef { host: host.clone(), dir };
+                self.model.team_news = Some(TeamNews { project, team });
+            }
+            Reply::TeamChanged(Ok(outcome)) => {
+                self.model.toast(Toast::attention(outcome.message.replace('\n', ", ")));
+                self.warn(outcome.warnings);
+            }
             Reply::Merged { session, attempt, outcome } => {
                 self.on_merged(session, attempt, outcome)
             }

@@ -65,6 +65,7 @@ pub fn what_to_show(model: &Model, place: Place) -> Menu {
         Choice::new("new shell in this folder", "", Pick::Shell(place)),
         Choice::new("artifacts", "", Pick::Show(Content::Artifacts, place)),
         Choice::new("git diff", "", Pick::Show(Content::Diff, place)),
+        Choice::new("team knowledge", "", Pick::Show(Content::Knowledge, place)),
     ]);
     let title = if place == Place::Tab { "Show in the new tab" } else { "Show in the new pane" };
     Menu::new(title, choices)

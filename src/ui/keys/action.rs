@@ -25,6 +25,8 @@ pub enum Context {
     Merge,
     Artifacts,
     Reader,
+    Knowledge,
+    Wiki,
     Dialog,
     Picker,
     Confirm,
@@ -39,7 +41,7 @@ pub enum Context {
 impl Action {
     /// Whether it says yes to a question.
     pub fn approves(self) -> bool {
-        matches!(self, Action::Yes | Action::AllowOnce | Action::Choice(_))
+        matches!(self, Action::Yes | Action::AllowOnce | Action::AcceptEntry | Action::Choice(_))
     }
 }
 
@@ -72,6 +74,7 @@ pub enum Action {
     ClosePane,
     FoldList,
     Artifacts,
+    Knowledge,
     Scrollback,
     ScrollbackPage,
     Conversation,
@@ -184,6 +187,15 @@ pub enum Action {
     // The artifacts.
     Edit,
     Mention,
+
+    // The team's knowledge.
+    AcceptEntry,
+    RetireEntry,
+    ShowAll,
+    Wiki,
+    NextLink,
+    PreviousLink,
+    Trust,
 
     // Dialogs.
     Yes,

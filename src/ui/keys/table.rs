@@ -67,6 +67,8 @@ pub const SECTIONS: &[Section] = &[
     section(Context::Merge, "merge", &[entry(Squash, "squash", "merge as one commit")]),
     section(Context::Artifacts, "artifacts", ARTIFACTS),
     section(Context::Reader, "reader", READER),
+    section(Context::Knowledge, "knowledge", KNOWLEDGE),
+    Section { inherits: Some(Context::Knowledge), ..section(Context::Wiki, "wiki", WIKI) },
     section(Context::Dialog, "dialog", DIALOG),
     section(Context::Picker, "picker", PICKER),
     section(Context::Confirm, "confirm", CONFIRM),
@@ -102,6 +104,7 @@ const GLOBAL: &[Entry] = &[
     entry(FoldList, "fold-list", "fold the list"),
     entry(Artifacts, "artifacts", "artifacts").hint("artifacts"),
     entry(Diff, "diff", "git diff"),
+    entry(Knowledge, "knowledge", "team knowledge"),
     entry(Conversations, "history", "past conversations"),
     entry(Move, "move", "move to another agent"),
     HAND_OFF,
@@ -335,6 +338,52 @@ const READER: &[Entry] = &[
     entry(Close, "close", "back to the files").hint("back"),
     UP,
     DOWN,
+    TOP,
+    BOTTOM,
+];
+
+const ACCEPT_ENTRY: Entry = entry(AcceptEntry, "accept-entry", "accept or renew it");
+const RETIRE_ENTRY: Entry = entry(RetireEntry, "retire-entry", "reject or retire it");
+const SEARCH_KNOWLEDGE: Entry = entry(Search, "search", "search entries and pages");
+const WIKI_INDEX: Entry = entry(Wiki, "wiki", "the wiki's index");
+const COMMIT_TEAM: Entry = entry(Commit, "commit", "commit the team files");
+const TRUST: Entry = entry(Trust, "trust", "trust them, or set them up");
+
+const KNOWLEDGE: &[Entry] = &[
+    ACCEPT_ENTRY.hint("accept"),
+    RETIRE_ENTRY.hint("reject"),
+    entry(Accept, "open", "read it, with its links").hint("read"),
+    SEARCH_KNOWLEDGE.hint("search"),
+    WIKI_INDEX.hint("wiki"),
+    entry(ShowAll, "all", "also list retired entries"),
+    EDIT,
+    COMMIT_TEAM,
+    TRUST,
+    entry(Close, "close", "end the search, else back").hint("back"),
+    UP,
+    DOWN,
+    PAGE_UP,
+    PAGE_DOWN,
+    TOP,
+    BOTTOM,
+];
+
+const WIKI: &[Entry] = &[
+    entry(NextLink, "next-link", "next link").hint("next link"),
+    entry(PreviousLink, "previous-link", "previous link"),
+    entry(Accept, "open", "follow the link").hint("follow"),
+    ACCEPT_ENTRY,
+    RETIRE_ENTRY,
+    SEARCH_KNOWLEDGE,
+    WIKI_INDEX,
+    EDIT.hint("edit"),
+    COMMIT_TEAM,
+    TRUST,
+    entry(Close, "close", "the page before").hint("back"),
+    UP,
+    DOWN,
+    PAGE_UP,
+    PAGE_DOWN,
     TOP,
     BOTTOM,
 ];

@@ -48,6 +48,7 @@ pub enum Content {
     Session(SessionKey),
     Artifacts,
     Diff,
+    Knowledge,
     Conversation(Reading),
 }
 
@@ -55,7 +56,9 @@ impl Content {
     /// A companion shows something about a session: as a rule, the one that last had the focus.
     pub fn is_companion(&self) -> bool {
         match self {
-            Content::Artifacts | Content::Diff | Content::Conversation(_) => true,
+            Content::Artifacts | Content::Diff | Content::Knowledge | Content::Conversation(_) => {
+                true
+            }
             Content::Empty | Content::Session(_) => false,
         }
     }

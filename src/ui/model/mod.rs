@@ -5,6 +5,7 @@ mod hosts;
 mod notices;
 mod selection;
 mod sessions;
+mod team;
 mod workspace;
 
 use std::collections::HashMap;
@@ -20,6 +21,7 @@ pub use hosts::{Host, Hosts, LINK_GRACE};
 pub use notices::{Notices, Toast, Tone};
 pub use selection::{Mode, Selection};
 pub use sessions::{Session, Sessions};
+pub use team::{ProjectRef, TeamNews};
 pub use workspace::{Workspace, room_in};
 
 /// The time of the event that is being handled. Only the event loop reads the clocks.
@@ -45,6 +47,7 @@ pub struct Model {
     pub selection: Selection,
     pub notices: Notices,
     pub handoffs: Handoffs,
+    pub team_news: Option<TeamNews>,
     /// The prompt that each session refused, to be offered again.
     pub drafts: HashMap<SessionKey, String>,
 }
@@ -60,6 +63,7 @@ impl Model {
             selection: Selection::default(),
             notices: Notices::default(),
             handoffs: Handoffs::default(),
+            team_news: None,
             drafts: HashMap::new(),
         }
     }

@@ -4,6 +4,7 @@ mod artifacts;
 pub mod beside_list;
 mod conversation;
 mod diff;
+mod knowledge;
 mod list;
 mod overview;
 mod scrollback;
@@ -112,6 +113,7 @@ fn create(content: &Content) -> Slot {
         Content::Session(key) => Slot::Session(Box::new(SessionPane::new(key.clone()))),
         Content::Empty => Slot::Other(Box::new(welcome::Welcome)),
         Content::Artifacts => Slot::Other(Box::new(artifacts::ArtifactsPane::new())),
+        Content::Knowledge => Slot::Other(Box::<knowledge::KnowledgePane>::default()),
         Content::Diff => Slot::Other(Box::<diff::DiffPane>::default()),
         Content::Conversation(reading) => {
             Slot::Other(Box::new(conversation::ConversationPane::new(reading.clone())))
@@ -145,7 +147,7 @@ impl Panes {
         self.0.retain(|content, _| match content {
             Content::Session(_) => tiling.area_of(content).is_some(),
             Content::Conversation(_) => layout.tabs.iter().any(|tab| tab.shows(content)),
-            Content::Empty | Content::Artifacts | Content::Diff => true,
+            Content::Empty | Content::Artifacts | Content::Diff | Content::Knowledge => true,
         });
         for (content, _) in &tiling.panes {
             self.0.entry(content.clone()).or_insert_with_key(create);

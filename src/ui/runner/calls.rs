@@ -19,6 +19,8 @@ pub async fn make(call: Call, host: &HostId, connection: Connection) -> Reply {
     let mut client = connection.client;
     let caller = Some(connection.caller.clone());
     let key = |session: SessionId| SessionKey::new(host, session);
+    let with_caller =
+        |team: Option<api::TeamRef>| Some(api::TeamRef { caller: caller.clone(), ..team? });
     match call {
         Call::Create(request, placement) => {
             let request = api::CreateRequest { caller, ..*request };
@@ -171,6 +173,41 @@ pub async fn make(call: Call, host: &HostId, connection: Connection) -> Reply {
         Call::PreviewConversation(request) => {
             let preview = outcome(client.preview_conversation(request.clone()).await);
             Reply::ConversationPreview(request, preview)
+        }
+        Call::ListPersonas(dir) => {
+            let team = Some(api::TeamRef { dir: dir.clone(), caller });
+            let list =
+                outcome(client.list_personas(api::PersonaRef { team, name: "".into() }).await);
+            let names =
+                |list: api::PersonaList| list.personas.into_iter().map(|it| it.name).collect();
+            Reply::Personas(dir, list.map(names))
+        }
+        Call::SearchKnowledge(query) => {
+            Reply::Knowledge(query.clone(), outcome(client.search_knowledge(query).await))
+        }
+        Call::ReadKnowledge(page) => {
+            Reply::WikiPage(page.clone(), outcome(client.read_knowledge(page).await))
+        }
+        Call::ReviewKnowledge(review) => {
+            let review = api::KnowledgeReview { team: with_caller(review.team), ..review };
+            let entry = outcome(client.review_knowledge(review).await);
+            let report = |entry: api::KnowledgeEntry| {
+                [vec![format!("{} {}", entry.state, entry.id)], entry.cautions()]
+                    .concat()
+                    .join("; ")
+            };
+            Reply::Reported(None, entry.map(report))
+        }
+        Call::InitTeam(request) => {
+            let request = api::InitTeamRequest { team: with_caller(request.team), ..request };
+            Reply::TeamChanged(outcome(client.init_team(request).await))
+        }
+        Call::TrustTeam(team) => {
+            Reply::TeamChanged(outcome(client.trust_team(api::TeamRef { caller, ..team }).await))
+        }
+        Call::CommitTeam(request) => {
+            let request = api::CommitTeamRequest { team: with_caller(request.team), ..request };
+            Reply::TeamChanged(outcome(client.commit_team(request).await))
         }
     }
 }

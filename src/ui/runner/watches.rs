@@ -96,6 +96,13 @@ impl Watcher {
                     self.warn("cannot watch the artifacts", &status);
                 }
             }
+            Watch::Team(dir) => {
+                if let Err(status) = self.follow_team(&dir).await
+                    && !api::is_link_failure(&status)
+                {
+                    self.send(Reply::Team(dir, Err(status.into())));
+                }
+            }
             Watch::Scrollback { session, end } => {
                 let session = SessionKey::new(&self.host, session);
                 let mut offset = 0;
@@ -141,6 +148,15 @@ impl Watcher {
         let mut lists = self.client.watch_artifacts(request).await?.into_inner();
         while let Some(list) = lists.message().await? {
             self.send(Reply::Artifacts { root: root.into(), list });
+        }
+        Ok(())
+    }
+
+    async fn follow_team(&mut self, dir: &str) -> Result<(), Status> {
+        let request = api::TeamRef { dir: dir.into(), caller: None };
+        let mut teams = self.client.watch_team(request).await?.into_inner();
+        while let Some(team) = teams.message().await? {
+            self.send(Reply::Team(dir.into(), Ok(team)));
         }
         Ok(())
     }

@@ -51,6 +51,7 @@ impl<'a> Title<'a> {
         };
         let mut details = vec![
             session.shown_agent().to_owned(),
+            session.persona.clone(),
             session.model.clone(),
             place,
             session.branch.clone(),

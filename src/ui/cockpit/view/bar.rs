@@ -7,6 +7,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::tabs;
+use crate::api::team::Standing;
 use crate::ui::canvas::{Canvas, Hotspot};
 use crate::ui::cockpit::Cockpit;
 use crate::ui::ids::HostId;
@@ -137,6 +138,7 @@ fn status_pieces(cockpit: &Cockpit) -> Vec<Piece> {
             pieces.push(Piece::new(format!("{}{shape} ", session.number), style, hotspot));
         }
     }
+    pieces.extend(team_pieces(model));
     pieces.extend(tabs::labels(model).into_iter().map(|(line, hotspot)| Piece { line, hotspot }));
     if let Some(doing) = model.notices.under_way() {
         pieces.push(Piece::new(format!(" {doing}… "), theme.working, Hotspot::Inert));
@@ -158,4 +160,17 @@ fn status_pieces(cockpit: &Cockpit) -> Vec<Piece> {
         pieces.push(Piece::new(text, theme.blocked.reversed(), attention));
     }
     pieces
+}
+
+/// The least important comes first, since that gives way first.
+fn team_pieces(model: &Model) -> Vec<Piece> {
+    let Some(Ok(team)) = model.team() else { return Vec::new() };
+    let mut counts = team.counts();
+    counts.reverse();
+    if team.standing() == Standing::Untrusted {
+        counts = vec!["team files to trust".into()];
+    }
+    let hotspot = Hotspot::Action(Action::Knowledge);
+    let piece = |text| Piece::new(format!(" {text} "), model.theme().accent, hotspot.clone());
+    counts.into_iter().map(piece).collect()
 }

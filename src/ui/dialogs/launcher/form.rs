@@ -1,5 +1,6 @@
 //! The launcher's lines below the query, and the requests that they come to.
 
+use super::names::NameKind;
 use super::query::Launch;
 use crate::api;
 use crate::base::text::counted;
@@ -17,6 +18,7 @@ pub enum FormLine {
     Sandbox,
     Worktree,
     Model,
+    Persona,
     Flags,
     Base,
     Branch,
@@ -25,8 +27,8 @@ pub enum FormLine {
 pub const USUAL_LINES: [FormLine; 4] =
     [FormLine::Name, FormLine::Prompt, FormLine::Sandbox, FormLine::Worktree];
 /// These stay folded until they are used.
-pub const MORE_LINES: [FormLine; 4] =
-    [FormLine::Model, FormLine::Flags, FormLine::Base, FormLine::Branch];
+pub const MORE_LINES: [FormLine; 5] =
+    [FormLine::Model, FormLine::Flags, FormLine::Base, FormLine::Branch, FormLine::Persona];
 
 impl FormLine {
     /// The line that many further on, which wraps around.
@@ -36,13 +38,18 @@ impl FormLine {
         all[(index as isize + step).rem_euclid(all.len() as isize) as usize]
     }
 
-    pub fn takes_branch(self) -> bool {
-        matches!(self, FormLine::Base | FormLine::Branch)
+    /// What it offers while it is in use.
+    pub fn takes(self) -> Option<NameKind> {
+        match self {
+            FormLine::Base | FormLine::Branch => Some(NameKind::Branch),
+            FormLine::Persona => Some(NameKind::Persona),
+            _ => None,
+        }
     }
 }
 
 pub struct Form {
-    fields: [(FormLine, Field); 6],
+    fields: [(FormLine, Field); 7],
     /// The config's, until the user changes the sandbox.
     pub workplace: api::Workplace,
 }
@@ -57,6 +64,7 @@ impl Form {
             (FormLine::Flags, field(" flags  ", "added to its command")),
             (FormLine::Base, field(" base   ", "where a new branch begins")),
             (FormLine::Branch, field(" branch ", "an existing one to work on")),
+            (FormLine::Persona, field(" role   ", "a persona of the project")),
         ];
         Form { fields, workplace: api::Workplace::default() }
     }
@@ -123,6 +131,7 @@ impl Form {
             prompt: self.field(FormLine::Prompt).map(|it| it.text.clone()).unwrap_or_default(),
             base: self.text(FormLine::Base).into(),
             branch: self.text(FormLine::Branch).into(),
+            persona: self.text(FormLine::Persona).into(),
             workplace: Some(api::Workplace { sandbox, network: String::new(), worktree }),
             ..Default::default()
         };

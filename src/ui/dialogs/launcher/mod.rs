@@ -1,7 +1,7 @@
 //! The launcher: one fuzzy line for what to run and where, then a form that is all optional.
 
-mod branches;
 mod form;
+mod names;
 mod offer;
 mod query;
 mod view;
@@ -15,13 +15,13 @@ use crate::ui::effect::{Effect, Effects};
 use crate::ui::ids::HostId;
 use crate::ui::keys::{Action, Context};
 use crate::ui::layout::Place;
-use crate::ui::message::Reply;
+use crate::ui::message::{Outcome, Reply};
 use crate::ui::model::Model;
 use crate::ui::operations;
 use crate::ui::request::{Call, Comparison, Placement};
 use crate::ui::widgets::Picker;
-use branches::Branches;
 use form::{Form, FormLine, MORE_LINES};
+use names::{NameKind, Names};
 use offer::{Listing, Offer};
 use query::{Launch, Query};
 
@@ -43,7 +43,7 @@ pub struct Launcher {
     picker: Picker<Launch>,
     form: Form,
     /// Those of the chosen folder, once a line has needed them.
-    branches: Option<Branches>,
+    names: Option<Names>,
     /// The user's own choice.
     wants_worktree: Option<bool>,
     line: FormLine,
@@ -60,7 +60,7 @@ impl Launcher {
             place,
             picker: Picker::new("agent and folder, as in: cl api, or: codex ~/src/"),
             form: Form::new(),
-            branches: None,
+            names: None,
             wants_worktree: None,
             line: FormLine::Query,
             stage: Stage::Editing,
@@ -96,17 +96,17 @@ impl Launcher {
         self.form.needs_worktree(launch) || self.wants_worktree.unwrap_or(is_crowded)
     }
 
-    /// The branches, while the line in use takes one.
-    fn offered_branches(&mut self) -> Option<&mut Branches> {
-        self.branches.as_mut().filter(|_| self.line.takes_branch())
+    /// While the line in use takes one of them.
+    fn offered_names(&mut self) -> Option<&mut Names> {
+        self.names.as_mut().filter(|names| self.line.takes() == Some(names.kind))
     }
 
-    /// Completes the path to the selected folder, or a branch's name. Returns false if there is
+    /// Completes the path to the selected folder, or a name that is offered. Returns false if there is
     /// nothing to complete.
     fn complete(&mut self) -> bool {
-        if let Some(branch) = self.offered_branches().and_then(|branches| branches.completion()) {
-            self.form.set(self.line, &branch);
-            self.narrow_branches();
+        if let Some(name) = self.offered_names().and_then(|names| names.completion()) {
+            self.form.set(self.line, &name);
+            self.narrow_names();
             return true;
         }
         let launch = self.picker.chosen().filter(|_| self.line == FormLine::Query);
@@ -121,20 +121,20 @@ impl Launcher {
 
     fn go_to(&mut self, line: FormLine) {
         self.line = line;
-        self.narrow_branches();
+        self.narrow_names();
     }
 
-    fn narrow_branches(&mut self) {
-        if let Some(branches) = &mut self.branches {
-            branches.narrow(self.form.text(self.line));
+    fn narrow_names(&mut self) {
+        if let Some(names) = &mut self.names {
+            names.narrow(self.form.text(self.line));
         }
     }
 
     /// Moves in the list that shows. Returns `None` if the action is no move there.
     fn steer(&mut self, action: Action) -> Option<()> {
-        let Some(branches) = self.offered_branches() else { return self.picker.steer(action) };
-        let branch = branches.steer(action)?;
-        self.form.set(self.line, &branch);
+        let Some(names) = self.offered_names() else { return self.picker.steer(action) };
+        let name = names.steer(action)?;
+        self.form.set(self.line, &name);
         Some(())
     }
 
@@ -158,7 +158,7 @@ impl Launcher {
             self.offer.listing = dir.map(|dir| Listing { dir, subfolders: None });
         }
         self.picker.shown = query.choices(&self.offer);
-        effects.extend(self.ask_for_branches());
+        effects.extend(self.ask_for_names());
         if self.stage == Stage::Accepted && !self.offer.is_loading() {
             self.stage = Stage::Editing;
             effects.extend(self.start(model));
@@ -166,12 +166,30 @@ impl Launcher {
         effects
     }
 
-    fn ask_for_branches(&mut self) -> Option<Effect> {
+    fn ask_for_names(&mut self) -> Option<Effect> {
         let folder = self.picker.chosen().map(|launch| &launch.folder);
-        self.branches.take_if(|branches| Some(&branches.folder) != folder);
-        let folder = folder.filter(|_| self.line.takes_branch() && self.branches.is_none())?;
-        self.branches = Some(Branches::new(folder, self.form.text(self.line)));
-        Some(Effect::call(&self.host, Call::ListBranches(folder.clone())))
+        self.names.take_if(|names| Some(&names.folder) != folder);
+        let kind = self.line.takes()?;
+        self.names.take_if(|names| names.kind != kind);
+        let folder = folder.filter(|_| self.names.is_none())?;
+        self.names = Some(Names::new(kind, folder, self.form.text(self.line)));
+        let call = match kind {
+            NameKind::Branch => Call::ListBranches(folder.clone()),
+            NameKind::Persona => Call::ListPersonas(folder.clone()),
+        };
+        Some(Effect::call(&self.host, call))
+    }
+
+    fn take_names(
+        &mut self,
+        kind: NameKind,
+        folder: &str,
+        found: &Outcome<Vec<String>>,
+    ) -> Option<Effects> {
+        let names = self.names.as_mut().filter(|it| it.kind == kind && it.folder == folder)?;
+        // If there is a fault, the launch names it.
+        names.names = Some(found.clone().unwrap_or_default());
+        Some(Vec::new())
     }
 
     fn start(&mut self, model: &Model) -> Effects {
@@ -247,7 +265,7 @@ impl Component for Launcher {
         if !changed {
             return Vec::new();
         }
-        self.narrow_branches();
+        self.narrow_names();
         self.error.clear();
         self.refresh(model)
     }
@@ -263,12 +281,8 @@ impl Component for Launcher {
                 listing.subfolders = Some(names.clone().unwrap_or_default());
                 Some(self.refresh(model))
             }
-            Reply::Branches(folder, names) => {
-                let branches = self.branches.as_mut().filter(|it| it.folder == *folder)?;
-                // If there is a fault, the launch names it.
-                branches.names = Some(names.clone().unwrap_or_default());
-                Some(Vec::new())
-            }
+            Reply::Branches(folder, names) => self.take_names(NameKind::Branch, folder, names),
+            Reply::Personas(folder, names) => self.take_names(NameKind::Persona, folder, names),
             Reply::Started(placement, outcome) if self.stage == Stage::Starting(*placement) => {
                 Some(match outcome {
                     Ok(_) => vec![Effect::CloseDialog],
@@ -294,9 +308,9 @@ impl Dialog for Launcher {
     }
 
     fn on_click(&mut self, index: usize, model: &Model) -> Effects {
-        if let Some(branches) = self.offered_branches() {
-            if let Some(branch) = branches.pick(index) {
-                self.form.set(self.line, &branch);
+        if let Some(names) = self.offered_names() {
+            if let Some(name) = names.pick(index) {
+                self.form.set(self.line, &name);
             }
             return Vec::new();
         }

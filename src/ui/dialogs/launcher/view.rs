@@ -5,8 +5,8 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 
 use super::Launcher;
-use super::branches::Branches;
 use super::form::{FormLine, MORE_LINES, USUAL_LINES};
+use super::names::Names;
 use crate::ui::canvas::{Canvas, Hotspot};
 use crate::ui::component::Component;
 use crate::ui::keys::Action;
@@ -36,10 +36,10 @@ pub fn draw(launcher: &Launcher, canvas: &mut Canvas, model: &Model) {
 
     let list = Rect { height: message_top.min(inside.height), ..inside };
     let if_empty = if launcher.offer.is_loading() { "" } else { NO_MATCH };
-    match launcher.branches.as_ref().filter(|_| launcher.line.takes_branch()) {
-        Some(branches) => {
+    match launcher.names.as_ref().filter(|it| launcher.line.takes() == Some(it.kind)) {
+        Some(names) => {
             launcher.picker.query.draw(canvas, theme, line_at(list, 0), false);
-            draw_branches(branches, canvas, below(list, 1), theme);
+            draw_names(names, canvas, below(list, 1), theme);
         }
         None => {
             launcher.picker.draw(canvas, theme, list, launcher.line == FormLine::Query, if_empty);
@@ -82,15 +82,15 @@ fn message(launcher: &Launcher, theme: &Theme) -> (String, Style) {
     }
 }
 
-fn draw_branches(branches: &Branches, canvas: &mut Canvas, area: Rect, theme: &Theme) {
-    let shown = branches.shown();
-    if shown.is_empty() && branches.names.is_some() {
-        let text = format!(" no such branch in {}", branches.folder);
+fn draw_names(names: &Names, canvas: &mut Canvas, area: Rect, theme: &Theme) {
+    let shown = names.shown();
+    if shown.is_empty() && names.names.is_some() {
+        let text = format!(" no such {} in {}", names.kind, names.folder);
         canvas.text(area, Span::styled(text, theme.muted), theme.base);
     }
-    let first = first_shown(branches.picked.unwrap_or(0), shown.len(), area.height);
+    let first = first_shown(names.picked.unwrap_or(0), shown.len(), area.height);
     for (row, (index, name)) in area.rows().zip(shown.iter().enumerate().skip(first)) {
-        canvas.text(row, format!(" {name}"), theme.row(branches.picked == Some(index)));
+        canvas.text(row, format!(" {name}"), theme.row(names.picked == Some(index)));
         canvas.hotspot(row, Hotspot::Choice(index));
     }
 }
@@ -110,7 +110,7 @@ fn draw_line(
     let (label, text, action) = match line {
         Some(FormLine::Sandbox) => (" runs   ", where_it_runs(launcher), Action::ChangeSandbox),
         Some(_) => (" edits  ", what_it_edits(launcher), Action::ChangeWorktree),
-        None => (" more   ", "model, flags, base, branch".into(), Action::MoreOptions),
+        None => (" more   ", "model, flags, base, branch, persona".into(), Action::MoreOptions),
     };
     let left = match line {
         _ if is_in_use => [Span::styled(label, theme.accent), Span::styled(text, theme.selected)],

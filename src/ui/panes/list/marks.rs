@@ -8,9 +8,16 @@ use crate::ui::merging;
 use crate::ui::model::Session;
 use crate::ui::theme::Theme;
 
+const MAX_PERSONA_CHARS: usize = 8;
+
 /// Each begins with a space. Where they do not all fit in `room`, the last gives way first.
 pub fn marks(session: &Session, theme: &Theme, room: usize) -> Vec<Span<'static>> {
-    let all = [queue(session, theme), branch(session, theme), sandbox(session, theme)];
+    let all = [
+        queue(session, theme),
+        branch(session, theme),
+        sandbox(session, theme),
+        persona(session, theme),
+    ];
     let mut marks = Vec::from_iter(all.into_iter().flatten());
     while width_of(&marks) > room {
         marks.pop();
@@ -28,6 +35,14 @@ fn branch(session: &Session, theme: &Theme) -> Option<Span<'static>> {
 
 fn sandbox(session: &Session, theme: &Theme) -> Option<Span<'static>> {
     session.sandbox().map(|_| Span::styled(" box", theme.code))
+}
+
+fn persona(session: &Session, theme: &Theme) -> Option<Span<'static>> {
+    let name = match session.persona.char_indices().nth(MAX_PERSONA_CHARS) {
+        Some((end, _)) => format!("{}…", &session.persona[..end]),
+        None => session.persona.clone(),
+    };
+    (!name.is_empty()).then(|| Span::styled(format!(" {name}"), theme.accent))
 }
 
 fn queue(session: &Session, theme: &Theme) -> Option<Span<'static>> {

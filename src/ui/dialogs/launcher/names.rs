@@ -1,11 +1,19 @@
-//! The branches that the launcher offers on its lines for a base and a branch.
+//! The names that the launcher offers on a line: branches, or personas.
 
 use crate::ui::keys::Action;
 use crate::ui::widgets::vertical_step;
 
 const PAGE: isize = 10;
 
-pub struct Branches {
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum NameKind {
+    Branch,
+    Persona,
+}
+
+pub struct Names {
+    pub kind: NameKind,
     /// As the launcher shows it.
     pub folder: String,
     /// `None` until the server has said.
@@ -15,9 +23,15 @@ pub struct Branches {
     pub picked: Option<usize>,
 }
 
-impl Branches {
-    pub fn new(folder: &str, typed: &str) -> Branches {
-        Branches { folder: folder.into(), names: None, filter: typed.to_lowercase(), picked: None }
+impl Names {
+    pub fn new(kind: NameKind, folder: &str, typed: &str) -> Names {
+        Names {
+            kind,
+            folder: folder.into(),
+            names: None,
+            filter: typed.to_lowercase(),
+            picked: None,
+        }
     }
 
     pub fn narrow(&mut self, typed: &str) {
@@ -30,7 +44,7 @@ impl Branches {
         names.filter(|name| name.to_lowercase().contains(&self.filter)).collect()
     }
 
-    /// Returns the branch that the move has picked.
+    /// Returns the name that the move has picked.
     pub fn steer(&mut self, action: Action) -> Option<String> {
         let step = vertical_step(action, 1, PAGE)?;
         self.pick(self.picked.map_or(0, |index| index.saturating_add_signed(step)))
@@ -42,7 +56,7 @@ impl Branches {
         Some(self.shown()[index].into())
     }
 
-    /// The first branch that matches, unless what is typed is whole already.
+    /// The first name that matches, unless what is typed is whole already.
     pub fn completion(&self) -> Option<String> {
         let shown = self.shown();
         let is_whole = self.filter.is_empty()
