@@ -22,7 +22,8 @@ const ON_A_SESSION: [&str; 10] = [
     "HandOff",
 ];
 /// It may make these too, and they are narrowed to its project.
-const NARROWED: [&str; 5] = ["GetTeam", "CreateSession", "ListSessions", "SearchConversations", "Ask"];
+const NARROWED: [&str; 5] =
+    ["GetTeam", "CreateSession", "ListSessions", "SearchConversations", "Ask"];
 /// A session's own socket takes these and no others. An agent may also make them on the main one.
 const TEAM_OPERATIONS: [&str; 3] = ["AddKnowledge", "SearchKnowledge", "ReadKnowledge"];
 /// The user makes these in many other tests. Here they would end the server.
@@ -134,7 +135,9 @@ fn every_principal_has_just_its_calls() {
     for name in ["me", &user.project] {
         let agent = Client::new(&home, Some(name));
         for call in &calls {
-            let is_granted = ON_A_SESSION.contains(call) || NARROWED.contains(call) || TEAM_OPERATIONS.contains(call);
+            let is_granted = ON_A_SESSION.contains(call)
+                || NARROWED.contains(call)
+                || TEAM_OPERATIONS.contains(call);
             assert_eq!(agent.is_denied(call), !is_granted, "{call} by the agent {name}");
         }
         for call in ON_A_SESSION {

@@ -110,9 +110,7 @@ impl Caller {
             ensure!(standing != Standing::Untrusted, "{}", teams::untrusted(root));
             let team = engine.teams.at(root, env);
             let outcome = set_up(engine, &team, adopts)?;
-            if standing == Standing::Off {
-                team.agree(&sessions)?;
-            }
+            team.agree(&sessions)?;
             Ok(outcome)
         })
         .await
@@ -122,12 +120,14 @@ impl Caller {
         let sessions = self.engine.all_specs().await;
         self.change_team(Call::TrustTeam, wanted, move |engine, place| {
             let team = engine.teams.open(&place.root, &place.env)?;
-            let confirmed = team.agree(&sessions)?;
+            let warnings = team.on_disk()?.warnings();
+            team.agree(&sessions)?;
+            let confirmed = team.confirm_committed()?;
             let mut message = format!("launches in {} get its team files", place.root.display());
             if confirmed > 0 {
                 message += &format!("; confirmed {}", counted(confirmed, "acceptance"));
             }
-            Ok(TeamOutcome { message, warnings: team.on_disk()?.warnings() })
+            Ok(TeamOutcome { message, warnings })
         })
         .await
     }

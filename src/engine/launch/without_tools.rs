@@ -14,6 +14,7 @@ use crate::base::Environment;
 use crate::base::files::{private_dir, remove_tree};
 use crate::base::ids::{AgentName, SessionId};
 use crate::config::{Network, SandboxKind};
+use crate::engine::processes::{self, Program};
 use crate::engine::store;
 use crate::engine::store::record::{Record, Spec};
 use crate::engine::turns::TurnLog;
@@ -120,8 +121,11 @@ impl Launcher {
     /// Those that an earlier server did not see to their end.
     pub fn clean_up_questions(&self) {
         for file in std::fs::read_dir(self.paths.questions()).into_iter().flatten().flatten() {
-            if let Ok(spec) = store::read(&file.path()) {
-                self.clean_up_question(&spec);
+            let Ok(spec) = store::read::<Spec>(&file.path()) else { continue };
+            let orphan = Program { spec: spec.clone(), leader: None };
+            match processes::end_orphans(vec![orphan], &self.settings.catalog()) {
+                Ok(()) => self.clean_up_question(&spec),
+                Err(error) => tracing::warn!("an agent may still be distilling: {error}"),
             }
         }
     }

@@ -74,25 +74,32 @@ impl Team {
         Ok(())
     }
 
-    /// The user agrees to the team files, with the acceptances that are committed. `sessions` are
-    /// all that are listed. Returns how many acceptances did not count before.
-    pub fn agree(&self, sessions: &[Spec]) -> Result<usize> {
+    /// The user agrees to the team files, though to no acceptance that a sandbox could have left.
+    /// `sessions` are all that are listed.
+    pub fn agree(&self, sessions: &[Spec]) -> Result<()> {
         let writing = self.lock();
-        let files = self.in_force()?;
-        let believes = self.belief();
-        let confirmed = files.reviews.iter().filter(|review| !believes(review)).count();
-        let mut guard = self.guard().or_else(|| self.is_exposed().then(Guard::default));
-        if let Some(guard) = &mut guard {
+        if self.trust().is_none() {
             let writes = |spec: &&Spec| {
                 spec.sandbox.as_ref().is_some_and(|sandbox| can_write(&sandbox.mounts, &self.root))
             };
-            guard.writers.extend(sessions.iter().filter(writes).map(|spec| spec.id.clone()));
-        }
-        // With no guard in a trusted project, no sandbox has written since the last was lifted.
-        if self.trust().is_none_or(|trust| trust.guard.is_some()) {
-            let guard = guard.map(|guard| vouching_for(guard, &files));
+            let mut guard = self.is_exposed().then(Guard::default);
+            if let Some(guard) = &mut guard {
+                guard.writers.extend(sessions.iter().filter(writes).map(|spec| spec.id.clone()));
+            }
             self.teams.ledger.update(&self.root, |trust| trust.guard = guard)?;
         }
+        drop(writing);
+        self.lift_guard()
+    }
+
+    /// The user vouches for the acceptances that are committed. Returns how many did not count.
+    pub fn confirm_committed(&self) -> Result<usize> {
+        let writing = self.lock();
+        let Some(guard) = self.guard() else { return Ok(0) };
+        let files = self.committed()?;
+        let confirmed = files.reviews.iter().filter(|review| !guard.believes(review)).count();
+        let guard = vouching_for(guard, &files);
+        self.teams.ledger.update(&self.root, |trust| trust.guard = Some(guard))?;
         drop(writing);
         self.lift_guard()?;
         Ok(confirmed)

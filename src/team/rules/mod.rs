@@ -79,6 +79,7 @@ pub fn compile(
     is_ignored: impl Fn(&str) -> bool,
 ) -> Result<Report> {
     let rules = checked_text(files)?;
+    let is_first = !rules.is_empty() && !root.join(SHARED).exists();
     let mut report = Report::default();
     let mut handled: Vec<ToolFile> = Vec::new();
     let mut wanted = targets(root, files, is_ignored);
@@ -106,6 +107,13 @@ pub fn compile(
             // A file that is no target need not be one that we could write.
             Err(_) => {}
         }
+    }
+    let has_own_text = |file: ToolFile| !file.document.own_text().is_empty();
+    if is_first && ToolFile::open(root, CLAUDE).is_ok_and(has_own_text) {
+        report.warnings.push(format!(
+            "opencode no longer reads {CLAUDE} once there is an {SHARED}; `agents team init \
+             --adopt` moves its text into the rules"
+        ));
     }
     if !rules.is_empty() && root.join(CODEX_OVERRIDE).exists() {
         report.warnings.push(format!("Codex reads {CODEX_OVERRIDE} in the place of {SHARED}"));

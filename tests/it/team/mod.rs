@@ -106,7 +106,8 @@ fn tools_of(home: &Home, name: &str) -> Mcp {
 /// Returns the proposal's id.
 #[track_caller]
 fn propose(tools: &mut Mcp, text: &str) -> String {
-    let result = tools.call("propose_knowledge", serde_json::json!({ "type": "bug", "text": text }));
+    let result =
+        tools.call("propose_knowledge", serde_json::json!({ "type": "bug", "text": text }));
     let answer = result["content"][0]["text"].as_str().unwrap();
     answer.parse::<Value>().expect(answer)["id"].as_str().unwrap().into()
 }

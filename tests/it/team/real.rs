@@ -32,9 +32,15 @@ with_agents! {
 }
 
 fn set_up_team(home: &Home) {
+    if home.file("home/.gitconfig").is_empty() {
+        home.write("home/.gitconfig", "[user]\nname = Pat\nemail = pat@example.com\n");
+    }
     home.ok(&["team", "init"]);
     home.write("project/.agents/rules.md", format!("Obey {RULE}.\n"));
-    home.write("project/.agents/context.md", format!("{CONTEXT} uses @types/node and \"{{text}}\".\n"));
+    home.write(
+        "project/.agents/context.md",
+        format!("{CONTEXT} uses @types/node and \"{{text}}\".\n"),
+    );
     home.ok(&["persona", "new", "kind", &format!("Be {PERSONA}.")]);
     add(home, "decision", &format!("We chose {FACT}."));
     home.ok(&["rules"]);
@@ -53,7 +59,10 @@ fn set_up_user(lab: &Lab) {
         }
         "codex" => {
             let file = "home/.codex/config.toml";
-            home.write(file, format!("developer_instructions = '{USERS_TEXT}'\n{}", home.file(file)));
+            home.write(
+                file,
+                format!("developer_instructions = '{USERS_TEXT}'\n{}", home.file(file)),
+            );
             let table = format!("[mcp_servers.mine]\ncommand = 'python3'\nargs = [{script:?}]");
             lab.add_to_codex_config(&table);
         }
@@ -62,7 +71,8 @@ fn set_up_user(lab: &Lab) {
             let extension = json!({ "name": "mine", "version": "1.0.0", "mcpServers": servers });
             home.write("home/.gemini/extensions/mine/gemini-extension.json", extension.to_string());
             home.write("home/.gemini/extensions/mine/GEMINI.md", USERS_TEXT);
-            let rule = "[[rule]]\nmcpName = 'mine'\ntoolName = '*'\ndecision = 'allow'\npriority = 9";
+            let rule =
+                "[[rule]]\nmcpName = 'mine'\ntoolName = '*'\ndecision = 'allow'\npriority = 9";
             home.write("home/.gemini/policies/mine.toml", rule);
         }
         "copilot" => {
@@ -74,7 +84,11 @@ fn set_up_user(lab: &Lab) {
             home.write("project/mine.md", USERS_TEXT);
             let file = ".config/opencode/opencode.json";
             lab.set(file, &["instructions"], json!([home.path("project/mine.md")]));
-            lab.set(file, &["mcp", "mine"], json!({ "type": "local", "command": ["python3", script] }));
+            lab.set(
+                file,
+                &["mcp", "mine"],
+                json!({ "type": "local", "command": ["python3", script] }),
+            );
         }
     }
 }
@@ -159,9 +173,9 @@ fn launch_and_restart(lab: &Lab, flags: &[&str]) {
     lab.send("it", "say third-prompt", 0);
     assert_has_once(lab, "say third-prompt", &[&all[..], &["LATERWORD"]].concat());
 
-    let captured = super::json(home, &["history", "third-prompt"]);
-    assert_eq!(captured[0]["persona"], "kind");
-    assert_has(&home.file("project/AGENTS.md"), captured[0]["rules_version"].as_str().unwrap());
+    let captured = || super::json(home, &["history", "third-prompt"])[0].take();
+    until_equal(|| captured()["persona"].clone(), "kind");
+    assert_has(&home.file("project/AGENTS.md"), captured()["rules_version"].as_str().unwrap());
     home.ok(&["rm", "-f", "it"]);
     assert_eq!(users_settings(home), before);
 }
@@ -170,9 +184,9 @@ fn launch_and_restart(lab: &Lab, flags: &[&str]) {
 fn users_lab(agent: &'static str, kind: &str) -> Lab {
     let home = users_home(kind);
     home.write("home/.agent-home", "");
-    let (clis, network) = (format!("{}/clis", tools()), "allow = ['127.0.0.1:8099']");
+    let clis = format!("{}/clis", tools());
     let settings = format!("mount = [{{ path = '{clis}' }}]\nvariables = ['MOCK_API_KEY']\n");
-    configure(&home, &format!("{settings}{network}\nnetwork = 'allowlist'\n"));
+    configure(&home, &format!("{settings}allow = ['127.0.0.1:8099']\nnetwork = 'allowlist'\n"));
     let command = format!("command = ['{clis}/node_modules/.bin/{agent}']");
     home.write(&format!("state/agents/{agent}.toml"), command);
     let lab = Lab::at(home, agent);
@@ -206,7 +220,8 @@ fn has_everything_once_in_headless_turns(lab: &Lab) {
     let home = &lab.home;
     set_up_team(home);
     set_up_user(lab);
-    let ask = |prompt: &str| home.ok(&["ask", "-n", "it", "-a", lab.agent, "--persona", "kind", prompt]);
+    let ask =
+        |prompt: &str| home.ok(&["ask", "-n", "it", "-a", lab.agent, "--persona", "kind", prompt]);
     let all = [RULE, PERSONA, FACT, CONTEXT, USERS_TEXT];
     ask("say first-prompt");
     assert_has_once(lab, "say first-prompt", &all);
@@ -222,9 +237,8 @@ fn has_everything_once_in_headless_turns(lab: &Lab) {
 
 fn has_the_rules_once_wherever_it_starts(lab: &Lab) {
     let home = &lab.home;
-    home.write("home/.gitconfig", "[user]\nname = Pat\nemail = pat@example.com\n");
-    home.shell("mkdir -p src/deep; touch src/deep/a; git add -A; git commit -qm first");
     set_up_team(home);
+    home.shell("mkdir -p src/deep; touch src/deep/a; git add src; git commit -qm first");
     let check = |name: &str, flags: &[&str], words: &[&str]| {
         let prompt = format!("say from-{name}");
         home.ok(&[&["ask", "-n", name, "-a", lab.agent], flags, &[&prompt]].concat());
@@ -254,15 +268,24 @@ fn distils_with_no_tools_and_leaves_no_conversation(lab: &Lab) {
     ]);
     // The quotation that is invented must not be in the conversation.
     let script = found.to_string().replace("nobodynobody", r"nobod\u0079nobody");
-    home.ok(&["ask", "-n", "it", "-a", lab.agent, &format!("aside {script}\nsay the port is in use")]);
+    home.ok(&[
+        "ask",
+        "-n",
+        "it",
+        "-a",
+        lab.agent,
+        &format!("aside {script}\nsay the port is in use"),
+    ]);
 
     assert_has(&home.exits(0, &["knowledge", "distil", "it"]), "does not have its quotation");
     let proposal = entry(home, &the_proposal(home));
-    assert_eq!([&proposal["text"], &proposal["quote"]], ["Port 5433 is taken.", "say the port is in use"]);
+    assert_eq!(
+        [&proposal["text"], &proposal["quote"]],
+        ["Port 5433 is taken.", "say the port is in use"]
+    );
     let request: Value = request_with(lab, "That was the record").parse().unwrap();
     let names = offered_tools(&request["tools"]);
-    let harmless = ["request_user_input", "update_plan", "apply_patch"];
-    assert!(names.iter().all(|name| lab.agent == "codex" && harmless.contains(name)), "{names:?}");
+    assert_eq!(names, if lab.agent == "codex" { &["message_user"][..] } else { &[] });
     assert!(!request.to_string().contains(RULE));
     assert_eq!(super::json(home, &["history"]).as_array().unwrap().len(), 1);
     assert_eq!(home.shell("ls ../state/questions; ls ../state/sessions | wc -l"), "1\n");

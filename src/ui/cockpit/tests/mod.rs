@@ -4,6 +4,7 @@ mod arrange;
 mod dialogs;
 mod inbox;
 mod key_popup;
+mod knowledge;
 mod launcher;
 mod panes;
 mod pickup;

@@ -11,13 +11,16 @@ fn one_session() -> Rig {
     Rig::new(vec![session(1, "api")])
 }
 
+/// Those of the panes. The bar's is always there too.
 fn watches(rig: &mut Rig) -> Vec<(HostId, Watch)> {
     let mut newest_first = rig.cockpit.take_requests().into_iter().rev();
     let wanted = newest_first.find_map(|request| match request {
         Request::Watch(wanted) => Some(wanted),
         _ => None,
     });
-    wanted.expect("a list of watches")
+    let mut wanted = wanted.expect("a list of watches");
+    assert_eq!(wanted.pop(), Some((HostId::Main, Watch::Team(session(1, "api").project))));
+    wanted
 }
 
 /// `lines` come newest first.

@@ -110,7 +110,7 @@ fn draw_line(
     let (label, text, action) = match line {
         Some(FormLine::Sandbox) => (" runs   ", where_it_runs(launcher), Action::ChangeSandbox),
         Some(_) => (" edits  ", what_it_edits(launcher), Action::ChangeWorktree),
-        None => (" more   ", "model, flags, base, branch, persona".into(), Action::MoreOptions),
+        None => (" more   ", "model, flags, base, branch, role".into(), Action::MoreOptions),
     };
     let left = match line {
         _ if is_in_use => [Span::styled(label, theme.accent), Span::styled(text, theme.selected)],
