@@ -41,6 +41,8 @@ pub struct Spec {
 pub struct RulesFiles {
     /// It reads the first group of which any file is there.
     pub files: Vec<Vec<String>>,
+    /// A group counts as there even if only a folder above the session's has one of its files.
+    pub from_any_folder: bool,
     /// It follows `@AGENTS.md` in those.
     pub imports: bool,
 }

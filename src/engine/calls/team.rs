@@ -180,8 +180,12 @@ impl Caller {
                 team.require_persona(&view.files, name)?;
             }
             let audience = Audience {
-                reads: &rules_files(engine, place, request.agent)?,
-                checkout: &place.checkout,
+                reader: rules::Reader {
+                    reads: &rules_files(engine, place, request.agent)?,
+                    checkout: &place.checkout,
+                    dir: &place.dir,
+                    home: Some(&place.env.home()),
+                },
                 persona: request.persona.as_deref(),
                 has_context: request.has_context,
                 is_preview: true,
@@ -202,7 +206,7 @@ fn rules_files(
     let catalog = engine.settings.reload_catalog();
     let installed = || catalog.first_installed(&place.env, |agent| agent.team.is_some()).ok();
     let Some(name) = agent.as_ref().or_else(installed) else {
-        return Ok(RulesFiles { files: vec![vec![rules::SHARED.into()]], imports: false });
+        return Ok(RulesFiles { files: vec![vec![rules::SHARED.into()]], ..RulesFiles::default() });
     };
     let team = catalog.require(&name.as_str().to_lowercase())?.team.as_ref();
     Ok(team

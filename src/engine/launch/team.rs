@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::command::Step;
 use super::{Inputs, Launcher, Purpose};
-use crate::agent::{self, Agent, ConversationStart, Extras, RulesFiles, TeamRequest};
+use crate::agent::{self, Agent, ConversationStart, Extras, TeamRequest};
 use crate::base::files::read_beneath;
 use crate::base::text::counted;
 use crate::base::{Environment, clock};
@@ -31,8 +31,7 @@ pub struct TeamLaunch {
 
 /// What the text for a launch depends on.
 pub struct Audience<'a> {
-    pub reads: &'a RulesFiles,
-    pub checkout: &'a Path,
+    pub reader: rules::Reader<'a>,
     pub persona: Option<&'a str>,
     pub has_context: bool,
     /// The blocks in the checkout count as refreshed, though they are not yet.
@@ -51,9 +50,9 @@ impl Team {
             None => {}
         }
         if !files.rules.is_empty() {
-            let Audience { reads, checkout, is_preview, .. } = *audience;
-            let as_if_refreshed = is_preview && self.refreshes(checkout, files);
-            let copy = rules::copy_for(reads, checkout, &files.rules, as_if_refreshed);
+            let Audience { reader, is_preview, .. } = audience;
+            let as_if_refreshed = *is_preview && self.refreshes(reader.checkout, files);
+            let copy = rules::copy_for(reader, &files.rules, as_if_refreshed);
             text.add_rules(&files.rules, copy);
         }
         if audience.has_context {
@@ -168,9 +167,14 @@ impl Launcher {
             launch.rules = rules::version(&view.files.rules);
         }
         let Some(agents_spec) = &agent.team else { return Ok(()) };
+        let users_home = spec.env.home();
         let audience = Audience {
-            reads: &agents_spec.rules,
-            checkout: &place.checkout,
+            reader: rules::Reader {
+                reads: &agents_spec.rules,
+                checkout: &place.checkout,
+                dir: &spec.dir,
+                home: spec.sandbox.is_none().then_some(&users_home),
+            },
             persona: spec.persona.as_deref(),
             has_context: !spec.no_context,
             is_preview: false,

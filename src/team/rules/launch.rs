@@ -14,6 +14,29 @@ pub enum Copy {
     Current,
 }
 
+/// An agent, and where it starts.
+#[derive(Clone, Copy)]
+pub struct Reader<'a> {
+    pub reads: &'a RulesFiles,
+    pub checkout: &'a Path,
+    pub dir: &'a Path,
+    /// `None` in a sandbox, which sees no folder above its checkout.
+    pub home: Option<&'a Path>,
+}
+
+impl Reader<'_> {
+    fn finds_any(&self, names: &[String]) -> bool {
+        let is_seen = |folder: &&Path| self.home.is_some() || folder.starts_with(self.checkout);
+        let others = self.dir.ancestors().filter(is_seen).filter(|_| self.reads.from_any_folder);
+        let has = |folder: &Path, name: &String| {
+            // In the home, the agent's own folder has the user's instructions and no project's.
+            let is_users = Some(folder) == self.home && name.contains('/');
+            !is_users && folder.join(name).exists()
+        };
+        others.chain([self.checkout]).any(|folder| names.iter().any(|name| has(folder, name)))
+    }
+}
+
 fn needs_refresh(file: &ToolFile, rules: &str) -> bool {
     let document = &file.document;
     document.has_block()
@@ -51,9 +74,9 @@ pub fn refresh(root: &Path, files: &Snapshot) -> Vec<String> {
 }
 
 /// With `as_if_refreshed`, it answers as it would after [`refresh`].
-pub fn copy_for(reads: &RulesFiles, checkout: &Path, rules: &str, as_if_refreshed: bool) -> Copy {
-    let has_any = |names: &&Vec<String>| names.iter().any(|name| checkout.join(name).exists());
-    let names = reads.files.iter().find(has_any).into_iter().flatten();
+pub fn copy_for(reader: &Reader, rules: &str, as_if_refreshed: bool) -> Copy {
+    let Reader { reads, checkout, .. } = *reader;
+    let names = reads.files.iter().find(|names| reader.finds_any(names)).into_iter().flatten();
     let mut read: Vec<ToolFile> = names.flat_map(|name| ToolFile::open(checkout, name)).collect();
     let imports = |file: &ToolFile| file.imports_shared() || file.document.has_line(IMPORT);
     if reads.imports && read.iter().any(imports) {

@@ -17,7 +17,7 @@ use super::Snapshot;
 use super::files::{RULES, Role};
 pub(super) use block::Document;
 pub use block::version;
-pub use launch::{Copy, copy_for, refresh};
+pub use launch::{Copy, Reader, copy_for, refresh};
 pub(super) use tool_file::{ToolFile, is_import_of_shared};
 
 pub const SHARED: &str = "AGENTS.md";

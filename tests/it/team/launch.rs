@@ -38,7 +38,7 @@ fn a_persona_lasts_through_a_reboot_and_stays_readable_once_it_is_removed() {
     assert_has(&home.ok(&["persona", "ls"]), "guard     Looks for ways");
     assert_has(&launch(&home, "it", &["--persona", "reviewer"]).text, "You review changes.");
     assert_has(&home.ok(&["ls"]), "bot:reviewer");
-    home.attach("it").wait_for("it reviewer");
+    home.attach("it").wait_for("bot reviewer");
 
     home.ok(&["persona", "rm", "reviewer"]);
     assert_lacks(&home.ok(&["persona", "ls"]), "reviewer");

@@ -252,6 +252,18 @@ fn has_the_rules_once_wherever_it_starts(lab: &Lab) {
     home.write("project/AGENTS.md", own);
     home.ok(&["rules"]);
     check("own-text", &[], &[RULE, "OWNWORD"]);
+    for (name, folder) in [("below", "project/src"), ("above", ".")] {
+        for file in ["CLAUDE.md", "AGENTS.md"] {
+            home.write(&format!("{folder}/{file}"), "For this folder.\n");
+            check(&format!("{file}-{name}"), &["-C", "src/deep"], &[RULE]);
+            std::fs::remove_file(home.path(folder).join(file)).unwrap();
+        }
+    }
+    home.write("home/.claude/CLAUDE.md", "For me.\n");
+    home.shell("git add -A; git commit -qm rules; git worktree add -q ../home/linked");
+    if lab.agent == "claude" {
+        check("in-the-home", &["-C", "~/linked"], &[RULE]);
+    }
     home.write("project/CLAUDE.md", "For Claude.\n");
     home.ok(&["rules"]);
     check("own-file", &[], &[RULE]);
