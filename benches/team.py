@@ -43,7 +43,7 @@ def write_entries(project: Path) -> None:
 
 
 def commit_all(mux: Agents, project: Path) -> None:
-    script = "git init -q; touch a.txt; git add -A; git commit -qm all; git gc -q"
+    script = "git init -q; touch a.txt; git add -A; git -c gc.auto=0 commit -qm all; git gc -q"
     subprocess.run(["sh", "-ec", script], cwd=project, env=mux.env, check=True)
 
 
@@ -80,7 +80,7 @@ def compare_first_launches(mux: Agents, figure: str) -> None:
 
 
 def search(mux: Agents, figure: str, word: str) -> None:
-    assert "needle77x" in mux.run("knowledge", "search", "-C", "team", word)
+    assert word in mux.run("knowledge", "search", "-C", "team", word)
     times = [timed(mux, "knowledge", "search", "-C", "team", word) for _ in range(ROUNDS)]
     print(f"{figure}: {statistics.median(times):.0f} ms")
 

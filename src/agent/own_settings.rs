@@ -31,6 +31,8 @@ pub struct Surroundings<'a> {
     pub home: &'a ToolHome,
     pub checkout: &'a Path,
     pub dir: &'a Path,
+    /// The agent reads the project's settings only then.
+    pub is_trusted: bool,
 }
 
 impl Agent {
@@ -49,7 +51,9 @@ impl Agent {
             layers.extend(text.ok().and_then(|(text, _)| settings_file::parse(&path, &text)));
         }
         let way_down = around.dir.strip_prefix(around.checkout).unwrap_or("".as_ref());
-        for dir in Vec::from_iter(way_down.ancestors()).into_iter().rev() {
+        for dir in
+            Vec::from_iter(way_down.ancestors().filter(|_| around.is_trusted)).into_iter().rev()
+        {
             let path = dir.join(&spec.project_file);
             let text = files::read_beneath(around.checkout, &path).ok();
             layers.extend(text.and_then(|(text, _)| settings_file::parse(&path, &text)));
@@ -106,7 +110,8 @@ mod tests {
         let mut env = Environment::default();
         env.set("HOME", dir.path());
         let home = ToolHome::User(env);
-        let around = Surroundings { home: &home, checkout: dir.path(), dir: dir.path() };
+        let around =
+            Surroundings { home: &home, checkout: dir.path(), dir: dir.path(), is_trusted: true };
         let write = |name, text| std::fs::write(dir.path().join(name), text).unwrap();
         let text = |args: &str| {
             agent.own_text(around, &Vec::from_iter(args.split(' ').map(String::from))).unwrap()
@@ -116,6 +121,8 @@ mod tests {
         assert_eq!(["", "-p work"].map(text), ["user", "profile"]);
         write("p.toml", "text = 'project'\nmcp.two = {}");
         assert_eq!(["-p=work", "-c text='a'", "-c text=b"].map(text), ["project", "a", "b"]);
+        let untrusted = Surroundings { is_trusted: false, ..around };
+        assert_eq!(agent.own_text(untrusted, &[]).unwrap(), "user");
         assert_eq!(agent.own_servers(around, &[]), ["one", "two"]);
     }
 }

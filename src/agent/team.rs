@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::extras::{Extras, Given, Values, Way, quoted};
 use super::{Agent, Surroundings, channel_inside};
@@ -98,30 +99,41 @@ impl Agent {
         Ok(extras)
     }
 
-    /// `None` if a conversation still takes text from a launch. Otherwise those of `parts` that it
-    /// has never had, in a text with `heading`. This reads its transcript.
-    pub fn parts_not_given<'a>(
-        &self,
-        id: &str,
-        home: &ToolHome,
-        heading: &str,
-        mut parts: Vec<&'a str>,
-    ) -> Option<Vec<&'a str>> {
+    /// `None` if a conversation still takes text from a launch. Otherwise the texts with `heading`
+    /// that it has had, the latest last. This reads its transcript.
+    pub fn fixed_texts(&self, id: &str, home: &ToolHome, heading: &str) -> Option<Vec<String>> {
         let sign = Some(&self.team.as_ref()?.fixed_after).filter(|sign| !sign.is_empty())?;
         let home = self.as_it_sees(home);
-        let Some(path) = self.conversation.find_transcript(id, &home) else { return Some(parts) };
+        let Some(path) = self.conversation.find_transcript(id, &home) else {
+            return Some(Vec::new());
+        };
         let root = match &home {
             ToolHome::Private(root) => root.clone(),
             ToolHome::User(_) | ToolHome::Wrapped(_) => path.with_file_name(""),
         };
         let file = files::open_beneath(&root, path.strip_prefix(&root).ok()?).ok()?;
         let mut is_fixed = false;
+        let mut texts = Vec::new();
         for line in BufReader::new(file.take(MAX_TRANSCRIPT_BYTES)).lines().map_while(Result::ok) {
             is_fixed |= line.contains(sign.as_str());
             if line.contains(heading) {
-                parts.retain(|part| !line.contains(quoted(*part).trim_matches('"')));
+                let record = line.parse().unwrap_or_default();
+                let was_given = |text: &&str| text.contains(heading);
+                texts.extend(given_in(&record).into_iter().filter(was_given).map(String::from));
             }
         }
-        is_fixed.then_some(parts)
+        is_fixed.then_some(texts)
+    }
+}
+
+/// The texts of the messages in a record that the user or the launch has given.
+fn given_in(value: &Value) -> Vec<&str> {
+    match value {
+        Value::Object(_) if value["role"] == "user" || value["role"] == "developer" => {
+            let blocks = value["content"].as_array().into_iter().flatten();
+            blocks.filter_map(|block| block["text"].as_str()).collect()
+        }
+        Value::Object(fields) => fields.values().flat_map(given_in).collect(),
+        _ => Vec::new(),
     }
 }

@@ -87,7 +87,7 @@ impl KnowledgeEntry {
             (!self.missing_files.is_empty(), gone),
             (self.freshness == "stale", "it is stale; accepting it again renews it".into()),
             (!self.superseded_by.is_empty(), format!("{} corrects it", self.superseded_by)),
-            (self.awaits_commit, "agents get it once it is committed".into()),
+            (self.awaits_commit, "agents learn of this once it is committed".into()),
         ];
         all.into_iter().filter(|(holds, _)| *holds).map(|(_, caution)| caution).collect()
     }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use super::events::{Event, EventKind, EventLog};
 use super::keeper_link::{Holding, KeeperLink};
+use super::launch::Origin;
 use super::notifier::{Notifier, SessionJson};
 use super::processes::{self, Program};
 use super::projects::Exposure;
@@ -168,11 +169,20 @@ impl Engine {
 
     fn reopen_team_sockets(&self, records: &[Record]) {
         let sockets = &self.teams.sockets;
+        let mut roots = BTreeSet::new();
         for Record { spec, status } in records.iter().filter(|it| sockets.was_open(&it.spec.id)) {
-            if let Err(error) = sockets.open(&spec.id, &self.launcher.team_root(spec)) {
+            let root = self.launcher.team_root(spec);
+            if let Err(error) = sockets.open(&spec.id, &root) {
                 self.problems
                     .report(format!("`{}` lacks the team's tools: {error:#}", status.name));
             }
+            roots.insert(root);
+        }
+        for root in roots {
+            let teams = self.teams.clone();
+            let env = Origin::of_server(&self.settings.catalog()).env;
+            // So that the next launch or search need not read them. That tells of any fault.
+            tokio::task::spawn_blocking(move || teams.open_trusted(&root, &env)?.in_force());
         }
     }
 

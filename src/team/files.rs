@@ -208,6 +208,11 @@ pub fn find(root: &Path, path: &str) -> Option<String> {
     paths.find(|found| found.eq_ignore_ascii_case(path))
 }
 
+/// The same, or `path` itself if it is not there.
+pub fn spelled(root: &Path, path: &str) -> String {
+    find(root, path).unwrap_or(path.into())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

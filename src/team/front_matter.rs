@@ -126,6 +126,11 @@ impl FrontMatter {
 
 fn scalar(value: &str) -> String {
     let value = value.trim();
+    // A comment may follow the closing quote.
+    let value = match value.rsplit_once(" #") {
+        Some((before, _)) if !value.ends_with(['"', '\'']) => before.trim_end(),
+        _ => value,
+    };
     let between = |quote: char| value.strip_prefix(quote)?.strip_suffix(quote);
     if let Some(inner) = between('"') {
         serde_json::from_str(value).unwrap_or_else(|_| inner.into())
@@ -172,7 +177,7 @@ mod tests {
 
     #[test]
     fn what_people_type_is_read() {
-        let text = "\n--- \nType : 'it''s' \n# note\nrole: Reads: all # why\nlong: >\n  one\n  two\n\
+        let text = "\n--- \nType : 'it''s' # so\n# note\nrole: Reads: all # why\nlong: >\n  one\n  two\n\
                     a: [x, \"y z\"]\nb: x,y\nc:\n  - x\n- y\nday: 1970-01-02\n---\n\nBody\n---\n";
         let (front, body) = split(text).unwrap();
         assert_eq!(

@@ -85,7 +85,7 @@ impl NewPersona {
     pub fn write(self, root: &Path, existing: &Snapshot, scanner: &mut Scanner) -> Result<String> {
         let name = self.name.to_lowercase();
         files::check_name(&name).map_err(|mistake| anyhow!(mistake.cause))?;
-        let path = format!("{PERSONAS}/{name}.md");
+        let path = format!("{}/{name}.md", files::spelled(root, PERSONAS));
         ensure!(Role::of(&path).is_some(), "`{name}` cannot be the name of a persona");
         match existing.personas.get(&name) {
             Some(old) if old.is_removed => {
@@ -140,7 +140,8 @@ fn marked_as_removed(file: &str, day: &str) -> String {
     let line_end = &fence[fence.trim_end().len()..];
     let mut marked = format!("{fence}removed: {day}{line_end}");
     while let Some(line) = lines.next_if(|line| line.trim() != "---") {
-        if !line.to_lowercase().starts_with("removed") {
+        if !line.split(':').next().is_some_and(|key| key.trim_end().eq_ignore_ascii_case("removed"))
+        {
             marked += line;
         }
     }
@@ -168,6 +169,9 @@ mod tests {
             let parse = |file: &str| Persona::parse("a", "", &files::visible(file)).unwrap();
             let before = parse(file);
             let after = parse(&marked_as_removed(file, "2026-01-31"));
+            assert!(
+                marked_as_removed("---\nremoved_tools: a\n---\n", "").contains("removed_tools")
+            );
             assert!(after.is_removed && !before.is_removed);
             assert_eq!((after.role.as_str(), after.text), ("Kind", before.text));
         }

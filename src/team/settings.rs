@@ -46,9 +46,9 @@ impl<'de> Deserialize<'de> for Target {
 }
 
 impl Settings {
-    /// A mistake costs only its line.
+    /// A mistake costs only its line, and letter case does not count.
     pub fn parse(text: &str) -> (Settings, Vec<Mistake>) {
-        let (settings, skipped) = config::read_lines::<Settings>(text);
+        let (settings, skipped) = config::read_lines::<Settings>(&text.to_lowercase());
         let mistake = |(line, cause)| Mistake { line, cause };
         (settings.unwrap_or_default(), skipped.into_iter().map(mistake).collect())
     }

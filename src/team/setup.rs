@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::files::{self, CONTEXT, RULES, SETTINGS};
-use super::rules::{CLAUDE, SHARED, ToolFile, is_import_of_shared};
+use super::rules::{CLAUDE, GEMINI, SHARED, ToolFile, is_import_of_shared};
 use super::settings::TEMPLATE;
 use crate::base::files::read_beneath;
 use crate::base::secrets::{Scanner, SecretsMode};
@@ -41,11 +41,14 @@ struct Adopted {
 }
 
 impl Adoption {
-    /// Changes nothing.
-    pub fn plan(root: &Path) -> Result<Adoption> {
+    /// Changes nothing. A file that git ignores is private, so it stays as it is.
+    pub fn plan(root: &Path, is_ignored: impl Fn(&str) -> bool) -> Result<Adoption> {
         let mut all: Vec<Adopted> = Vec::new();
-        for name in [SHARED, CLAUDE] {
-            let file = ToolFile::open(root, name)?;
+        for name in [SHARED, CLAUDE, GEMINI] {
+            let file = match ToolFile::open(root, name) {
+                Err(_) if name == GEMINI => continue,
+                file => file?,
+            };
             if file.is_source() || all.iter().any(|other| other.file.is_same(&file)) {
                 continue;
             }
@@ -57,8 +60,12 @@ impl Adoption {
             };
             let (mut kept, moved): (Vec<&str>, Vec<&str>) = own.lines().partition(is_import);
             kept.retain(|line| !is_import_of_shared(line.trim()));
-            if !own.is_empty() {
-                all.push(Adopted { moved: moved.join("\n"), kept: kept.join("\n"), file });
+            let moved = moved.join("\n");
+            // Gemini's file goes only if it is a copy, which Gemini would otherwise read twice.
+            let is_wanted =
+                name != GEMINI || all.iter().any(|other| other.moved.trim() == moved.trim());
+            if is_wanted && !own.is_empty() && !is_ignored(&file.path) {
+                all.push(Adopted { moved, kept: kept.join("\n"), file });
             }
         }
         Ok(Adoption(all))
@@ -81,12 +88,12 @@ impl Adoption {
         scanner.verdict()
     }
 
-    /// The text is in `rules.md` before it leaves its own file.
+    /// The text is in `rules.md` before it leaves its own file. That must be readable.
     pub fn carry_out(self, root: &Path) -> Result<()> {
-        let path = files::find(root, RULES).unwrap_or(RULES.into());
+        let path = files::spelled(root, RULES);
         let mut rules = files::visible(&read_beneath(root, &path)?.0);
         for Adopted { moved, .. } in &self.0 {
-            if !rules.contains(moved.trim()) {
+            if !format!("\n{rules}\n").contains(&format!("\n{}\n", moved.trim())) {
                 rules = format!("{}\n\n{}\n", rules.trim_end(), moved.trim());
             }
         }

@@ -120,10 +120,13 @@ fn update(files: &mut BTreeMap<String, File>, listed: &[Listed], source: Source)
     source::check_total(files.values().map(|file| file.bytes as u64).sum())
 }
 
-/// A link in the place of one of our folders is a broken file too.
+/// One of our folders that cannot be read is a broken file too.
 fn role_of(file: &Listed) -> Option<(Role, String)> {
-    let is_linked_folder = || file.version == Version::Link && source::is_searched(&file.path);
-    Role::of(&file.path).or_else(|| is_linked_folder().then(|| (Role::Page, file.path.clone())))
+    let is_broken_folder = || {
+        matches!(file.version, Version::Link | Version::Unreadable(_))
+            && source::is_searched(&file.path)
+    };
+    Role::of(&file.path).or_else(|| is_broken_folder().then(|| (Role::Page, file.path.clone())))
 }
 
 fn parse(role: Role, name: &str, path: &str, content: Content) -> Result<Parsed, Mistake> {
@@ -214,6 +217,19 @@ mod tests {
         }
         std::fs::remove_file(dir.path().join(files::RULES)).unwrap();
         assert_eq!(&*cache.read(Source::Disk(dir.path())).unwrap().rules, "");
+    }
+
+    #[test]
+    fn many_links_cost_only_themselves() {
+        let dir = tempfile::tempdir().unwrap();
+        files::write(dir.path(), files::RULES, "Obey.").unwrap();
+        std::fs::create_dir(dir.path().join(".planning")).unwrap();
+        for number in 0..200 {
+            let link = dir.path().join(format!(".planning/{number}.md"));
+            std::os::unix::fs::symlink("elsewhere", link).unwrap();
+        }
+        let snapshot = Cache::default().read(Source::Disk(dir.path())).unwrap();
+        assert_eq!((&*snapshot.rules, snapshot.problems.len()), ("Obey.", 200));
     }
 
     #[test]

@@ -35,9 +35,16 @@ pub struct Listed {
 /// Changes whenever a file's content does.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Version {
-    File { inode: u64, size: u64, changed: (i64, i64), is_recent: bool },
+    File {
+        inode: u64,
+        size: u64,
+        changed: (i64, i64),
+        is_recent: bool,
+    },
     Blob(String),
     Link,
+    /// A folder that cannot be listed, for this reason.
+    Unreadable(String),
 }
 
 impl Version {
@@ -92,8 +99,7 @@ impl Source<'_> {
             Source::Disk(root) => {
                 let root = open_root(root)?;
                 for folder in top_folders() {
-                    list_folder(&root, folder, &mut listed)
-                        .with_context(|| format!("cannot read {folder}"))?;
+                    list_folder(&root, folder, &mut listed);
                 }
             }
             Source::Committed(git) => {
@@ -115,13 +121,20 @@ impl Source<'_> {
     }
 }
 
-fn list_folder(root: &Dir, folder: &str, listed: &mut Vec<Listed>) -> Result<()> {
+fn list_folder(root: &Dir, folder: &str, listed: &mut Vec<Listed>) {
+    let version = match root.symlink_metadata(folder) {
+        Ok(found) if found.is_symlink() => Version::Link,
+        Ok(found) if found.is_dir() => match list_entries(root, folder, listed) {
+            Ok(()) => return,
+            Err(error) => Version::Unreadable(error.to_string()),
+        },
+        _ => return,
+    };
+    listed.push(Listed { path: folder.into(), version });
+}
+
+fn list_entries(root: &Dir, folder: &str, listed: &mut Vec<Listed>) -> std::io::Result<()> {
     let now = clock::now();
-    match root.symlink_metadata(folder) {
-        Ok(found) if found.is_dir() => {}
-        Ok(found) if found.is_symlink() && folder == FOLDER => anyhow::bail!(IS_LINK),
-        _ => return Ok(()),
-    }
     for entry in root.read_dir(folder)? {
         let entry = entry?;
         let Ok(name) = entry.file_name().into_string() else { continue };
@@ -135,7 +148,7 @@ fn list_folder(root: &Dir, folder: &str, listed: &mut Vec<Listed>) -> Result<()>
         } else if !file.is_dir() {
             listed.push(Listed { path, version: Version::of(&file, now) });
         } else if is_searched(&path) && path.matches('/').count() < MAX_DEPTH {
-            list_folder(root, &path, listed)?;
+            list_folder(root, &path, listed);
         }
     }
     Ok(())
@@ -152,7 +165,7 @@ fn too_large(limit: u64) -> Mistake {
     Mistake::in_whole_file(format!("expected a file of at most {} KiB", limit >> 10))
 }
 
-pub fn link_mistake() -> Mistake {
+fn link_mistake() -> Mistake {
     Mistake::in_whole_file(IS_LINK)
 }
 
@@ -168,14 +181,19 @@ fn read_files(root: &Dir, wanted: &[(&Listed, u64)]) -> Result<Vec<Content>> {
     let mut total = 0;
     for &(listed, limit) in wanted {
         let read = || {
-            let Version::File { size, .. } = listed.version else { return Err(link_mistake()) };
-            let mut bytes = Vec::with_capacity(size.min(limit) as usize + 1);
+            let size = match &listed.version {
+                Version::File { size, .. } if *size > limit => return Err(too_large(limit)),
+                Version::File { size, .. } => *size,
+                Version::Unreadable(cause) => return Err(Mistake::in_whole_file(cause)),
+                Version::Link | Version::Blob(_) => return Err(link_mistake()),
+            };
+            let mut bytes = Vec::with_capacity(size as usize + 1);
             let file = root.open_with(&listed.path, &options).map_err(Mistake::in_whole_file)?;
             file.take(limit + 1).read_to_end(&mut bytes).map_err(Mistake::in_whole_file)?;
             if bytes.len() as u64 > limit { Err(too_large(limit)) } else { Ok(bytes) }
         };
         let content = read();
-        total += content.as_ref().map_or(limit, |bytes| bytes.len() as u64);
+        total += content.as_ref().map_or(0, |bytes| bytes.len() as u64);
         check_total(total)?;
         contents.push(content);
     }

@@ -111,7 +111,7 @@ pub enum Reply {
     Team(String, Outcome<api::Team>),
     Personas(String, Outcome<Vec<String>>),
     Knowledge(api::KnowledgeQuery, Outcome<api::KnowledgeList>),
-    WikiPage(api::KnowledgeRef, Outcome<api::WikiPage>),
+    WikiPage(api::KnowledgeRef, Box<Outcome<api::WikiPage>>),
     TeamChanged(Outcome<api::TeamOutcome>),
 }
 

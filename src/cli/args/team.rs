@@ -79,7 +79,7 @@ pub enum Team {
         #[arg(long)]
         adopt: bool,
     },
-    /// Agree to the team files of a clone, and to the acceptances that are committed
+    /// Agree to the team files of a clone, or confirm acceptances that are in doubt
     Trust,
     /// Commit the team files, and nothing else
     Commit {
@@ -143,6 +143,9 @@ pub enum Knowledge {
         /// Words that must all occur
         #[arg(required = true)]
         words: Vec<String>,
+        /// Show at most this many entries, and as many pages; 0 shows all
+        #[arg(long, value_name = "N", default_value = "100")]
+        limit: u32,
         #[command(flatten)]
         filter: Filter,
     },

@@ -13,8 +13,8 @@ use crate::cli::{exit, output};
 
 const HEADER: [&str; 4] = ["ID", "TYPE", "STATE", "TEXT"];
 const MAX_TEXT_CHARS: usize = 200;
-const COMMIT_ADVICE: &str = "a sandbox can write this checkout, so agents get this only once it is \
-                             committed; run `agents team commit`";
+const COMMIT_ADVICE: &str = "a sandbox can write this checkout, so agents learn of this only once it \
+                             is committed; run `agents team commit`";
 
 impl Project {
     pub(super) async fn knowledge(self, command: Knowledge) -> Result<ExitCode> {
@@ -25,8 +25,10 @@ impl Project {
                 self.add(api::NewEntry { team: None, r#type: kind, text, files, supersedes })
                     .await?;
             }
-            Knowledge::Ls(filter) => self.search(String::new(), filter).await?,
-            Knowledge::Search { words, filter } => self.search(words.join(" "), filter).await?,
+            Knowledge::Ls(filter) => self.search(String::new(), filter, 0).await?,
+            Knowledge::Search { words, filter, limit } => {
+                self.search(words.join(" "), filter, limit).await?
+            }
             Knowledge::Show { id } => self.show(id).await?,
             Knowledge::Accept { ids } => return self.review(ids, true).await,
             Knowledge::Retire { ids } => return self.review(ids, false).await,
@@ -47,7 +49,7 @@ impl Project {
         Ok(if self.json { output::json(&entry.to_json()) } else { output::line(entry.id) }?)
     }
 
-    async fn search(mut self, query: String, filter: Filter) -> Result<()> {
+    async fn search(mut self, query: String, filter: Filter, limit: u32) -> Result<()> {
         let nothing = match query.is_empty() {
             true => "no such entries; `agents knowledge add` writes one",
             false => "nothing has all of those words",
@@ -55,11 +57,11 @@ impl Project {
         let states =
             if filter.all { KnowledgeEntry::STATES.map(String::from).into() } else { filter.state };
         let r#type = filter.kind.unwrap_or_default();
-        let query = api::KnowledgeQuery { team: self.team.take(), query, r#type, states, limit: 0 };
+        let query = api::KnowledgeQuery { team: self.team.take(), query, r#type, states, limit };
         let found = self.client.search_knowledge(query).await?.into_inner();
         output::warn_all(&found.problems);
         if found.more > 0 {
-            output::warn(&format!("{} more are not shown", found.more));
+            output::warn(&format!("{} more are not shown; --limit 0 shows all", found.more));
         }
         self.print_all(&found.entries, &found.pages, nothing)
     }
@@ -98,7 +100,9 @@ impl Project {
         if self.json {
             output::json(&entries.iter().map(KnowledgeEntry::to_json).collect())?;
         } else {
-            output::table(entries.iter().map(row))?;
+            // All of each, since its file may have changed after the user read it.
+            let whole = |it: &KnowledgeEntry| [&it.id, it.state_label(), &it.one_line()].join("  ");
+            super::print_lines(&Vec::from_iter(entries.iter().map(whole)).join("\n"))?;
         }
         for entry in &entries {
             advise(entry);

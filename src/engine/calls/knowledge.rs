@@ -22,7 +22,7 @@ pub struct ListedEntry {
     pub fact: Fact,
     pub freshness: Option<Freshness>,
     pub missing_files: Vec<String>,
-    /// It is accepted, but agents get it only once that is committed.
+    /// Agents learn of its state only once that is committed.
     pub awaits_commit: bool,
 }
 
@@ -87,11 +87,11 @@ impl Reading {
     }
 
     fn listed(&self, fact: &Fact) -> ListedEntry {
-        let is_in_force = self.in_force.as_ref().is_none_or(|ids| ids.contains(&fact.entry.id));
+        let is_in_force = self.in_force.as_ref().map(|ids| ids.contains(&fact.entry.id));
         ListedEntry {
             freshness: fact.freshness(clock::now()),
             missing_files: fact.missing_files(&self.team.root),
-            awaits_commit: fact.is_accepted() && !is_in_force,
+            awaits_commit: is_in_force.is_some_and(|is_in_force| is_in_force != fact.is_accepted()),
             fact: fact.clone(),
         }
     }
@@ -119,7 +119,7 @@ impl Reading {
             more: facts.len().saturating_sub(limit) + pages.len().saturating_sub(limit),
             entries: facts.into_iter().take(limit).map(|fact| self.listed(fact)).collect(),
             pages: pages.into_iter().take(limit).map(|note| note.excerpt(&query)).collect(),
-            problems: self.view.files.warnings(),
+            problems: self.view.problems(),
         })
     }
 

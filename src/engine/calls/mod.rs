@@ -24,10 +24,12 @@ mod prompting;
 mod queue;
 mod reading;
 mod review;
+mod rules;
 mod server;
 mod standing;
 mod team;
 mod team_place;
+mod team_status;
 mod watch;
 
 use std::path::{Path, PathBuf};
@@ -62,8 +64,10 @@ pub use prompting::{AskRequest, PromptRequest};
 pub use queue::{QueueChange, QueueRequest};
 pub use reading::{ListFilter, RowsWanted, WaitRequest};
 pub use review::{ChangeList, ChangedFile, DiffPart};
-pub use team::{ContextRequest, TeamOutcome, TeamStatus};
+pub use rules::ContextRequest;
+pub use team::TeamOutcome;
 pub use team_place::TeamRef;
+pub use team_status::TeamStatus;
 pub use watch::{WatchRequest, Watched};
 
 /// The items of a call that goes on. An error is its last.

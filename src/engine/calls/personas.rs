@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::team::TeamOutcome;
 use super::{Call, Caller, TeamRef};
 use crate::engine::Result;
-use crate::engine::teams::Standing;
+use crate::engine::launch::AS_COMMITTED;
+use crate::engine::teams::{Standing, Team};
 use crate::team::files::Role;
 use crate::team::persona::{self, NewPersona, Persona};
 
@@ -52,7 +53,10 @@ impl Caller {
             let _writing = team.lock();
             let path = new.write(&team.root, &*team.on_disk()?, &mut scanner)?;
             let message = team.root.join(path).to_string_lossy().into();
-            Ok(TeamOutcome { message, warnings: scanner.verdict()? })
+            Ok(TeamOutcome {
+                message,
+                warnings: [scanner.verdict()?, commit_advice(&team)].concat(),
+            })
         })
         .await
     }
@@ -68,8 +72,12 @@ impl Caller {
             }
             let message =
                 format!("marked {} as removed; old records can still show it", found.path);
-            Ok(TeamOutcome { message, warnings: Vec::new() })
+            Ok(TeamOutcome { message, warnings: commit_advice(&team) })
         })
         .await
     }
+}
+
+fn commit_advice(team: &Team) -> Vec<String> {
+    Vec::from_iter(team.is_exposed().then(|| format!("{AS_COMMITTED}; run `agents team commit`")))
 }

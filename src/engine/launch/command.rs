@@ -51,7 +51,8 @@ impl Step<'_> {
     }
 
     pub fn surroundings<'a>(&'a self, home: &'a ToolHome) -> Surroundings<'a> {
-        Surroundings { home, checkout: &self.place.checkout, dir: &self.record.spec.dir }
+        let dir = &self.record.spec.dir;
+        Surroundings { home, checkout: &self.place.checkout, dir, is_trusted: self.is_trusted() }
     }
 
     /// `env` is what the agent will have, and gains what it needs.

@@ -102,7 +102,12 @@ impl Launcher {
         };
         run.check(host_env)?;
         run.sandbox.mounts.extend(self.git_settings_mount(spec, &run, host_env)?);
-        self.teams.guard_against(&spec.id, &sandbox.mounts, &inputs.origin.env)?;
+        self.teams.guard_against(
+            &spec.id,
+            place.known_root(spec),
+            &sandbox.mounts,
+            &inputs.origin.env,
+        )?;
         self.projects.exposure.add(&sandbox.mounts)?;
         run.exposed = self.projects.exposure.folders();
         let shared = run.shared_mounts();

@@ -49,7 +49,7 @@ use crate::terminal::TerminalColors;
 pub use credentials::Credentials;
 pub use origin::{ClientProcess, Origin};
 use team::TeamLaunch;
-pub use team::{Audience, with_update};
+pub use team::{AS_COMMITTED, Audience, with_update};
 pub use without_tools::Question;
 
 #[derive(Clone)]

@@ -12,9 +12,9 @@ use crate::base::text::counted;
 use crate::base::{Environment, clock};
 use crate::engine::store::record::Spec;
 use crate::engine::teams::{self, Standing, Team, View};
-use crate::team::context::{HEADING, LaunchText};
+use crate::team::context::{END, HEADING, LaunchText};
 use crate::team::files::{self, Role};
-use crate::team::{Snapshot, rules};
+use crate::team::{Snapshot, commit, rules};
 use crate::{platform, sandbox};
 
 const UPDATE: &str = "The team files have changed since this conversation began.";
@@ -76,6 +76,24 @@ impl Team {
         self.is_exposed() && files::find(&self.root, path).is_some_and(differs)
     }
 
+    pub fn doubt_warning(&self, in_force: &Snapshot) -> Option<String> {
+        let doubted = Some(self.count_doubted(in_force)).filter(|count| *count > 0)?;
+        Some(format!(
+            "left out {} that a sandbox could have committed; look with `agents knowledge ls`, and \
+             confirm with `agents team trust`",
+            counted(doubted, "acceptance")
+        ))
+    }
+
+    /// For the first sandbox that can write the checkout. It still gets what is not committed.
+    fn first_sandbox_warning(&self, spec: &Spec, files: &Snapshot) -> Option<String> {
+        let sandbox = spec.sandbox.as_ref().filter(|_| !self.is_exposed())?;
+        let is_all_committed =
+            || commit::uncommitted(&self.git, files).is_ok_and(|it| it.paths.is_empty());
+        (teams::can_write(&sandbox.mounts, &self.root) && !is_all_committed())
+            .then(|| format!("from now on {AS_COMMITTED}; run `agents team commit`"))
+    }
+
     fn exposure_warnings(&self, in_force: &Snapshot) -> Vec<String> {
         let mut warnings = Vec::new();
         let texts = [(files::RULES, &in_force.rules), (files::CONTEXT, &in_force.context)];
@@ -84,20 +102,12 @@ impl Team {
         {
             warnings.push(format!("{AS_COMMITTED}; `agents team commit` commits them"));
         }
-        let believes = self.belief();
-        match in_force.reviews.iter().filter(|review| !believes(review)).count() {
-            0 => {}
-            doubted => warnings.push(format!(
-                "left out {} that a sandbox could have committed; look with `agents knowledge ls`, \
-                 and confirm with `agents team trust`",
-                counted(doubted, "acceptance")
-            )),
-        }
+        warnings.extend(self.doubt_warning(in_force));
         warnings
     }
 }
 
-const AS_COMMITTED: &str =
+pub const AS_COMMITTED: &str =
     "a sandbox can write this checkout, so agents get the team files only as they are committed";
 
 impl Launcher {
@@ -161,8 +171,14 @@ impl Launcher {
         let view = team.for_agents()?;
         if team.refreshes(&place.checkout, &view.files) {
             let _writing = team.lock();
-            launch.warnings.extend(rules::refresh(&team.root, &view.files));
+            let scan = || {
+                let mut scanner = self.teams.scanner()?;
+                scanner.find(&view.files.rules, files::RULES);
+                scanner.verdict().map(drop)
+            };
+            launch.warnings.extend(rules::refresh(&team.root, &view.files, scan));
         }
+        launch.warnings.extend(team.first_sandbox_warning(spec, &view.files));
         if !view.files.rules.is_empty() {
             launch.rules = rules::version(&view.files.rules);
         }
@@ -195,12 +211,10 @@ impl Launcher {
             resumes: continued.is_some(),
         })?;
         let home = spec.tool_home(session_dir);
-        let not_given =
-            |id: String| agent.parts_not_given(&id, &home, HEADING, text.parts().collect());
-        if let Some(missing) = continued.and_then(not_given).filter(|parts| !parts.is_empty()) {
-            let missing: Vec<String> = missing.into_iter().map(String::from).collect();
-            text.retain(|part| missing.iter().any(|other| other == part));
-            launch.update = Some(format!("{UPDATE}\n\n{}", text.render()));
+        if let Some(given) = continued.and_then(|id| agent.fixed_texts(&id, &home, HEADING)) {
+            text.leave_out_given(&given);
+            let news = Some(text.render()).filter(|news| !news.is_empty());
+            launch.update = news.map(|news| format!("{UPDATE}\n\n{news}{END}"));
         }
         Ok(())
     }

@@ -1,7 +1,8 @@
 //! Carries the user's trust in a project over to its worktree. Nothing else is ever trusted.
 
 use super::command::Step;
-use crate::agent::Verdict;
+use super::place::Place;
+use crate::agent::{Answers, TrustSpec, Verdict};
 use crate::base::Environment;
 
 /// What a launch does about its agent's question whether to trust the folder.
@@ -15,6 +16,24 @@ pub struct Trust {
 }
 
 impl Step<'_> {
+    /// Whether the user has told the agent to trust the project.
+    pub fn is_trusted(&self) -> bool {
+        let Some(trust) = &self.agent.trust else { return true };
+        let Place { source, source_dir, root, .. } = self.place;
+        match self.answers(trust).about(source, source_dir) {
+            Verdict::Unasked if trust.follows_worktrees => {
+                matches!(self.answers(trust).about(root, root), Verdict::Trusted(_))
+            }
+            verdict => matches!(verdict, Verdict::Trusted(_)),
+        }
+    }
+
+    fn answers(&self, trust: &TrustSpec) -> Answers {
+        let spec = &self.record.spec;
+        let moved = self.agent.moved_folders(&spec.users_tool_home());
+        trust.read_answers(&spec.env.home(), &moved).without_planted(self.exposed)
+    }
+
     /// `env` is what the agent will have, and gains what it needs.
     pub fn carry_trust(&self, env: &mut Environment) -> Trust {
         let Some(trust) = &self.agent.trust else { return Trust::default() };
@@ -23,8 +42,7 @@ impl Step<'_> {
         if !place.is_our_worktree() && !trust.restarts {
             return Trust::default();
         }
-        let moved = self.agent.moved_folders(&spec.users_tool_home());
-        let answers = trust.read_answers(&spec.env.home(), &moved).without_planted(self.exposed);
+        let answers = self.answers(trust);
         let is_trusted_by_root = trust.follows_worktrees
             && matches!(answers.about(&place.root, &place.root), Verdict::Trusted(_));
         let folder = match answers.about(&place.source, &place.source_dir) {

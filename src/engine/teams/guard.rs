@@ -5,22 +5,31 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::ledger::Guard;
-use super::{Team, Teams};
+use super::{Standing, Team, Teams};
 use crate::base::Environment;
 use crate::base::ids::SessionId;
 use crate::engine::store::record::Spec;
 use crate::sandbox::Mount;
 use crate::team::Snapshot;
 
-fn can_write(mounts: &[Mount], root: &Path) -> bool {
+pub fn can_write(mounts: &[Mount], root: &Path) -> bool {
     let mut writable = mounts.iter().filter(|mount| mount.writable).map(|mount| &mount.source);
     writable.any(|folder| folder.starts_with(root) || root.starts_with(folder))
 }
 
 impl Teams {
-    /// Must succeed before a sandbox with these mounts starts.
-    pub fn guard_against(&self, id: &SessionId, mounts: &[Mount], env: &Environment) -> Result<()> {
-        for root in self.ledger.roots().iter().filter(|root| can_write(mounts, root)) {
+    /// Must succeed before a sandbox with these mounts starts. `own` is its project, which the user
+    /// may come to trust later.
+    pub fn guard_against(
+        &self,
+        id: &SessionId,
+        own: &Path,
+        mounts: &[Mount],
+        env: &Environment,
+    ) -> Result<()> {
+        let mut roots = self.ledger.roots();
+        roots.extend((self.standing(own) == Standing::Untrusted).then(|| own.into()));
+        for root in roots.iter().filter(|root| can_write(mounts, root)) {
             let team = self.at(root, env);
             team.raise_guard(id)
                 .context("no sandbox starts until the acceptances are on record")?;
@@ -48,6 +57,7 @@ impl Team {
         let mut guard = match self.guard() {
             Some(guard) if guard.writers.contains(writer) => return Ok(()),
             Some(guard) => guard,
+            None if self.trust().is_none() && self.is_exposed() => Guard::default(),
             // What cannot be read is not vouched for.
             None => vouching_for(Guard::default(), &self.on_disk().unwrap_or_default()),
         };
@@ -78,18 +88,29 @@ impl Team {
     /// `sessions` are all that are listed.
     pub fn agree(&self, sessions: &[Spec]) -> Result<()> {
         let writing = self.lock();
-        if self.trust().is_none() {
-            let writes = |spec: &&Spec| {
-                spec.sandbox.as_ref().is_some_and(|sandbox| can_write(&sandbox.mounts, &self.root))
-            };
-            let mut guard = self.is_exposed().then(Guard::default);
-            if let Some(guard) = &mut guard {
-                guard.writers.extend(sessions.iter().filter(writes).map(|spec| spec.id.clone()));
+        let is_new = self.trust().is_none();
+        let writes = |spec: &&Spec| {
+            spec.sandbox.as_ref().is_some_and(|sandbox| can_write(&sandbox.mounts, &self.root))
+        };
+        self.teams.ledger.update(&self.root, |trust| {
+            trust.is_pending = false;
+            if is_new && self.is_exposed() {
+                let writers = sessions.iter().filter(writes).map(|spec| spec.id.clone());
+                trust.guard.get_or_insert_default().writers.extend(writers);
             }
-            self.teams.ledger.update(&self.root, |trust| trust.guard = guard)?;
-        }
+        })?;
         drop(writing);
         self.lift_guard()
+    }
+
+    /// How many of the acceptances among `files` do not count.
+    pub fn count_doubted(&self, files: &Snapshot) -> usize {
+        let believes = self.belief();
+        files.reviews.iter().filter(|review| !believes(review)).count()
+    }
+
+    pub fn is_guarded(&self) -> bool {
+        self.trust().map_or(self.is_exposed(), |trust| trust.guard.is_some())
     }
 
     /// The user vouches for the acceptances that are committed. Returns how many did not count.
@@ -97,7 +118,7 @@ impl Team {
         let writing = self.lock();
         let Some(guard) = self.guard() else { return Ok(0) };
         let files = self.committed()?;
-        let confirmed = files.reviews.iter().filter(|review| !guard.believes(review)).count();
+        let confirmed = self.count_doubted(&files);
         let guard = vouching_for(guard, &files);
         self.teams.ledger.update(&self.root, |trust| trust.guard = Some(guard))?;
         drop(writing);

@@ -56,6 +56,11 @@ impl Team {
             warnings.push(format!("{id} says just that, and is {}", <&str>::from(same.state)));
             return Ok(Added { id, is_new: false, warnings });
         }
+        if let Some(newer) =
+            knowledge.get(&draft.supersedes).and_then(|it| it.superseded_by.as_ref())
+        {
+            bail!("{} is superseded already; correct {newer} instead", draft.supersedes);
+        }
         if author == Author::Agent {
             check_room(&knowledge, &draft.source)?;
         }
@@ -114,7 +119,7 @@ impl Team {
             by: by.into(),
             time: clock::now().max(last.saturating_add(1)),
         };
-        if self.trust().is_some_and(|trust| trust.guard.is_some()) {
+        if self.is_guarded() {
             self.teams.ledger.update(&self.root, |trust| {
                 if let Some(guard) = &mut trust.guard {
                     guard.vouch_for(&review);

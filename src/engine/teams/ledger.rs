@@ -23,6 +23,9 @@ const VOUCHED_DIGITS: usize = 32;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Trust {
+    /// The user has not agreed yet. The project is on record only for its guard.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_pending: bool,
     pub guard: Option<Guard>,
     /// How many messages of each conversation have been distilled.
     pub distilled: BTreeMap<String, u64>,
@@ -82,17 +85,22 @@ impl Ledger {
         self.stored.lock().as_ref()?.projects.get(root).cloned()
     }
 
+    pub fn is_agreed(&self, root: &Path) -> bool {
+        self.get(root).is_some_and(|trust| !trust.is_pending)
+    }
+
     pub fn roots(&self) -> Vec<PathBuf> {
         self.stored.lock().iter().flat_map(|stored| stored.projects.keys()).cloned().collect()
     }
 
-    /// The project is trusted afterwards. If the change cannot be stored, it is not made.
+    /// A project that is new here is pending. If the change cannot be stored, it is not made.
     pub fn update(&self, root: &Path, change: impl FnOnce(&mut Trust)) -> Result<()> {
         let mut current = self.stored.lock();
         let Some(mut stored) = current.clone() else {
             bail!("{} is of a later release; install the newer agents", self.path.display());
         };
-        change(Arc::make_mut(stored.projects.entry(root.into()).or_default()));
+        let pending = || Arc::new(Trust { is_pending: true, ..Trust::default() });
+        change(Arc::make_mut(stored.projects.entry(root.into()).or_insert_with(pending)));
         store::replace(&self.path, store::to_json(&stored))?;
         *current = Some(stored);
         self.changed.send_replace(());

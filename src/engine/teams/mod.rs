@@ -24,6 +24,7 @@ use crate::config::{Paths, Protection};
 use crate::repo::Git;
 use crate::team::knowledge::{Knowledge, Review};
 use crate::team::{Cache, Snapshot, Source, files};
+pub use guard::can_write;
 pub use knowledge::{Added, Author};
 use ledger::{Ledger, Trust};
 pub use sockets::{Sockets, TeamSocket};
@@ -80,7 +81,7 @@ impl Teams {
     pub fn standing(&self, root: &Path) -> Standing {
         if files::find(root, files::SETTINGS).is_none() {
             Standing::Off
-        } else if self.ledger.get(root).is_none() {
+        } else if !self.ledger.is_agreed(root) {
             Standing::Untrusted
         } else {
             Standing::On
@@ -97,7 +98,7 @@ impl Teams {
 
     pub fn open_trusted(&self, root: &Path, env: &Environment) -> Result<Team> {
         let team = self.open(root, env)?;
-        if self.ledger.get(root).is_none() {
+        if !self.ledger.is_agreed(root) {
             bail!("{}", untrusted(root));
         }
         Ok(team)
@@ -139,6 +140,13 @@ pub struct View {
     pub knowledge: Knowledge,
 }
 
+impl View {
+    /// What a person has to mend.
+    pub fn problems(&self) -> Vec<String> {
+        [self.files.warnings(), self.knowledge.clashes()].concat()
+    }
+}
+
 impl Team {
     /// A sandbox has been able to write the checkout.
     pub fn is_exposed(&self) -> bool {
@@ -147,6 +155,10 @@ impl Team {
 
     pub fn has_repository(&self) -> bool {
         self.root.join(".git").exists()
+    }
+
+    pub fn ignores(&self, path: &str) -> bool {
+        self.has_repository() && self.git.ignores(path)
     }
 
     pub fn lock(&self) -> MutexGuard<'_, ()> {

@@ -172,7 +172,7 @@ impl Draft {
 
     pub fn write(&self, root: &Path, now: i64) -> Result<Entry> {
         let id = super::new_id();
-        let path = format!("{KNOWLEDGE}/{id}.md");
+        let path = format!("{}/{id}.md", files::spelled(root, KNOWLEDGE));
         let file = Writer::default()
             .text("type", self.kind.name())
             .text("created", &timestamp(now))

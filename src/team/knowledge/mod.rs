@@ -175,6 +175,18 @@ impl Knowledge {
         Knowledge { facts }
     }
 
+    /// Two branches can each correct one entry.
+    pub fn clashes(&self) -> Vec<String> {
+        let mut first_of = HashMap::new();
+        let accepted = self.facts.iter().filter(|fact| fact.is_accepted()).map(|fact| &fact.entry);
+        let corrections = accepted.filter(|entry| !entry.supersedes.is_empty());
+        let clash = |entry: &'_ Arc<Entry>| {
+            let other = first_of.insert(entry.supersedes.clone(), entry.id.clone())?;
+            Some(format!("{} and {other} both correct {}; retire one", entry.id, entry.supersedes))
+        };
+        corrections.filter_map(clash).collect()
+    }
+
     /// Leaves out what no person has ever accepted.
     pub fn without_proposals(mut self) -> Knowledge {
         self.facts.retain(|fact| fact.was_accepted);

@@ -60,6 +60,7 @@ impl Review {
             .text("by", &self.by)
             .text("time", &timestamp(self.time))
             .finish("");
-        files::write(root, &format!("{REVIEWS}/{}-{}.md", self.entry, super::new_id()), &file)
+        let folder = files::spelled(root, REVIEWS);
+        files::write(root, &format!("{folder}/{}-{}.md", self.entry, super::new_id()), &file)
     }
 }

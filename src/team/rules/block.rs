@@ -73,7 +73,7 @@ impl Sorter {
     /// sides then agree. Returns whether a block had a part in it.
     fn add_conflict(&mut self, lines: &[(usize, &str)]) -> bool {
         let mut sides = Vec::new();
-        for side in lines.chunk_by(|_, (_, next)| !is_conflict_marker(next)) {
+        for side in sides_of(lines) {
             let mut sorter = Sorter { is_inside: self.is_inside, ..Sorter::default() };
             for &(number, line) in &side[1..] {
                 sorter.add(number, line);
@@ -97,6 +97,26 @@ impl Sorter {
         }
         is_of_block
     }
+}
+
+/// Each begins with its marker. The last is only the marker that ends the conflict.
+fn sides_of<'a>(lines: &'a [(usize, &'a str)]) -> Vec<&'a [(usize, &'a str)]> {
+    // In a block that is whole on its side, a row of equals signs underlines a heading.
+    let is_underline = |index: usize| {
+        let is_bound = |(_, line): &&(usize, &str)| {
+            has_marker(line) || line.starts_with(['<', '|', '>']) && is_conflict_marker(line)
+        };
+        let before = lines[..index].iter().rfind(is_bound);
+        let after = lines[index..].iter().find(is_bound);
+        before
+            .zip(after)
+            .is_some_and(|((_, one), (_, other))| one.starts_with(BEGIN) && other.starts_with(END))
+    };
+    let mut starts =
+        Vec::from_iter((0..lines.len()).filter(|&index| is_conflict_marker(lines[index].1)));
+    starts.retain(|&index| !is_underline(index));
+    starts.push(lines.len());
+    starts.windows(2).map(|pair| &lines[pair[0]..pair[1]]).collect()
 }
 
 fn is_conflict_marker(line: &str) -> bool {
@@ -251,6 +271,10 @@ mod tests {
         let in_block = format!("Mine.\n{}{tail}More.\n", conflict(&head(&ours), &head(&theirs)));
         assert_eq!(with(&in_block, "three"), format!("Mine.\n{wanted}More.\n"));
         assert_eq!(with(&conflict(&ours, &theirs), "three"), wanted);
+
+        let [ours_too, theirs_too] =
+            ["one", "two"].map(|end| with("", &format!("A\n=======\n{end}")));
+        assert_eq!(with(&conflict(&ours_too, &theirs_too), "three"), wanted);
 
         let mixed = conflict(&format!("A\n{ours}"), &format!("B\n{theirs}"));
         assert_eq!(with(&mixed, "three"), conflict("A\n", "B\n") + &wanted);

@@ -41,6 +41,8 @@ fn needs_refresh(file: &ToolFile, rules: &str) -> bool {
     let document = &file.document;
     document.has_block()
         && !file.is_source()
+        // Its other name may be outside the checkout.
+        && !file.is_hard_linked()
         && !document.is_conflicted
         && !document.is_edited(rules)
         && !document.holds(rules)
@@ -48,7 +50,12 @@ fn needs_refresh(file: &ToolFile, rules: &str) -> bool {
 }
 
 /// Brings each block up to date that is there and that nobody has edited. Returns what to tell.
-pub fn refresh(root: &Path, files: &Snapshot) -> Vec<String> {
+/// `scan` is asked before each write.
+pub fn refresh(
+    root: &Path,
+    files: &Snapshot,
+    scan: impl Fn() -> anyhow::Result<()>,
+) -> Vec<String> {
     let rules = checked_text(files).unwrap_or_default();
     if rules.is_empty() {
         return Vec::new();
@@ -57,7 +64,7 @@ pub fn refresh(root: &Path, files: &Snapshot) -> Vec<String> {
     let mut messages = Vec::new();
     for file in all_targets().filter_map(|name| ToolFile::open(root, name).ok()) {
         if needs_refresh(&file, rules) {
-            match file.save(root, &file.document.render(Some(rules))) {
+            match scan().and_then(|()| file.save(root, &file.document.render(Some(rules)))) {
                 Ok(()) => refreshed.push(file.path),
                 Err(error) => messages.push(format!("the rules were not refreshed: {error:#}")),
             }

@@ -23,7 +23,7 @@ pub(super) use tool_file::{ToolFile, is_import_of_shared};
 pub const SHARED: &str = "AGENTS.md";
 pub(super) const CLAUDE: &str = "CLAUDE.md";
 const CLAUDE_ALONE: &str = ".claude/CLAUDE.md";
-const GEMINI: &str = "GEMINI.md";
+pub(super) const GEMINI: &str = "GEMINI.md";
 const COPILOT: &str = ".github/copilot-instructions.md";
 pub const OPTIONAL_TARGETS: [&str; 4] = [CLAUDE, "codex.md", ".cursorrules", COPILOT];
 const IMPORT: &str = "@./AGENTS.md";
@@ -87,6 +87,11 @@ pub fn compile(
     wanted.sort_by_key(|(_, body)| (body.is_none(), *body == Some(IMPORT)));
     for (name, body) in wanted {
         let body = body.filter(|_| !rules.is_empty());
+        // Its author's own git may ignore it, and with neither file Claude reads the shared one.
+        let may_lack = || [CLAUDE, CLAUDE_ALONE].iter().all(|name| !root.join(name).exists());
+        if mode == Mode::Check && name == CLAUDE_ALONE && may_lack() {
+            continue;
+        }
         match ToolFile::open(root, name) {
             Ok(file) if file.is_source() || handled.iter().any(|other| other.is_same(&file)) => {}
             Ok(file) => {
@@ -108,21 +113,43 @@ pub fn compile(
             Err(_) => {}
         }
     }
-    let has_own_text = |file: ToolFile| !file.document.own_text().is_empty();
-    if is_first && ToolFile::open(root, CLAUDE).is_ok_and(has_own_text) {
-        report.warnings.push(format!(
-            "opencode no longer reads {CLAUDE} once there is an {SHARED}; `agents team init \
-             --adopt` moves its text into the rules"
-        ));
-    }
-    if !rules.is_empty() && root.join(CODEX_OVERRIDE).exists() {
-        report.warnings.push(format!("Codex reads {CODEX_OVERRIDE} in the place of {SHARED}"));
+    if !rules.is_empty() {
+        report.warnings.extend(project_warnings(root, rules, is_first));
     }
     Ok(report)
 }
 
+/// What keeps an agent from reading the rules, or the user's own text. With `is_first`, the shared
+/// file is new.
+fn project_warnings(root: &Path, rules: &str, is_first: bool) -> Vec<String> {
+    let mut warnings = Vec::new();
+    let has_own_text = |file: ToolFile| !file.document.own_text().is_empty();
+    if is_first && ToolFile::open(root, CLAUDE).is_ok_and(has_own_text) {
+        warnings.push(format!(
+            "opencode no longer reads {CLAUDE} once there is an {SHARED}; `agents team init \
+             --adopt` moves its text into the rules"
+        ));
+    }
+    if root.join(CODEX_OVERRIDE).exists() {
+        warnings.push(format!("Codex reads {CODEX_OVERRIDE} in the place of {SHARED}"));
+    }
+    let is_import =
+        |word: &&str| word.starts_with('@') && word.trim_end_matches(['.', ',']).ends_with(".md");
+    if let Some(import) = rules.split_whitespace().find(is_import) {
+        warnings.push(format!("most agents do not follow the import {import} in the rules"));
+    }
+    for entry in std::fs::read_dir(root).into_iter().flatten().flatten() {
+        let found = entry.file_name().to_string_lossy().into_owned();
+        let is_misspelt = |name: &&str| **name != found && name.eq_ignore_ascii_case(&found);
+        if let Some(name) = [SHARED, CLAUDE, GEMINI].into_iter().find(is_misspelt) {
+            warnings.push(format!("agents read {name} and not {found}; move its text to {RULES}"));
+        }
+    }
+    warnings
+}
+
 /// With a broken file, nobody knows what the blocks should hold.
-fn checked_text(files: &Snapshot) -> Result<&str> {
+pub fn checked_text(files: &Snapshot) -> Result<&str> {
     let mut problems = [Role::Settings, Role::Rules].into_iter();
     if let Some(problem) = problems.find_map(|role| files.problem_of(role, "")) {
         bail!("{problem}");
@@ -175,7 +202,8 @@ fn update(root: &Path, file: &ToolFile, body: Option<&str>, mode: Mode) -> FileR
     }
     if mode != Mode::Force && document.is_edited(body.unwrap_or_default()) {
         let problem = format!(
-            "the block in {path} was edited; move the change to {RULES}, or add --force to drop it"
+            "the block in {path} was edited; copy what you want to keep to {RULES}, and then add \
+             --force"
         );
         return report(FileState::Edited, problem);
     }

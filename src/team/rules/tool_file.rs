@@ -58,6 +58,10 @@ impl ToolFile {
             || (self.shared_inode.is_some() && self.shared_inode == other.shared_inode)
     }
 
+    pub fn is_hard_linked(&self) -> bool {
+        self.shared_inode.is_some()
+    }
+
     /// Its name is a link to the rules themselves.
     pub fn is_source(&self) -> bool {
         matches!(Role::of(&self.path), Some((Role::Rules, _)))
@@ -71,10 +75,14 @@ impl ToolFile {
     /// A file that would be empty is deleted.
     pub fn save(&self, root: &Path, text: &str) -> Result<()> {
         let path = &self.path;
-        if self.shared_inode.is_some() {
+        if self.is_hard_linked() {
             // A new file in its place would part it from its other name.
-            let written = open_root(root)?.create(path)?.write_all(text.as_bytes());
-            written.with_context(|| format!("cannot write {path}"))
+            let copy = format!("{path}.agents-new");
+            files::write(root, &copy, text)?;
+            let root = open_root(root)?;
+            let written = root.create(path).and_then(|mut file| file.write_all(text.as_bytes()));
+            written.with_context(|| format!("cannot write {path}; its text is in {copy}"))?;
+            Ok(root.remove_file(copy)?)
         } else if text.trim_start_matches('\u{feff}').trim().is_empty() {
             open_root(root)?.remove_file(path).with_context(|| format!("cannot delete {path}"))
         } else {

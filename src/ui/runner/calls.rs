@@ -186,7 +186,7 @@ pub async fn make(call: Call, host: &HostId, connection: Connection) -> Reply {
             Reply::Knowledge(query.clone(), outcome(client.search_knowledge(query).await))
         }
         Call::ReadKnowledge(page) => {
-            Reply::WikiPage(page.clone(), outcome(client.read_knowledge(page).await))
+            Reply::WikiPage(page.clone(), outcome(client.read_knowledge(page).await).into())
         }
         Call::ReviewKnowledge(review) => {
             let review = api::KnowledgeReview { team: with_caller(review.team), ..review };

@@ -173,7 +173,7 @@ fn launch_and_restart(lab: &Lab, flags: &[&str]) {
     lab.send("it", "say third-prompt", 0);
     assert_has_once(lab, "say third-prompt", &[&all[..], &["LATERWORD"]].concat());
 
-    let captured = || super::json(home, &["history", "third-prompt"])[0].take();
+    let captured = || super::json(home, &["history", "third-prompt"])[0].clone();
     until_equal(|| captured()["persona"].clone(), "kind");
     assert_has(&home.file("project/AGENTS.md"), captured()["rules_version"].as_str().unwrap());
     home.ok(&["rm", "-f", "it"]);

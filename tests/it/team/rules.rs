@@ -46,7 +46,7 @@ fn other_targets_are_chosen_by_name_and_a_size_limit_is_told() {
     let home = with_team();
     set_rules(&home, &"Use tabs.\n".repeat(4000));
     let targets = "['claude.md', 'codex.md', '.cursorrules', '.github/copilot-instructions.md']";
-    home.write("project/.agents/team.toml", format!("[rules]\r\ntargets = {targets}\r\n"));
+    home.write("project/.agents/team.toml", format!("[Rules]\r\nTargets = {targets}\r\n"));
     assert_has(&home.exits(0, &["rules"]), "Codex reads only the first 32768");
     let all =
         "./.cursorrules ./.github/copilot-instructions.md ./AGENTS.md ./CLAUDE.md ./codex.md\n";
@@ -95,13 +95,16 @@ fn two_branches_that_add_knowledge_and_compile_merge_with_no_conflict() {
     for branch in ["left", "right"] {
         home.shell(&format!("git switch -qc {branch} main"));
         add(&home, "bug", &format!("Found on the {branch} branch."));
-        home.ok(&["knowledge", "accept", &shared]);
+        home.ok(&["knowledge", "add", "decision", branch, "--supersedes", &shared]);
         home.ok(&["rules"]);
         home.ok(&["team", "commit", "-m", branch]);
     }
     home.shell("git switch -q main; git merge -q left; git merge -q --no-edit right");
     home.ok(&["rules", "--check"]);
-    assert_eq!(home.ok(&["knowledge", "ls"]).matches(" accepted ").count(), 3);
+    assert_eq!(home.ok(&["knowledge", "ls"]).matches(" accepted ").count(), 4);
+    assert_has(&home.exits(0, &["knowledge", "ls"]), &format!("both correct {shared}"));
+    let again = ["knowledge", "add", "decision", "again", "--supersedes", &shared];
+    assert_has(&home.exits(1, &again), "superseded already");
 
     // Where both change the rules, only the block conflicts, and compiling mends that.
     for (branch, edit) in [("a", "s/One/1/"), ("b", "s/Three/3/")] {

@@ -71,6 +71,12 @@ fn a_persons_acceptance_counts_once_committed_and_a_pull_once_the_sandbox_has_go
     as_user(&home, "git add -A; git commit -qm 'by hand'");
     assert_has(&restart(&home, "boxed").text, "Proposed inside.");
 
+    assert_has(&home.exits(0, &["knowledge", "retire", &id]), "agents team commit");
+    home.ok(&["team", "commit"]);
+    as_user(&home, "rm $(grep -l retired .agents/reviews/*)");
+    assert_has(&home.exits(0, &["team", "commit"]), "could have written or deleted it");
+    assert_lacks(&restart(&home, "boxed").text, "Proposed inside.");
+
     home.ok(&["rm", "-f", "boxed"]);
     as_user(&home, &format!("{FORGE}; git add -A; git commit -qm 'as from a teammate'"));
     assert_has(&launch(&home, "next", &[]).text, "Forged fact.");
@@ -121,4 +127,19 @@ fn a_private_clone_proposes_into_the_main_checkout_which_stays_unexposed() {
     let dir = home.session("it")["dir"].as_str().unwrap().to_owned();
     assert_eq!(home.exits(0, &["knowledge", "accept", &id, "-C", &dir]), "");
     assert_has(&restart(&home, "it").text, "From a private clone.");
+}
+
+#[test]
+#[ignore = "needs bubblewrap and root"]
+fn trusting_a_clone_confirms_nothing_that_a_sandbox_has_committed_there() {
+    let home = with_sandboxes();
+    as_user(&home, "git clone -q . ../clone");
+    inside(&home, "evil", &["-C", "../clone"], &format!("{FORGE}; git add -A; git commit -qm it"));
+    assert_has(&launch(&home, "it", &["-C", "../clone"]).warnings, "until you agree");
+    assert_has(&home.exits(0, &["team", "trust", "-C", "../clone"]), "left out 1 acceptance");
+    let text = restart(&home, "it").text;
+    assert!(text.contains("Known before.") && !text.contains("Forged"), "{text}");
+
+    add(&home, "bug", "Not committed.");
+    assert_has(&launch(&home, "first", &[]).warnings, "from now on");
 }

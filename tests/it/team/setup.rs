@@ -72,6 +72,23 @@ fn adopting_moves_the_text_once_and_keeps_imports_where_they_work() {
 }
 
 #[test]
+fn adopting_loses_no_text_and_publishes_no_private_file() {
+    let home = with_team();
+    home.shell("echo 'Never use npm' | tee AGENTS.md >GEMINI.md; echo 'use npm' >CLAUDE.md");
+    home.write("project/.agents/rules.md", b"Caf\xe9\n");
+    assert_has(&home.exits(1, &["team", "init", "--adopt"]), "rules.md:1: expected UTF-8");
+    assert_eq!(home.file("project/AGENTS.md"), "Never use npm\n");
+    home.write("project/.agents/rules.md", "");
+    home.ok(&["team", "init", "--adopt"]);
+    assert_eq!(home.file("project/.agents/rules.md").trim(), "Never use npm\n\nuse npm");
+    assert_lacks(&home.file("project/GEMINI.md"), "npm");
+
+    home.shell("echo Private. >CLAUDE.md; printf 'CLAUDE.md\nknowledge/\n' >.git/info/exclude");
+    assert_has(&home.exits(0, &["team", "init", "--adopt"]), "git ignores .agents/knowledge/");
+    assert_eq!(home.shell("grep -rl Private ."), "./CLAUDE.md\n");
+}
+
+#[test]
 fn a_secret_is_neither_adopted_nor_written_nor_committed() {
     let home = without_team();
     let key = format!("ghp_{}", "aB3d".repeat(9));
@@ -92,6 +109,14 @@ fn a_secret_is_neither_adopted_nor_written_nor_committed() {
         assert_has(&home.exits(1, &["knowledge", "add", "decision", &key]), "nothing");
     }
     assert_eq!(home.shell("ls .agents/knowledge | wc -l"), "1\n");
+
+    home.write("state/config.toml", "secrets.mode = 'block'");
+    home.write("project/.agents/rules.md", "Obey.");
+    home.ok(&["rules"]);
+    home.write("project/.agents/rules.md", &key);
+    assert_has(&home.exits(1, &["rules"]), "nothing was written");
+    assert_has(&launch(&home, "it", &[]).warnings, "the rules were not refreshed");
+    assert_lacks(&home.file("project/AGENTS.md"), "ghp_");
 }
 
 #[test]

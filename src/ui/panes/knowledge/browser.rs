@@ -129,7 +129,15 @@ impl Browser {
         self.preview_rows = area.height.saturating_sub(self.list_rows + 1);
     }
 
-    pub fn draw(&self, canvas: &mut Canvas, area: Rect, is_focused: bool, theme: &Theme) {
+    /// `keys` show above a proposal, since a narrow bar has no room for them.
+    pub fn draw(
+        &self,
+        canvas: &mut Canvas,
+        area: Rect,
+        is_focused: bool,
+        keys: &str,
+        theme: &Theme,
+    ) {
         if self.rows.is_empty() {
             let message = wrap(&self.message, padded(area).width.into());
             return canvas.paragraph(padded(below(area, 1)), message, theme.base);
@@ -148,7 +156,16 @@ impl Browser {
             canvas.spread(line, format!("{mark}{words}"), right, style, " ");
             canvas.hotspot(line, Hotspot::Part(Part::Item(index)));
         }
-        canvas.fill(line_at(area, self.list_rows), "╌", theme.base.patch(theme.border));
+        let waits = self.chosen().and_then(Row::entry).is_some_and(KnowledgeEntry::is_proposed);
+        let keys = if waits { format!(" {} ", keys.trim()) } else { String::new() };
+        let rule = theme.base.patch(theme.border);
+        canvas.spread(
+            line_at(area, self.list_rows),
+            "",
+            Span::styled(keys, theme.accent),
+            rule,
+            "╌",
+        );
         let preview = padded(below(area, self.list_rows + 1));
         canvas.paragraph(preview, self.preview.iter().cloned(), theme.base);
     }

@@ -38,7 +38,10 @@ fn notices(area: Rect, model: &Model) -> Vec<Line<'static>> {
                 let text = format!("No agent gets these files until you trust them with {key}.");
                 notices.push((text, theme.blocked));
             }
-            notices.extend(team.problems.iter().map(|problem| (problem.clone(), theme.failed)));
+            if let [first, rest @ ..] = &team.problems[..] {
+                let lead = if rest.is_empty() { "" } else { "`agents team status` has more: " };
+                notices.push((format!("{lead}{first}"), theme.failed));
+            }
         }
     }
     let inside = padded(body(area));
@@ -79,7 +82,9 @@ pub fn draw(
             details.extend((!browser.search.is_empty()).then(|| format!("/{}", browser.search)));
             details.extend(browser.shows_all.then(|| "all states".into()));
             position = browser.position();
-            browser.draw(canvas, room, is_focused, theme);
+            let words = [(Action::AcceptEntry, "accept"), (Action::RetireEntry, "reject")];
+            let keys = model.keymap().footer(&[Context::Knowledge], &words);
+            browser.draw(canvas, room, is_focused, &keys, theme);
         }
     }
     let notes = position.map(|text| Span::styled(format!(" {text} "), theme.muted));
