@@ -18,7 +18,7 @@ from pathlib import Path
 sys.dont_write_bytecode = True
 from muxes import Agents  # noqa: E402
 
-ENTRIES, ROUNDS, COLD_ROUNDS = 10_000, 21, 5
+ENTRIES, ROUNDS, SLOW_ROUNDS = 10_000, 21, 5
 BOT = """command = ["sh", "-c", "exec cat"]
 team.rules.files = [["AGENTS.md"]]
 team.launch = [{ args = ["{folder}"] }]
@@ -64,14 +64,14 @@ def report(figure: str, plain: list[float], team: list[float]) -> None:
     print(f"{figure}: {without:.0f} ms, {with_team:.0f} ms, {with_team - without:+.0f} ms")
 
 
-def compare_launches(mux: Agents, figure: str, *flags: str) -> None:
-    pairs = [(launch(mux, "plain", *flags), launch(mux, "team", *flags)) for _ in range(ROUNDS)]
+def compare_launches(mux: Agents, figure: str, *flags: str, rounds: int = ROUNDS) -> None:
+    pairs = [(launch(mux, "plain", *flags), launch(mux, "team", *flags)) for _ in range(rounds)]
     report(figure, [plain for plain, _ in pairs], [team for _, team in pairs])
 
 
 def compare_first_launches(mux: Agents, figure: str) -> None:
     times: dict[str, list[float]] = {"plain": [], "team": []}
-    for _ in range(COLD_ROUNDS):
+    for _ in range(SLOW_ROUNDS):
         for project, each in times.items():
             mux.run("server", "stop")
             mux.run("ls")
@@ -101,7 +101,12 @@ with Agents(sys.argv[1]) as mux:
     search(mux, "a search that finds one", "needle77x")
     search(mux, "a search that finds all", "common")
     compare_first_launches(mux, "a server's first launch")
+    compare_launches(mux, "a launch in a new worktree", "--worktree", rounds=SLOW_ROUNDS)
     if shutil.which("bwrap"):
-        compare_launches(mux, "a launch in a sandbox", "--sandbox", "bwrap")
+        sandbox = ("--sandbox", "bwrap")
+        compare_launches(mux, "the main checkout's only sandbox", *sandbox)
+        mux.run("new", "-n", "first", "-a", "bot", "-C", "team", *sandbox)
+        compare_launches(mux, "a second sandbox there", *sandbox)
+        mux.run("rm", "-f", "first")
         search(mux, "a search there that finds one", "needle77x")
         compare_first_launches(mux, "a server's first launch there")

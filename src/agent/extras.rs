@@ -94,7 +94,8 @@ impl Extras {
         Ok(Extras { args, env: fill_all(&way.env) })
     }
 
-    /// Our arguments come last among the flags, since for a flag that is given twice the last holds.
+    /// Our arguments come last among the flags, since for a flag that is given twice the last
+    /// holds.
     pub fn after(&self, users: &[String]) -> Vec<String> {
         let (flags, prompt) = users.split_at(super::conversation::before_prompt(users).len());
         [flags, &self.args, prompt].concat()

@@ -42,7 +42,8 @@ fn stream<T: 'static, M: 'static>(
 }
 
 impl Service {
-    /// Whoever can connect to the main socket is the user, unless the request's header narrows that.
+    /// Whoever can connect to the main socket is the user, unless the request's header narrows
+    /// that.
     async fn admit<T>(&self, request: Request<T>) -> Result<(Caller, T), Status> {
         let identity = match &self.identity {
             Some(identity) => identity.clone(),

@@ -103,9 +103,14 @@ pub fn utf8(bytes: &[u8]) -> Result<&str, Mistake> {
 /// A text as a person sees it, with its lines kept in their places. What a reviewer could not see
 /// must not reach a model.
 pub fn visible(text: &str) -> String {
-    let is_invisible = |c| matches!(c, '\u{feff}' | '\u{200b}' | '\u{2060}'..='\u{2064}' | '\u{e0000}'..='\u{e0fff}');
+    let is_tag = |c| matches!(c, '\u{e0000}'..='\u{e0fff}');
+    let has_no_width = |c| matches!(c, '\u{feff}' | '\u{200b}' | '\u{2060}'..='\u{2064}');
     let is_simple = |byte: u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t');
-    if text.bytes().all(is_simple) { text.into() } else { plain(text).replace(is_invisible, "") }
+    if text.bytes().all(is_simple) {
+        return text.into();
+    }
+    plain(&text.replace("\r\n", "\n").replace('\r', "\n"))
+        .replace(|c| is_tag(c) || has_no_width(c), "")
 }
 
 /// A text without the comment at its top, which is for people.
@@ -240,6 +245,7 @@ mod tests {
     fn the_hash_ignores_how_an_editor_saves() {
         let clean = hash("a\n\nb");
         assert_eq!(hash(&visible("\u{feff}\r\na \r\n\r\nb\r\n")), clean);
+        assert_eq!(hash(&visible("a\r\rb")), clean);
         assert_ne!(hash("a\nb"), clean);
         assert_eq!(&hash("abc")[..16], "edeaaff3f1774ad2");
     }

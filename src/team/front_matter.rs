@@ -177,7 +177,8 @@ mod tests {
 
     #[test]
     fn what_people_type_is_read() {
-        let text = "\n--- \nType : 'it''s' # so\n# note\nrole: Reads: all # why\nlong: >\n  one\n  two\n\
+        let text = "\n--- \nType : 'it''s' # so\n# note\nrole: Reads: all # why\n\
+                    long: >\n  one\n  two\n\
                     a: [x, \"y z\"]\nb: x,y\nc:\n  - x\n- y\nday: 1970-01-02\n---\n\nBody\n---\n";
         let (front, body) = split(text).unwrap();
         assert_eq!(

@@ -44,7 +44,8 @@ pub enum TeamCommand {
         /// A page's name or title [default: the index]
         page: Option<String>,
         /// Write every page into this folder
-        #[arg(short, long, value_name = "DIR", conflicts_with = "page", value_hint = ValueHint::DirPath)]
+        #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+        #[arg(conflicts_with = "page")]
         output: Option<PathBuf>,
         #[command(flatten)]
         common: Common,

@@ -13,8 +13,8 @@ use crate::cli::{exit, output};
 
 const HEADER: [&str; 4] = ["ID", "TYPE", "STATE", "TEXT"];
 const MAX_TEXT_CHARS: usize = 200;
-const COMMIT_ADVICE: &str = "a sandbox can write this checkout, so agents learn of this only once it \
-                             is committed; run `agents team commit`";
+const COMMIT_ADVICE: &str = "a sandbox can write this checkout, so agents learn of this only once \
+                             it is committed; run `agents team commit`";
 
 impl Project {
     pub(super) async fn knowledge(self, command: Knowledge) -> Result<ExitCode> {

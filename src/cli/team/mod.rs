@@ -91,7 +91,8 @@ impl Project {
             Standing::Off => "has no team files; `agents team init` sets them up",
             Standing::Untrusted => "has team files; `agents team trust` agrees to them",
             Standing::On if team.as_committed => {
-                "gives launches its team files as they are committed, since a sandbox can write there"
+                "gives launches its team files as they are committed, since a sandbox can write \
+                 there"
             }
             Standing::On => "gives launches its team files",
         };

@@ -32,7 +32,8 @@ pub struct Trust {
 }
 
 /// A sandbox that can write the main checkout can also commit there. So from its start, an
-/// acceptance counts only if it was there before, was made through us, or the user has confirmed it.
+/// acceptance counts only if it was there before, was made through us, or the user has confirmed
+/// it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Guard {

@@ -19,7 +19,8 @@ for line in sys.stdin:
     tool = {"name": "users_own_tool", "description": "d", "inputSchema": {"type": "object"}}
     about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "mine", "version": "1"}}
     version = {"protocolVersion": asked.get("params", {}).get("protocolVersion")}
-    result = {"initialize": about | version, "tools/list": {"tools": [tool]}}.get(asked["method"], {})
+    results = {"initialize": about | version, "tools/list": {"tools": [tool]}}
+    result = results.get(asked["method"], {})
     if "id" in asked:
         print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], "result": result}), flush=True)
 "#;
@@ -99,7 +100,8 @@ fn users_settings(home: &Home) -> String {
     let claude: Value = home.file("home/.claude.json").parse().unwrap();
     let others = "cd ../home; cat .claude/settings.json .config/opencode/opencode.json
         cat .gemini/settings.json .copilot/settings.json
-        find .gemini/extensions .gemini/policies .copilot/mcp-config.json -type f -exec cat {} + || :";
+        find .gemini/extensions .gemini/policies .copilot/mcp-config.json \
+            -type f -exec cat {} + || :";
     format!("{codex}{}{}", claude["mcpServers"], home.shell(others))
 }
 

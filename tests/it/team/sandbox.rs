@@ -90,7 +90,8 @@ fn a_sandbox_reaches_its_socket_after_a_kill_and_cannot_point_it_at_another_proj
     home.ok(&["team", "init", "-C", "../other"]);
     home.ok(&["knowledge", "add", "-C", "../other", "bug", "Of another project."]);
     let messages = [
-        r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","#,
+        r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"#,
+        r#""protocolVersion":"2025-06-18","#,
         r#""capabilities":{},"clientInfo":{"name":"t","version":"1"}}}"#,
         "\n",
         r#"{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"search_knowledge","#,

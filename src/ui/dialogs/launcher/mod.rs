@@ -101,8 +101,8 @@ impl Launcher {
         self.names.as_mut().filter(|names| self.line.takes() == Some(names.kind))
     }
 
-    /// Completes the path to the selected folder, or a name that is offered. Returns false if there is
-    /// nothing to complete.
+    /// Completes the path to the selected folder, or a name that is offered. Returns false if there
+    /// is nothing to complete.
     fn complete(&mut self) -> bool {
         if let Some(name) = self.offered_names().and_then(|names| names.completion()) {
             self.form.set(self.line, &name);
