@@ -9,16 +9,21 @@ use crate::harness::*;
 
 /// An agent that asks about each word of its first prompt in turn, and logs each choice made. The
 /// selection begins on the lasting choice, so an Enter alone would take that.
+///
+/// It draws a frame in one write, since a dialog with half of its choices counts as another.
 const ASKER: &str = r#"
 exec bash -c '
 stty raw -echo; log=$0; labels=(Yes Always No)
 for command in "$@"; do
   at=1
   while :; do
-    printf "\033[H\033[2JRun\r\n$ %s\r\n" "$command"
-    for n in 0 1 2; do
-      printf "%s %s. %s\r\n" "$([ $n = $at ] && echo ">" || echo " ")" $((n + 1)) ${labels[n]}
-    done
+    frame=$(
+      printf "\033[H\033[2JRun\r\n$ %s\r\n" "$command"
+      for n in 0 1 2; do
+        printf "%s %s. %s\r\n" "$([ $n = $at ] && echo ">" || echo " ")" $((n + 1)) ${labels[n]}
+      done
+    )
+    cat <<<"$frame"
     IFS= read -rn1 -d "" key
     case $key in
       A) ((at > 0 && at--)) ;;
