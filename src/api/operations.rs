@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use tonic::{Request, Status};
 
 use super::{Client, KnowledgeEntry, KnowledgeQuery, KnowledgeRef, NewEntry, WikiPage};
+use crate::base::text::shortened;
 
 const MAX_RESULTS: u32 = 20;
 const MAX_RESULT_CHARS: usize = 400;
@@ -179,10 +180,7 @@ fn strings(value: &Value) -> Vec<String> {
 }
 
 fn cut(text: &str, limit: usize) -> String {
-    match text.char_indices().nth(limit) {
-        Some((end, _)) => format!("{}… [cut]", &text[..end]),
-        None => text.into(),
-    }
+    shortened(text, limit, "… [cut]")
 }
 
 fn for_model(entry: &KnowledgeEntry, limit: usize) -> Value {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::json::or_null;
 use super::team::Standing;
 use super::{KnowledgeEntry, Persona, RulesFile, Team, WikiLink, WikiPage};
-use crate::base::text::counted;
+use crate::base::text::{counted, one_line};
 
 impl Team {
     pub fn to_json(&self) -> Value {
@@ -75,7 +75,7 @@ impl KnowledgeEntry {
     }
 
     pub fn one_line(&self) -> String {
-        self.text.split_whitespace().collect::<Vec<_>>().join(" ")
+        one_line(&self.text)
     }
 
     /// What a reader should know before they rely on it or accept it.

@@ -135,10 +135,18 @@ pub fn create_beneath(root: &Path, path: &Path, mode: u32) -> io::Result<File> {
 /// Puts a file that only this user can read inside `root`, in one step. Whatever had that name is
 /// replaced, and never written through.
 pub fn replace_beneath(root: &Path, path: &Path, content: &[u8]) -> io::Result<()> {
-    let root = open_root(root)?;
+    replace_with(&open_root(root)?, path, |file| file.write_all(content))
+}
+
+/// The same, with a file that `fill` writes. It is private unless that says otherwise.
+pub fn replace_with(
+    root: &Dir,
+    path: &Path,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<()> {
     let temporary = path.with_file_name(format!(".agents-new-{:016x}", fastrand::u64(..)));
-    let mut file = create_new(&root, &temporary, PRIVATE_FILE_MODE)?;
-    let outcome = file.write_all(content).and_then(|()| root.rename(&temporary, &root, path));
+    let mut file = create_new(root, &temporary, PRIVATE_FILE_MODE)?;
+    let outcome = fill(&mut file).and_then(|()| root.rename(&temporary, root, path));
     if outcome.is_err() {
         // The first error is the one to report.
         _ = root.remove_file(&temporary);

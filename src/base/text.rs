@@ -27,6 +27,19 @@ pub fn printable(text: &str, limit: usize) -> String {
     text.chars().take(limit).map(make_safe).collect()
 }
 
+/// The words of a text, with one space between them.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// At most `limit` characters of a text, and then `mark` if it had more.
+pub fn shortened(text: &str, limit: usize, mark: &str) -> String {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => [&text[..end], mark].concat(),
+        None => text.into(),
+    }
+}
+
 /// Text without escape sequences, or any control character but line breaks and tabs.
 pub fn plain(text: &str) -> String {
     static SEQUENCE: LazyLock<Regex> = LazyLock::new(|| {

@@ -6,7 +6,7 @@ use super::fork::{Fork, Summary};
 use super::start::without_remote;
 use super::storage::Storage;
 use super::{Git, Worktree, push};
-use crate::base::text::printable;
+use crate::base::text::{one_line, printable};
 
 const MAX_TITLE_CHARS: usize = 250;
 const MAX_BODY_CHARS: usize = 20_000;
@@ -129,9 +129,7 @@ impl PullRequest {
         let program = self.forge.program();
         let finished = main.run_tool(program, &self.arguments())?;
         // `glab` wraps and pads its errors.
-        let one_line = |bytes: &[u8]| {
-            String::from_utf8_lossy(bytes).split_whitespace().collect::<Vec<_>>().join(" ")
-        };
+        let one_line = |bytes: &[u8]| one_line(&String::from_utf8_lossy(bytes));
         let output = one_line(&finished.stdout);
         let errors = one_line(&finished.stderr);
         let link = |text: &str| {

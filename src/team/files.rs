@@ -1,12 +1,13 @@
 //! Where the team files lie, how their bytes become text, and how they are written.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt as _;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use cap_std::fs::{Dir, OpenOptions, Permissions, PermissionsExt};
+use cap_std::fs::{Dir, Permissions, PermissionsExt};
 
-use crate::base::files::open_root;
+use crate::base::files::{open_root, replace_with};
 use crate::base::text::{plain, printable};
 
 pub const FOLDER: &str = ".agents";
@@ -169,7 +170,11 @@ pub fn write(root: &Path, path: &str, text: &str) -> Result<()> {
             }
             Err(_) => folder_mode & 0o666,
         };
-        Ok(replace(&root, path.as_ref(), text, mode)?)
+        Ok(replace_with(&root, path.as_ref(), |file| {
+            file.write_all(text.as_bytes())?;
+            file.set_permissions(std::fs::Permissions::from_mode(mode))?;
+            file.sync_all()
+        })?)
     };
     write().with_context(|| format!("cannot write {}", printable(path, MAX_PROBLEM_CHARS)))
 }
@@ -186,23 +191,6 @@ fn make_folders(root: &Dir, folder: &Path, mode: u32) -> Result<()> {
         Err(error) => return Err(error.into()),
     }
     Ok(())
-}
-
-fn replace(root: &Dir, path: &Path, text: &str, mode: u32) -> io::Result<()> {
-    let draft = path.with_file_name(format!(".agents-new-{:016x}", fastrand::u64(..)));
-    let mut file = root.open_with(&draft, OpenOptions::new().write(true).create_new(true))?;
-    let mut finish = || {
-        file.write_all(text.as_bytes())?;
-        file.set_permissions(Permissions::from_mode(mode))?;
-        file.sync_all()?;
-        root.rename(&draft, root, path)
-    };
-    let outcome = finish();
-    if outcome.is_err() {
-        // The first error is the one to report.
-        _ = root.remove_file(&draft);
-    }
-    outcome
 }
 
 /// The real name of a file in `.agents/`, whatever its letter case.

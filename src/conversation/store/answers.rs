@@ -7,7 +7,7 @@ use std::io;
 use pulldown_cmark::{Event, Parser, TagEnd};
 
 use super::messages::{Direction, MessageFile};
-use crate::base::text::{plain, printable};
+use crate::base::text::{one_line, plain, printable};
 use crate::conversation::brief::title_of;
 use crate::conversation::{Block, Message, Meta, Role};
 
@@ -98,7 +98,7 @@ impl MessageFile {
 
     pub fn gist(&self, meta: &Meta) -> io::Result<Gist> {
         let task = self.latest_prompt()?.map_or(meta.title.clone(), |it| title_of(&it.text()));
-        let answer = self.answer(None)?.map(|answer| one_line(&answer.text));
+        let answer = self.answer(None)?.map(|answer| gist_of(&answer.text));
         Ok(Gist {
             id: meta.id.clone(),
             task: printable(&task, MAX_GIST_CHARS),
@@ -122,7 +122,7 @@ impl MessageFile {
 }
 
 /// The first words of a text, without its Markdown.
-fn one_line(markdown: &str) -> String {
+fn gist_of(markdown: &str) -> String {
     let mut text = String::new();
     for event in Parser::new(&markdown[..markdown.floor_char_boundary(GIST_SOURCE_BYTES)]) {
         match event {
@@ -134,7 +134,7 @@ fn one_line(markdown: &str) -> String {
             _ => {}
         }
     }
-    printable(&text.split_whitespace().collect::<Vec<_>>().join(" "), MAX_GIST_CHARS)
+    printable(&one_line(&text), MAX_GIST_CHARS)
 }
 
 #[cfg(test)]

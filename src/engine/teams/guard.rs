@@ -73,7 +73,8 @@ impl Team {
     /// Once no sandbox is left, and none has left an acceptance, what a pull brings counts again.
     pub fn lift_guard(&self) -> Result<()> {
         let _writing = self.lock();
-        let Some(guard) = self.guard() else { return Ok(()) };
+        let trust = self.trust().unwrap_or_default();
+        let Some(guard) = &trust.guard else { return Ok(()) };
         if guard.writers.iter().any(|writer| self.is_listed(writer)) {
             return Ok(());
         }

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use strum::IntoEnumIterator;
 
 use crate::base::secrets::Scanner;
-use crate::base::text::printable;
+use crate::base::text::{one_line, printable, shortened};
 use crate::conversation::timestamp;
 use crate::team::files::{self, KNOWLEDGE, Mistake};
 use crate::team::front_matter::{self, Writer};
@@ -122,11 +122,7 @@ impl Entry {
 
     /// Its start, on one line.
     pub fn summary(&self) -> String {
-        let line = self.text.split_whitespace().collect::<Vec<_>>().join(" ");
-        match line.char_indices().nth(MAX_SUMMARY_CHARS) {
-            Some((end, _)) => format!("{}…", &line[..end]),
-            None => line,
-        }
+        shortened(&one_line(&self.text), MAX_SUMMARY_CHARS, "…")
     }
 }
 

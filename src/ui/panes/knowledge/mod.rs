@@ -47,7 +47,7 @@ impl KnowledgePane {
     }
 
     fn call(&self, call: Call) -> Effects {
-        self.project.iter().zip([call]).map(|(it, call)| Effect::call(&it.host, call)).collect()
+        Vec::from_iter(self.project.as_ref().map(|project| Effect::call(&project.host, call)))
     }
 
     fn query(&self) -> api::KnowledgeQuery {

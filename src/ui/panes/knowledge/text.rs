@@ -3,6 +3,7 @@
 use ratatui::text::{Line, Span};
 
 use crate::api::KnowledgeEntry;
+use crate::base::text::one_line;
 use crate::ui::theme::Theme;
 use crate::ui::widgets::wrap;
 
@@ -12,8 +13,7 @@ pub fn of_entry(entry: &KnowledgeEntry, width: usize, theme: &Theme) -> Vec<Line
     let mut lines = wrap(&entry.text, width);
     lines.push(Line::default());
     let mut add = |text: String, style| {
-        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        lines.extend(wrap(&text, width).into_iter().map(|line| line.style(style)));
+        lines.extend(wrap(&one_line(&text), width).into_iter().map(|line| line.style(style)));
     };
     for caution in entry.cautions() {
         add(format!("! {caution}"), theme.blocked.not_bold());

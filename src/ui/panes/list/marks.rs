@@ -4,6 +4,7 @@ use ratatui::text::Span;
 
 use super::width_of;
 use crate::api::standing::Mark;
+use crate::base::text::shortened;
 use crate::ui::merging;
 use crate::ui::model::Session;
 use crate::ui::theme::Theme;
@@ -38,10 +39,7 @@ fn sandbox(session: &Session, theme: &Theme) -> Option<Span<'static>> {
 }
 
 fn persona(session: &Session, theme: &Theme) -> Option<Span<'static>> {
-    let name = match session.persona.char_indices().nth(MAX_PERSONA_CHARS) {
-        Some((end, _)) => format!("{}…", &session.persona[..end]),
-        None => session.persona.clone(),
-    };
+    let name = shortened(&session.persona, MAX_PERSONA_CHARS, "…");
     (!name.is_empty()).then(|| Span::styled(format!(" {name}"), theme.accent))
 }
 
