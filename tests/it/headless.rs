@@ -126,9 +126,12 @@ fn recalls_only_its_own(agent: &'static str) {
     let recalls = requests.lines().filter(|line| line.contains("recall zebrafig"));
     assert!(recalls.rev().take(2).any(|line| line.contains("say zebrafig")));
     home.ok(&["stop", "one"]);
+    // Moved, since the last capture can make SQLite's side files in a folder that `rm` is emptying.
     home.shell(
-        "cd ../home; rm -rf .claude/projects .codex/sessions .gemini/tmp
-         rm -rf .copilot/session-state .local/share/opencode",
+        "cd ../home
+         for it in .claude/projects .codex/sessions .gemini/tmp .copilot/session-state \
+             .local/share/opencode
+         do [ ! -e $it ] || mv $it $(mktemp -d gone.XXX); done",
     );
     assert_has(&home.exits(1, &["ask", "-n", "two", "hello"]), "no longer has the conversation");
 }
