@@ -21,7 +21,7 @@ fn paste(window: &Window, text: &str) {
 }
 
 fn copies(home: &Home) -> String {
-    home.shell("find ../state/sessions -path '*/channel/images/*' -type f")
+    home.walk("find ../state/sessions -path '*/channel/images/*' -type f")
 }
 
 /// Starts `boxed`, which after `prelude` says for each word of its input whether it can read that.

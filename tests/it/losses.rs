@@ -105,7 +105,7 @@ fn a_copy_of_the_state_leaves_the_originals_programs_alone() {
     let mut home = Home::new();
     home.start("job", "exec cat");
     let program = pid(&home.session("job")["pid"]);
-    home.shell("mkdir ../copy; cp -r ../state/sessions ../copy");
+    home.walk("mkdir -p ../copy; cp -r ../state/sessions ../copy");
     home.set("AGENTS_HOME", home.path("copy"));
     assert_eq!(home.session("job")["state"], "stopped");
     assert!(is_alive(program));

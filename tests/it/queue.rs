@@ -20,7 +20,7 @@ fn behind_a_trust_dialog() -> Home {
 fn assert_first_prompt_came_once(home: &Home) {
     home.ok(&["send", "wary", "next", "--wait"]);
     assert_eq!(home.file("project/log"), "the first task\n--\nnext\n--\n");
-    assert_eq!(home.shell("find ../state -name queue.json -o -name 'prompt-*'"), "");
+    assert_eq!(home.walk("find ../state -name queue.json -o -name 'prompt-*'"), "");
 }
 
 #[test]
@@ -120,7 +120,7 @@ fn queued_prompts_outlast_a_dialog_a_kill_and_an_upgrade_and_come_once_in_order(
     home.wait_until("bot", "idle");
     assert!(home.session("bot")["queued"] == 0 && home.session("bot")["turns"] == 4);
     assert_got(&home, &["slow", "risky", "two\n  lines", "last"]);
-    assert_eq!(home.shell("find ../state -name queue.json"), "");
+    assert_eq!(home.walk("find ../state -name queue.json"), "");
 }
 
 #[test]

@@ -55,7 +55,7 @@ pub fn hand_over(home: &Home, kind: &str) {
         "[engine]\nruntime = 'runc'\ncgroup_manager = 'cgroupfs'\n\
          events_logger = 'file'\nlock_type = 'file'\n",
     );
-    home.shell(&format!("chown -R {USER}: .."));
+    home.walk(&format!("chown -R {USER}: .."));
     if kind == "podman" {
         as_user(home, &format!("podman import -q {}/base.tar localhost/base", tools()));
     }

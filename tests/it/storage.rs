@@ -67,7 +67,7 @@ fn history_is_private_and_goes_with_its_session() {
     home.start("one", "echo secret-$((1)); exec cat");
     home.wait_for("one", "secret-1");
     assert!(stored(&home, "secret-1"));
-    assert_eq!(home.shell("find ../state ! -type l -perm /077"), "");
+    assert_eq!(home.walk("find ../state ! -type l -perm /077"), "");
     home.ok(&["rm", "-f", "one"]);
     assert!(!stored(&home, "secret-1"));
 }

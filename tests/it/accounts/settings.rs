@@ -21,7 +21,7 @@ fn hook(command: &str) -> Value {
 #[track_caller]
 fn assert_denies(lab: &Lab, name: &str) {
     lab.send(name, &format!("run touch made-{name}"), 0);
-    let made = lab.home.shell(&format!("find .. -name made-{name}"));
+    let made = lab.home.walk(&format!("find .. -name made-{name}"));
     assert_eq!(made, "", "{}", lab.home.ok(&["read", name]));
     assert_has(&lab.home.file("requests"), "not on my watch");
 }

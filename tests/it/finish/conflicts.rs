@@ -107,7 +107,8 @@ fn a_private_clone_is_given_the_branch_that_it_conflicts_with() {
                    echo again >app.txt; git commit -qam again; echo again; exec cat"#;
     home.ok(&["new", "-n", "job", "--worktree", "--", "sh", "-c", agent]);
     home.wait_for("job", "ready");
-    home.shell("echo main >app.txt; git commit -qam main; chown -R --reference=.. .");
+    home.shell("echo main >app.txt; git commit -qam main");
+    home.walk("chown -R --reference=.. .");
     wait_marked(&home, "job", "conflicting");
     let window = Window::open(&home, Host::sized(160, 40), &[]);
     window.wait_for("ready").prefix("e").send("X");

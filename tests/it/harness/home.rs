@@ -112,6 +112,16 @@ impl Home {
         succeeded(self.tool("sh").args(["-ec", script]).finish())
     }
 
+    /// Runs a script that walks folders which live programs change. A file that vanishes under it
+    /// makes it fail, so it is repeated until it has seen them whole.
+    #[track_caller]
+    pub fn walk(&self, script: &str) -> String {
+        eventually(|| {
+            let output = self.tool("sh").args(["-ec", script]).finish();
+            if output.status.success() { Ok(succeeded(output)) } else { Err(format!("{output:?}")) }
+        })
+    }
+
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = self.tool(&self.program[0]);
         command.args(&self.program[1..]).args(args);
