@@ -45,7 +45,7 @@ pub use rules::{Composer, ScreenView, State, is_usage_limit};
 pub use seed::{SeedRequest, Seeded};
 pub use team::{RulesFiles, TeamRequest};
 pub use tracker::{Evidence, Progress, Tracker};
-pub use trust::{Answers, Spec as TrustSpec, Verdict};
+pub use trust::{Spec as TrustSpec, Verdict};
 
 /// One file of `assets/agents/`, with all that it inherits. The default one stands for a plain
 /// program: it runs its arguments as they are.

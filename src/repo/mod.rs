@@ -45,11 +45,12 @@ pub use start::{Start, StartRequest, branches};
 pub use unmerged::UnmergedWork;
 pub use worktree::Worktree;
 
+pub const MAX_NAMED_PATHS: usize = 20;
+
 /// The first few of some paths, for a message.
 pub fn name_some<'a>(paths: impl IntoIterator<Item = &'a String>) -> String {
-    const MAX_PATHS: usize = 20;
     const MAX_PATH_CHARS: usize = 200;
-    let named = paths.into_iter().take(MAX_PATHS);
+    let named = paths.into_iter().take(MAX_NAMED_PATHS);
     named
         .map(|path| crate::base::text::printable(path, MAX_PATH_CHARS))
         .collect::<Vec<_>>()

@@ -177,7 +177,7 @@ fn a_flood_and_a_client_that_never_reads_cost_nobody_else() {
     home.attach("calm").send("still here").wait_for("still here");
     home.wait_for("flood", "the end");
     assert!(resident_mib(pid(&home.server()["pid"])) < 40);
-    let disk: u64 = home.walk("du -sm ../state/sessions | cut -f1").trim().parse().unwrap();
+    let disk: u64 = home.shell("du -sm ../state/sessions | cut -f1").trim().parse().unwrap();
     assert!(disk < 30, "{disk} MiB");
     platform::signal(stuck.child.id(), Signal::CONT);
     stuck.wait_for("the end");

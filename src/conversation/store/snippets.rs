@@ -9,7 +9,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use super::messages::{Direction, MessageFile};
 use super::words::{is_ideograph, is_prefix, query_words, searchable_texts};
-use crate::base::text::plain;
+use crate::base::text::{one_line, plain};
 
 /// Little comes before the match, so that it shows in a narrow window too.
 const CHARS_BEFORE: usize = 24;
@@ -134,8 +134,7 @@ fn surroundings(text: &str, found: Range<usize>) -> String {
         .map(|(cut, _)| found.end + after[..cut].rfind(char::is_whitespace).unwrap_or(cut));
     let kept = &text[start.unwrap_or(0)..end.unwrap_or(text.len())];
     let mark = |cut: Option<usize>| if cut.is_some() { "…" } else { "" };
-    let words: Vec<&str> = kept.split_whitespace().collect();
-    format!("{}{}{}", mark(start), words.join(" "), mark(end))
+    format!("{}{}{}", mark(start), one_line(kept), mark(end))
 }
 
 #[cfg(test)]

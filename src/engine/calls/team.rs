@@ -12,15 +12,13 @@ use crate::config::SecretsMode;
 use crate::engine::teams::{self, Standing, Team};
 use crate::engine::worker::on_worker;
 use crate::engine::{Engine, Result};
-use crate::repo::Project;
+use crate::repo::{MAX_NAMED_PATHS, Project, name_some};
 use crate::team::Snapshot;
 use crate::team::commit::{self, Uncommitted};
 use crate::team::files::{self, Role};
 use crate::team::rules::{self, FileState, Mode};
 use crate::team::setup::{self, Adoption};
 
-/// Of the files of a commit.
-const MAX_NAMED: usize = 20;
 const COMMIT_MESSAGE: &str = "Update the team files";
 
 /// What a call has done, in words for the user.
@@ -170,8 +168,8 @@ fn commit_team(engine: &Engine, place: &TeamPlace, message: &str) -> anyhow::Res
     commit::commit(&team.git, &paths, message)?;
     // The next launch would otherwise have to read them.
     team.in_force()?;
-    let named = paths[..paths.len().min(MAX_NAMED)].join(", ");
-    let rest = if paths.len() > MAX_NAMED { " and more" } else { "" };
+    let named = name_some(&paths);
+    let rest = if paths.len() > MAX_NAMED_PATHS { " and more" } else { "" };
     let message = format!("committed {}: {named}{rest}", counted(paths.len(), "file"));
     Ok(TeamOutcome { message, warnings })
 }
