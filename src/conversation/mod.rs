@@ -8,6 +8,7 @@ pub mod brief;
 mod database;
 mod entry;
 mod json;
+pub mod judge;
 mod lines;
 mod model;
 pub mod readers;

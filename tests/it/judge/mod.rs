@@ -1,0 +1,1 @@
+//! `agents judge`: what an agent claimed, against what its tools printed.
