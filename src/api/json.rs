@@ -20,6 +20,9 @@ impl Session {
             "agent": self.agent,
             "model": or_null(&self.model),
             "persona": or_null(&self.persona),
+            "ticket": or_null(&self.ticket),
+            "contradicted": self.contradicted,
+            "contradiction": or_null(&self.contradiction),
             "detected_agent": or_null(&self.detected_agent),
             "dir": self.dir,
             "present_dir": or_null(&self.present_dir),
@@ -106,6 +109,8 @@ impl Conversation {
             "native_id": self.native_id,
             "persona": or_null(&self.persona),
             "rules_version": or_null(&self.rules_version),
+            "ticket": or_null(&self.ticket),
+            "run": or_null(&self.run),
             "snippet": self.snippet.as_ref().map(|snippet| &snippet.text),
         })
     }

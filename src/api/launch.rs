@@ -28,3 +28,9 @@ pub async fn require_launch_options(
     }
     Ok(())
 }
+
+/// An older server would ignore a request's ticket or persona, and answer as if it had none.
+pub async fn require_tickets(client: &mut Client) -> Result<(), Status> {
+    let knows_them = client.get_server(Empty {}).await?.into_inner().has_tickets;
+    knows_them.then_some(()).ok_or_else(|| Status::unimplemented("the server has no tickets"))
+}

@@ -1,6 +1,7 @@
 //! The one API between clients and the server: its generated types, and the way to a server.
 
 mod caller;
+mod checks;
 mod connect;
 mod convert;
 mod errors;
@@ -17,14 +18,17 @@ mod session;
 mod ssh;
 mod streams;
 mod team_files;
+mod tickets;
+pub mod tool_schemas;
 
+pub use checks::minute;
 pub use connect::{Client, Connection, Target, as_agent, client_at};
 pub use convert::apply_frame;
 pub use errors::{
     detail_of, explain_failure, is_link_failure, was_declined_by_leaving_server, with_detail,
 };
 pub use generated::*;
-pub use launch::{create_session, require_launch_options};
+pub use launch::{create_session, require_launch_options, require_tickets};
 pub use session::age;
 pub use ssh::bridge;
 pub use streams::{read_rows, rest_of_turn, whole_turn};

@@ -15,6 +15,8 @@ impl Team {
             "trusted": self.standing() == Standing::On,
             "as_committed": self.as_committed,
             "proposals": self.proposals,
+            "suggested_tickets": self.suggested_tickets,
+            "tickets_in_review": self.tickets_in_review,
             "uncommitted": self.uncommitted,
             "problems": self.problems,
         })
@@ -23,6 +25,12 @@ impl Team {
     /// What waits for a person, as in `2 proposals` and `3 team files to commit`.
     pub fn counts(&self) -> Vec<String> {
         let mut counts = Vec::new();
+        if self.tickets_in_review > 0 {
+            counts.push(format!("{} to review", counted(self.tickets_in_review, "ticket")));
+        }
+        if self.suggested_tickets > 0 {
+            counts.push(counted(self.suggested_tickets, "suggested ticket"));
+        }
         if self.proposals > 0 {
             counts.push(counted(self.proposals, "proposal"));
         }

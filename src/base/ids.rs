@@ -68,3 +68,14 @@ impl SessionId {
         uuid::Uuid::new_v4().to_string().into()
     }
 }
+
+/// Eight random characters, so that two branches do not choose the same for a team file.
+pub fn short_id() -> String {
+    const LENGTH: usize = 8;
+    /// Base 32, without the letters that look like digits.
+    const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+    let bytes = uuid::Uuid::new_v4().into_bytes();
+    // The first six bytes and the last seven are wholly random.
+    let random = bytes[..6].iter().chain(&bytes[9..]).take(LENGTH);
+    random.map(|byte| char::from(ALPHABET[usize::from(byte % 32)])).collect()
+}

@@ -6,7 +6,7 @@ use clap::{Arg, Command, CommandFactory};
 
 use super::args::Cli;
 
-const GROUPS: [(&str, &[&str]); 9] = [
+const GROUPS: [(&str, &[&str]); 10] = [
     ("Start and open", &["new", "attach"]),
     ("Look", &["ls", "read", "explain"]),
     ("Prompt and answer", &["send", "queue", "answer", "keys", "allow"]),
@@ -17,7 +17,8 @@ const GROUPS: [(&str, &[&str]); 9] = [
         &["history", "resume", "export", "import", "forget", "handoff", "pickup"],
     ),
     ("Team memory", &["team", "rules", "persona", "knowledge", "wiki", "context"]),
-    ("Automate", &["wait", "ask", "events", "mcp"]),
+    ("Tickets and checks", &["ticket", "judge", "run", "runs", "blame", "audit"]),
+    ("Automate", &["wait", "ask", "events", "mcp", "tools", "call"]),
     ("Set up", &["server", "doctor", "completions", "help"]),
 ];
 

@@ -59,6 +59,9 @@ fn row(session: &Session, home: &str) -> [String; HEADER.len()] {
 fn about(session: &Session) -> String {
     let summary = match session.summary() {
         reason if session.has_failed_turn() => format!("failed: {reason}"),
+        _ if session.contradicted > 0 && session.state() != State::Blocked => {
+            format!("contradicted: {}", session.contradiction)
+        }
         summary => summary.into(),
     };
     match session.queue_label() {

@@ -3,11 +3,14 @@
 mod answer;
 mod args;
 mod ask;
+mod blame;
+mod call;
 mod conversations;
 mod doctor;
 mod events;
 mod exit;
 mod help;
+mod judge;
 mod last_answer;
 mod link;
 mod list;
@@ -15,10 +18,12 @@ mod output;
 mod pickup;
 mod queue;
 mod review;
+mod run;
 mod send;
 mod server;
 mod sessions;
 mod team;
+mod tools;
 mod usage;
 mod wait;
 
@@ -59,6 +64,16 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Team(command) => {
             return block_on(async { team::run(target.connect().await?, command).await });
         }
+        Command::Judge(wanted) => {
+            return block_on(async { judge::run(target.connect().await?, wanted).await });
+        }
+        Command::Run(wanted) => return block_on(run::run(target, wanted)),
+        Command::Runs(wanted) => block_on(run::list(target, wanted))?,
+        Command::Blame(wanted) => {
+            block_on(async { blame::run(target.connect().await?, wanted).await })?;
+        }
+        Command::Tools(wanted) => tools::run(wanted)?,
+        Command::Call(wanted) => block_on(call::run(target, wanted))?,
         Command::TeamTools { socket } => block_on(mcp::serve_team_tools(socket))?,
         Command::Mcp => block_on(mcp::serve(target))?,
         Command::Doctor => return block_on(doctor::run(&target)),

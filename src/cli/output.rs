@@ -25,7 +25,17 @@ pub fn json(value: &serde_json::Value) -> io::Result<()> {
     line(format_args!("{value:#}"))
 }
 
+/// The same for an array, which is never all in memory as values.
+pub fn json_array(items: impl Iterator<Item = serde_json::Value>) -> io::Result<()> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    serde::Serializer::collect_seq(&mut serde_json::Serializer::pretty(&mut out), items)?;
+    writeln!(out)?;
+    out.flush()
+}
+
 pub fn warn(message: &str) {
+    // A message may quote an agent, and GitHub's runner obeys this anywhere in a line of a job's log.
+    let message = &message.replace("##[", "## [");
     // If standard error is closed, there is nowhere left to say so.
     _ = writeln!(io::stderr(), "agents: {}", printable(message, MAX_WARNING_CHARS));
 }

@@ -8,11 +8,13 @@ use anyhow::{Context, Result};
 
 use super::link::Link;
 use super::output;
+use super::sessions::held_ticket;
 use crate::api::{self, integrate_request::Step};
 use crate::base::text::is_unsafe_in_lines;
 
 pub async fn diff(link: &Link, session: String, json: bool) -> Result<()> {
-    let mut parts = link.client().stream_diff(api::SessionRef { session }).await?.into_inner();
+    let wanted = api::SessionRef { session };
+    let mut parts = link.client().stream_diff(wanted.clone()).await?.into_inner();
     let mut files = Vec::new();
     loop {
         let part = parts.message().await?.context("the diff was cut short; try again")?;
@@ -28,6 +30,13 @@ pub async fn diff(link: &Link, session: String, json: bool) -> Result<()> {
     }
     if json {
         output::json(&files.into())?;
+    }
+    let session = link.client().get_session(wanted).await?.into_inner();
+    if session.contradicted > 0 {
+        output::warn(&format!(
+            "its tools contradict the claim \"{}\"; `agents judge {}` has the evidence",
+            session.contradiction, session.name
+        ));
     }
     Ok(())
 }
@@ -45,9 +54,24 @@ fn print_patch(patch: &[u8]) -> io::Result<()> {
 
 /// `squash` holds the commit's message, which may be empty.
 pub async fn merge(link: &Link, session: String, squash: Option<String>) -> Result<()> {
-    let Some(message) = squash else { return integrate(link, session, Step::Merge).await };
-    let request = api::SquashRequest { session, message, caller: link.caller() };
-    Ok(output::line(link.client().squash(request).await?.into_inner().message)?)
+    match squash {
+        None => integrate(link, session.clone(), Step::Merge).await?,
+        Some(message) => {
+            let request =
+                api::SquashRequest { session: session.clone(), message, caller: link.caller() };
+            output::line(link.client().squash(request).await?.into_inner().message)?;
+        }
+    }
+    if let Some((_, api::Ticket { id, state, .. })) = held_ticket(link, &session).await {
+        match state.as_str() {
+            "review" => output::warn(&format!("`agents ticket accept {id}` makes its ticket done")),
+            "in_progress" => output::warn(&format!(
+                "its ticket is still in progress; `agents ticket complete {id}` hands it in"
+            )),
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 pub async fn push(link: &Link, session: String, with_request: bool) -> Result<()> {

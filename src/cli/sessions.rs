@@ -35,12 +35,9 @@ pub async fn run(target: Target, command: SessionCommand) -> Result<ExitCode> {
         SessionCommand::Restart { names, fresh } => {
             return Ok(for_each_name(names, async |name| restart(&link, name, fresh).await).await);
         }
-        SessionCommand::Rm { names, force, discard } => {
+        SessionCommand::Rm { names, force, discard, release } => {
             let remove = async |session| {
-                link.client()
-                    .remove_session(api::RemoveRequest { session, force, discard })
-                    .await?;
-                Ok(())
+                remove(&link, api::RemoveRequest { session, force, discard }, release).await
             };
             return Ok(for_each_name(names, remove).await);
         }
@@ -119,6 +116,34 @@ async fn explain(link: &Link, session: String) -> Result<()> {
 async fn stop(link: &Link, session: String) -> Result<()> {
     link.client().stop_session(api::StopRequest { session, after_turn: false }).await?;
     Ok(())
+}
+
+async fn remove(link: &Link, request: api::RemoveRequest, releases: bool) -> Result<()> {
+    let held = held_ticket(link, &request.session).await;
+    link.client().remove_session(request).await?;
+    let Some((team, ticket)) = held.filter(|(_, ticket)| ticket.is_at_work()) else {
+        return Ok(());
+    };
+    let id = ticket.id;
+    if !releases {
+        output::warn(&format!("{id} is still claimed; `agents ticket release {id}` makes it open"));
+        return Ok(());
+    }
+    let change =
+        api::TicketChange { team: Some(team), id, step: "release".into(), ..<_>::default() };
+    output::warn_all(&link.client().change_ticket(change).await?.into_inner().warnings);
+    Ok(())
+}
+
+/// The ticket that was last started in this session, with its project.
+pub async fn held_ticket(link: &Link, name: &str) -> Option<(api::TeamRef, api::Ticket)> {
+    let session = link.client().get_session(api::SessionRef { session: name.into() }).await.ok()?;
+    let api::Session { id, ticket, project, .. } = session.into_inner();
+    let team = api::TeamRef { dir: project, caller: link.caller() };
+    let wanted =
+        api::TicketRef { team: Some(team.clone()), id: Some(ticket).filter(|it| !it.is_empty())? };
+    let ticket = link.client().get_ticket(wanted).await.ok()?.into_inner();
+    (ticket.session == id).then_some((team, ticket))
 }
 
 async fn restart(link: &Link, session: String, fresh: bool) -> Result<()> {

@@ -60,6 +60,9 @@ pub struct Meta {
     /// Its persona, and the version of the team's rules at its last launch. Empty for none.
     pub persona: String,
     pub rules: String,
+    /// The ids of its session's ticket, and of the last run that checked it. Empty for none.
+    pub ticket: String,
+    pub run: String,
 }
 
 impl Meta {

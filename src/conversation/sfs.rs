@@ -36,6 +36,8 @@ const TOOL_NAMES: [(&str, &str); 5] = [
 const USAGE_KEY: &str = "usage_by_model";
 const PERSONA_KEY: &str = "persona";
 const RULES_KEY: &str = "rules_version";
+const TICKET_KEY: &str = "ticket";
+const RUN_KEY: &str = "run";
 /// JSON allows these in a string, but SessionFS splits lines at them.
 const UNICODE_LINE_ENDS: [char; 3] = ['\u{2028}', '\u{2029}', '\u{85}'];
 /// Of an id, after its `ses_`.
@@ -77,7 +79,13 @@ pub fn describe(meta: &Meta) -> Files {
     if !meta.usage.is_empty() {
         manifest["metadata"] = json!({ USAGE_KEY: meta.usage });
     }
-    for (key, value) in [(PERSONA_KEY, &meta.persona), (RULES_KEY, &meta.rules)] {
+    let of_team = [
+        (PERSONA_KEY, &meta.persona),
+        (RULES_KEY, &meta.rules),
+        (TICKET_KEY, &meta.ticket),
+        (RUN_KEY, &meta.run),
+    ];
+    for (key, value) in of_team {
         if !value.is_empty() {
             manifest["metadata"][key] = json!(value);
         }
@@ -145,6 +153,8 @@ fn read_meta(manifest: &Value, workspace: &Value) -> Meta {
         model: text(&manifest["model"]["model_id"]),
         persona: printable(&text(&manifest["metadata"][PERSONA_KEY]), MAX_TITLE_CHARS),
         rules: printable(&text(&manifest["metadata"][RULES_KEY]), MAX_TITLE_CHARS),
+        ticket: printable(&text(&manifest["metadata"][TICKET_KEY]), MAX_TITLE_CHARS),
+        run: printable(&text(&manifest["metadata"][RUN_KEY]), MAX_TITLE_CHARS),
         created: parse_timestamp(&text(&manifest["created_at"])).unwrap_or(0),
         ..Meta::default()
     }

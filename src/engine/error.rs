@@ -15,6 +15,12 @@ pub enum Error {
     NoSuchPrompt(String),
     #[error("no entry has the id `{0}`; `agents knowledge ls` lists them")]
     NoSuchEntry(String),
+    #[error("no ticket has the id `{0}`; `agents ticket ls` lists them")]
+    NoSuchTicket(String),
+    #[error("no run has the id `{0}`; `agents runs` lists them")]
+    NoSuchRun(String),
+    #[error("{holder} has claimed {id}; `agents ticket start --take` takes it over")]
+    TicketClaimed { id: String, holder: String },
     #[error("no entry or page is named `{0}`")]
     NoSuchPage(String),
     #[error("cannot read {path}: {cause}")]

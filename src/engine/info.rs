@@ -83,6 +83,7 @@ pub struct SessionInfo {
     pub agent: Option<AgentName>,
     pub model: Option<String>,
     pub persona: Option<String>,
+    pub ticket: Option<String>,
     pub detected_agent: Option<AgentName>,
     pub parent: Option<SessionId>,
     pub headless: bool,

@@ -100,6 +100,7 @@ pub struct Engine {
     capture: Capture,
     turns: Turns,
     queues: Queues,
+    runs: Runs,
     session_context: Arc<session::Context>,
     registry: Registry,
 }

@@ -61,6 +61,11 @@ impl Signals {
         self.last_clipboard.lock().clone()
     }
 
+    /// Whether a client is attached.
+    pub fn has_listeners(&self) -> bool {
+        self.signals.receiver_count() > 0
+    }
+
     pub fn subscribe(&self) -> broadcast::Receiver<Addressed> {
         self.signals.subscribe()
     }

@@ -90,7 +90,8 @@ impl Engine {
         let exposure = Exposure::load(&paths.state, preferences.clone(), &mounts, &problems);
         let projects =
             Projects::new(&paths.state, exposure, settings.clone(), shutdown.cut_off().clone());
-        let teams = Teams::load(&paths, projects.clone(), settings.clone(), &problems);
+        let teams =
+            Teams::load(&paths, projects.clone(), settings.clone(), events.clone(), &problems);
         let intents = Intents::new(&paths.state);
         let launcher = Launcher {
             intents: intents.clone(),
@@ -131,6 +132,7 @@ impl Engine {
         });
         Ok(Engine {
             registry: Registry::new(signals.clone()),
+            runs: Default::default(),
             intents,
             paths,
             keeper,
@@ -207,8 +209,12 @@ impl Engine {
                 being_stopped.push(handle.clone());
             }
             // The turn that runs goes before those that are queued.
+            let is_run = record.spec.run.is_some();
             self.turns.resume(&handle, record);
             self.list(&handle, self.read_queue(&handle.id));
+            if is_run {
+                self.resume_run(handle);
+            }
         }
         self.finish_stops(being_stopped);
     }

@@ -32,8 +32,8 @@ const RUN_LATER: &str = "\
     .gitmodules .lfsconfig .pre-commit-config.yaml lefthook.yml .envrc mise.toml .mise.toml \
     .npmrc .cargo build.rs package.json";
 /// What agents take as instructions: the team files, and the files that rules are compiled into.
-const INSTRUCTIONS: &str = ".agents AGENTS.md AGENTS.override.md CLAUDE.md CLAUDE.local.md \
-    GEMINI.md codex.md .cursorrules";
+pub(super) const INSTRUCTIONS: &str = ".agents AGENTS.md AGENTS.override.md CLAUDE.md \
+    CLAUDE.local.md GEMINI.md codex.md .cursorrules";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Change {

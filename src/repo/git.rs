@@ -52,6 +52,9 @@ const SETTINGS: [&str; 7] = [
 const UNWANTED_VARIABLES: &str = "\
     GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_OBJECT_DIRECTORY GIT_CONFIG \
     GIT_DIFF_OPTS GIT_GLOB_PATHSPECS GIT_NOGLOB_PATHSPECS GIT_ICASE_PATHSPECS";
+/// For git, whose empty variable outranks its settings, for ssh, and for Git Credential Manager.
+const NEVER_ASK: [(&str, &str); 3] =
+    [("GIT_ASKPASS", ""), ("SSH_ASKPASS_REQUIRE", "never"), ("GCM_INTERACTIVE", "never")];
 
 #[derive(Clone)]
 pub struct Git {
@@ -64,6 +67,8 @@ pub struct Git {
     index: Option<PathBuf>,
     /// `dir` is a repository's own folder, which has no checkout.
     is_in_git_dir: bool,
+    /// Takes the place of the usual time limits.
+    time_limit: Option<Duration>,
 }
 
 /// Where and how it runs.
@@ -78,6 +83,7 @@ impl Git {
             cancel: None,
             index: None,
             is_in_git_dir: false,
+            time_limit: None,
         }
     }
 
@@ -101,6 +107,15 @@ impl Git {
     /// For files that came from elsewhere: a repository may keep its hooks among them.
     pub fn without_hooks(self) -> Git {
         Git { hooks: false, ..self }
+    }
+
+    /// For the network, with nobody there: it runs no hook, asks nothing, and gives up in time.
+    pub(super) fn unattended(&self, time_limit: Duration) -> Git {
+        let mut env = self.env.clone();
+        for (name, value) in NEVER_ASK {
+            env.set(name, value);
+        }
+        Git { env, hooks: false, time_limit: Some(time_limit), ..self.clone() }
     }
 
     pub fn cancelled_by(self, token: CancellationToken) -> Git {
@@ -223,8 +238,9 @@ impl Git {
     }
 
     fn finish_once(&self, args: &[&str], input: &[u8], limit: u64) -> Result<Finished> {
+        let usual = if is_among(args, SLOW_COMMANDS) { SLOW_TIME_LIMIT } else { TIME_LIMIT };
         let bounds = Bounds {
-            time: if is_among(args, SLOW_COMMANDS) { SLOW_TIME_LIMIT } else { TIME_LIMIT },
+            time: self.time_limit.unwrap_or(usual),
             output: limit,
             cancel: self.cancel.as_ref(),
         };

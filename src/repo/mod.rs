@@ -2,6 +2,7 @@
 
 pub mod artifacts;
 pub mod changes;
+pub mod claims;
 mod clone;
 mod commit;
 mod confinement;
@@ -17,6 +18,7 @@ mod nearby;
 mod needs;
 pub mod patch;
 mod project;
+pub mod proposal;
 mod pull_request;
 mod push;
 mod raw;

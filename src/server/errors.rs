@@ -39,9 +39,11 @@ fn code(error: &Error) -> Code {
         | Error::NoSuchFile { .. }
         | Error::NoSuchPrompt(_)
         | Error::NoSuchEntry(_)
+        | Error::NoSuchTicket(_)
+        | Error::NoSuchRun(_)
         | Error::NoSuchPage(_)
         | Error::Removed(_) => Code::NotFound,
-        Error::NameTaken(_) => Code::AlreadyExists,
+        Error::NameTaken(_) | Error::TicketClaimed { .. } => Code::AlreadyExists,
         Error::Invalid(_) => Code::InvalidArgument,
         Error::Denied(_) => Code::PermissionDenied,
         Error::Limit(_) => Code::ResourceExhausted,

@@ -2,6 +2,8 @@
 //! engine. The rules of the product are all in the engine.
 
 mod attach;
+mod blame;
+mod checks;
 mod conversations;
 mod errors;
 mod listen;
@@ -12,6 +14,7 @@ mod review;
 mod service;
 mod team;
 mod team_socket;
+mod tickets;
 mod upgrade;
 
 use std::fs::{self, File};

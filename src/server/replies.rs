@@ -56,6 +56,9 @@ pub fn session(info: &SessionInfo) -> api::Session {
         agent: info.agent_label().into(),
         model: or_empty(info.model.as_ref()),
         persona: or_empty(info.persona.as_ref()),
+        ticket: or_empty(info.ticket.as_ref()),
+        contradicted: info.gist.contradicted.len() as u32,
+        contradiction: or_empty(info.gist.contradicted.last()),
         dir: path(present_on_host.unwrap_or(&info.dir)),
         present_dir: info.present_dir.as_deref().map(path).unwrap_or_default(),
         project: path(&info.project.root),
@@ -144,6 +147,7 @@ fn session_event(event: &engine::Event) -> api::SessionEvent {
         EventKind::Attention => session_event::Kind::Attention,
         EventKind::Call => session_event::Kind::Call,
         EventKind::ServerStarted => session_event::Kind::ServerStarted,
+        EventKind::Secret => session_event::Kind::Secret,
         EventKind::Other => session_event::Kind::Missed,
     };
     let subject = entry.session.as_ref();
@@ -280,6 +284,8 @@ pub fn conversation(meta: Meta) -> api::Conversation {
         snippet: None,
         persona: printable(&meta.persona, MAX_LABEL),
         rules_version: printable(&meta.rules, MAX_LABEL),
+        ticket: printable(&meta.ticket, MAX_LABEL),
+        run: printable(&meta.run, MAX_LABEL),
     }
 }
 

@@ -67,6 +67,7 @@ pub fn create(request: api::CreateRequest) -> Result<engine::CreateRequest, Stat
         network: choice(&place.network)?,
         worktree: place.worktree || !start.is_empty(),
         start,
+        is_untrusted: false,
     };
     Ok(engine::CreateRequest {
         name: given(request.name),
@@ -205,6 +206,8 @@ pub fn search(request: api::SearchRequest) -> engine::Search {
         query: request.query,
         limit: (request.limit > 0).then_some(request.limit as usize),
         project: given::<PathBuf>(request.project),
+        persona: given(request.persona),
+        ticket: given(request.ticket),
         wait: request.wait,
         with_snippets: request.snippets,
     }

@@ -8,7 +8,9 @@ use tokio_stream::StreamExt;
 use tokio_stream::wrappers::{ReceiverStream, UnboundedReceiverStream};
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{attach, conversations, queue, replies, requests, review, team, upgrade};
+use super::{
+    attach, blame, checks, conversations, queue, replies, requests, review, team, tickets, upgrade,
+};
 use crate::api::{self, Empty};
 use crate::config::Paths;
 use crate::engine::{self, Caller, Engine, ExportPart, KeeperLink, RemoveRequest, Step, on_worker};
@@ -65,6 +67,7 @@ impl Service {
             has_event_log: true,
             has_launch_options: true,
             has_team_files: true,
+            has_tickets: true,
         })
     }
 }
@@ -492,6 +495,7 @@ impl api::agents_server::Agents for Service {
         let context = engine::ContextRequest {
             agent: requests::given(request.agent),
             persona: requests::given(request.persona),
+            ticket: requests::given(request.ticket),
             has_context: !request.no_context,
         };
         reply(team::outcome(caller.get_context(team::wanted(request.team), context).await?))
@@ -577,5 +581,98 @@ impl api::agents_server::Agents for Service {
         let (pages, warnings) = caller.export_wiki(team::wanted(Some(request))).await?;
         let files = pages.into_iter().map(|(name, text)| (name, text.into_bytes())).collect();
         reply(api::Files { files, warnings, ..Default::default() })
+    }
+
+    async fn list_tickets(&self, request: Request<api::TicketQuery>) -> Reply<api::TicketList> {
+        let (caller, request) = self.admit(request).await?;
+        let query = tickets::query(&request)?;
+        reply(tickets::list(caller.list_tickets(team::wanted(request.team), query).await?))
+    }
+
+    async fn get_ticket(&self, request: Request<api::TicketRef>) -> Reply<api::Ticket> {
+        let (caller, request) = self.admit(request).await?;
+        reply(tickets::shown(caller.get_ticket(team::wanted(request.team), request.id).await?))
+    }
+
+    async fn create_ticket(&self, request: Request<api::NewTicket>) -> Reply<api::TicketOutcome> {
+        let (caller, mut request) = self.admit(request).await?;
+        let wanted = team::wanted(request.team.take());
+        reply(tickets::outcome(caller.create_ticket(wanted, tickets::text(request)?).await?))
+    }
+
+    async fn change_ticket(
+        &self,
+        request: Request<api::TicketChange>,
+    ) -> Reply<api::TicketOutcome> {
+        let (caller, mut request) = self.admit(request).await?;
+        let wanted = team::wanted(request.team.take());
+        let id = request.id.clone();
+        let version = requests::given(request.version.clone());
+        let change = tickets::change(request)?;
+        reply(tickets::outcome(caller.change_ticket(wanted, id, change, version).await?))
+    }
+
+    async fn start_ticket(&self, request: Request<api::StartTicketRequest>) -> Reply<api::Started> {
+        let (caller, request) = self.admit(request).await?;
+        let session = requests::create(request.session.unwrap_or_default())?;
+        reply(replies::started(caller.start_ticket(request.id, request.take, session).await?))
+    }
+
+    async fn judge(&self, request: Request<api::JudgeRequest>) -> Reply<api::Judgement> {
+        let (caller, request) = self.admit(request).await?;
+        let wanted = engine::JudgeRequest {
+            conversation: request.conversation,
+            reader: requests::given(request.with_agent.clone()),
+            client: requests::client(request.caller),
+        };
+        reply(checks::judgement(caller.judge(wanted).await?, &request.with_agent))
+    }
+
+    async fn scan_conversation(
+        &self,
+        request: Request<api::ConversationRef>,
+    ) -> Reply<api::SecretList> {
+        let (caller, request) = self.admit(request).await?;
+        reply(checks::secrets(caller.scan_conversation(&request.conversation).await?))
+    }
+
+    async fn run_persona(&self, request: Request<api::RunRequest>) -> Reply<api::Run> {
+        let (caller, request) = self.admit(request).await?;
+        let outcome = caller.run_persona(checks::run_request(request)?).await?;
+        reply(api::Run { warnings: outcome.warnings, ..checks::run(outcome.run) })
+    }
+
+    async fn report_findings(&self, request: Request<api::Report>) -> Reply<api::Outcome> {
+        let (caller, request) = self.admit(request).await?;
+        reply(api::Outcome {
+            message: caller.report_findings(request.summary, request.findings).await?,
+        })
+    }
+
+    async fn list_runs(&self, request: Request<api::RunQuery>) -> Reply<api::RunList> {
+        let (caller, request) = self.admit(request).await?;
+        let limit = if request.limit == 0 { usize::MAX } else { request.limit as usize };
+        let list = caller
+            .list_runs(team::wanted(request.team), requests::given(request.id), limit)
+            .await?;
+        let runs = list.runs.into_iter().map(checks::run).collect();
+        reply(api::RunList { runs, problems: list.problems })
+    }
+
+    async fn release_server(&self, request: Request<api::ReleaseRequest>) -> Reply<api::Released> {
+        let (caller, request) = self.admit(request).await?;
+        reply(api::Released { stopping: caller.release_server(request.started).await? })
+    }
+
+    async fn blame(&self, request: Request<api::BlameRequest>) -> Reply<api::Blamed> {
+        let (caller, request) = self.admit(request).await?;
+        let wanted = team::wanted(request.team);
+        reply(blame::blamed(caller.blame(wanted, request.path, request.line).await?))
+    }
+
+    async fn audit(&self, request: Request<api::AuditQuery>) -> Reply<api::AuditLog> {
+        let (caller, mut request) = self.admit(request).await?;
+        let wanted = team::wanted(request.team.take());
+        reply(checks::audit(caller.audit(wanted, checks::audit_query(request)?).await?))
     }
 }

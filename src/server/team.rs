@@ -63,6 +63,8 @@ pub fn status(status: engine::TeamStatus) -> api::Team {
         uncommitted: status.uncommitted,
         problems: status.problems,
         revision: status.revision,
+        suggested_tickets: status.suggested_tickets as u64,
+        tickets_in_review: status.tickets_in_review as u64,
     }
 }
 

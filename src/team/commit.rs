@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, bail};
 
-use super::Snapshot;
 use super::files::{self, FOLDER, Role};
 use super::rules::{self, Document, ToolFile};
+use super::{Snapshot, runs, tickets};
 use crate::base::files::read_beneath;
 use crate::base::secrets::{Scanner, SecretsMode};
 use crate::repo::Git;
@@ -34,11 +34,16 @@ pub fn uncommitted(git: &Git, files: &Snapshot) -> Result<Uncommitted> {
             Some(file) if file.document.has_block() => {
                 found.left_out.push(format!("{path} has changes of your own; commit it yourself"));
             }
-            None if Role::of(&path).is_some() => found.paths.push(path),
+            None if Role::of(&path).is_some() || is_record(&path) => found.paths.push(path),
             _ => {}
         }
     }
     Ok(found)
+}
+
+/// Whether it is one of a ticket's files, or a run's record.
+pub fn is_record(path: &str) -> bool {
+    tickets::is_file(path) || runs::is_file(path)
 }
 
 fn has_only_our_changes(git: &Git, file: &ToolFile, rules: &str) -> bool {

@@ -1,5 +1,5 @@
-//! The text that a launch is given: a persona, the rules if its files lack them, `context.md`, and
-//! an index of what the team knows.
+//! The text that a launch is given: a persona, a ticket, the rules if its files lack them,
+//! `context.md`, and an index of what the team knows.
 
 use std::path::Path;
 
@@ -14,6 +14,7 @@ pub const HEADING: &str = "# From the team files in .agents/";
 pub const END: &str = "\nThat is all from the team files.\n";
 /// How the heading of each section begins.
 const ROLE: &str = "Your role:";
+const TICKET: &str = "Ticket";
 const RULES: &str = "Rules";
 const ABOUT: &str = "About this project";
 const KNOWN: &str = "What the team knows";
@@ -49,6 +50,10 @@ impl LaunchText {
 
     pub fn add_persona(&mut self, persona: &Persona) {
         self.add(ROLE, &format!(" {}", persona.name), vec![persona.text.clone()]);
+    }
+
+    pub fn add_ticket(&mut self, id: &str, briefing: String) {
+        self.add(TICKET, &format!(" {id}"), vec![briefing]);
     }
 
     pub fn add_rules(&mut self, rules: &str, in_checkout: Copy) {
@@ -125,7 +130,7 @@ impl Section {
         let Some((_, rest)) = latest.and_then(|text| text.split_once(&self.render())) else {
             return false;
         };
-        let mut others = [RULES, ABOUT, KNOWN, ADDING].into_iter().map(start_of);
+        let mut others = [TICKET, RULES, ABOUT, KNOWN, ADDING].into_iter().map(start_of);
         rest.is_empty() || rest.starts_with(END) || others.any(|start| rest.starts_with(&start))
     }
 }

@@ -1,12 +1,13 @@
 //! Where the team files lie, how their bytes become text, and how they are written.
 
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::PermissionsExt as _;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use cap_std::fs::{Dir, Permissions, PermissionsExt};
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt, Permissions, PermissionsExt};
 
+use super::source::{IS_LINK, too_large};
 use crate::base::files::{open_root, replace_with};
 use crate::base::text::{plain, printable};
 
@@ -18,6 +19,8 @@ pub const PERSONAS: &str = ".agents/personas";
 pub const KNOWLEDGE: &str = ".agents/knowledge";
 pub const REVIEWS: &str = ".agents/reviews";
 pub const WIKI: &str = ".agents/wiki";
+pub const TICKETS: &str = ".agents/tickets";
+pub const RUNS: &str = ".agents/runs";
 /// Other tools' notes, which the wiki reads where they lie. Each has the prefix of its pages.
 pub const OTHERS_NOTES: [(&str, &str); 2] =
     [(".serena/memories", "serena/"), (".planning", "gsd/")];
@@ -191,6 +194,51 @@ fn make_folders(root: &Dir, folder: &Path, mode: u32) -> Result<()> {
         Err(error) => return Err(error.into()),
     }
     Ok(())
+}
+
+/// One of our folders in `.agents/`. `None` if it is not there.
+pub fn open_folder(root: &Path, path: &str) -> Result<Option<Dir>> {
+    let open = || {
+        let root = open_root(root)?;
+        for folder in [FOLDER, path] {
+            match root.symlink_metadata(folder) {
+                Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+                found => ensure!(!found?.is_symlink(), IS_LINK),
+            }
+        }
+        Ok(Some(root.open_dir(path)?))
+    };
+    open().with_context(|| format!("cannot read {path}"))
+}
+
+/// What a folder holds, in order.
+pub fn names_in(dir: &Dir, folder: &str) -> io::Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in dir.read_dir(folder)? {
+        names.extend(entry?.file_name().into_string());
+    }
+    names.sort_unstable();
+    Ok(names)
+}
+
+/// A Markdown file's name in lower case, without its ending. Editors leave hidden files.
+pub fn markdown_name(name: &str) -> Option<String> {
+    let name = name.to_lowercase();
+    name.strip_suffix(".md").filter(|stem| !stem.starts_with('.')).map(String::from)
+}
+
+/// A file of at most `limit` bytes, as a person sees it.
+pub fn read_text(dir: &Dir, path: &str, limit: u64) -> Result<String, Mistake> {
+    const USUAL_BYTES: usize = 2048;
+    let mut options = OpenOptions::new();
+    options.read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
+    let file = dir.open_with(path, &options).map_err(Mistake::in_whole_file)?;
+    let mut bytes = Vec::with_capacity(USUAL_BYTES);
+    file.take(limit + 1).read_to_end(&mut bytes).map_err(Mistake::in_whole_file)?;
+    if bytes.len() as u64 > limit {
+        return Err(too_large(limit));
+    }
+    Ok(visible(utf8(&bytes)?))
 }
 
 /// The real name of a file in `.agents/`, whatever its letter case.

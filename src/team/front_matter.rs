@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use super::files::Mistake;
+use crate::base::clock;
 
 const FENCE: &str = "---";
 
@@ -116,11 +117,7 @@ impl FrontMatter {
 
     /// In milliseconds since 1970.
     pub fn time(&self, key: &str) -> Result<Option<i64>, Mistake> {
-        self.parsed(key, "a date such as 2026-01-31", |text| {
-            let spellings = ["", "Z", "T00:00:00Z"].map(|rest| format!("{text}{rest}"));
-            let time = spellings.iter().find_map(|text| text.parse::<jiff::Timestamp>().ok())?;
-            Some(time.as_millisecond())
-        })
+        self.parsed(key, "a date such as 2026-01-31", clock::parse)
     }
 }
 

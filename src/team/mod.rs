@@ -9,13 +9,17 @@ pub mod distil;
 pub mod files;
 mod front_matter;
 pub mod handoff;
+pub mod ids;
 pub mod knowledge;
 pub mod persona;
 pub mod rules;
+pub mod runs;
 mod settings;
 pub mod setup;
 mod snapshot;
 mod source;
+pub mod tickets;
+pub mod trace;
 pub mod wiki;
 
 pub use snapshot::{Cache, Snapshot};

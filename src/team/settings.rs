@@ -5,6 +5,8 @@ use serde::de::Error;
 
 use super::files::Mistake;
 use super::rules::OPTIONAL_TARGETS;
+use super::runs::Level;
+use crate::base::secrets::{Secrets, SecretsMode};
 use crate::config;
 
 const VERSION: u32 = 1;
@@ -16,6 +18,15 @@ version = 1
 # More files for `agents rules` to compile rules.md into. Any of "CLAUDE.md", "codex.md",
 # ".cursorrules" and ".github/copilot-instructions.md".
 targets = []
+
+[run]
+# `agents run` fails at a finding of this severity: low, medium, high, critical, or none.
+fail_on = "high"
+
+[secrets]
+# These can make each member's own settings stricter, and never laxer.
+# mode = "block"
+# health = true
 "#;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -23,6 +34,30 @@ targets = []
 pub struct Settings {
     version: u32,
     pub rules: Rules,
+    pub run: Run,
+    secrets: TeamSecrets,
+    /// A mistake may have cost a line of `secrets`.
+    #[serde(skip)]
+    is_in_doubt: bool,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Run {
+    pub fail_on: Level,
+}
+
+impl Default for Run {
+    fn default() -> Run {
+        Run { fail_on: Level::High }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct TeamSecrets {
+    mode: Option<SecretsMode>,
+    health: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -48,9 +83,28 @@ impl<'de> Deserialize<'de> for Target {
 impl Settings {
     /// A mistake costs only its line, and letter case does not count.
     pub fn parse(text: &str) -> (Settings, Vec<Mistake>) {
-        let (settings, skipped) = config::read_lines::<Settings>(&text.to_lowercase());
+        let text = text.to_lowercase();
+        let (settings, skipped) = config::read_lines::<Settings>(&text);
+        let mut code = text.lines().flat_map(|line| line.split('#').next());
+        let is_on_secrets = |line: &str| {
+            ["mode", "health", "block", "redact"].iter().any(|word| line.contains(word))
+        };
+        let is_in_doubt = !skipped.is_empty() && code.any(is_on_secrets);
         let mistake = |(line, cause)| Mistake { line, cause };
-        (settings.unwrap_or_default(), skipped.into_iter().map(mistake).collect())
+        let settings = Settings { is_in_doubt, ..settings.unwrap_or_default() };
+        (settings, skipped.into_iter().map(mistake).collect())
+    }
+
+    /// For a file that cannot be read at all.
+    pub(super) fn unreadable() -> Settings {
+        Settings { is_in_doubt: true, ..Settings::default() }
+    }
+
+    /// The least that the team asks of the secret scan.
+    pub(super) fn secrets_policy(&self) -> Secrets {
+        let TeamSecrets { mode, health } = self.secrets;
+        let policy = Secrets { mode: mode.unwrap_or(Secrets::LAXEST.mode), health };
+        if self.is_in_doubt { Secrets::STRICTEST } else { policy }
     }
 
     /// Fails for files that a later release has written.
@@ -63,5 +117,22 @@ impl Settings {
             crate::VERSION
         );
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mistake_that_may_concern_secrets_makes_the_scan_strictest() {
+        let policy = |text: &str| Settings::parse(text).0.secrets_policy();
+        assert_eq!(Settings::parse(TEMPLATE).1, []);
+        assert_eq!(policy(TEMPLATE), Secrets::LAXEST);
+        assert_eq!(policy(&format!("typo = 1\n{TEMPLATE}")), Secrets::LAXEST);
+        assert_eq!(policy("[Secrets]\nMode = \"Redact\"").mode, SecretsMode::Redact);
+        for text in ["[secrets]\nmode = \"blok\"", "[secret]\nhealth = true", "mod = \"block\""] {
+            assert_eq!(policy(text), Secrets::STRICTEST, "{text}");
+        }
     }
 }

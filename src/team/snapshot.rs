@@ -11,6 +11,7 @@ use super::persona::Persona;
 use super::settings::Settings;
 use super::source::{self, Content, Listed, Source, Version};
 use super::wiki::Note;
+use crate::base::secrets::Secrets;
 
 #[derive(Default)]
 pub struct Snapshot {
@@ -40,6 +41,11 @@ impl Snapshot {
     pub fn problem_of(&self, role: Role, name: &str) -> Option<&str> {
         let problem = self.problems.iter().find(|found| found.role == role && found.name == name);
         problem.map(|problem| problem.message.as_str())
+    }
+
+    /// The least that the team asks of the secret scan.
+    pub fn secrets_policy(&self) -> Secrets {
+        self.settings.as_ref().map_or(Secrets::LAXEST, Settings::secrets_policy)
     }
 
     /// The first few problems, for a message.
@@ -173,7 +179,7 @@ fn assemble(files: &BTreeMap<String, File>) -> Snapshot {
             Err(mistake) => mistakes.push(mistake.clone()),
         }
         if *role == Role::Settings {
-            snapshot.settings.get_or_insert_default();
+            snapshot.settings.get_or_insert_with(Settings::unreadable);
         }
         let problem = |mistake: Mistake| Problem {
             role: *role,

@@ -1,4 +1,4 @@
-//! The two places that team files are read from: a checkout's folder, and its last commit.
+//! The two places that team files are read from: a checkout's folder, and a commit.
 
 use std::io::{ErrorKind, Read};
 use std::path::Path;
@@ -17,12 +17,13 @@ const MAX_DEPTH: usize = 8;
 /// A file that is newer could be changed again with no change to its times.
 const RECENT_MILLIS: i64 = 20;
 const LINK_MODE: &str = "120000";
-const IS_LINK: &str = "it is a link, and team files are read only where they lie";
+pub const IS_LINK: &str = "it is a link, and team files are read only where they lie";
 
 #[derive(Clone, Copy)]
 pub enum Source<'a> {
     Disk(&'a Path),
-    Committed(&'a Git),
+    /// With `HEAD`, or a commit's hash.
+    Committed(&'a Git, &'a str),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -52,12 +53,11 @@ impl Version {
         if file.is_symlink() {
             return Version::Link;
         }
-        let age = now - (file.ctime() * 1000 + file.ctime_nsec() / 1_000_000);
         Version::File {
             inode: file.ino(),
             size: file.len(),
             changed: (file.ctime(), file.ctime_nsec()),
-            is_recent: age.abs() < RECENT_MILLIS,
+            is_recent: is_recent(file.ctime() * 1000 + file.ctime_nsec() / 1_000_000, now),
         }
     }
 
@@ -66,13 +66,17 @@ impl Version {
     }
 }
 
+pub fn is_recent(changed: i64, now: i64) -> bool {
+    (now - changed).abs() < RECENT_MILLIS
+}
+
 pub type Content = Result<Vec<u8>, Mistake>;
 
-fn top_folders() -> impl Iterator<Item = &'static str> {
+fn top_folders<'a>() -> impl Iterator<Item = &'a str> {
     [FOLDER].into_iter().chain(OTHERS_NOTES.map(|(folder, _)| folder))
 }
 
-/// Other programs keep their own folders in `.agents/`.
+/// Other programs keep their own folders in `.agents/`, and tickets, runs and traces are read apart.
 pub fn is_searched(folder: &str) -> bool {
     let folder = folder.to_lowercase();
     let is_in = |top: &str| Path::new(&folder).starts_with(top);
@@ -84,10 +88,10 @@ pub fn is_searched(folder: &str) -> bool {
 impl Source<'_> {
     /// Stays the same for as long as all the files do. `None` if only [`Self::list`] can tell.
     pub fn fingerprint(self) -> Result<Option<String>> {
-        let Source::Committed(git) = self else { return Ok(None) };
-        let args: Vec<&str> = ["ls-tree", "HEAD", "--"].into_iter().chain(top_folders()).collect();
+        let Source::Committed(git, commit) = self else { return Ok(None) };
+        let args: Vec<&str> = ["ls-tree", commit, "--"].into_iter().chain(top_folders()).collect();
         match git.run(&args) {
-            Err(_) if git.commit("HEAD")?.is_none() => Ok(Some(String::new())),
+            Err(_) if git.commit(commit)?.is_none() => Ok(Some(String::new())),
             trees => trees.map(Some),
         }
     }
@@ -102,8 +106,8 @@ impl Source<'_> {
                     list_folder(&root, folder, &mut listed);
                 }
             }
-            Source::Committed(git) => {
-                let command = ["ls-tree", "-r", "-z", "HEAD", "--"].into_iter();
+            Source::Committed(git, commit) => {
+                let command = ["ls-tree", "-r", "-z", commit, "--"].into_iter();
                 let lines = git.run(&command.chain(top_folders()).collect::<Vec<_>>())?;
                 listed.extend(lines.split_terminator('\0').filter_map(listed_in_tree));
             }
@@ -116,7 +120,7 @@ impl Source<'_> {
     pub fn read(self, wanted: &[(&Listed, u64)]) -> Result<Vec<Content>> {
         match self {
             Source::Disk(root) => read_files(&open_root(root)?, wanted),
-            Source::Committed(git) => read_blobs(git, wanted),
+            Source::Committed(git, _) => read_blobs(git, wanted),
         }
     }
 }
@@ -158,10 +162,11 @@ fn listed_in_tree(line: &str) -> Option<Listed> {
     let (about, path) = line.split_once('\t')?;
     let (mode, id) = about.split_once(" blob ")?;
     let version = if mode == LINK_MODE { Version::Link } else { Version::Blob(id.into()) };
-    Some(Listed { path: path.into(), version })
+    let is_wanted = path.rsplit_once('/').is_none_or(|(folder, _)| is_searched(folder));
+    is_wanted.then(|| Listed { path: path.into(), version })
 }
 
-fn too_large(limit: u64) -> Mistake {
+pub fn too_large(limit: u64) -> Mistake {
     Mistake::in_whole_file(format!("expected a file of at most {} KiB", limit >> 10))
 }
 

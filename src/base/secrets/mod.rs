@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use anyhow::{Result, bail};
 use regex::Regex;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use patterns::{HEALTH, SECRETS};
@@ -19,7 +19,7 @@ const MIN_DISTINCT_KEY_CHARS: usize = 20;
 const MAX_FINDINGS_IN_ERROR: usize = 20;
 
 /// The `[secrets]` table of the config.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Secrets {
     pub mode: SecretsMode,
@@ -27,20 +27,34 @@ pub struct Secrets {
     pub health: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+impl Secrets {
+    pub const LAXEST: Secrets = Secrets { mode: SecretsMode::Warn, health: false };
+    pub const STRICTEST: Secrets = Secrets { mode: SecretsMode::Block, health: true };
+
+    /// In each respect, the stricter of the two.
+    pub fn at_least(&self, other: &Secrets) -> Secrets {
+        Secrets { mode: self.mode.max(other.mode), health: self.health || other.health }
+    }
+}
+
+/// A later one is stricter.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum SecretsMode {
+    Warn,
     #[default]
     Redact,
     Block,
-    Warn,
 }
+
+type Report = Box<dyn FnOnce(SecretsMode, &BTreeSet<String>) + Send>;
 
 pub struct Scanner {
     patterns: Vec<(&'static str, Regex)>,
     pub mode: SecretsMode,
     /// Each as `kind in place`.
     pub findings: BTreeSet<String>,
+    report: Option<Report>,
 }
 
 /// Keeps names, hashes and UUIDs from counting as a password or a key.
@@ -74,7 +88,21 @@ impl Scanner {
             (kind, Regex::new(&pattern).expect("a valid pattern"))
         };
         let patterns = SECRETS.iter().chain(health).map(compile).collect();
-        Scanner { patterns, mode: settings.mode, findings: BTreeSet::new() }
+        Scanner { patterns, mode: settings.mode, findings: BTreeSet::new(), report: None }
+    }
+
+    /// `report` gets the findings, if there are any, once the scanner is dropped.
+    pub fn reporting_to(
+        mut self,
+        report: impl FnOnce(SecretsMode, &BTreeSet<String>) + Send + 'static,
+    ) -> Scanner {
+        self.report = Some(Box::new(report));
+        self
+    }
+
+    /// Splits one of the `findings`.
+    pub fn kind_and_place(finding: &str) -> (&str, &str) {
+        finding.split_once(" in ").unwrap_or((finding, ""))
     }
 
     /// Notes the secrets in `text` as found in `place`. Returns their ranges and kinds, in order.
@@ -141,6 +169,14 @@ impl Scanner {
         }
         let action = if self.mode == SecretsMode::Warn { "left it in" } else { "took it out" };
         Ok(self.findings.iter().map(|finding| format!("found {finding}, and {action}")).collect())
+    }
+}
+
+impl Drop for Scanner {
+    fn drop(&mut self) {
+        if let Some(report) = self.report.take().filter(|_| !self.findings.is_empty()) {
+            report(self.mode, &self.findings);
+        }
     }
 }
 

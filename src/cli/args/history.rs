@@ -11,13 +11,7 @@ use super::New;
 pub enum History {
     /// Search the captured conversations
     #[command(name = "history")]
-    Search {
-        /// Words that must all occur [default: list all]
-        query: Vec<String>,
-        /// Print a JSON array
-        #[arg(long)]
-        json: bool,
-    },
+    Search(Search),
     /// Delete captured conversations for good
     Forget {
         /// The conversations, by the ids that `history` prints
@@ -62,6 +56,21 @@ pub enum History {
     },
     /// Restore a handoff's work and start an agent on it, or list the handoffs
     Pickup(Pickup),
+}
+
+#[derive(Args)]
+pub struct Search {
+    /// Words that must all occur [default: list all]
+    pub query: Vec<String>,
+    /// Only those of this persona
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub persona: Option<String>,
+    /// Only those on this ticket
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    pub ticket: Option<String>,
+    /// Print a JSON array
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Args)]

@@ -98,6 +98,12 @@ pub struct Place {
     /// Work on this existing branch instead; implies --worktree
     #[arg(long, value_parser = NonEmptyStringValueParser::new())]
     branch: Option<String>,
+    #[command(flatten)]
+    sandboxing: Sandboxing,
+}
+
+#[derive(Args)]
+pub struct Sandboxing {
     /// Run it in a sandbox, with full permissions [default: the config's]
     #[arg(long, value_parser = ["none", "podman", "bwrap"], ignore_case = true)]
     sandbox: Option<String>,
@@ -106,13 +112,19 @@ pub struct Place {
     network: Option<String>,
 }
 
+impl From<Sandboxing> for api::Workplace {
+    fn from(Sandboxing { sandbox, network }: Sandboxing) -> api::Workplace {
+        api::Workplace {
+            sandbox: sandbox.unwrap_or_default(),
+            network: network.unwrap_or_default(),
+            worktree: false,
+        }
+    }
+}
+
 impl From<Place> for api::CreateRequest {
     fn from(place: Place) -> api::CreateRequest {
-        let workplace = api::Workplace {
-            sandbox: place.sandbox.unwrap_or_default(),
-            network: place.network.unwrap_or_default(),
-            worktree: place.worktree,
-        };
+        let workplace = api::Workplace { worktree: place.worktree, ..place.sandboxing.into() };
         api::CreateRequest {
             workplace: Some(workplace),
             base: place.base.unwrap_or_default(),

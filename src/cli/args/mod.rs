@@ -1,9 +1,11 @@
 //! The command line, as clap reads it. The doc comments here are the text of `--help`.
 
+mod checks;
 mod history;
 mod launch;
 mod sessions;
 mod team;
+mod tickets;
 mod values;
 
 use std::path::PathBuf;
@@ -12,10 +14,12 @@ use std::time::Duration;
 use clap::{Parser, Subcommand, ValueEnum, ValueHint};
 
 use crate::keeper;
-pub use history::{History, Pickup};
+pub use checks::{Audit, Call, Judge, Run, Runs};
+pub use history::{History, Pickup, Search};
 pub use launch::{Ask, New};
 pub use sessions::{Events, Prompt, Read, SessionCommand, Wait};
 pub use team::{Common, Filter, Knowledge, Persona, Team, TeamCommand};
+pub use tickets::{Step, Ticket};
 use values::parse_seconds;
 
 const EXIT_CODES: &str = "Exit codes: 0 success, 1 failure, 2 wrong usage, \
@@ -62,6 +66,18 @@ pub enum Command {
     History(History),
     #[command(flatten)]
     Team(TeamCommand),
+    /// Check what an agent claimed against what its tools printed
+    Judge(Judge),
+    /// Have a persona review a change or a ticket, record that, and exit by its findings
+    Run(Run),
+    /// List the recorded runs, or print one again
+    Runs(Runs),
+    /// Say which tool, conversation, persona and ticket wrote a file's lines
+    Blame(super::blame::BlameArgs),
+    /// Print the team operations as function schemas for a hosted model
+    Tools(super::tools::ToolsArgs),
+    /// Carry out one team operation, with an agent's rights
+    Call(Call),
     #[command(hide = true)]
     TeamTools { socket: PathBuf },
     /// Look at, stop or upgrade the server

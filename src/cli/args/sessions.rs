@@ -72,6 +72,9 @@ pub enum SessionCommand {
         /// Delete their worktrees even with unmerged commits or uncommitted files
         #[arg(long)]
         discard: bool,
+        /// Make the tickets that they work on open again
+        #[arg(long)]
+        release: bool,
     },
     /// Let a sandboxed session reach a host
     Allow {

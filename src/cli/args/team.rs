@@ -39,6 +39,15 @@ pub enum TeamCommand {
         #[command(flatten)]
         common: Common,
     },
+    /// Write, list, start and review the team's tickets
+    Ticket {
+        #[command(subcommand)]
+        command: super::Ticket,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// List runs, tickets' steps, secret findings and actions, oldest first
+    Audit(super::Audit),
     /// Print a page of the team's wiki, or write them all as Markdown
     Wiki {
         /// A page's name or title [default: the index]
@@ -57,12 +66,15 @@ pub enum TeamCommand {
         agent: Option<String>,
         #[command(flatten)]
         role: super::launch::Role,
+        /// With this ticket, and by default its persona
+        #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+        ticket: Option<String>,
         #[command(flatten)]
         common: Common,
     },
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Common {
     /// A folder of the project [default: this one]
     #[arg(short = 'C', long, global = true, value_hint = ValueHint::DirPath)]

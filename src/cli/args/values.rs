@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::api::State;
+use crate::base::clock;
 use crate::terminal::Size;
 
 /// About 30 years. A much later deadline would overflow the clock.
@@ -13,6 +14,17 @@ pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
         Ok(seconds @ 0.0..=MAX_SECONDS) => Ok(Duration::from_secs_f64(seconds)),
         _ => Err("expected a number of seconds, such as 30 or 0.5"),
     }
+}
+
+/// In milliseconds since 1970.
+pub fn parse_since(text: &str) -> Result<i64, &'static str> {
+    const UNITS: [(char, i64); 4] = [('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
+    let ago = |(unit, seconds): &(char, i64)| {
+        let count: u32 = text.strip_suffix(*unit)?.parse().ok()?;
+        Some(clock::now() - i64::from(count) * seconds * 1000)
+    };
+    let time = UNITS.iter().find_map(ago).or_else(|| clock::parse(text));
+    time.ok_or("expected a date such as 2026-01-31, or an age such as 12h or 7d")
 }
 
 pub fn parse_state(text: &str) -> Result<State, String> {

@@ -16,7 +16,7 @@ use crate::api::{self, Client, Connection};
 
 pub async fn run(Connection { mut client, caller }: Connection, command: History) -> Result<()> {
     match command {
-        History::Search { query, json } => search::run(&mut client, &caller, query, json).await?,
+        History::Search(wanted) => search::run(&mut client, &caller, wanted).await?,
         History::Forget { ids } => {
             client.forget_conversations(api::ForgetRequest { conversations: ids }).await?;
         }

@@ -9,6 +9,7 @@ use crate::api::{self, Client};
 use crate::base::clock;
 use crate::base::files::abbreviate_home;
 use crate::base::text::printable;
+use crate::cli::args::Search;
 use crate::cli::output;
 
 const HEADINGS: [&str; 5] = ["ID", "TOOL", "AGE", "FOLDER", "TITLE"];
@@ -17,12 +18,21 @@ const MAX_TITLE_CHARS: usize = 70;
 pub async fn run(
     client: &mut Client,
     caller: &api::Caller,
-    query: Vec<String>,
-    json: bool,
+    Search { query, persona, ticket, json }: Search,
 ) -> Result<()> {
+    if persona.is_some() || ticket.is_some() {
+        api::require_tickets(client).await?;
+    }
     let query = query.join(" ");
     let snippets = !query.trim().is_empty();
-    let request = api::SearchRequest { query, snippets, wait: true, ..Default::default() };
+    let request = api::SearchRequest {
+        query,
+        snippets,
+        wait: true,
+        persona: persona.unwrap_or_default(),
+        ticket: ticket.unwrap_or_default(),
+        ..Default::default()
+    };
     let found = client.search_conversations(request).await?.into_inner();
     if json {
         let all = found.conversations.iter().map(api::Conversation::to_json);

@@ -1,7 +1,9 @@
 //! The commands for a project's team files.
 
+mod audit;
 mod knowledge;
 mod personas;
+mod tickets;
 mod wiki;
 
 use std::process::ExitCode;
@@ -40,16 +42,19 @@ pub async fn run(connection: Connection, command: TeamCommand) -> Result<ExitCod
         TeamCommand::Knowledge { command, common } => {
             return project(common).knowledge(command).await;
         }
+        TeamCommand::Ticket { command, common } => project(common).ticket(command).await?,
+        TeamCommand::Audit(wanted) => project(wanted.common.clone()).audit(wanted).await?,
         TeamCommand::Wiki { output: Some(dir), common, .. } => project(common).export(&dir).await?,
         TeamCommand::Wiki { page, common, .. } => {
             project(common).show(page.unwrap_or_default()).await?
         }
-        TeamCommand::Context { agent, role, common } => {
+        TeamCommand::Context { agent, role, ticket, common } => {
             let request = api::ContextRequest {
                 team: None,
                 agent: agent.unwrap_or_default(),
                 persona: role.persona.unwrap_or_default(),
                 no_context: role.no_context,
+                ticket: ticket.unwrap_or_default(),
             };
             project(common).context(request).await?;
         }
@@ -123,6 +128,9 @@ impl Project {
 
     /// The size goes to standard error, so that the output is just the text.
     async fn context(mut self, request: api::ContextRequest) -> Result<()> {
+        if !request.ticket.is_empty() {
+            api::require_tickets(&mut self.client).await?;
+        }
         let request = api::ContextRequest { team: self.team, ..request };
         let api::TeamOutcome { message: text, warnings } =
             self.client.get_context(request).await?.into_inner();

@@ -34,6 +34,8 @@ pub struct Gist {
     pub task: String,
     /// The start of the answer to that, as one line.
     pub answer: String,
+    /// The claims that its tools contradict, as of its last turn's end. The latest is last.
+    pub contradicted: Vec<String>,
 }
 
 impl MessageFile {
@@ -103,6 +105,7 @@ impl MessageFile {
             id: meta.id.clone(),
             task: printable(&task, MAX_GIST_CHARS),
             answer: answer.unwrap_or_default(),
+            contradicted: Vec::new(),
         })
     }
 

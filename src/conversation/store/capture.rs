@@ -43,14 +43,37 @@ pub struct SessionFacts {
     pub commit: String,
     pub persona: String,
     pub rules: String,
+    pub ticket: String,
 }
 
 impl SessionFacts {
     /// Those that a capture was given.
     pub fn of(meta: &Meta) -> SessionFacts {
-        let Meta { session, agent, sandbox, project, dir, branch, commit, persona, rules, .. } =
-            meta.clone();
-        SessionFacts { session, agent, sandbox, project, dir, branch, commit, persona, rules }
+        let Meta {
+            session,
+            agent,
+            sandbox,
+            project,
+            dir,
+            branch,
+            commit,
+            persona,
+            rules,
+            ticket,
+            ..
+        } = meta.clone();
+        SessionFacts {
+            session,
+            agent,
+            sandbox,
+            project,
+            dir,
+            branch,
+            commit,
+            persona,
+            rules,
+            ticket,
+        }
     }
 
     fn apply_to(self, meta: &mut Meta) {
@@ -63,6 +86,7 @@ impl SessionFacts {
         meta.commit = self.commit;
         meta.persona = self.persona;
         meta.rules = self.rules;
+        meta.ticket = self.ticket;
     }
 }
 
@@ -178,9 +202,9 @@ impl Capture<'_> {
         if !is_wanted || self.store.is_forgotten(&meta.id) {
             return false;
         }
-        match self.session_facts.get() {
-            Some(facts) => facts.clone().apply_to(meta),
-            None => self.store.restore_local_facts(meta),
+        self.store.restore_local_facts(meta);
+        if let Some(facts) = self.session_facts.get() {
+            facts.clone().apply_to(meta);
         }
         (self.filter.admit)(meta)
     }

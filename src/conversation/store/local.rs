@@ -35,6 +35,10 @@ struct LocalFacts {
     persona: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     rules: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    ticket: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    run: String,
 }
 
 impl LocalFacts {
@@ -46,6 +50,8 @@ impl LocalFacts {
             sandbox: meta.sandbox,
             persona: meta.persona.clone(),
             rules: meta.rules.clone(),
+            ticket: meta.ticket.clone(),
+            run: meta.run.clone(),
         }
     }
 
@@ -106,6 +112,8 @@ impl Store {
                 meta.sandbox = facts.sandbox;
                 meta.persona = facts.persona;
                 meta.rules = facts.rules;
+                meta.ticket = facts.ticket;
+                meta.run = facts.run;
             }
             Err(error) => {
                 tracing::warn!("cannot read the {LOCAL_FILE} of {}: {error:#}", meta.id);

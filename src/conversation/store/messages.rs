@@ -68,6 +68,20 @@ impl MessageFile {
         })
     }
 
+    /// The messages in about the last `bytes` of the file, oldest first.
+    pub fn latest(&self, bytes: u64) -> io::Result<Vec<Message>> {
+        let mut messages = Vec::new();
+        for line in self.lines(self.end, Direction::Older) {
+            let line = line?;
+            if self.end - line.span.end > bytes {
+                break;
+            }
+            messages.extend(line.messages().into_iter().rev());
+        }
+        messages.reverse();
+        Ok(messages)
+    }
+
     /// Nothing if a capture has just cut the file short.
     fn read(&self, span: Range<u64>) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; (span.end - span.start) as usize];

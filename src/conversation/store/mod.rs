@@ -16,6 +16,7 @@ mod pass;
 mod properties;
 mod records;
 mod requests;
+mod secrets;
 mod snippets;
 #[cfg(test)]
 mod tests;
@@ -38,6 +39,7 @@ pub use capture::{CaptureFilter, SessionCapture, SessionFacts};
 pub use export::{ExportFormat, MARKDOWN_FILE};
 pub use messages::{Direction, MessageFile};
 pub use pages::{Page, Phrase};
+pub use secrets::FoundSecret;
 pub use snippets::{Snippet, SnippetFinder};
 
 const INDEX_FILE: &str = "index.db";
@@ -265,6 +267,20 @@ impl Store {
 
     /// Stores all but the messages. An imported conversation has no `mark`.
     fn save_meta(&self, meta: &Meta, mark: Option<&mark::Mark>) -> Result<()> {
+        self.describe(meta)?;
+        self.save_mark(&meta.id, mark)
+    }
+
+    /// Records that a run has checked a conversation.
+    pub fn note_run(&mut self, id: &str, run: &str) -> Result<()> {
+        self.begin()?;
+        if let Some(meta) = self.meta(id) {
+            self.describe(&Meta { run: run.into(), ..meta })?;
+        }
+        self.end()
+    }
+
+    fn describe(&self, meta: &Meta) -> Result<()> {
         // First, so that a folder with a manifest never lacks its sandbox.
         self.save_local_facts(meta)?;
         let folder = self.folder(&meta.id);
@@ -276,7 +292,7 @@ impl Store {
         let update = "UPDATE conversations SET updated = ?, meta = ? WHERE id = ?";
         let values = params![meta.updated, serde_json::to_string(meta)?, meta.id];
         self.index.prepare_cached(update)?.execute(values)?;
-        self.save_mark(&meta.id, mark)
+        Ok(())
     }
 
     /// Up to `limit` conversations, newest first, that pass `filter` and hold a word beginning with

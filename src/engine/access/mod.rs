@@ -24,6 +24,8 @@ pub struct Permit {
     principal: Arc<Principal>,
     call: Call,
     reach: Reach,
+    /// For the event log, where the call has no session.
+    project: Option<Arc<Path>>,
     registry: Registry,
     events: EventLog,
 }
@@ -36,11 +38,22 @@ impl Permit {
         events: &EventLog,
     ) -> Result<Permit> {
         let Some(reach) = table::reach(principal.role(), call) else {
-            events.record(call_event(principal, call, None, Outcome::Denied));
+            let denial = call_event(principal, call, None, Outcome::Denied);
+            events.record(denial.in_project(principal.project()));
             return Err(Error::Denied("only the user may do this".into()));
         };
-        let principal = principal.clone();
-        Ok(Permit { principal, call, reach, registry: registry.clone(), events: events.clone() })
+        Ok(Permit {
+            principal: principal.clone(),
+            call,
+            reach,
+            project: principal.project().map(Into::into),
+            registry: registry.clone(),
+            events: events.clone(),
+        })
+    }
+
+    pub(super) fn in_project(self, root: &Path) -> Permit {
+        Permit { project: Some(root.into()), ..self }
     }
 
     pub(super) fn principal(&self) -> &Principal {
@@ -90,7 +103,8 @@ impl Permit {
             Err(Error::Denied(_)) => Outcome::Denied,
             Err(_) => Outcome::Failed,
         };
-        self.events.record(call_event(&self.principal, self.call, session, outcome));
+        let event = call_event(&self.principal, self.call, session, outcome);
+        self.events.record(event.in_project(self.project.as_deref()));
     }
 }
 

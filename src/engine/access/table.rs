@@ -70,6 +70,25 @@ pub enum Call {
     ReviewKnowledge,
     DistilKnowledge,
     ExportWiki,
+    ListTickets,
+    GetTicket,
+    CreateTicket,
+    CommentTicket,
+    BlockTicket,
+    CompleteTicket,
+    ApproveTicket,
+    StartTicket,
+    AcceptTicket,
+    /// Any other step.
+    ChangeTicket,
+    Judge,
+    ScanConversation,
+    RunPersona,
+    ReportFindings,
+    ListRuns,
+    ReleaseServer,
+    Blame,
+    Audit,
 }
 
 /// A kind of principal.
@@ -166,6 +185,24 @@ const RIGHTS: &[(Call, &[(Role, Reach)])] = &[
     (Call::ReviewKnowledge, &[(User, Everything)]),
     (Call::DistilKnowledge, &[(User, Everything)]),
     (Call::ExportWiki, &[(User, Everything)]),
+    (Call::ListTickets, TEAM_OPERATION),
+    (Call::GetTicket, TEAM_OPERATION),
+    (Call::CreateTicket, TEAM_OPERATION),
+    (Call::CommentTicket, TEAM_OPERATION),
+    (Call::BlockTicket, TEAM_OPERATION),
+    (Call::CompleteTicket, TEAM_OPERATION),
+    (Call::ApproveTicket, &[(User, Everything)]),
+    (Call::StartTicket, &[(User, Everything)]),
+    (Call::AcceptTicket, &[(User, Everything)]),
+    (Call::ChangeTicket, &[(User, Everything)]),
+    (Call::Judge, &[(User, Everything)]),
+    (Call::ScanConversation, &[(User, Everything)]),
+    (Call::RunPersona, &[(User, Everything)]),
+    (Call::ReportFindings, TEAM_OPERATION),
+    (Call::ListRuns, &[(User, Everything)]),
+    (Call::ReleaseServer, &[(User, Everything)]),
+    (Call::Blame, &[(User, Everything)]),
+    (Call::Audit, &[(User, Everything)]),
 ];
 
 /// `None` if the call is refused.
@@ -185,11 +222,24 @@ mod tests {
         use Call::*;
         match role {
             User => Some(Everything),
-            Channel => {
-                matches!(call, AddKnowledge | SearchKnowledge | ReadKnowledge).then_some(OwnProject)
-            }
+            Channel => matches!(
+                call,
+                AddKnowledge
+                    | SearchKnowledge
+                    | ReadKnowledge
+                    | ListTickets
+                    | GetTicket
+                    | CreateTicket
+                    | CommentTicket
+                    | BlockTicket
+                    | CompleteTicket
+                    | ReportFindings
+            )
+            .then_some(OwnProject),
             Agent => match call {
-                GetTeam | AddKnowledge | SearchKnowledge | ReadKnowledge => Some(OwnProject),
+                GetTeam | AddKnowledge | SearchKnowledge | ReadKnowledge | ListTickets
+                | GetTicket | CreateTicket | CommentTicket | BlockTicket | CompleteTicket
+                | ReportFindings => Some(OwnProject),
                 CreateSession | StopSession => Some(OwnHelpers),
                 SendPrompt => Some(OthersInProject),
                 GetSession | ListSessions | Ask | ReadRows | WaitFor | Explain | WatchChanges
@@ -243,7 +293,18 @@ mod tests {
                 | RemovePersona
                 | ReviewKnowledge
                 | DistilKnowledge
-                | ExportWiki => None,
+                | ExportWiki
+                | ApproveTicket
+                | StartTicket
+                | AcceptTicket
+                | ChangeTicket
+                | Judge
+                | ScanConversation
+                | RunPersona
+                | ListRuns
+                | ReleaseServer
+                | Blame
+                | Audit => None,
             },
         }
     }

@@ -6,15 +6,14 @@ use anyhow::Context;
 use tokio::sync::mpsc;
 
 use super::{Call, Caller, Excerpt, Permit, Stream};
-use crate::base::secrets::Scanner;
 use crate::base::text::{counted, printable};
-use crate::config::Protection;
 use crate::conversation::store::{Direction, ExportFormat, Snippet, SnippetFinder, Store};
 use crate::conversation::{Conversation, Meta, sfs};
 use crate::engine::capture::{Capture, Found};
+use crate::engine::launch::Origin;
 use crate::engine::session::Handle;
 use crate::engine::worker::on_worker;
-use crate::engine::{Error, Result};
+use crate::engine::{Engine, Error, Result};
 
 const MAX_QUOTED_NAME: usize = 200;
 /// An export holds this many parts in memory while its client reads.
@@ -24,6 +23,9 @@ pub struct Search {
     pub query: String,
     pub limit: Option<usize>,
     pub project: Option<PathBuf>,
+    pub persona: Option<String>,
+    /// The start of a ticket's id.
+    pub ticket: Option<String>,
     /// First capture what is new in the tools' folders.
     pub wait: bool,
     pub with_snippets: bool,
@@ -118,6 +120,14 @@ impl Caller {
             let is_wanted = |meta: &Meta| {
                 permit.covers_conversation(meta)
                     && search.project.as_ref().is_none_or(|root| meta.is_within(root))
+                    && search
+                        .persona
+                        .as_ref()
+                        .is_none_or(|name| meta.persona == name.to_lowercase())
+                    && search
+                        .ticket
+                        .as_ref()
+                        .is_none_or(|id| meta.ticket.starts_with(&id.to_lowercase()))
             };
             let limit = search.limit.unwrap_or(usize::MAX);
             let found = store.search(&search.query, limit, is_wanted)?;
@@ -168,12 +178,12 @@ impl Caller {
     ) -> Result<Stream<ExportPart>> {
         let permit = self.permit(Call::ExportConversation)?;
         let found = self.find_conversation(&permit, name).await?;
-        let capture = self.engine.capture.clone();
+        let engine = self.engine.clone();
         let session =
             found.session.as_ref().and_then(|record| self.engine.registry.get(&record.spec.id));
         let (parts, stream) = mpsc::channel(PARTS_AHEAD);
         tokio::task::spawn_blocking(move || {
-            let outcome = export(&capture, &found, format, &parts);
+            let outcome = export(&engine, &found, format, &parts);
             permit.record(session.map(|handle| handle.info()), &outcome);
             // It fails only if the client has gone.
             _ = parts.blocking_send(outcome.map(|warnings| ExportPart::End { warnings }));
@@ -224,17 +234,23 @@ fn preview_of(capture: &Capture, meta: &Meta, preview: Preview) -> anyhow::Resul
 
 /// Returns warnings. Blocks.
 fn export(
-    capture: &Capture,
+    engine: &Engine,
     found: &Found,
     format: ExportFormat,
     parts: &mpsc::Sender<Result<ExportPart>>,
 ) -> Result<Vec<String>> {
-    let mut scanner = Scanner::new(&capture.settings.config_for(Protection::Secrets)?.secrets);
+    let env = Origin::of_server(&engine.settings.catalog()).env;
+    let mut scanner = engine.teams.scanner(engine.project_of(found).as_deref(), &env)?;
     let mut send = |file: &str, data: &[u8]| {
         let part = ExportPart::Data { file: file.into(), data: data.into() };
         parts.blocking_send(Ok(part)).map_err(|_| Error::Abandoned.into())
     };
-    Ok(capture.store()?.export(found.require_captured()?, format, &mut scanner, &mut send)?)
+    Ok(engine.capture.store()?.export(
+        found.require_captured()?,
+        format,
+        &mut scanner,
+        &mut send,
+    )?)
 }
 
 /// Blocks.

@@ -74,7 +74,7 @@ impl Started {
 }
 
 impl CreateRequest {
-    fn has_earlier_work(&self) -> bool {
+    pub(super) fn has_earlier_work(&self) -> bool {
         self.resume.is_some() || self.pickup.is_some()
     }
 }
@@ -106,7 +106,7 @@ impl Caller {
         self.create(permit, creating).await
     }
 
-    async fn create(
+    pub(super) async fn create(
         &self,
         permit: Permit,
         creating: impl Future<Output = Result<Started>> + Send + 'static,
@@ -116,7 +116,11 @@ impl Caller {
         self.carry_out_then_name(permit, creating, session_of).await
     }
 
-    async fn draft(&self, permit: &Permit, request: CreateRequest) -> Result<NewSession> {
+    pub(super) async fn draft(
+        &self,
+        permit: &Permit,
+        request: CreateRequest,
+    ) -> Result<NewSession> {
         let engine = self.engine.clone();
         let granted = permit.clone();
         let (mut new_session, request) = on_worker(move || {

@@ -53,24 +53,14 @@ impl Distilling<'_> {
         let mut conversation = engine.capture.load(found)?;
         conversation.messages.drain(..self.skipped.min(conversation.messages.len()));
         // Another tool may belong to another company.
-        conversation.redact(&mut engine.teams.scanner()?);
+        conversation.redact(&mut team.scanner()?);
         let latest = conversation.latest(agent.context_limit());
         if latest.text.is_empty() {
             return Ok(Default::default());
         }
 
-        let session = found.session.as_ref().map(|record| &record.spec);
-        let own_sandbox = session.and_then(|spec| spec.sandbox.as_ref());
-        let question = Question {
-            model: session
-                .filter(|spec| spec.agent == Some(name.clone()))
-                .and_then(|it| it.model.clone()),
-            agent: name.clone(),
-            like: &team.root,
-            sandbox: own_sandbox.map(|sandbox| (sandbox.kind, sandbox.network)).or(meta.sandbox),
-            prompt: &distil::prompt(&latest.text),
-            cancel: engine.shutdown.cut_off(),
-        };
+        let prompt = distil::prompt(&latest.text);
+        let question = question_about(engine, found, &name, &team.root, &prompt);
         let reply = engine.launcher.ask_without_tools(inputs, question);
         let reply = reply.with_context(|| format!("{name} gave no answer"))?;
         let distil::Findings { drafts, dropped: mut warnings } =
@@ -115,9 +105,31 @@ impl Distilling<'_> {
     }
 }
 
+/// It gets the conversation's sandbox, and with the same agent its model. `like` is the folder whose
+/// account it uses.
+pub(super) fn question_about<'a>(
+    engine: &'a Engine,
+    found: &Found,
+    agent: &AgentName,
+    like: &'a Path,
+    prompt: &'a str,
+) -> Question<'a> {
+    let session = found.session.as_ref().map(|record| &record.spec);
+    let own_sandbox = session.and_then(|spec| spec.sandbox.as_ref());
+    let same_agent = session.filter(|spec| spec.agent.as_ref() == Some(agent));
+    Question {
+        agent: agent.clone(),
+        model: same_agent.and_then(|spec| spec.model.clone()),
+        like,
+        sandbox: own_sandbox.map(|sandbox| (sandbox.kind, sandbox.network)).or(found.meta.sandbox),
+        prompt,
+        cancel: engine.shutdown.cut_off(),
+    }
+}
+
 impl Engine {
     /// The project that a conversation took place in, if that is here. Blocks.
-    fn project_of(&self, found: &Found) -> Option<PathBuf> {
+    pub(super) fn project_of(&self, found: &Found) -> Option<PathBuf> {
         if let Some(record) = &found.session {
             return Some(self.launcher.team_root(&record.spec));
         }

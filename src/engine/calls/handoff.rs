@@ -5,8 +5,6 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 
 use super::{Call, Caller};
-use crate::base::secrets::Scanner;
-use crate::config::Protection;
 use crate::conversation::{Conversation, sfs};
 use crate::engine::capture::Found;
 use crate::engine::launch::{ClientProcess, Origin};
@@ -66,10 +64,10 @@ fn hand_off(
     found: &Found,
     request: HandoffRequest,
 ) -> anyhow::Result<WrittenHandoff> {
-    let mut scanner = Scanner::new(&engine.settings.config_for(Protection::Secrets)?.secrets);
     let catalog = engine.settings.catalog();
     let project = spec.find_project();
     let env = Origin::of(request.client, &catalog).env;
+    let mut scanner = engine.teams.scanner(Some(&engine.launcher.team_root(spec)), &env)?;
     let checkout = engine.projects.checkout(spec, worktree, &env)?;
     let git = checkout.as_ref().map(|checkout| checkout.git.clone());
     ensure!(

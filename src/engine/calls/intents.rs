@@ -33,6 +33,7 @@ impl Engine {
             Operation::Merge { checkout, .. } | Operation::Pickup { checkout, .. } => {
                 Some(Project::discover(checkout).root)
             }
+            Operation::StartTicket { root, .. } => Some(root.clone()),
             Operation::RemoveSession => {
                 self.registry.get(&intent.session).map(|handle| handle.info().project.root.clone())
             }
@@ -69,6 +70,10 @@ impl Engine {
                 Operation::CreateWorktree(worktree) => engine.undo_worktree(&intent, worktree),
                 Operation::Pickup { checkout, restored } => {
                     engine.undo_pickup(&intent, checkout, restored.clone())
+                }
+                Operation::StartTicket { root, ticket } => {
+                    let team = engine.teams.at(root, &intent.env);
+                    team.undo_start(ticket, intent.session.as_str()).map_err(Error::from)
                 }
                 Operation::RemoveSession => engine.remove_session_dir(&intent),
             };

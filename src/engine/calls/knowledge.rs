@@ -70,11 +70,11 @@ struct Reading {
 
 impl Reading {
     fn of(engine: &Engine, place: &TeamPlace) -> anyhow::Result<Reading> {
+        let team = place.open_to_read(engine)?;
         if place.agent.is_some() {
-            let team = engine.teams.open_trusted(&place.root, &place.env)?;
             return Ok(Reading { view: team.for_agents()?, team, in_force: None });
         }
-        Reading::for_people(engine.teams.open(&place.root, &place.env)?)
+        Reading::for_people(team)
     }
 
     fn for_people(team: Team) -> anyhow::Result<Reading> {
@@ -208,10 +208,10 @@ impl Caller {
         wanted: TeamRef,
     ) -> Result<(BTreeMap<String, String>, Vec<String>)> {
         self.read_team(Call::ExportWiki, wanted, |engine, place| {
-            let View { files, knowledge } =
-                engine.teams.open(&place.root, &place.env)?.for_people()?;
+            let team = engine.teams.open(&place.root, &place.env)?;
+            let View { files, knowledge } = team.for_people()?;
             let mut pages = Wiki::new(&files, &knowledge).export();
-            let mut scanner = engine.teams.scanner()?;
+            let mut scanner = team.scanner()?;
             for (name, text) in &mut pages {
                 scanner.clean(text, name);
             }

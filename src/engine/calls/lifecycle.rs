@@ -285,6 +285,13 @@ impl Engine {
         on_worker(move || launcher.check_nothing_is_lost(&record)).await
     }
 
+    /// Stops and removes a session whose work nobody wants. The caller holds its operation lock.
+    pub(super) async fn discard(self: &Arc<Self>, handle: &Handle, record: Record) -> Result<()> {
+        let _project_lock = self.projects.lock(&handle.info().project.root).await;
+        self.stop_session(handle).await?;
+        self.remove_stopped(handle, record).await
+    }
+
     async fn remove_stopped(self: &Arc<Self>, handle: &Handle, record: Record) -> Result<()> {
         let intent = Intent::new(&handle.id, Operation::RemoveSession, &Default::default());
         let engine = self.clone();

@@ -105,6 +105,7 @@ impl NewSession {
             let mut spec = self.beside.as_ref().unwrap_or(&self.record.spec).clone();
             spec.agent.clone_from(&self.record.spec.agent);
             spec.persona.clone_from(&self.record.spec.persona);
+            spec.run.clone_from(&self.record.spec.run);
             launcher.check_persona(&spec, &self.inputs)?;
         }
         let settling = Settling {
@@ -114,7 +115,9 @@ impl NewSession {
             beside: self.beside.as_ref(),
         };
         settling.settle(&mut self.record, &mut self.changes)?;
-        launcher.copy_local_settings(&self.record.spec, &self.inputs);
+        if !self.workspace.is_untrusted {
+            launcher.copy_local_settings(&self.record.spec, &self.inputs);
+        }
         self.changes.warnings.extend(launcher.find_account(&mut self.record, &self.inputs));
 
         let spec = &self.record.spec;

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use super::team::TeamOutcome;
 use super::{Call, Caller, TeamRef};
+use crate::base::text::counted;
 use crate::engine::Result;
 use crate::engine::launch::AS_COMMITTED;
 use crate::engine::teams::{Standing, Team};
+use crate::repo::name_some;
 use crate::team::files::Role;
 use crate::team::persona::{self, NewPersona, Persona};
 
@@ -49,7 +51,7 @@ impl Caller {
     pub async fn create_persona(&self, wanted: TeamRef, new: NewPersona) -> Result<TeamOutcome> {
         self.change_team(Call::CreatePersona, wanted, move |engine, place| {
             let team = engine.teams.open(&place.root, &place.env)?;
-            let mut scanner = engine.teams.scanner()?;
+            let mut scanner = team.scanner()?;
             let _writing = team.lock();
             let path = new.write(&team.root, &*team.on_disk()?, &mut scanner)?;
             let message = team.root.join(path).to_string_lossy().into();
@@ -68,6 +70,7 @@ impl Caller {
             let files = team.on_disk()?;
             let found = files.persona(&name)?;
             if !found.is_removed {
+                check_has_no_tickets(&team, &found.name)?;
                 persona::remove(&team.root, found)?;
             }
             let message =
@@ -76,6 +79,20 @@ impl Caller {
         })
         .await
     }
+}
+
+fn check_has_no_tickets(team: &Team, persona: &str) -> anyhow::Result<()> {
+    let tickets = team.tickets()?;
+    let own = tickets.all().filter(|it| it.persona == persona && !it.state.is_finished());
+    let ids: Vec<&String> = own.map(|ticket| &ticket.id).collect();
+    anyhow::ensure!(
+        ids.is_empty(),
+        "`{persona}` has {}: {}; finish or cancel them, or give them another persona with `agents \
+         ticket edit`",
+        counted(ids.len(), "unfinished ticket"),
+        name_some(ids)
+    );
+    Ok(())
 }
 
 fn commit_advice(team: &Team) -> Vec<String> {

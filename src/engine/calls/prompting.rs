@@ -153,7 +153,7 @@ impl Caller {
         }
     }
 
-    fn queue_turn(
+    pub(super) fn queue_turn(
         &self,
         permit: Permit,
         handle: Handle,
@@ -198,7 +198,7 @@ impl Caller {
     }
 }
 
-fn turn_request(request: &AskRequest, client: ClientProcess) -> Result<TurnRequest> {
+pub(super) fn turn_request(request: &AskRequest, client: ClientProcess) -> Result<TurnRequest> {
     let prompt = prompts::clean(&request.text)?;
     if prompt.trim().is_empty() {
         return Err(Error::Invalid("the prompt is empty".into()));

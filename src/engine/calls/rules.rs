@@ -16,6 +16,7 @@ use crate::team::rules::{self, Mode, Report};
 pub struct ContextRequest {
     pub agent: Option<AgentName>,
     pub persona: Option<String>,
+    pub ticket: Option<String>,
     pub has_context: bool,
 }
 
@@ -31,7 +32,7 @@ impl Caller {
             );
             let team = engine.teams.open(&place.checkout, &place.env)?;
             let _writing = team.lock();
-            compile(engine, &team, mode)
+            compile(&team, mode)
         };
         match mode {
             Mode::Check => self.read_team(Call::CompileRules, wanted, compile).await,
@@ -49,13 +50,16 @@ impl Caller {
     ) -> Result<TeamOutcome> {
         self.read_team(Call::GetContext, wanted, move |engine, place| {
             let team = match engine.teams.open_trusted(&place.root, &place.env) {
-                Err(error) if request.persona.is_none() => {
+                Err(error) if request.persona.is_none() && request.ticket.is_none() => {
                     return Ok(TeamOutcome { warnings: vec![error.to_string()], ..<_>::default() });
                 }
                 team => team?,
             };
             let view = team.for_agents()?;
-            if let Some(name) = &request.persona {
+            let ticket = request.ticket.map(|id| team.ticket(&id)).transpose()?;
+            let own_persona = ticket.as_ref().map(|(ticket, _)| ticket.persona.clone());
+            let persona = request.persona.or(own_persona.filter(|name| !name.is_empty()));
+            if let Some(name) = &persona {
                 team.require_persona(&view.files, name)?;
             }
             let audience = Audience {
@@ -65,7 +69,8 @@ impl Caller {
                     dir: &place.dir,
                     home: Some(&place.env.home()),
                 },
-                persona: request.persona.as_deref(),
+                persona: persona.as_deref(),
+                ticket: ticket.as_ref().map(|(ticket, all)| (ticket.id.as_str(), &**all)),
                 has_context: request.has_context,
                 is_preview: true,
             };
@@ -95,9 +100,9 @@ fn rules_files(
 }
 
 /// The caller holds the team's lock.
-pub(super) fn compile(engine: &Engine, team: &Team, mode: Mode) -> anyhow::Result<Report> {
+pub(super) fn compile(team: &Team, mode: Mode) -> anyhow::Result<Report> {
     let files = team.on_disk()?;
-    let mut scanner = engine.teams.scanner()?;
+    let mut scanner = team.scanner()?;
     let secret = scanner.find(&files.rules, files::RULES).first().map(|(_, kind)| *kind);
     if mode != Mode::Check {
         scanner.verdict()?;

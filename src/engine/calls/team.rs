@@ -18,6 +18,7 @@ use crate::team::commit::{self, Uncommitted};
 use crate::team::files::{self, Role};
 use crate::team::rules::{self, FileState, Mode};
 use crate::team::setup::{self, Adoption};
+use crate::team::tickets;
 
 const COMMIT_MESSAGE: &str = "Update the team files";
 
@@ -39,7 +40,7 @@ impl Caller {
             let standing = engine.teams.standing(root);
             ensure!(standing != Standing::Untrusted, "{}", teams::untrusted(root));
             let team = engine.teams.at(root, env);
-            let outcome = set_up(engine, &team, adopts)?;
+            let outcome = set_up(&team, adopts)?;
             team.agree(&sessions)?;
             Ok(outcome)
         })
@@ -81,7 +82,7 @@ impl Caller {
     }
 }
 
-fn set_up(engine: &Engine, team: &Team, adopts: bool) -> anyhow::Result<TeamOutcome> {
+fn set_up(team: &Team, adopts: bool) -> anyhow::Result<TeamOutcome> {
     let root = &team.root;
     let _writing = team.lock();
     let mut lines = Vec::new();
@@ -90,7 +91,7 @@ fn set_up(engine: &Engine, team: &Team, adopts: bool) -> anyhow::Result<TeamOutc
     match Adoption::plan(root, |path| team.ignores(path)) {
         Ok(plan) if plan.paths().is_empty() => {}
         Ok(plan) if adopts => {
-            warnings = plan.check_for_secrets(&mut engine.teams.scanner()?)?;
+            warnings = plan.check_for_secrets(&mut team.scanner()?)?;
             adoption = Some(plan);
         }
         Ok(plan) => warnings.push(format!(
@@ -106,7 +107,7 @@ fn set_up(engine: &Engine, team: &Team, adopts: bool) -> anyhow::Result<TeamOutc
         lines.extend(adoption.paths().into_iter().map(moved));
         rules::checked_text(&*team.on_disk()?)?;
         adoption.carry_out(root)?;
-        let report = compile(engine, team, Mode::Write)?;
+        let report = compile(team, Mode::Write)?;
         for file in report.files {
             match file.state {
                 FileState::Written => lines.push(format!("wrote {}", file.path)),
@@ -123,23 +124,33 @@ fn set_up(engine: &Engine, team: &Team, adopts: bool) -> anyhow::Result<TeamOutc
 }
 
 fn ignored_warning(team: &Team) -> Option<String> {
-    let folders = [files::KNOWLEDGE, files::REVIEWS, files::PERSONAS, files::WIKI];
+    let folders = [
+        files::KNOWLEDGE,
+        files::REVIEWS,
+        files::PERSONAS,
+        files::WIKI,
+        files::TICKETS,
+        files::RUNS,
+    ];
     let mut paths = Vec::from([files::SETTINGS, files::RULES, files::CONTEXT].map(String::from));
     paths.extend(folders.map(|folder| format!("{folder}/")));
     let ignored = paths.into_iter().find(|path| team.ignores(path))?;
     Some(format!("git ignores {ignored}, so your team will not get it"))
 }
 
-/// Where a sandbox may have been, a review is committed only if it is there and counts.
+/// Where a sandbox may have been, a review or a ticket's file is committed only if it is there and counts.
 pub(super) fn uncommitted(team: &Team, files: &Snapshot) -> anyhow::Result<Uncommitted> {
     let mut found = commit::uncommitted(&team.git, files)?;
     if team.is_guarded() {
         let believes = team.belief();
         let believed = files.reviews.iter().filter(|review| believes(review));
-        let believed: HashSet<&str> = believed.map(|review| review.path.as_str()).collect();
+        let mut believed: HashSet<&str> = believed.map(|review| review.path.as_str()).collect();
+        let tickets = team.tickets()?;
+        believed.extend(tickets.all().flat_map(|ticket| ticket.confirmed_files()));
         found.leave_out(|path| {
-            let is_doubted =
-                matches!(Role::of(path), Some((Role::Review, _))) && !believed.contains(path);
+            let decides =
+                matches!(Role::of(path), Some((Role::Review, _))) || tickets::is_file(path);
+            let is_doubted = decides && !believed.contains(path);
             is_doubted.then(|| "a sandbox could have written or deleted it".into())
         });
     }
@@ -154,7 +165,7 @@ fn commit_team(engine: &Engine, place: &TeamPlace, message: &str) -> anyhow::Res
     let writing = team.lock();
     let mut found = uncommitted(&team, &*team.on_disk()?)?;
     drop(writing);
-    let mut scanner = engine.teams.scanner()?;
+    let mut scanner = team.scanner()?;
     found.leave_out_secrets(&team.git, &mut scanner);
     let Uncommitted { paths, left_out: mut warnings } = found;
     if scanner.mode == SecretsMode::Warn {

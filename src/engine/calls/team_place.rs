@@ -4,10 +4,12 @@ use std::path::PathBuf;
 
 use super::{Call, Caller, Permit};
 use crate::base::Environment;
+use crate::base::ids::SessionId;
 use crate::engine::launch::{ClientProcess, Origin};
-use crate::engine::store::record::Spec;
+use crate::engine::store::record::{RunSpec, Spec};
+use crate::engine::teams::Team;
 use crate::engine::worker::on_worker;
-use crate::engine::{Engine, Result};
+use crate::engine::{Engine, Error, Result};
 use crate::repo::Project;
 
 /// `TeamRef` in `assets/agents.proto` describes the fields.
@@ -26,10 +28,24 @@ pub struct TeamPlace {
     pub env: Environment,
     /// `None` for the user. For an agent, how an entry names it as its source.
     pub agent: Option<String>,
+    /// That agent's session, and the run that the session is there for.
+    pub session: Option<SessionId>,
+    pub run: Option<RunSpec>,
+}
+
+impl TeamPlace {
+    /// The user may look before they trust, and an agent may not.
+    pub fn open_to_read(&self, engine: &Engine) -> anyhow::Result<Team> {
+        match (&self.run, &self.agent) {
+            (Some(run), _) => engine.teams.open_for_run(&self.root, run.base(), &self.env),
+            (None, Some(_)) => engine.teams.open_trusted(&self.root, &self.env),
+            (None, None) => engine.teams.open(&self.root, &self.env),
+        }
+    }
 }
 
 /// An agent's shell can run `agents`. For these, it then has no more rights than its tools give it.
-const NARROWED_IN_A_SESSION: [Call; 8] = [
+const NARROWED_IN_A_SESSION: &[Call] = &[
     Call::InitTeam,
     Call::TrustTeam,
     Call::CommitTeam,
@@ -38,6 +54,16 @@ const NARROWED_IN_A_SESSION: [Call; 8] = [
     Call::ReadKnowledge,
     Call::ReviewKnowledge,
     Call::DistilKnowledge,
+    Call::ListTickets,
+    Call::GetTicket,
+    Call::CreateTicket,
+    Call::CommentTicket,
+    Call::BlockTicket,
+    Call::CompleteTicket,
+    Call::ApproveTicket,
+    Call::StartTicket,
+    Call::AcceptTicket,
+    Call::ChangeTicket,
 ];
 
 impl Caller {
@@ -52,6 +78,10 @@ impl Caller {
         let principal = permit.principal();
         if let Some(root) = principal.project() {
             let session = principal.session().and_then(|id| self.engine.registry.get(id));
+            let run = match &session {
+                Some(handle) => handle.record().await?.spec.run,
+                None => None,
+            };
             let info = session.map(|handle| handle.info());
             let checkout = info.as_ref().map_or(root, |info| &info.project.checkout).to_owned();
             let agent = match info {
@@ -60,7 +90,8 @@ impl Caller {
             };
             let env = Origin::of_server(&self.engine.settings.catalog()).env;
             let dir = checkout.clone();
-            return Ok(TeamPlace { root: root.into(), checkout, dir, env, agent: Some(agent) });
+            let (agent, session) = (Some(agent), principal.session().cloned());
+            return Ok(TeamPlace { root: root.into(), checkout, dir, env, agent, session, run });
         }
         let settings = self.engine.settings.clone();
         let (dir, project, env) = on_worker(move || {
@@ -73,7 +104,15 @@ impl Caller {
         let mut sessions = self.engine.registry.all().into_iter().map(|handle| handle.info());
         let owner = sessions.find(|it| it.has_worktree && it.project.checkout == project.checkout);
         let root = owner.map_or(project.root, |owner| owner.project.root.clone());
-        Ok(TeamPlace { root, checkout: project.checkout, dir, env, agent: None })
+        Ok(TeamPlace {
+            root,
+            checkout: project.checkout,
+            dir,
+            env,
+            agent: None,
+            session: None,
+            run: None,
+        })
     }
 
     pub(super) async fn read_team<T: Send + 'static>(
@@ -96,7 +135,13 @@ impl Caller {
         let permit = self.team_permit(call, &wanted.client).await?;
         self.engine.shutdown.check()?;
         let place = self.find_team(&permit, wanted).await?;
-        Ok((permit, place))
+        if place.run.is_some() {
+            let denial =
+                Err(Error::Denied("a run changes no team file; use `report_findings`".into()));
+            permit.record(None, &denial);
+            return denial;
+        }
+        Ok((permit.in_project(&place.root), place))
     }
 
     /// Like [`Self::read_team`], for a call that is seen through and goes into the event log.

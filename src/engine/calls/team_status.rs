@@ -1,6 +1,7 @@
 //! How a project's team files stand, once or whenever that changes.
 
 use std::collections::BTreeSet;
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -12,10 +13,13 @@ use crate::engine::teams::Standing;
 use crate::engine::worker::lend_to_worker;
 use crate::engine::{Engine, Result};
 use crate::team::knowledge::State;
+use crate::team::runs::Records;
+use crate::team::tickets::{State as TicketState, Tickets};
 use crate::team::{Snapshot, files, rules};
 
 /// Writes come in bursts, and each look runs git.
 const SETTLE: Duration = Duration::from_millis(100);
+const MAX_BROKEN_TICKETS: usize = 10;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct TeamStatus {
@@ -24,6 +28,8 @@ pub struct TeamStatus {
     /// Agents get the files only as they are committed.
     pub is_exposed: bool,
     pub proposals: usize,
+    pub suggested_tickets: usize,
+    pub tickets_in_review: usize,
     pub uncommitted: Vec<String>,
     pub problems: Vec<String>,
     /// In a stream, it changes whenever a team file does.
@@ -41,7 +47,7 @@ impl Caller {
         Ok(self.stream(async move |statuses| {
             let mut watch = engine.files.watch();
             let mut trust = engine.teams.ledger.changed.subscribe();
-            let mut seen: Option<Arc<Snapshot>> = None;
+            let mut seen = Seen::default();
             let mut revision = 0;
             let mut sent = None;
             loop {
@@ -54,7 +60,7 @@ impl Caller {
                     self::status(&engine, &place)
                 })
                 .await?;
-                if files.as_ref().map(Arc::as_ptr) != seen.as_ref().map(Arc::as_ptr) {
+                if files != seen {
                     revision += 1;
                     seen = files;
                 }
@@ -76,12 +82,38 @@ impl Caller {
     }
 }
 
+/// The files that a status rests on. Two are equal if nothing was read anew.
+#[derive(Default)]
+struct Seen {
+    files: Option<Arc<Snapshot>>,
+    /// Of the tickets and the runs.
+    records: u32,
+}
+
+impl PartialEq for Seen {
+    fn eq(&self, other: &Seen) -> bool {
+        let key = |seen: &Seen| (seen.files.as_ref().map(Arc::as_ptr), seen.records);
+        key(self) == key(other)
+    }
+}
+
+fn checksum(tickets: &Tickets, runs: &Records) -> u32 {
+    let mut sum = crc32fast::Hasher::new();
+    for ticket in tickets.all() {
+        sum.update(ticket.file.hash.as_bytes());
+        (&ticket.id, ticket.state.name(), ticket.history.len(), ticket.is_unconfirmed)
+            .hash(&mut sum);
+    }
+    runs.ids.hash(&mut sum);
+    sum.finalize()
+}
+
 /// Also returns the files that it rests on. What goes wrong is one of its problems.
-fn status(engine: &Engine, place: &TeamPlace) -> (TeamStatus, Option<Arc<Snapshot>>) {
+fn status(engine: &Engine, place: &TeamPlace) -> (TeamStatus, Seen) {
     let standing = engine.teams.standing(&place.root);
     let mut status = TeamStatus { root: place.root.clone(), standing, ..TeamStatus::default() };
     if standing == Standing::Off {
-        return (status, None);
+        return (status, Seen::default());
     }
     let team = engine.teams.at(&place.root, &place.env);
     status.is_exposed = team.is_exposed();
@@ -93,16 +125,23 @@ fn status(engine: &Engine, place: &TeamPlace) -> (TeamStatus, Option<Arc<Snapsho
         if team.has_repository() {
             status.uncommitted = uncommitted(&team, &view.files)?.paths;
         }
-        anyhow::Ok(view.files)
+        let tickets = team.tickets()?;
+        let count = |state| tickets.all().filter(|ticket| ticket.state == state).count();
+        status.suggested_tickets = count(TicketState::Suggested);
+        status.tickets_in_review = count(TicketState::Review);
+        status.problems.extend(tickets.problems.iter().take(MAX_BROKEN_TICKETS).cloned());
+        let records = checksum(&tickets, &Records::open(&team.root)?);
+        anyhow::Ok(Seen { files: Some(view.files), records })
     };
-    let files = look().map_err(|error| status.problems.push(format!("{error:#}"))).ok();
-    (status, files)
+    let seen = look().map_err(|error| status.problems.push(format!("{error:#}")));
+    (status, seen.unwrap_or_default())
 }
 
 fn watched_folders(engine: &Engine, root: &Path) -> BTreeSet<PathBuf> {
     let mut folders = vec!["", files::FOLDER];
     if engine.teams.standing(root) != Standing::Off {
         folders.extend([files::PERSONAS, files::KNOWLEDGE, files::REVIEWS, files::WIKI]);
+        folders.extend([files::TICKETS, files::RUNS]);
         folders.extend(files::OTHERS_NOTES.map(|(folder, _)| folder));
         // A commit appends to the log of HEAD.
         folders.extend([".git", ".git/logs"]);

@@ -117,7 +117,10 @@ impl Watcher {
     fn wants(&self, entry: &Entry) -> bool {
         let is_wanted_kind = match entry.kind {
             EventKind::Created | EventKind::State | EventKind::Renamed | EventKind::Removed => true,
-            EventKind::Attention | EventKind::Call | EventKind::ServerStarted => self.all_kinds,
+            EventKind::Attention
+            | EventKind::Call
+            | EventKind::ServerStarted
+            | EventKind::Secret => self.all_kinds,
             EventKind::Other => false,
         };
         let subject = entry.session.as_ref();

@@ -8,7 +8,8 @@ use super::{Capture, SETTLE, allows_folder, allows_tool, revision};
 use crate::base::clock;
 use crate::base::ids::AgentName;
 use crate::conversation::store::{CaptureFilter, Gist, SessionCapture, SessionFacts};
-use crate::conversation::{self, Meta, TranscriptFile};
+use crate::conversation::{self, Meta, TranscriptFile, judge};
+use crate::engine::State;
 use crate::engine::session::{Command, Handle};
 use crate::engine::store::record::Record;
 use crate::engine::worker::on_worker;
@@ -16,6 +17,8 @@ use crate::engine::worker::on_worker;
 /// A tool that has written nothing this long after its turn is not going to.
 pub(super) const LONGEST_LAG: Duration = Duration::from_millis(4200);
 pub(super) const LAG_CHECK: Duration = Duration::from_millis(175);
+/// The end of each turn has only so much of a conversation judged for the list.
+const MAX_JUDGED_BYTES: u64 = 8 << 20;
 
 pub(super) fn age_of(time: i64) -> Duration {
     Duration::from_millis((clock::now() - time).unsigned_abs())
@@ -77,6 +80,7 @@ impl Capture {
             branch: project.branch,
             persona: spec.persona.clone().unwrap_or_default(),
             rules: status.rules.clone(),
+            ticket: spec.ticket.clone().unwrap_or_default(),
             commit: git.and_then(|git| git.head().ok()).unwrap_or_default(),
         }
     }
@@ -105,6 +109,12 @@ impl Capture {
         read().unwrap_or_else(|_| Gist { id: meta.id.clone(), ..Gist::default() })
     }
 
+    /// The claims that stand contradicted.
+    fn contradicted(&self, meta: &Meta) -> Result<Vec<String>> {
+        let messages = self.store()?.messages(meta)?.latest(MAX_JUDGED_BYTES)?;
+        Ok(judge::standing(&messages).into_iter().map(|finding| finding.claim).collect())
+    }
+
     /// Captures after each burst of a session's output, and gives the list its tokens and its gist.
     /// It ends with the session.
     pub async fn follow_session(self, handle: Handle) -> Option<()> {
@@ -116,6 +126,7 @@ impl Capture {
         // state or conversation has changed.
         let mut files = Vec::new();
         let mut walked_for = None;
+        let mut judged = Judged::default();
         loop {
             observed.mark_unchanged();
             // The file can lag behind the screen.
@@ -128,19 +139,48 @@ impl Capture {
             }
             let capture = self.clone();
             let last_end = record.status.turn_ends.of(record.status.progress.turns_ended);
+            let is_working = handle.info().state == State::Working;
             let work = move || {
                 let meta = capture.session_or_report(&record, &mut files);
-                Ok((meta.map(|meta| (meta.tokens(), capture.gist(&meta))), files))
+                judged.update(&capture, meta.as_ref(), is_working);
+                Ok((meta.map(|meta| (meta.tokens(), capture.gist(&meta))), files, judged))
             };
-            let (captured, found) = on_worker(work).await.ok()?;
-            files = found;
-            let (tokens, gist) = captured.unwrap_or_default();
+            let captured;
+            (captured, files, judged) = on_worker(work).await.ok()?;
+            let (tokens, mut gist) = captured.unwrap_or_default();
+            gist.contradicted.clone_from(&judged.contradicted);
             handle.tell(Command::SetCaptured { tokens, gist });
             self.captured.send_replace(());
             // An agent that is idle prints nothing more, though its file may still be behind.
             if last_end.is_none_or(|time| age_of(time) >= LONGEST_LAG) {
                 observed.changed().await.ok()?;
             }
+        }
+    }
+}
+
+/// What the judge last said of a session's conversation.
+#[derive(Default)]
+struct Judged {
+    id: String,
+    bytes: u64,
+    contradicted: Vec<String>,
+}
+
+impl Judged {
+    /// While a turn goes on, the agent may still put a claim right.
+    fn update(&mut self, capture: &Capture, meta: Option<&Meta>, is_working: bool) {
+        if meta.is_none_or(|meta| meta.id != self.id) {
+            *self = Judged::default();
+        }
+        let Some(meta) = meta.filter(|meta| !is_working && meta.bytes != self.bytes) else {
+            return;
+        };
+        match capture.contradicted(meta) {
+            Ok(contradicted) => {
+                *self = Judged { id: meta.id.clone(), bytes: meta.bytes, contradicted }
+            }
+            Err(error) => tracing::warn!("cannot judge {}: {error:#}", meta.id),
         }
     }
 }

@@ -6,6 +6,7 @@
 
 mod file;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -19,6 +20,8 @@ use super::worker::on_worker;
 use super::{Error, Result};
 use crate::base::clock;
 use crate::base::ids::SessionId;
+use crate::base::secrets::SecretsMode;
+use crate::base::text::printable;
 use file::LogFiles;
 
 /// A listener that falls further behind than this has missed the oldest.
@@ -26,6 +29,8 @@ const BACKLOG: usize = 256;
 /// At most this many are written, and passed on, at once.
 const BATCH: usize = 64;
 const PROBLEM_KEY: &str = "events";
+const MAX_FINDINGS: usize = 20;
+const MAX_FINDING_CHARS: usize = 200;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -40,6 +45,8 @@ pub enum EventKind {
     /// A principal has made a call that changes something, or one that it may not make.
     Call,
     ServerStarted,
+    /// A scan has found secrets in what was to be written or exported.
+    Secret,
     /// One that a later release has written.
     #[default]
     #[serde(other)]
@@ -64,6 +71,13 @@ pub struct CallEntry {
     pub outcome: Outcome,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SecretsEntry {
+    pub mode: SecretsMode,
+    /// The first few, each as `kind in place`.
+    pub findings: Vec<String>,
+}
+
 /// The part of a session that the log keeps.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Subject {
@@ -85,6 +99,11 @@ pub struct Entry {
     pub old_state: Option<State>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<CallEntry>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub secrets: Option<SecretsEntry>,
+    /// Where no session tells it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
 }
 
 /// An event as listeners get it. All but the entry may quote the screen, so it is never stored.
@@ -107,6 +126,20 @@ impl Event {
         });
         let entry = Entry { kind, session: subject, ..Entry::default() };
         Event { entry, session, message: String::new() }
+    }
+
+    pub fn of_secrets(mode: SecretsMode, findings: &BTreeSet<String>) -> Event {
+        let first = findings.iter().take(MAX_FINDINGS);
+        let findings = first.map(|finding| printable(finding, MAX_FINDING_CHARS)).collect();
+        let mut event = Event::new(EventKind::Secret, None);
+        event.entry.secrets = Some(SecretsEntry { mode, findings });
+        event
+    }
+
+    pub fn in_project(mut self, root: Option<&Path>) -> Event {
+        let root = root.filter(|_| self.entry.session.is_none());
+        self.entry.project = root.map(|root| root.to_string_lossy().into());
+        self
     }
 
     pub fn with_old_state(mut self, state: State) -> Event {

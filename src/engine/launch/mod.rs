@@ -213,7 +213,7 @@ impl Launcher {
                 wrapper = of_project;
                 TeamLaunch { extras: step.take_tools_away(agent_env)?, ..TeamLaunch::default() }
             }
-            _ => self.team_launch(&step, purpose, agent_env),
+            _ => self.team_launch(&step, purpose, agent_env)?,
         };
         let command = step.command(purpose, &team.extras, &self.paths.state, agent_env)?;
         warnings.extend([team.warnings, command.warnings].concat());

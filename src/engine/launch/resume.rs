@@ -21,6 +21,7 @@ use crate::engine::store::record::{Record, Spec};
 use crate::repo::{Git, changes};
 use crate::sandbox;
 use crate::team::handoff::{Checkout, Handoff};
+use crate::team::ids;
 
 /// In the session's channel: all of the earlier work, of which the agent is given a part.
 const FULL_TEXT: &str = "earlier.md";
@@ -74,6 +75,9 @@ impl ResumeSource {
                 workspace.sandbox = Some(kind);
                 workspace.network.get_or_insert(network);
             }
+            let ticket =
+                session.map_or(Some(&found.meta.ticket), |session| session.ticket.as_ref());
+            spec.ticket = ticket.filter(|id| ids::is_well_formed(id)).cloned();
             if spec.agent.is_none() {
                 spec.agent = inputs.catalog.agent_for(&found.meta).cloned();
             }

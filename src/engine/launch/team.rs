@@ -1,6 +1,7 @@
-//! The step of a launch that gives it the team's text and tools. It never fails a launch.
+//! The step of a launch that gives it the team's text and tools. It fails no launch but a run's.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -14,6 +15,7 @@ use crate::engine::store::record::Spec;
 use crate::engine::teams::{self, Standing, Team, View};
 use crate::team::context::{END, HEADING, LaunchText};
 use crate::team::files::{self, Role};
+use crate::team::tickets::Tickets;
 use crate::team::{Snapshot, commit, rules};
 use crate::{platform, sandbox};
 
@@ -33,6 +35,8 @@ pub struct TeamLaunch {
 pub struct Audience<'a> {
     pub reader: rules::Reader<'a>,
     pub persona: Option<&'a str>,
+    /// A ticket's id, and all the tickets.
+    pub ticket: Option<(&'a str, &'a Tickets)>,
     pub has_context: bool,
     /// The blocks in the checkout count as refreshed, though they are not yet.
     pub is_preview: bool,
@@ -48,6 +52,18 @@ impl Team {
             Some(Ok(persona)) => text.add_persona(persona),
             Some(Err(error)) => warnings.push(format!("it runs without its persona: {error}")),
             None => {}
+        }
+        if let Some((id, tickets)) = audience.ticket {
+            match tickets.get(id) {
+                Some(ticket) if !ticket.is_unconfirmed => {
+                    text.add_ticket(id, tickets.briefing(ticket))
+                }
+                Some(_) => warnings.push(format!(
+                    "it runs without the text of its ticket, which a sandbox could have written; \
+                     `agents ticket approve {id}` confirms that"
+                )),
+                None => warnings.push(format!("it runs without its ticket, as there is no {id}")),
+            }
         }
         if !files.rules.is_empty() {
             let Audience { reader, is_preview, .. } = audience;
@@ -124,7 +140,11 @@ impl Launcher {
             (Some(agent), _) => bail!("{agent} takes no persona: its file has no `[team]`"),
             (None, _) => bail!("a plain command takes no persona; choose an agent"),
         }
-        let team = self.teams.open_trusted(&self.team_root(spec), &inputs.origin.env)?;
+        let (root, env) = (self.team_root(spec), &inputs.origin.env);
+        let team = match &spec.run {
+            Some(run) => self.teams.open_for_run(&root, run.base(), env)?,
+            None => self.teams.open_trusted(&root, env)?,
+        };
         team.require_persona(&*team.in_force()?, name)
     }
 
@@ -134,13 +154,18 @@ impl Launcher {
         step: &Step,
         purpose: Purpose,
         env: &Environment,
-    ) -> TeamLaunch {
+    ) -> Result<TeamLaunch> {
         let mut launch = TeamLaunch::default();
         let spec = &step.record.spec;
         if spec.agent.is_none() || step.agent.shell {
-            return launch;
+            return Ok(launch);
         }
         let root = step.place.known_root(spec);
+        if let Some(run) = &spec.run {
+            let team = self.teams.open_for_run(root, run.base(), &step.inputs.origin.env)?;
+            self.add_team(&mut launch, &team, step, purpose, env)?;
+            return Ok(launch);
+        }
         match self.teams.standing(root) {
             Standing::Off if spec.persona.is_none() => {}
             Standing::Off => launch.warnings.push(format!(
@@ -155,7 +180,18 @@ impl Launcher {
                 }
             }
         }
-        launch
+        Ok(launch)
+    }
+
+    /// For a run with a base, those of the base, unless its ticket is newer than that.
+    fn tickets_for(&self, team: &Team, step: &Step, id: &str) -> Result<Arc<Tickets>> {
+        if step.record.spec.run.as_ref().is_some_and(|run| run.base().is_some()) {
+            let of_base = self.teams.tickets_of_copy(&step.place.checkout)?;
+            if of_base.get(id).is_some() {
+                return Ok(of_base);
+            }
+        }
+        team.tickets()
     }
 
     fn add_team(
@@ -169,10 +205,10 @@ impl Launcher {
         let Step { record, agent, place, session_dir, .. } = *step;
         let spec = &record.spec;
         let view = team.for_agents()?;
-        if team.refreshes(&place.checkout, &view.files) {
+        if spec.run.is_none() && team.refreshes(&place.checkout, &view.files) {
             let _writing = team.lock();
             let scan = || {
-                let mut scanner = self.teams.scanner()?;
+                let mut scanner = team.scanner()?;
                 scanner.find(&view.files.rules, files::RULES);
                 scanner.verdict().map(drop)
             };
@@ -184,6 +220,8 @@ impl Launcher {
         }
         let Some(agents_spec) = &agent.team else { return Ok(()) };
         let users_home = spec.env.home();
+        let ticket = spec.ticket.as_deref();
+        let tickets = ticket.map(|id| self.tickets_for(team, step, id)).transpose()?;
         let audience = Audience {
             reader: rules::Reader {
                 reads: &agents_spec.rules,
@@ -192,6 +230,7 @@ impl Launcher {
                 home: spec.sandbox.is_none().then_some(&users_home),
             },
             persona: spec.persona.as_deref(),
+            ticket: ticket.zip(tickets.as_deref()),
             has_context: !spec.no_context,
             is_preview: false,
         };

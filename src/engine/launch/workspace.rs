@@ -25,6 +25,9 @@ pub struct WorkspaceRequest {
     pub worktree: bool,
     /// For the worktree.
     pub start: StartRequest,
+    /// The worktree gets a stranger's files. So it shares nothing with the user's checkout, and none
+    /// of the user's hooks and set-up runs in it.
+    pub is_untrusted: bool,
 }
 
 /// The settling of one session's workspace.
@@ -71,7 +74,8 @@ impl Settling<'_> {
         }
         let mut needs = Needs::default();
         if self.request.worktree {
-            needs = self.add_worktree(record, &project, is_sandboxed, changes)?;
+            let private = is_sandboxed || self.request.is_untrusted;
+            needs = self.add_worktree(record, &project, private, changes)?;
         } else if is_sandboxed && project.git_dir.is_some() {
             needs = self.needs_of_checkout(&project);
         }
@@ -113,13 +117,17 @@ impl Settling<'_> {
         let main = self.launcher.projects.git(&project.checkout, &begun.marked(env));
         changes.intent = Some(begun);
         let worktree = spec.worktree.insert(worktree);
+        let is_trusted = !self.request.is_untrusted;
+        let main = if is_trusted { main } else { main.without_hooks() };
         let needs = worktree.create(&main, &start)?;
-        worktree.copy_in(&main, &self.inputs.config.worktree.copy)?;
+        if is_trusted {
+            worktree.copy_in(&main, &self.inputs.config.worktree.copy)?;
+            status.set_up.clone_from(&self.inputs.config.worktree.setup);
+        }
 
         let same_subfolder = root.join(spec.dir.strip_prefix(&project.checkout)?).canonicalize();
         spec.dir = same_subfolder.ok().filter(|dir| dir.starts_with(&root)).unwrap_or(root);
         spec.project = Some(project.root.clone());
-        status.set_up.clone_from(&self.inputs.config.worktree.setup);
         Ok(needs)
     }
 

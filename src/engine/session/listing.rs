@@ -30,6 +30,7 @@ impl Session {
             agent: spec.agent.clone(),
             model: spec.model.clone(),
             persona: spec.persona.clone(),
+            ticket: spec.ticket.clone(),
             detected_agent: self.tracker.detected_agent().cloned(),
             parent: spec.parent.clone(),
             headless: status.lifecycle.is_headless(),

@@ -29,6 +29,8 @@ pub enum Operation {
     /// A handoff is applied to the user's own checkout. Undone, unless the session has come to
     /// exist. `restored` is `None` until all of it is applied.
     Pickup { checkout: PathBuf, restored: Option<Restored> },
+    /// A ticket of the project at `root` is claimed. Undone, unless the session has come to exist.
+    StartTicket { root: PathBuf, ticket: String },
     /// Finished.
     RemoveSession,
 }
@@ -110,6 +112,7 @@ mod tests {
             Operation::CreateWorktree(worktree) => worktree.branch,
             Operation::Merge { merge, .. } => merge.target,
             Operation::Pickup { restored, .. } => format!("restored: {}", restored.is_some()),
+            Operation::StartTicket { ticket, .. } => ticket,
             Operation::RemoveSession => "removal".into(),
         };
         let mut kinds: Vec<String> =

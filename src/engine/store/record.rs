@@ -8,10 +8,12 @@ use super::turn_ends::TurnEnds;
 use crate::agent::{ConversationRef, Progress};
 use crate::base::Environment;
 use crate::base::ids::{AgentName, SessionId, TurnId};
+use crate::base::secrets::Secrets;
 use crate::conversation::ToolHome;
 use crate::keeper::protocol::Exit;
 use crate::repo::{Project, Worktree};
 use crate::sandbox::{self, Sandbox};
+use crate::team::runs::Level;
 use crate::terminal::Size;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -36,6 +38,12 @@ pub struct Spec {
     /// The name of one of the project's personas.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub persona: Option<String>,
+    /// The id of the ticket that it works on or checks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ticket: Option<String>,
+    /// Set if it is there only for one run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunSpec>,
     /// It is given neither the team's `context.md` nor the index of its knowledge.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub no_context: bool,
@@ -60,6 +68,37 @@ pub struct Spec {
     /// The lead that started it as a helper.
     #[serde(with = "empty_for_none")]
     pub parent: Option<SessionId>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunSpec {
+    pub id: String,
+    /// What the user has added to its prompt.
+    pub text: String,
+    /// Set if it reviews one commit by the team files of another.
+    pub proposal: Option<Commits>,
+    /// The session that has worked on its ticket.
+    pub checks: Option<SessionId>,
+    pub fail_on: Level,
+    /// What its team files ask of the secret scan.
+    pub secrets: Secrets,
+    pub deadline: i64,
+    pub by: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Commits {
+    pub base: String,
+    pub head: String,
+}
+
+impl RunSpec {
+    /// The commit whose team files it goes by, if not the checkout's.
+    pub fn base(&self) -> Option<&str> {
+        self.proposal.as_ref().map(|commits| commits.base.as_str())
+    }
 }
 
 /// How a session stands now.

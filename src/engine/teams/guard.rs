@@ -1,5 +1,6 @@
 //! Trusting a project, and raising and lifting its [`Guard`].
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -10,7 +11,7 @@ use crate::base::Environment;
 use crate::base::ids::SessionId;
 use crate::engine::store::record::Spec;
 use crate::sandbox::Mount;
-use crate::team::Snapshot;
+use crate::team::{Snapshot, files};
 
 pub fn can_write(mounts: &[Mount], root: &Path) -> bool {
     let mut writable = mounts.iter().filter(|mount| mount.writable).map(|mount| &mount.source);
@@ -59,7 +60,14 @@ impl Team {
             Some(guard) => guard,
             None if self.trust().is_none() && self.is_exposed() => Guard::default(),
             // What cannot be read is not vouched for.
-            None => vouching_for(Guard::default(), &self.on_disk().unwrap_or_default()),
+            None => {
+                let mut guard = vouching_for(Guard::default(), &self.on_disk().unwrap_or_default());
+                let tickets = self.tickets_as_written(None).unwrap_or_default();
+                for (id, _, hash) in tickets.persons_files() {
+                    guard.vouch_for_file(id, hash);
+                }
+                guard
+            }
         };
         guard.writers.retain(|other| self.is_listed(other));
         guard.writers.insert(writer.clone());
@@ -79,7 +87,11 @@ impl Team {
             return Ok(());
         }
         let is_clean = |files: &Snapshot| files.reviews.iter().all(|review| guard.believes(review));
-        if is_clean(&*self.on_disk()?) && is_clean(&*self.committed()?) {
+        let tickets = self.tickets_as_written(None)?;
+        if is_clean(&*self.on_disk()?)
+            && is_clean(&*self.committed()?)
+            && tickets.persons_files().all(|(id, _, hash)| guard.believes_file(id, hash))
+        {
             self.teams.ledger.update(&self.root, |trust| trust.guard = None)?;
         }
         Ok(())
@@ -119,12 +131,27 @@ impl Team {
         let writing = self.lock();
         let Some(guard) = self.guard() else { return Ok(0) };
         let files = self.committed()?;
-        let confirmed = self.count_doubted(&files);
-        let guard = vouching_for(guard, &files);
+        let mut confirmed = self.count_doubted(&files);
+        let mut guard = vouching_for(guard, &files);
+        let tickets = self.tickets_as_written(None)?;
+        let committed = self.committed_ticket_files()?;
+        for (id, path, hash) in tickets.persons_files() {
+            if committed.contains(path) && !guard.believes_file(id, hash) {
+                guard.vouch_for_file(id, hash);
+                confirmed += 1;
+            }
+        }
         self.teams.ledger.update(&self.root, |trust| trust.guard = Some(guard))?;
         drop(writing);
         self.lift_guard()?;
         Ok(confirmed)
+    }
+
+    fn committed_ticket_files(&self) -> Result<HashSet<String>> {
+        if !self.has_repository() || self.git.commit("HEAD")?.is_none() {
+            return Ok(HashSet::new());
+        }
+        self.git.committed(&[&files::spelled(&self.root, files::TICKETS)])
     }
 
     /// The files of uncommitted acceptances that a sandbox could have written, by their entries.
@@ -134,7 +161,7 @@ impl Team {
         let mut planted: Vec<_> = on_disk.reviews.iter().filter(|it| !believes(it)).collect();
         if !planted.is_empty() {
             let committed = self.committed()?;
-            let committed: std::collections::HashSet<_> =
+            let committed: HashSet<_> =
                 committed.reviews.iter().map(|review| &review.path).collect();
             planted.retain(|review| !committed.contains(&review.path));
         }

@@ -37,7 +37,7 @@ impl Team {
     /// A draft that the team has already is not added again, so a call can be repeated.
     pub fn add(&self, mut draft: Draft, author: Author) -> Result<Added> {
         draft.tidy().map_err(|error| Error::Invalid(error.to_string()))?;
-        let mut scanner = self.teams.scanner()?;
+        let mut scanner = self.scanner()?;
         draft.take_out_secrets(&mut scanner)?;
         let mut warnings = scanner.verdict()?;
         let _writing = self.lock();
@@ -94,7 +94,7 @@ impl Team {
             bail!("{id} is superseded by {correction}");
         }
         let mut by = by.to_owned();
-        let mut scanner = self.teams.scanner()?;
+        let mut scanner = self.scanner()?;
         scanner.clean(&mut by, "your name");
         scanner.verdict()?;
         // The person's own word takes their place.

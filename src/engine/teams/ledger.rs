@@ -17,7 +17,7 @@ use crate::engine::startup::report_unusable;
 use crate::engine::store::{self, Unusable};
 use crate::team::knowledge::Review;
 
-/// Of an entry's hash.
+/// Of a file's hash.
 const VOUCHED_DIGITS: usize = 32;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -32,8 +32,8 @@ pub struct Trust {
 }
 
 /// A sandbox that can write the main checkout can also commit there. So from its start, an
-/// acceptance counts only if it was there before, was made through us, or the user has confirmed
-/// it.
+/// acceptance, a ticket or a person's step counts only if it was there before, was made through us,
+/// or the user has confirmed it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Guard {
@@ -55,6 +55,15 @@ impl Guard {
 
     pub fn believes(&self, review: &Review) -> bool {
         !review.accepts() || self.vouched.contains(&Guard::key(review))
+    }
+
+    /// For a ticket's text, or a person's step.
+    pub fn vouch_for_file(&mut self, ticket: &str, hash: &str) {
+        self.vouched.insert(format!("{ticket} {hash:.VOUCHED_DIGITS$}"));
+    }
+
+    pub fn believes_file(&self, ticket: &str, hash: &str) -> bool {
+        self.vouched.contains(&format!("{ticket} {hash:.VOUCHED_DIGITS$}"))
     }
 }
 

@@ -3,10 +3,14 @@
 //! An agent can write any file in its checkout. So agents are given only what the main checkout
 //! has, and only as it is committed if a sandbox can write there. Everything here blocks.
 
+mod claims;
 mod guard;
 mod knowledge;
 mod ledger;
+mod secrets;
 mod sockets;
+mod tickets;
+mod traces;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -15,19 +19,21 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use parking_lot::{Mutex, MutexGuard};
 
+use super::events::EventLog;
 use super::problems::Problems;
 use super::projects::Projects;
 use super::settings::Settings;
 use crate::base::Environment;
-use crate::base::secrets::Scanner;
-use crate::config::{Paths, Protection};
+use crate::config::Paths;
 use crate::repo::Git;
 use crate::team::knowledge::{Knowledge, Review};
-use crate::team::{Cache, Snapshot, Source, files};
+use crate::team::{self, Cache, Snapshot, Source, files};
+pub use claims::{Start, step_to_start};
 pub use guard::can_write;
 pub use knowledge::{Added, Author};
 use ledger::{Ledger, Trust};
 pub use sockets::{Sockets, TeamSocket};
+pub use tickets::Changed;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Standing {
@@ -44,6 +50,7 @@ pub enum Standing {
 struct Kept {
     disk: Mutex<Cache>,
     committed: Mutex<Cache>,
+    tickets: Mutex<team::tickets::Cache>,
     /// Held by whoever writes a team file, from the reading that the write rests on.
     writing: Mutex<()>,
 }
@@ -57,6 +64,7 @@ pub struct Teams {
     projects: Projects,
     settings: Settings,
     sessions_dir: PathBuf,
+    events: EventLog,
     kept: Arc<Mutex<HashMap<PathBuf, Arc<Kept>>>>,
 }
 
@@ -65,6 +73,7 @@ impl Teams {
         paths: &Paths,
         projects: Projects,
         settings: Settings,
+        events: EventLog,
         problems: &Problems,
     ) -> Teams {
         Teams {
@@ -73,6 +82,7 @@ impl Teams {
             ledger: Ledger::load(&paths.state, problems),
             projects,
             settings,
+            events,
             sessions_dir: paths.sessions(),
             kept: Arc::default(),
         }
@@ -110,12 +120,26 @@ impl Teams {
         all.retain(|root, kept| Arc::strong_count(kept) > 1 || root.is_dir());
         let kept = all.entry(root.into()).or_default().clone();
         drop(all);
-        Team { root: root.into(), git: self.projects.git(root, env), kept, teams: self.clone() }
+        Team {
+            root: root.into(),
+            git: self.projects.git(root, env),
+            env: env.clone(),
+            base: None,
+            kept,
+            teams: self.clone(),
+        }
     }
 
-    /// All that we write into a project passes it.
-    pub fn scanner(&self) -> Result<Scanner> {
-        Ok(Scanner::new(&self.settings.config_for(Protection::Secrets)?.secrets))
+    /// For a run, which needs no trust, since the user has asked for its persona by name. With a
+    /// `base`, the files in force are those of that commit.
+    pub fn open_for_run(&self, root: &Path, base: Option<&str>, env: &Environment) -> Result<Team> {
+        let Some(base) = base else { return self.open(root, env) };
+        Ok(Team { base: Some(base.into()), ..self.at(root, env) })
+    }
+
+    /// The tickets in a run's temporary checkout, which are those of its base.
+    pub fn tickets_of_copy(&self, checkout: &Path) -> Result<Arc<team::tickets::Tickets>> {
+        team::tickets::Cache::default().read(checkout, None)
     }
 }
 
@@ -130,6 +154,9 @@ pub fn untrusted(root: &Path) -> String {
 pub struct Team {
     pub root: PathBuf,
     pub git: Git,
+    env: Environment,
+    /// The commit whose files are in force in the place of the checkout's.
+    base: Option<String>,
     kept: Arc<Kept>,
     teams: Teams,
 }
@@ -150,7 +177,7 @@ impl View {
 impl Team {
     /// A sandbox has been able to write the checkout.
     pub fn is_exposed(&self) -> bool {
-        self.git.is_confined()
+        self.git.is_confined() && self.base.is_none()
     }
 
     pub fn has_repository(&self) -> bool {
@@ -165,6 +192,11 @@ impl Team {
         self.kept.writing.lock()
     }
 
+    /// For a change that no watch on a folder sees.
+    pub fn tell_watchers(&self) {
+        self.teams.ledger.changed.send_replace(());
+    }
+
     pub fn on_disk(&self) -> Result<Arc<Snapshot>> {
         checked(self.kept.disk.lock().read(Source::Disk(&self.root))?)
     }
@@ -173,12 +205,16 @@ impl Team {
         if !self.has_repository() {
             return Ok(Arc::default());
         }
-        checked(self.kept.committed.lock().read(Source::Committed(&self.git))?)
+        checked(self.kept.committed.lock().read(Source::Committed(&self.git, "HEAD"))?)
     }
 
     /// The files that reach agents.
     pub fn in_force(&self) -> Result<Arc<Snapshot>> {
-        if self.is_exposed() { self.committed() } else { self.on_disk() }
+        match &self.base {
+            Some(base) => checked(Cache::default().read(Source::Committed(&self.git, base))?),
+            None if self.is_exposed() => self.committed(),
+            None => self.on_disk(),
+        }
     }
 
     pub fn for_people(&self) -> Result<View> {

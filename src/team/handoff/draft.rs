@@ -13,7 +13,7 @@ use crate::base::secrets::Scanner;
 use crate::base::text::printable;
 use crate::conversation::brief::{clip, goal_in, quote};
 use crate::conversation::sfs::{self, Files};
-use crate::conversation::{Conversation, Role};
+use crate::conversation::{Conversation, Role, judge};
 use crate::repo::{Git, artifacts, changes};
 
 const MAX_QUOTE_BYTES: usize = 4000;
@@ -21,6 +21,7 @@ const MAX_LAST_REQUEST_BYTES: usize = 2000;
 const MAX_LIST_ITEMS: usize = 100;
 const MAX_ITEM_CHARS: usize = 300;
 const MAX_COMMANDS: usize = 15;
+const MAX_CONTRADICTIONS: usize = 10;
 const MAX_COMMAND_CHARS: usize = 200;
 const MAX_MEMORY_FILES: usize = 30;
 const MAX_MEMORY_WARNINGS: usize = 10;
@@ -138,6 +139,7 @@ fn body(request: &DraftRequest, patches: &Patches, memory: &[String]) -> Result<
         ("Note", quote(&request.note)),
         ("Last request", quote(&clip(&last_request, MAX_LAST_REQUEST_BYTES))),
         ("Where it stopped", quote(&clip(&last_reply, MAX_QUOTE_BYTES))),
+        ("Claims that its tools contradict", contradictions(conversation)),
         ("Files changed", list(changed_files(request, &patches.base)?)),
         ("Left out of the patches, as they hold a secret", list(&patches.left_out)),
         ("Not carried as it is", list(&patches.notes)),
@@ -162,6 +164,13 @@ fn changed_files(request: &DraftRequest, base: &str) -> Result<Vec<String>> {
     let changes = changes::list(git, base, request.runs_later)?;
     let paths = changes.iter().flat_map(changes::Change::paths).cloned();
     Ok(paths.filter(|path| !path.starts_with(HANDOFFS)).collect())
+}
+
+/// Those that no later run has made good, each with its evidence.
+fn contradictions(conversation: &Conversation) -> String {
+    let standing = judge::standing(&conversation.messages);
+    let latest = &standing[standing.len().saturating_sub(MAX_CONTRADICTIONS)..];
+    latest.iter().map(|found| format!("- {}\n  But: {}\n", found.claim, found.evidence)).collect()
 }
 
 fn recent_commands(conversation: &Conversation) -> Vec<String> {

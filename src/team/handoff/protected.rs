@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::repo::Git;
 use crate::team::files::Role;
+use crate::team::tickets;
 
 /// A launch runs it through direnv, whichever the agent.
 const DIRENV_FILE: &str = ".envrc";
@@ -51,9 +52,10 @@ impl ProtectedPaths {
     }
 }
 
-/// A patch that brought an acceptance would have accepted its own entry.
+/// A patch that brought an acceptance would have accepted its own entry or ticket.
 pub(super) fn steers_launches(path: &str) -> bool {
     Role::of(path).is_some_and(|(role, _)| ![Role::Entry, Role::Page].contains(&role))
+        || tickets::is_file(path)
 }
 
 fn escape_glob(path: &str) -> String {

@@ -5,6 +5,7 @@ use std::path::{Component, Path};
 use anyhow::{Result, bail, ensure};
 use strum::IntoEnumIterator;
 
+use crate::base::ids::short_id;
 use crate::base::secrets::Scanner;
 use crate::base::text::{one_line, printable, shortened};
 use crate::conversation::timestamp;
@@ -167,7 +168,7 @@ impl Draft {
     }
 
     pub fn write(&self, root: &Path, now: i64) -> Result<Entry> {
-        let id = super::new_id();
+        let id = short_id();
         let path = format!("{}/{id}.md", files::spelled(root, KNOWLEDGE));
         let file = Writer::default()
             .text("type", self.kind.name())

@@ -7,29 +7,16 @@ mod words;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use foldhash::{HashMap, HashMapExt};
 
-use super::Snapshot;
+use super::{Snapshot, ids};
 use crate::base::files::open_root;
-use crate::base::text::printable;
 pub use entry::{Draft, Entry, Kind, from_top};
 pub use review::{Review, Verdict};
 pub use words::Query;
 
-const ID_LENGTH: usize = 8;
-/// Base 32, without the letters that look like digits.
-const ID_ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
-const MAX_QUOTED_ID: usize = 80;
-
-/// Random, so that two branches do not choose the same.
-fn new_id() -> String {
-    let bytes = uuid::Uuid::new_v4().into_bytes();
-    // The first six bytes and the last seven are wholly random.
-    let random = bytes[..6].iter().chain(&bytes[9..]).take(ID_LENGTH);
-    random.map(|byte| char::from(ID_ALPHABET[usize::from(byte % 32)])).collect()
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr, strum::EnumString)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -199,20 +186,8 @@ impl Knowledge {
 
     /// By its id, or the start of that. `None` if there is none.
     pub fn find(&self, start: &str) -> Result<Option<&Fact>> {
-        let start = start.trim().to_lowercase();
-        if start.is_empty() {
-            return Ok(None);
-        }
-        let mut found = self.facts.iter().filter(|fact| fact.entry.id.starts_with(&start));
-        match (self.get(&start), found.next(), found.next()) {
-            (None, Some(one), Some(other)) => bail!(
-                "`{}` could be {} or {}; give more of the id",
-                printable(&start, MAX_QUOTED_ID),
-                one.entry.id,
-                other.entry.id
-            ),
-            (exact, first, _) => Ok(exact.or(first)),
-        }
+        let id = ids::complete(start, self.facts.iter().map(|fact| fact.entry.id.as_str()))?;
+        Ok(id.and_then(|id| self.get(id)))
     }
 
     /// Those that say nearly the same as `text`, the nearest first.

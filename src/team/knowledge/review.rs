@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use crate::base::ids::short_id;
 use crate::base::text::printable;
 use crate::conversation::timestamp;
 use crate::team::files::{self, Mistake, REVIEWS};
@@ -61,6 +62,6 @@ impl Review {
             .text("time", &timestamp(self.time))
             .finish("");
         let folder = files::spelled(root, REVIEWS);
-        files::write(root, &format!("{folder}/{}-{}.md", self.entry, super::new_id()), &file)
+        files::write(root, &format!("{folder}/{}-{}.md", self.entry, short_id()), &file)
     }
 }

@@ -69,6 +69,7 @@ impl Conversations {
             wait: capture_outside == Some(true),
             project: String::new(),
             snippets: true,
+            ..Default::default()
         };
         Effect::call(&self.host, Call::SearchConversations(request))
     }

@@ -3,16 +3,13 @@
 //!
 //! Some of those take at most 11 operations, each with at most 5 parameters that are not nested.
 
+mod calls;
+
 use serde_json::{Map, Value, json};
-use tonic::{Request, Status};
+use tonic::Status;
 
-use super::{Client, KnowledgeEntry, KnowledgeQuery, KnowledgeRef, NewEntry, WikiPage};
-use crate::base::text::shortened;
-
-const MAX_RESULTS: u32 = 20;
-const MAX_RESULT_CHARS: usize = 400;
-const MAX_PAGE_CHARS: usize = 40_000;
 const TYPES: &str = "One of: decision, convention, pattern, bug, dependency, discovery.";
+const TICKET_ID: Parameter = required("id", "The ticket's id.");
 
 pub struct Operation {
     pub name: &'static str,
@@ -35,6 +32,12 @@ enum Kind {
     Search,
     Read,
     Propose,
+    ListTickets,
+    ReadTicket,
+    /// With its name in `TicketChange`.
+    Step(&'static str),
+    Suggest,
+    Report,
 }
 
 const fn required(name: &'static str, description: &'static str) -> Parameter {
@@ -45,7 +48,11 @@ const fn optional(name: &'static str, description: &'static str) -> Parameter {
     Parameter { is_required: false, ..required(name, description) }
 }
 
-pub const OPERATIONS: [Operation; 3] = [
+const fn list(parameter: Parameter) -> Parameter {
+    Parameter { is_list: true, ..parameter }
+}
+
+pub const OPERATIONS: [Operation; 10] = [
     Operation {
         name: "search_knowledge",
         description: "Searches what the team knows of this project: accepted entries, the wiki, \
@@ -71,14 +78,89 @@ pub const OPERATIONS: [Operation; 3] = [
         parameters: &[
             required("type", TYPES),
             required("text", "The fact, with its reason, in a few sentences that stand alone."),
-            Parameter {
-                is_list: true,
-                ..optional("files", "The files that it concerns, from the top of the project.")
-            },
+            list(optional("files", "The files that it concerns, from the top of the project.")),
             optional("supersedes", "The id of an entry that this one corrects."),
         ],
         is_read_only: false,
         kind: Kind::Propose,
+    },
+    Operation {
+        name: "list_tickets",
+        description: "Lists the project's tickets, the unfinished ones first.",
+        parameters: &[
+            optional(
+                "state",
+                "One of: suggested, open, in_progress, blocked, review, done, cancelled.",
+            ),
+            optional("persona", "Only the tickets of this persona."),
+        ],
+        is_read_only: true,
+        kind: Kind::ListTickets,
+    },
+    Operation {
+        name: "read_ticket",
+        description: "Returns a ticket with its acceptance criteria, its comments, and what the \
+                      tickets that it depends on found.",
+        parameters: &[TICKET_ID],
+        is_read_only: true,
+        kind: Kind::ReadTicket,
+    },
+    Operation {
+        name: "comment_ticket",
+        description: "Adds a comment to a ticket.",
+        parameters: &[TICKET_ID, required("text", "The comment.")],
+        is_read_only: false,
+        kind: Kind::Step("comment"),
+    },
+    Operation {
+        name: "block_ticket",
+        description: "Says that the work on your ticket cannot go on.",
+        parameters: &[
+            TICKET_ID,
+            required("text", "What is in the way, and what would help."),
+            list(optional("waits_for", "The ids of the tickets that must be done first.")),
+        ],
+        is_read_only: false,
+        kind: Kind::Step("block"),
+    },
+    Operation {
+        name: "complete_ticket",
+        description: "Hands your ticket in for a person's review, once every criterion is met.",
+        parameters: &[
+            TICKET_ID,
+            required("text", "What you did, and what the tickets that depend on it need to know."),
+        ],
+        is_read_only: false,
+        kind: Kind::Step("complete"),
+    },
+    Operation {
+        name: "suggest_ticket",
+        description: "Suggests work that lies outside your task. A person decides whether it is \
+                      done. A session suggests at most three.",
+        parameters: &[
+            required("title", "One line on what is to be done."),
+            required("description", "What is to be done and why, in at least 20 characters."),
+            list(required("criteria", "What must hold when it is done.")),
+            optional("priority", "One of: low, medium, high, critical."),
+            list(optional("depends", "The ids of the tickets that must be done first.")),
+        ],
+        is_read_only: false,
+        kind: Kind::Suggest,
+    },
+    Operation {
+        name: "report_findings",
+        description: "Reports the findings of a run. Use it only if your prompt asks for it.",
+        parameters: &[
+            list(required(
+                "findings",
+                "Each as `SEVERITY PATH:LINE: TEXT`, such as `high src/db.rs:12: The query is \
+                 built from user input.`, or as `SEVERITY: TEXT`. SEVERITY is low, medium, high or \
+                 critical. Empty if you found nothing.",
+            )),
+            optional("summary", "What you examined and concluded, in a few sentences."),
+        ],
+        is_read_only: false,
+        kind: Kind::Report,
     },
 ];
 
@@ -122,89 +204,6 @@ impl Operation {
         }
         Ok(())
     }
-
-    /// Doing so twice does no harm. `agent` is what [`super::AGENT_HEADER`] is to hold, on a socket
-    /// that does not itself tell who is calling.
-    pub async fn carry_out(
-        &self,
-        client: &mut Client,
-        agent: Option<&str>,
-        arguments: &Arguments,
-    ) -> Result<Value, Status> {
-        self.check(arguments)?;
-        let text = |name| arguments.get(name).and_then(Value::as_str).unwrap_or_default().into();
-        Ok(match self.kind {
-            Kind::Search => {
-                let query = KnowledgeQuery {
-                    query: text("query"),
-                    r#type: text("type"),
-                    limit: MAX_RESULTS,
-                    ..Default::default()
-                };
-                let found = client.search_knowledge(request(query, agent)).await?.into_inner();
-                let entries = found.entries.iter().map(|entry| for_model(entry, MAX_RESULT_CHARS));
-                let pages = found.pages.iter().map(WikiPage::to_search_result);
-                json!({ "results": Value::from_iter(entries.chain(pages)), "more": found.more })
-            }
-            Kind::Read => {
-                let wanted = KnowledgeRef { team: None, name: text("id") };
-                page_for_model(client.read_knowledge(request(wanted, agent)).await?.into_inner())
-            }
-            Kind::Propose => {
-                let new = NewEntry {
-                    team: None,
-                    r#type: text("type"),
-                    text: text("text"),
-                    files: arguments.get("files").map(strings).unwrap_or_default(),
-                    supersedes: text("supersedes"),
-                };
-                let added = client.add_knowledge(request(new, agent)).await?.into_inner();
-                let entry = added.entry.unwrap_or_default();
-                json!({ "id": entry.id, "state": entry.state, "warnings": added.warnings })
-            }
-        })
-    }
-}
-
-fn request<T>(message: T, agent: Option<&str>) -> Request<T> {
-    match agent {
-        Some(agent) => super::as_agent(message, agent),
-        None => Request::new(message),
-    }
-}
-
-/// Models give one string for a list of one.
-fn strings(value: &Value) -> Vec<String> {
-    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-    items.iter().filter_map(Value::as_str).filter(|it| !it.is_empty()).map(String::from).collect()
-}
-
-fn cut(text: &str, limit: usize) -> String {
-    shortened(text, limit, "… [cut]")
-}
-
-fn for_model(entry: &KnowledgeEntry, limit: usize) -> Value {
-    json!({
-        "id": entry.id,
-        "type": entry.r#type,
-        "state": entry.state,
-        "text": cut(&entry.text, limit),
-        "files": entry.files,
-        "cautions": entry.cautions(),
-    })
-}
-
-fn page_for_model(page: WikiPage) -> Value {
-    const MAX_LINKS: usize = 100;
-    let mut json = match &page.entry {
-        Some(entry) => for_model(entry, MAX_PAGE_CHARS),
-        None => json!({ "id": page.name, "text": cut(&page.text, MAX_PAGE_CHARS) }),
-    };
-    for (key, links) in [("links", page.links), ("backlinks", page.backlinks)] {
-        let existing = links.into_iter().filter(|link| link.exists).take(MAX_LINKS);
-        json[key] = existing.map(|link| link.name).collect();
-    }
-    json
 }
 
 #[cfg(test)]

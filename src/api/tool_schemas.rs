@@ -1,0 +1,1 @@
+//! The team operations as the function schemas of hosted models.

@@ -1,0 +1,1 @@
+//! The traces that a session's branch gets.

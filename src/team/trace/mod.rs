@@ -1,0 +1,1 @@
+//! Traces: which conversation wrote which lines.

@@ -1,0 +1,1 @@
+//! The schemas for hosted models, and the workflows for CI.
