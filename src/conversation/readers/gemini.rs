@@ -128,8 +128,7 @@ impl Reader {
             }
             let response = &call["result"][0]["functionResponse"]["response"];
             if *response != Null && self.is_new(record, &format!("{id}/result")) {
-                let failed =
-                    call["status"] != "success" || text(response).contains("\nExit Code: ");
+                let failed = call["status"] != "success" || has_failed(&text(response));
                 content.push(tool_result(id, response, failed));
             }
         }
@@ -148,6 +147,12 @@ impl Reader {
         self.recent_parts.push_back(key);
         true
     }
+}
+
+/// Newer versions leave out an exit code of 0, and older ones do not.
+fn has_failed(output: &str) -> bool {
+    let code = output.lines().rev().find_map(|line| line.strip_prefix("Exit Code: "));
+    code.is_some_and(|code| code != "0" && code != "(none)")
 }
 
 /// Whether it takes the place of a long history. The model's notes can come first, in another tag.

@@ -121,6 +121,11 @@ fn blocks_of(item: &Value) -> Vec<Block> {
 }
 
 fn has_failed(output: &str) -> bool {
+    // An older version gives the output and its exit code as JSON.
+    if output.starts_with(r#"{"output":"#) {
+        let result: Value = serde_json::from_str(output).unwrap_or_default();
+        return result["metadata"]["exit_code"].as_i64().is_some_and(|code| code != 0);
+    }
     let code = output.lines().take(HEADER_LINES).find_map(|line| {
         line.strip_prefix("Process exited with code ").or(line.strip_prefix("Exit code: "))
     });

@@ -178,3 +178,21 @@ fn the_title_is_the_request_and_not_what_an_editor_put_before_it() {
     home.write(&path(1, THREAD), header(THREAD, None) + &turn(text));
     assert_eq!(only(&home, "")["title"], "Fix it");
 }
+
+#[test]
+fn an_exit_code_in_an_older_versions_json_marks_the_result() {
+    let home = capturing();
+    let result = |code: i32| {
+        let output = format!(r#"{{"output":"","metadata":{{"exit_code":{code}}}}}"#);
+        record("response_item", json!({ "type": "function_call_output", "output": output }))
+    };
+    home.write(
+        &path(0, THREAD),
+        header(THREAD, None) + &lines(&[prompt("one"), result(0), result(2)]),
+    );
+    let turns = turns(&home, id(&only(&home, "one")));
+    assert!(
+        turns[1].starts_with("Result: ") && turns[2].starts_with("Result, failed: "),
+        "{turns:?}"
+    );
+}

@@ -71,3 +71,17 @@ fn an_older_chat_in_one_json_file_is_found_and_yields_to_its_copy_in_lines() {
     home.write(older, chat.to_string());
     assert_eq!(prompts(&home, id(&only(&home, ""))), ["one", "two"]);
 }
+
+#[test]
+fn a_command_has_failed_only_if_its_exit_code_says_so() {
+    let home = capturing();
+    let call = |output: &str| {
+        let result = json!([{ "functionResponse": { "response": { "output": output } } }]);
+        json!({ "id": output, "name": "run_shell_command", "status": "success", "result": result })
+    };
+    let mut reply = agent("1");
+    reply["toolCalls"] = json!([call("a\nExit Code: 0"), call("b\nExit Code: 2")]);
+    home.write(FILE, lines(&[header(), user("one"), reply]));
+    let turns = turns(&home, id(&only(&home, "one")));
+    assert_eq!(turns[4..], ["Result: a\nExit Code: 0", "Result, failed: b\nExit Code: 2"]);
+}

@@ -1,0 +1,317 @@
+//! Finds the claims that checks pass, by a word of success and the phrases that it is said of.
+
+use super::subjects::{command, modified, phrase_start, subject};
+use super::tokens::{TICK, Token, is_asserted};
+use super::{Scope, Subject};
+use crate::conversation::judge::checks::Checks;
+use crate::conversation::judge::patterns::Words;
+
+const SUCCESS: Words = Words(
+    "pass passes passed passing green clean cleanly succeed succeeds succeeded successful \
+     successfully success ok okay happy ✅",
+);
+/// What may stand between a subject and its word of success.
+const LINKS: Words = Words(
+    "is are was were now still all both also again have has been do does fully currently remain \
+     remains stay stays ran runs run completed completes finished finishes came comes come back \
+     continue continues to looks look each already indeed actually which executed with ✅",
+);
+/// What may follow it. After anything else it has another sense, as in "tests pass `nil` to".
+const SEQUELS: Words = Words(
+    "and with without now again too cleanly clean successfully locally after including as so \
+     across here fine green this end-to-end consistently reliably via using plus ✅ at even \
+     confirming which no already unchanged completely",
+);
+/// These may follow it too, but limit the claim.
+const LIMITS: Words = Words(
+    "for in on under against except apart aside other besides but only individually alone \
+     save barring excluding modulo otherwise",
+);
+
+const EXCEPTIONS: Words =
+    Words("except exception apart aside besides excluding ignoring barring otherwise");
+
+pub fn subjects(tokens: &[Token]) -> Vec<Subject> {
+    let mut found = Vec::new();
+    for (index, token) in tokens.iter().enumerate() {
+        let (before, after) = (&tokens[..index], &tokens[index + 1..]);
+        let said = match token.word() {
+            TICK if index == 0 => ticked(after),
+            "compiles" | "compiled" | "builds" | "built" | "typechecks" | "type-checks" => {
+                compiled(token, before, after)
+            }
+            "no" | "0" | "zero" => without_failures(before, after),
+            "pass" | "passes" | "passed" | "passing" if is_object(after) => {
+                let own = said_of(token, before);
+                if own.is_empty() { object(before, after) } else { limited(own, &[]) }
+            }
+            "clean" if index == 0 && after.len() == 1 => ticked(after),
+            word if SUCCESS.has(word) => limited(said_of(token, before), after),
+            _ => continue,
+        };
+        if !said.is_empty() && is_asserted(before) {
+            found.extend(said);
+        }
+    }
+    if has_exception(tokens) {
+        for subject in &mut found {
+            subject.scope = Scope::Partial;
+        }
+    }
+    found.dedup();
+    found
+}
+
+/// Whether a sentence leaves some checks out, or tells of those in another place.
+fn has_exception(tokens: &[Token]) -> bool {
+    let is_pair = |pair: &[Token]| match pair[0].word() {
+        "other" => pair[1].is("than"),
+        "all" => pair[1].is("but"),
+        "but" => pair[1].is("one two three for") || pair[1].count().is_some(),
+        "on" | "in" => pair[1].is("ci github") || pair[1].is("main master") && pair[0] == tokens[0],
+        _ => false,
+    };
+    tokens.iter().any(|token| EXCEPTIONS.has(token.word())) || tokens.windows(2).any(is_pair)
+}
+
+/// The subjects that end `before`.
+fn said_of(success: &Token, before: &[Token]) -> Vec<Subject> {
+    let is_link = |token: &&Token| {
+        LINKS.has(token.word())
+            || token.is_mark(":-|")
+            || token.count().is_some()
+            || matches!(token, Token::Aside(_))
+    };
+    let mut end = before.len() - before.iter().rev().take_while(is_link).count();
+    // In "…, all passing" the comma links as well.
+    let says_all = before[end..].iter().any(|token| token.is("all both"));
+    if says_all && end > 0 && before[end - 1].is_mark(",") {
+        end -= 1;
+    }
+    let links: Vec<&Token> = before[end..].iter().filter(|token| token.count().is_some()).collect();
+    // "A test pass" is a noun, and "tests to pass" is a wish.
+    let is_wish = matches!(before, [.., verb, to] if to.is("to") && !verb.is("continue continues"));
+    let is_noun = success.is("pass success")
+        && before.last().is_some_and(|last| last.is("test build lint verification validation"))
+        && !before.iter().any(|token| token.is("and"));
+    if is_wish || is_noun {
+        return Vec::new();
+    }
+    let counted = modified(Checks::CODE, &links);
+    let mut found = list(&before[..end]);
+    // After a colon or a dash, "all green" stands alone.
+    if found.is_empty() && says_all && before[end..].iter().any(|token| token.is_mark(":-")) {
+        end = 0;
+    }
+    if found.is_empty() && success.is("pass passes passed passing green succeeded") {
+        found.extend(implied(&before[..end], says_all, &counted));
+    }
+    for subject in &mut found {
+        // As in "tests: 42 passed", and in "the 42 tests all pass".
+        if subject.count.is_none() && subject.scope == Scope::Whole && !says_all {
+            subject.scope = counted.scope.clone();
+        } else if subject.scope == Scope::Counted && says_all {
+            subject.scope = Scope::Whole;
+        }
+        subject.count = subject.count.or(counted.count);
+        if counted.scope == Scope::Partial {
+            subject.scope = Scope::Partial;
+        }
+    }
+    // Anything may be clean or fine, or have a tick.
+    let is_vague = !success.is("pass passes passed passing green succeeded");
+    found.retain(|subject| {
+        !is_vague || subject.checks != Checks::CODE || matches!(subject.scope, Scope::Command(_))
+    });
+    found
+}
+
+/// The subject that a pronoun stands for, or that is left out as in "all green" and "14/14 passed".
+fn implied(before: &[Token], says_all: bool, counted: &Subject) -> Option<Subject> {
+    let latest = |checks| Some(Subject { checks, scope: Scope::Latest, count: counted.count });
+    match before.split_last() {
+        Some((pronoun, earlier)) if pronoun.is("they it") => {
+            let antecedent = |end: usize| subject(&earlier[phrase_start(&earlier[..end])..end]);
+            let named = (1..=earlier.len()).rev().find_map(antecedent);
+            named.or_else(|| latest(Checks::CODE).filter(|_| says_all))
+        }
+        Some((last, _)) if !last.is("and") && !last.is_mark(",;") && !last.is("done") => None,
+        _ if says_all => latest(Checks::CODE),
+        None if counted.count.is_some() && counted.scope == Scope::Whole => latest(Checks::TEST),
+        _ => None,
+    }
+}
+
+/// The phrases that end `tokens`, joined by commas and "and".
+fn list(mut tokens: &[Token]) -> Vec<Subject> {
+    let mut found: Vec<Subject> = Vec::new();
+    loop {
+        let start = phrase_start(tokens);
+        let (before, phrase) = tokens.split_at(start);
+        // In "unit and integration tests" and "new and old tests", the noun is shared.
+        let shares_noun = phrase.last().is_some_and(|last| last.is("unit integration e2e"));
+        let next = match found.last() {
+            Some(last) if shares_noun => Some(modified(last.checks, &Vec::from_iter(phrase))),
+            _ => subject(phrase).or_else(|| with_place(before, phrase)),
+        };
+        let Some(mut next) = next else { return found };
+        let is_joint = |token: &&Token| token.is("and plus") || token.is_mark(",/");
+        let joints = before.iter().rev().take_while(is_joint).count();
+        // "The fix for the tests passed review" is not about the tests.
+        if before.last().is_some_and(|last| last.is("for in on to from by at")) {
+            next.scope = Scope::Partial;
+        }
+        found.push(next);
+        if joints == 0 {
+            return found;
+        }
+        tokens = &before[..before.len() - joints];
+    }
+}
+
+/// As in "all tests in `src/auth`".
+fn with_place(before: &[Token], place: &[Token]) -> Option<Subject> {
+    let (_, before) = before.split_last().filter(|(last, _)| last.is("in for across"))?;
+    let mut found = subject(&before[phrase_start(before)..])?;
+    let place = modified(found.checks, &Vec::from_iter(place));
+    if found.scope == Scope::Whole {
+        found.scope = place.scope;
+    }
+    Some(found)
+}
+
+/// Applies what follows a word of success.
+fn limited(mut subjects: Vec<Subject>, after: &[Token]) -> Vec<Subject> {
+    let is_filler = |token: &&Token| {
+        token.is("now again cleanly successfully locally fine ✅")
+            || matches!(token, Token::Aside(_))
+    };
+    let fillers = after.iter().take_while(is_filler).count();
+    let rest = &after[fillers..];
+    let is_limited = match rest {
+        [next, what @ ..]
+            if next.is("before")
+                && what.iter().take(2).any(|it| it.is("commit committing push pushing")) =>
+        {
+            false
+        }
+        [next, ..] if next.is("if when unless before once until because") => return Vec::new(),
+        // "In 3 seconds" and "on the first try" limit nothing.
+        [next, then, ..] if next.is("in") && then.word().starts_with(char::is_numeric) => false,
+        [next, ..] if next.is("but") => false,
+        [next, ..] if LIMITS.has(next.word()) => true,
+        [Token::Word(word), ..] if fillers == 0 && !SEQUELS.has(word) => {
+            // As in "Tests passed 41/42".
+            match rest[0].count() {
+                Some((part, whole)) => whole.is_some_and(|whole| whole != part),
+                None => return Vec::new(),
+            }
+        }
+        [Token::Code(_) | Token::Quotation, ..] => return Vec::new(),
+        _ => false,
+    };
+    let is_share = |token: &Token| match token {
+        Token::Aside(text) => super::tokens::tokens(text).iter().any(is_fraction),
+        _ => is_fraction(token),
+    };
+    if is_limited || after.iter().take(3).any(is_share) {
+        for subject in &mut subjects {
+            subject.scope = Scope::Partial;
+        }
+    }
+    subjects
+}
+
+fn is_fraction(token: &Token) -> bool {
+    matches!(token.count(), Some((part, Some(whole))) if part != whole)
+}
+
+fn is_object(after: &[Token]) -> bool {
+    match after.first() {
+        Some(Token::Code(code)) => command(code).is_some_and(|it| it.checks.meets(Checks::CODE)),
+        Some(next) => next.is("all lint linting clippy typecheck typechecking formatting"),
+        None => false,
+    }
+}
+
+/// As in "the code passes all tests".
+fn object(before: &[Token], after: &[Token]) -> Vec<Subject> {
+    if before.last().is_some_and(|last| last.is("to")) {
+        return Vec::new();
+    }
+    let phrase = |end: usize| Some((subject(&after[..end])?, end));
+    let longest = (1..=after.len().min(5)).rev().find_map(phrase);
+    longest.map_or_else(Vec::new, |(subject, end)| limited(vec![subject], &after[end..]))
+}
+
+/// An item of a check list, as in "✅ `cargo test`" or "✅ Lint".
+fn ticked(after: &[Token]) -> Vec<Subject> {
+    let phrase = after.split(|token| matches!(token, Token::Aside(_))).next().unwrap_or_default();
+    let named = match phrase {
+        [Token::Code(code)] => command(code),
+        [_] => subject(phrase),
+        _ => None,
+    };
+    named.into_iter().filter(|subject| !subject.checks.is_empty()).collect()
+}
+
+/// As in "it compiles" and "built successfully".
+fn compiled(verb: &Token, before: &[Token], after: &[Token]) -> Vec<Subject> {
+    let manner = |token: &Token| token.is("successfully cleanly clean fine ok");
+    let has_manner = after.first().is_some_and(manner)
+        || before.last().is_some_and(manner)
+        || matches!(after, [without, errors, ..] if without.is("without") && errors.is("errors error"));
+    let mut doers =
+        before.iter().rev().skip_while(|token| token.is("now still all also successfully"));
+    let is_whole = doers.next().is_none_or(|doer| {
+        doer.is("it everything code project app crate workspace codebase and ✅ i typescript")
+            || doer.is_mark(",;:-")
+    });
+    let is_done =
+        after.first().is_none_or(|next| next.is("and now again with") || next.is_mark(",;-:"));
+    let is_present = !verb.is("built compiled");
+    if !(has_manner || (is_whole && is_present && is_done)) {
+        return Vec::new();
+    }
+    let checks = match verb.word() {
+        "builds" | "built" => Checks::BUILD,
+        "compiles" | "compiled" => Checks::COMPILE,
+        _ => Checks::TYPES,
+    };
+    let scope = if is_whole { Scope::Whole } else { Scope::Partial };
+    limited(vec![Subject { checks, scope, count: None }], after)
+}
+
+/// As in "no type errors", "lint: 0 issues" and "42 passed, 0 failed".
+fn without_failures(before: &[Token], after: &[Token]) -> Vec<Subject> {
+    let is_failure =
+        |token: &Token| token.is("errors issues failures failed fail failing problems violations");
+    match after {
+        [Token::Word(_), noun, rest @ ..] if is_failure(noun) => {
+            let kind = if after[0].is("type") {
+                Some(modified(Checks::TYPES, &[]))
+            } else {
+                subject(&after[..1])
+            };
+            let rest =
+                rest.iter().position(|it| !it.is("remain found")).map_or(&[][..], |at| &rest[at..]);
+            limited(kind.into_iter().filter(|it| it.checks != Checks::CODE).collect(), rest)
+        }
+        [noun, rest @ ..] if is_failure(noun) => {
+            let is_link = |token: &&Token| {
+                token.is("shows reports reported found has with returns") || token.is_mark(":-|")
+            };
+            let end = before.len() - before.iter().rev().take_while(is_link).count();
+            let mut found = list(&before[..end]);
+            found.truncate(1);
+            if found.is_empty()
+                && noun.is("failed failures fail failing")
+                && before.iter().any(|it| it.is("passed pass passing"))
+            {
+                found.push(modified(Checks::TEST, &[]));
+            }
+            limited(found, rest)
+        }
+        _ => Vec::new(),
+    }
+}
