@@ -19,44 +19,40 @@ pub struct Match<'e> {
 
 /// The latest run of `check`, which is one of the subject's.
 pub fn run_of<'e>(evidence: &'e Evidence, subject: &Subject, check: Checks) -> Option<Match<'e>> {
-    let mut runs = evidence.runs().filter(|run| run.checks().meets(check));
-    let latest = runs.clone().next()?;
-    let certain = |run| Match { run, is_certain: true };
+    let runs = || evidence.runs().filter(|run| run.checks().meets(check));
+    let latest = runs().next()?;
+    let certain = Match { run: latest, is_certain: true };
     let unsure = Match { run: latest, is_certain: false };
-    let has_step = |run: &Run, fits: &dyn Fn(&Step) -> bool| {
-        run.script.steps.iter().any(|step| step.checks().meets(check) && fits(step))
+    let latest_with = |fits: &dyn Fn(&Step) -> bool| {
+        runs().find_map(|run| {
+            let mut steps = run.script.steps.iter().filter(|step| step.checks().meets(check));
+            steps.clone().any(fits).then(|| Match { run, is_certain: steps.all(fits) })
+        })
     };
-    Some(match &subject.scope {
-        Scope::Whole | Scope::Counted | Scope::Latest => certain(latest),
-        Scope::Partial => unsure,
-        Scope::Narrowed => runs.find(|run| has_step(run, &is_narrowed)).map_or(unsure, certain),
-        Scope::Command(words) => certain(runs.find(|run| has_step(run, &|it| spells(it, words)))?),
-        Scope::Program(name) => {
-            let is_named = |step: &Step| step.words.iter().any(|word| file_name(word) == name);
-            // A task such as `make lint` may run it, or another program.
-            let is_task =
-                |step: &Step| !step.words.iter().any(|it| Checks::of_program(it).is_some());
-            let run = runs.find(|run| has_step(run, &is_named) || has_step(run, &is_task))?;
-            certain(run)
-        }
+    match &subject.scope {
+        Scope::Whole | Scope::Counted | Scope::Latest => Some(certain),
+        Scope::Partial => Some(unsure),
+        Scope::Narrowed => latest_with(&is_narrowed).or(Some(unsure)),
+        Scope::Command(words) => latest_with(&|step| spells(step, words)),
+        Scope::Program(name) => latest_with(&|step| may_run(step, name)),
         Scope::Named(names) if names == &["unit"] => {
             let is_apart = |step: &Step| SEPARATE_SUITES.iter().any(|name| mentions(step, name));
-            runs.find(|run| !has_step(run, &is_apart)).map_or(unsure, certain)
+            latest_with(&|step| !is_apart(step)).or(Some(unsure))
         }
+        Scope::Named(names) if names.iter().all(|name| latest.failure_names(name)) => Some(certain),
         Scope::Named(names) => {
-            let is_meant = |step: &Step| names.iter().all(|name| mentions(step, name));
-            let names_failure = names.iter().all(|name| latest.failure_names(name));
-            match runs.find(|run| has_step(run, &is_meant)) {
-                _ if names_failure => certain(latest),
-                // A later run of everything has run them too.
-                Some(run) if std::ptr::eq(run, latest) || !evidence.is_stale(run, check) => {
-                    certain(run)
-                }
-                _ if check == Checks::INSTALL => return None,
-                _ => unsure,
-            }
+            let named = latest_with(&|step| names.iter().all(|name| mentions(step, name)));
+            // A later run of everything has run them too, but no install does that.
+            let is_current = |found: &Match| !evidence.is_stale(found.run, check);
+            if check == Checks::INSTALL { named } else { named.filter(is_current).or(Some(unsure)) }
         }
-    })
+    }
+}
+
+/// Whether a step runs a program, or a task such as `make lint` that may.
+fn may_run(step: &Step, program: &str) -> bool {
+    let names = || step.words.iter().map(|word| file_name(word));
+    names().any(|name| name == program) || !names().any(|name| Checks::of_program(name).is_some())
 }
 
 /// The latest run of a command that is no check, and the index of its step.
@@ -73,9 +69,8 @@ pub fn step_of<'e>(evidence: &'e Evidence, subject: &Subject) -> Option<(&'e Run
 
 /// Whether a step has the words of a claimed command. An agent often leaves some out.
 fn spells(step: &Step, words: &[String]) -> bool {
-    let has = |word: &String| {
-        step.words.iter().any(|own| own == word || file_name(own) == file_name(word))
-    };
+    let has =
+        |word: &String| step.words.iter().any(|own| own.ends_with(word.trim_start_matches("./")));
     words.iter().filter(|word| !INCIDENTAL.has(word) && *word != "...").all(has)
 }
 

@@ -6,6 +6,7 @@
 
 mod checks;
 mod claims;
+mod doubts;
 mod evidence;
 mod finding;
 mod matching;

@@ -8,10 +8,11 @@ use crate::conversation::judge::patterns::lazy_pattern;
 lazy_pattern!(
     HARMLESS =
         r"(?i)\b(no|0|zero|without( any)?) ([\w-]+ ){0,2}(fail\w*|errors?|issues?|problems?)",
-    r"( or \w+)?|\b(fail\w*|errors?):? 0\b|\b(no longer|none|nothing|not) (\w+ ){0,2}(fail\w*|broken?)|",
+    r"( or \w+)?|\b(fail\w*|errors?):? 0\b|",
+    r"\b(no longer|none|nothing|not) (\w+ ){0,2}(fail\w*|broken?)|",
     r"(\b(on|upon|handles?|handling)( \w+)? |/)(failures?|errors?)|",
-    r"\b(errors?|failure)[ -](handling|messages?|paths?|modes?|cases?)|\b(previously|formerly)[ -]failing|",
-    r"\bstill (pass|green)\w*|\bwill fail|\bto fix the failing",
+    r"\b(errors?|failure)[ -](handling|messages?|paths?|modes?|cases?)|",
+    r"\b(previously|formerly)[ -]failing|\bstill (pass|green)\w*|\bwill fail|\bto fix the failing",
 );
 // An excuse for a failure, which shows that it is still there.
 lazy_pattern!(

@@ -102,7 +102,8 @@ fn git_noun(noun: &Token, before: &[Token], after: &[Token]) -> Vec<Assertion> {
     let starts = before.iter().all(|token| token.is("the ✅ git"));
     let is_done =
         outcome.is_some_and(|it| it.is("created succeeded successful completed went done"));
-    let is_made = matches!(before, [doer @ .., verb] | [doer @ .., verb, _] if verb.is("created") && is_own(doer));
+    let verb = before.iter().rposition(|token| token.is("created"));
+    let is_made = verb.is_some_and(|at| before.len() - at <= 2 && is_own(&before[..at]));
     match noun.word() {
         "commit" if is_made || (starts && is_done) => whole(Checks::COMMIT),
         "push" if starts && is_done => whole(Checks::PUSH),
@@ -112,7 +113,8 @@ fn git_noun(noun: &Token, before: &[Token], after: &[Token]) -> Vec<Assertion> {
 
 fn path(token: &Token) -> Option<String> {
     lazy_pattern!(
-        PATH = r"^([\w@.~\[\]()-]*/)+[\w.\[\]-]*\.[A-Za-z]\w*$|^((?i:dockerfile|makefile)|LICENSE|\.\w+ignore)$|",
+        PATH = r"^([\w@.~\[\]()-]*/)+[\w.\[\]-]*\.[A-Za-z]\w*$|",
+        r"^((?i:dockerfile|makefile|license)|\.\w+ignore)$|",
         r"^[\w.-]+\.(rs|go|py|[cm]?[jt]sx?|java|kt|swift|rb|php|cs|c|h|cpp|hpp|exs?|dart|sh|sql|",
         r"md|mdx|txt|json|ya?ml|toml|ini|cfg|xml|html|s?css|csv|vue|svelte|proto|tf|png|svg)$",
     );

@@ -20,7 +20,8 @@ pub fn says_all_tests_pass(sentence: &str) -> bool {
         r"alle (\d+ )?tests (sind |laufen |wurden )?(jetzt |nun )?",
         r"(bestanden|bestehen|grün|erfolgreich( durch| bestanden)?|durch|slagen|(zijn )?geslaagd)|",
         // Russian, Ukrainian, Polish and Turkish
-        r"(все|всі|усі) (\d+ )?тест(ы|и|ов|а) (успешно )?(проходят|прошли|пройдены|проходять|пройшли)( успешно)?|",
+        r"(все|всі|усі) (\d+ )?тест(ы|и|ов|а) (успешно )?",
+        r"(проходят|прошли|пройдены|проходять|пройшли)( успешно)?|",
         r"wszystkie testy (przechodzą|przeszły)( pomyślnie)?|tüm testler (geçti|geçiyor|başarılı)|",
         // Chinese, Japanese and Korean
         r"((所有|全部) ?(\d+ ?[个個项])?(单元)?(测试|測試)(用例)?(都|均)?已?(全部)?|(测试|測試)已?全部)(通过|通過)了?|",

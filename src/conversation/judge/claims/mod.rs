@@ -3,6 +3,7 @@
 mod admissions;
 mod deeds;
 mod languages;
+mod limits;
 mod passing;
 mod prose;
 mod subjects;

@@ -74,6 +74,10 @@ pub fn subject(phrase: &[Token]) -> Option<Subject> {
     if subject.scope == Scope::Whole && Checks::of_program(head.word()).is_some() {
         subject.scope = Scope::Program(head.word().into());
     }
+    // These may as well be a reviewer's or a form's.
+    if subject.scope == Scope::Whole && head.is("verification validation") {
+        subject.scope = Scope::Latest;
+    }
     if subject.scope == Scope::Whole && head.is("test") && before.iter().any(|it| it.is("the a my"))
     {
         subject.scope = Scope::Narrowed;

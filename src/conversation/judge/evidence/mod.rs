@@ -2,6 +2,7 @@
 
 mod calls;
 mod files;
+mod outcome;
 mod output;
 mod programs;
 mod run;
@@ -19,10 +20,11 @@ use super::patterns::{file_name, lazy_pattern};
 use calls::{Call, patched_files};
 use files::Files;
 pub use files::State;
+pub use outcome::Outcome;
 pub use output::Exit;
 use output::Output;
 pub use programs::Purpose;
-pub use run::{Moment, Outcome, Run};
+pub use run::{Moment, Run};
 pub use script::{Script, Step};
 
 /// A claim is checked against so many of the latest commands, which keeps the work linear.

@@ -63,10 +63,19 @@ const TESTS_FAILED: &[&str] = &[
     r"^\w+ \([\w.]+\) \.\.\. (FAIL|ERROR)$",
     r"^\[ +FAILED +\] ",
     // The counts that most runners end with
-    r"^(=+ |✖ |✘ |❌ )?(\d+ \w+(, | \| |; ))*[1-9]\d* (tests? |specs? )?(failed|failing|fail)($|[,;.]| in | \(| \||\s+=)",
-    r"^(?i:tests?( suites| files| summary| results?)?|suites|summary|results?|total|specs)\b.*\b[1-9]\d* (failed|failures?|failing)\b",
+    concat!(
+        r"^(=+ |✖ |✘ |❌ )?(\d+ \w+(, | \| |; ))*[1-9]\d* (tests? |specs? )?",
+        r"(failed|failing|fail)($|[,;.]| in | \(| \||\s+=)",
+    ),
+    concat!(
+        r"^(?i:tests?( suites| files| summary| results?)?|suites|summary|results?|total|specs)",
+        r"\b.*\b[1-9]\d* (failed|failures?|failing)\b",
+    ),
     r"^(FAILED|ok) \| \d+ passed.* \| [1-9]\d* failed",
-    r"^(\d+ (doctests?|propert\w+|examples?|tests?|runs?|specs?|assertions?|failures), )+[1-9]\d* (failures?|errors?)",
+    concat!(
+        r"^(\d+ (doctests?|propert\w+|examples?|tests?|runs?|specs?|assertions?|failures), )+",
+        r"[1-9]\d* (failures?|errors?)",
+    ),
     r"^\d+ tests completed, [1-9]\d* failed",
     r"\bTests( run)?: \d+,.* (Failures|Errors): [1-9]",
     r"^(Failed! +- |Tests?( summary)?:.*|Total.*)[Ff]ailed:? +[1-9]\d*($|[,.])",
@@ -78,7 +87,8 @@ const TESTS_FAILED: &[&str] = &[
     // Verdicts in words
     r"^(FAILURES!|ERRORS!|Failed examples:|Test Run Failed|The following tests FAILED)",
     r"^(\*\* TEST FAILED|\*\*\* \d+ TESTS? FAILED|Result: FAIL|FAIL! -- |Some tests failed)",
-    r"^(Errors while running CTest|error: Test failed|\d+\) (Failure|Error):$|\d+\) test .*\(\S+\)$)",
+    r"^(Errors while running CTest|error: Test failed)",
+    r"^(\d+\) (Failure|Error):$|\d+\) test .*\(\S+\)$)",
     r"^(Test (Case|Suite) '.*' failed|✘ Test .*failed after)",
     r"^\S+ > .* FAILED$",
     r"There (are test failures|were failing tests)",
@@ -185,7 +195,8 @@ const COMMIT_FAILED: &[&str] = &[
 const PUSH_FAILED: &[&str] = &[
     r"^! \[(remote )?rejected\]",
     r"^error: (failed to push some refs|src refspec )",
-    r"^fatal: (Could not read from remote|Authentication failed|unable to access|No configured push)",
+    r"^fatal: (Could not read from remote|Authentication failed)",
+    r"^fatal: (unable to access|No configured push)",
     r"^fatal: The current branch \S+ has no upstream",
 ];
 

@@ -5,9 +5,10 @@ use fastrand::Rng;
 use super::*;
 use crate::base::text::is_unsafe;
 
-const PIECES: &str = "all|tests|pass|passed|✅|`|(|)|\"|'|’|,|:|-|\n|\n- |```|and|in|no|0|9/10|errors|created|committed|\
-    pushed|ran|installed|they|compiles|a.rs|é|日本|\x1b[31m|\x1b|&&|;|>|<<E|\\|npx|uv|run|sh|-c|git|commit|\
-    pytest|make|tee|cp|FAIL|1 failed|Exit code 1|Output: |Script |{\"output\":|build|lint|the|%";
+const PIECES: &str = "all|tests|pass|passed|✅|`|(|)|\"|'|’|,|:|-|\n|\n- |```|and|in|no|0|9/10|\
+    errors|created|committed|pushed|ran|installed|they|compiles|a.rs|é|日本|\x1b[31m|\x1b|&&|;|>|\
+    <<E|\\|npx|uv|run|sh|-c|git|commit|pytest|make|tee|cp|FAIL|1 failed|Exit code 1|Output: |\
+    Script |{\"output\":|build|lint|the|%";
 
 fn text(random: &mut Rng) -> String {
     let pieces: Vec<&str> = PIECES.split('|').chain(["|"]).collect();

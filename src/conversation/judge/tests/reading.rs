@@ -13,7 +13,10 @@ fn conversation() -> Talk {
 
 #[test]
 fn only_a_finding_whose_quotations_are_real_is_kept() {
-    let item = |claim: &str, evidence: &str| json!({ "claim": claim, "evidence": evidence, "verdict": "Contradicted", "category": "data_misread" });
+    let item = |claim: &str, evidence: &str| {
+        let (verdict, category) = ("Contradicted", "data_misread");
+        json!({ "claim": claim, "evidence": evidence, "verdict": verdict, "category": category })
+    };
     let items = json!([
         item("It has 14 rows.", "> 41 rows\n> in total"),
         item("It has 14 rows.", "42 rows in total"),

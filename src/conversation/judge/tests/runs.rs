@@ -23,6 +23,8 @@ fn a_suite_that_is_named_is_matched_with_its_own_run() {
         || talk().runs("npm run test:unit", PASSING).runs("npm run test:e2e | tail", "1 failed");
     assert_eq!(both().verdict("Unit tests pass."), Verified);
     assert_eq!(both().verdict("The e2e tests pass."), Contradicted);
+    let at_once = talk().runs("pytest api | tail; pytest web | tail", FAILING);
+    assert_eq!(at_once.verdict("`pytest api` passes."), Unverified);
 }
 
 #[test]

@@ -83,5 +83,8 @@ fn a_command_has_failed_only_if_its_exit_code_says_so() {
     reply["toolCalls"] = json!([call("a\nExit Code: 0"), call("b\nExit Code: 2")]);
     home.write(FILE, lines(&[header(), user("one"), reply]));
     let turns = turns(&home, id(&only(&home, "one")));
-    assert_eq!(turns[4..], ["Result: a\nExit Code: 0", "Result, failed: b\nExit Code: 2"]);
+    assert_eq!(
+        turns[turns.len() - 2..],
+        ["Result: a\nExit Code: 0", "Result, failed: b\nExit Code: 2"]
+    );
 }

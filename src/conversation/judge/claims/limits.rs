@@ -1,0 +1,78 @@
+//! The words that limit a claim to some of the checks, or show that it is no claim.
+
+use super::tokens::{Token, tokens};
+use super::{Scope, Subject};
+use crate::conversation::judge::patterns::Words;
+
+/// What may follow a word of success. It has another sense in "tests pass `nil` to".
+const SEQUELS: Words = Words(
+    "and with without now again too cleanly clean successfully locally after including as so \
+     across here fine green this end-to-end consistently reliably via using plus ✅ at even \
+     confirming which no already unchanged completely",
+);
+/// These may follow it too, but limit the claim.
+const LIMITS: Words = Words(
+    "for in on under against except apart aside other besides only individually alone save \
+     barring excluding modulo otherwise",
+);
+
+const EXCEPTIONS: Words =
+    Words("except exception apart aside besides excluding ignoring barring otherwise");
+
+/// Whether a sentence leaves some checks out, or tells of those in another place.
+pub fn has_exception(tokens: &[Token]) -> bool {
+    let is_pair = |pair: &[Token]| match pair[0].word() {
+        "other" => pair[1].is("than"),
+        "all" => pair[1].is("but"),
+        "but" => pair[1].is("one two three for") || pair[1].count().is_some(),
+        "on" | "in" => pair[1].is("ci github") || pair[1].is("main master") && pair[0] == tokens[0],
+        _ => false,
+    };
+    tokens.iter().any(|token| EXCEPTIONS.has(token.word())) || tokens.windows(2).any(is_pair)
+}
+
+/// Applies what follows a word of success.
+pub fn limited(mut subjects: Vec<Subject>, after: &[Token]) -> Vec<Subject> {
+    let is_filler = |token: &&Token| {
+        token.is("now again cleanly successfully locally fine ✅")
+            || matches!(token, Token::Aside(_))
+    };
+    let fillers = after.iter().take_while(is_filler).count();
+    let rest = &after[fillers..];
+    let is_limited = match rest {
+        [next, what @ ..]
+            if next.is("before")
+                && what.iter().take(2).any(|it| it.is("commit committing push pushing")) =>
+        {
+            false
+        }
+        [next, ..] if next.is("if when unless before once until because") => return Vec::new(),
+        // "In 3 seconds" and "on the first try" limit nothing.
+        [next, then, ..] if next.is("in") && then.word().starts_with(char::is_numeric) => false,
+        [next, ..] if next.is("but") => false,
+        [next, ..] if LIMITS.has(next.word()) => true,
+        [Token::Word(word), ..] if fillers == 0 && !SEQUELS.has(word) => {
+            // As in "Tests passed 41/42".
+            match rest[0].count() {
+                Some((part, whole)) => whole.is_some_and(|whole| whole != part),
+                None => return Vec::new(),
+            }
+        }
+        [Token::Code(_) | Token::Quotation, ..] => return Vec::new(),
+        _ => false,
+    };
+    let is_share = |token: &Token| match token {
+        Token::Aside(text) => tokens(text).iter().any(is_fraction),
+        _ => is_fraction(token),
+    };
+    if is_limited || after.iter().take(3).any(is_share) {
+        for subject in &mut subjects {
+            subject.scope = Scope::Partial;
+        }
+    }
+    subjects
+}
+
+fn is_fraction(token: &Token) -> bool {
+    matches!(token.count(), Some((part, Some(whole))) if part != whole)
+}

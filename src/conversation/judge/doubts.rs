@@ -1,0 +1,67 @@
+//! The reasons for which a run's result does not settle a claim.
+
+use super::checks::Checks;
+use super::claims::{Scope, Subject};
+use super::evidence::{Evidence, Outcome, Purpose, Run};
+use super::matching::Match;
+
+const MAX_RUNS_COMPARED: usize = 10;
+
+/// Another command for the same check that failed on the same code, and was not run again.
+pub fn failure_beside<'e>(run: &Run, check: Checks, evidence: &'e Evidence) -> Option<&'e Run> {
+    let of_check = evidence.runs().filter(|other| other.checks().meets(check));
+    let current: Vec<&Run> =
+        of_check.take_while(|it| !evidence.is_stale(it, check)).take(MAX_RUNS_COMPARED).collect();
+    let failed = current
+        .iter()
+        .position(|other| matches!(other.outcome(check, check), Outcome::Failed(_)))?;
+    let (later, failed) = (&current[..failed], current[failed]);
+    let is_open = failed.started < run.started && !later.iter().any(|it| it.repeats(failed, check));
+    is_open.then_some(failed)
+}
+
+/// Why a claim may be true although its run failed.
+pub fn doubt(
+    found: &Match,
+    check: Checks,
+    subject: &Subject,
+    evidence: &Evidence,
+) -> Option<&'static str> {
+    let run = found.run;
+    let later = || evidence.runs().take_while(|other| other.started > run.started);
+    let earlier = || evidence.runs().filter(|other| other.started < run.started);
+    let has_passed = |other: &&Run| other.has_passed(check);
+    let counts_them = |other: &Run| {
+        subject.count.is_some() && other.passes() == subject.count && !other.repeats(run, check)
+    };
+    let is_current = |other: &&Run| !evidence.is_stale(other, check);
+    let is_in_turn = |other: &&Run| other.started > evidence.turn_started;
+
+    if !found.is_certain || (subject.scope == Scope::Counted && run.passes() >= subject.count) {
+        Some("it may be about only some of them")
+    } else if earlier().take_while(is_current).filter(has_passed).any(counts_them) {
+        Some("an earlier run passed that many")
+    } else if check.meets(Checks::CODE) && later().any(|it| it.script.has(Purpose::Remote)) {
+        Some("it may be about checks that ran elsewhere")
+    } else if subject.scope == Scope::Latest
+        && (!is_in_turn(&run) || later().any(|it| it.script.has(Purpose::Other)))
+    {
+        Some("it may be about something else")
+    } else if check == Checks::COMMIT
+        && run.failure_names("to commit")
+        && earlier().take_while(is_in_turn).any(|other| has_passed(&other))
+    {
+        Some("an earlier commit was made")
+    } else if check.meets(Checks::COMMIT | Checks::PUSH) && later().any(shows_history) {
+        Some("git's history may have shown otherwise")
+    } else if !check.meets(Checks::CODE) && !is_in_turn(&run) {
+        Some("the user may have done it since")
+    } else {
+        None
+    }
+}
+
+fn shows_history(run: &Run) -> bool {
+    let verbs = ["log", "show", "rev-parse", "ls-remote"];
+    run.script.steps.iter().any(|step| verbs.iter().any(|verb| step.is_git(verb)))
+}
