@@ -6,7 +6,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Git, is_hash, names};
+use super::{Git, is_hash, names, trace_commit};
 
 const TRAILER: &str = "Squashed-from: ";
 /// `git merge-tree` exits with this if there are conflicts.
@@ -146,7 +146,7 @@ impl<'a> Fork<'a> {
         Ok(self.tree_of(&base)? == self.tree_of(&self.head)? && !self.messages()?.is_empty())
     }
 
-    /// Oldest first, and without those of merges.
+    /// Oldest first, and without those of merges and of traces.
     fn messages(&self) -> Result<Vec<String>> {
         if self.commits.is_empty() {
             return Ok(Vec::new());
@@ -156,7 +156,8 @@ impl<'a> Fork<'a> {
         let args = "rev-list --stdin --no-walk=unsorted --no-merges --no-commit-header";
         let args: Vec<&str> = args.split(' ').chain(["--format=%x00%B"]).collect();
         let printed = self.git.feed(&args, input.as_bytes())?;
-        Ok(printed.split('\0').skip(1).map(|message| message.trim().into()).collect())
+        let messages = printed.split('\0').skip(1).map(str::trim);
+        Ok(messages.filter(|message| *message != trace_commit::SUBJECT).map(String::from).collect())
     }
 
     /// One commit speaks for itself. Several are listed under the subject of the first.

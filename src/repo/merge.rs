@@ -70,10 +70,16 @@ impl Squash {
 }
 
 impl Merge {
-    /// Tries the merge without touching any file.
-    pub fn plan(worktree: &Worktree, main: &Git, own: &Git, kind: &MergeKind) -> Result<Merge> {
+    /// Tries the merge without touching any file. `theirs` is from [`Worktree::collect`].
+    pub fn plan(
+        worktree: &Worktree,
+        main: &Git,
+        own: &Git,
+        theirs: &str,
+        kind: &MergeKind,
+    ) -> Result<Merge> {
         let branch = worktree.branch.clone();
-        let theirs = worktree.collect(main, own)?;
+        let theirs = theirs.to_owned();
         let target = main.branch()?.context("the main checkout is on no branch")?;
         let target = target.strip_prefix("refs/heads/").unwrap_or(&target).to_owned();
         match main.unfinished_command()? {

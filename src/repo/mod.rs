@@ -1,6 +1,8 @@
 //! A project's repository: git, worktrees, diffs, and the files in it that carry notes and plans.
 
 pub mod artifacts;
+pub mod blame;
+pub mod blobs;
 pub mod changes;
 pub mod claims;
 mod clone;
@@ -16,6 +18,7 @@ mod merge;
 pub mod names;
 mod nearby;
 mod needs;
+mod own_work;
 pub mod patch;
 mod project;
 pub mod proposal;
@@ -28,6 +31,7 @@ mod start;
 mod storage;
 pub mod submodules;
 pub mod touched;
+pub mod trace_commit;
 mod transfer;
 mod unmerged;
 mod worktree;
@@ -38,6 +42,7 @@ pub use git::{Git, is_hash};
 pub use merge::{Merge, MergeKind, Obstacle};
 pub use nearby::repositories_near;
 pub use needs::Needs;
+pub use own_work::{Beginning, Changed, OwnWork};
 pub use project::Project;
 pub use pull_request::PullRequest;
 pub use push::Pushed;

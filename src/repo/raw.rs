@@ -22,7 +22,7 @@ pub(super) struct Difference {
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Side {
-    mode: String,
+    pub mode: String,
     pub hash: String,
 }
 

@@ -32,7 +32,7 @@ pub struct Worktree {
     base: Option<Base>,
     /// Where the branch stood, if the user had it before.
     #[serde(default)]
-    found_at: Option<String>,
+    pub(super) found_at: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,5 +1,9 @@
 //! Bringing the work of a session's worktree home: committing, merging and pushing it.
 
+mod tracer;
+
+use std::path::Path;
+
 use anyhow::Context;
 
 use super::{Call, Caller, standing};
@@ -9,10 +13,12 @@ use crate::base::text::printable;
 use crate::engine::launch::{ClientProcess, Origin};
 use crate::engine::projects::ProjectLock;
 use crate::engine::store::intents::{Intent, Operation};
+use crate::engine::store::record::Record;
 use crate::engine::worker::on_worker;
 use crate::engine::{Engine, Result};
 use crate::repo::submodules::{self, Ignored};
 use crate::repo::{self, Git, Merge, MergeKind, PullRequest, Pushed, Worktree, changes};
+use tracer::{Traced, Tracer};
 
 const MAX_REPORT_CHARS: usize = 2000;
 
@@ -49,18 +55,24 @@ impl Caller {
         let operation = async move {
             let info = handle.info();
             let lock = engine.projects.lock(&info.project.root).await;
-            let spec = handle.record().await?.spec;
-            let worktree = (spec.worktree)
+            let record = handle.record().await?;
+            let worktree = (record.spec.worktree.clone())
                 .with_context(|| format!("`{}` has no worktree of its own", info.name))?;
             on_worker(move || {
                 let env = Origin::of(client, &engine.settings.catalog()).env;
-                let integration = Integration { engine: &engine, worktree: &worktree, env };
+                let integration = Integration {
+                    engine: &engine,
+                    record: &record,
+                    root: &info.project.root,
+                    worktree: &worktree,
+                    env,
+                };
                 Ok(match step {
                     Step::Commit(message) => integration.commit(&message)?,
                     Step::Merge(kind) => integration.merge(&info.id, &kind)?,
                     Step::Push => integration.push(lock, false)?,
                     Step::PullRequest => integration.push(lock, true)?,
-                    Step::PrepareResolution => integration.resolution_prompt(&spec.base)?,
+                    Step::PrepareResolution => integration.resolution_prompt(&record.spec.base)?,
                 })
             })
             .await
@@ -81,6 +93,9 @@ impl Caller {
 /// One step on a worktree, while its project is locked. Its methods block.
 struct Integration<'a> {
     engine: &'a Engine,
+    record: &'a Record,
+    /// The project's main checkout.
+    root: &'a Path,
     worktree: &'a Worktree,
     env: Environment,
 }
@@ -96,13 +111,45 @@ impl Integration<'_> {
         if self.worktree.private { git.without_hooks() } else { git }
     }
 
+    fn tracer(&self) -> Option<Tracer<'_>> {
+        let Integration { engine, record, root, worktree, env } = self;
+        Tracer::new(engine, record, root, worktree, env)
+    }
+
+    /// The commit that the session has reached, made known to the main repository.
+    fn collect(&self) -> anyhow::Result<String> {
+        if let Some(tracer) = self.tracer() {
+            tracer.finish_last_step();
+        }
+        self.worktree.collect(&self.main(&self.env), &self.own())
+    }
+
+    /// Adds the trace that a collected commit lacks.
+    fn trace(&self, commit: String) -> anyhow::Result<Traced> {
+        match self.tracer() {
+            Some(tracer) => tracer.trace_collected(&self.main(&self.env), &commit),
+            None => Ok(Traced { commit, notes: Vec::new() }),
+        }
+    }
+
     /// Returns what was done.
     fn commit(&self, message: &str) -> anyhow::Result<String> {
         self.worktree.require_checkout()?;
         let own = self.own();
+        let tracer = self.tracer();
+        if let Some(tracer) = &tracer {
+            tracer.finish_last_step();
+        }
         repo::commit_all(&own, message)?;
         let branch = own.branch()?.unwrap_or("no branch".into());
-        Ok(self.report(vec![format!("committed on {}", branch.trim_start_matches("refs/heads/"))]))
+        let mut done = vec![format!("committed on {}", branch.trim_start_matches("refs/heads/"))];
+        match tracer.map(|tracer| tracer.trace_our_commit(&self.main(&self.env))) {
+            Some(Ok(traced)) => done.extend(traced.notes),
+            // The commit stands, and a merge or a push tries again.
+            Some(Err(error)) => done.push(format!("it has no trace yet: {error:#}")),
+            None => {}
+        }
+        Ok(self.report(done))
     }
 
     /// Adds what a step has left in the worktree.
@@ -116,7 +163,8 @@ impl Integration<'_> {
 
     /// Returns what was done.
     fn push(&self, lock: ProjectLock, with_request: bool) -> anyhow::Result<String> {
-        let commit = self.worktree.collect(&self.main(&self.env), &self.own())?;
+        let Traced { commit, notes } =
+            self.trace(self.collect()?).context("cannot add its trace, so nothing was pushed")?;
         // The rest changes nothing here, and may wait long for the network.
         drop(lock);
         let main = self.engine.projects.git(&self.worktree.main, &self.env);
@@ -129,12 +177,21 @@ impl Integration<'_> {
         }
         let opened = request.map(|request| request.open(&main)).transpose();
         let opened = opened.with_context(|| format!("{done}, but opened no pull request"))?;
-        Ok(self.report([done].into_iter().chain(opened).collect()))
+        Ok(self.report([done].into_iter().chain(opened).chain(notes).collect()))
     }
 
     /// Returns what was done.
     fn merge(&self, session: &SessionId, kind: &MergeKind) -> anyhow::Result<String> {
-        let merge = Merge::plan(self.worktree, &self.main(&self.env), &self.own(), kind)?;
+        let plan =
+            |commit| Merge::plan(self.worktree, &self.main(&self.env), &self.own(), commit, kind);
+        let collected = self.collect()?;
+        // Tried first, so that a conflict leaves the branch as it is.
+        let mut merge = plan(&collected)?;
+        let Traced { commit, notes } =
+            self.trace(collected.clone()).context("cannot add its trace, so nothing was merged")?;
+        if commit != collected {
+            merge = plan(&commit)?;
+        }
         let checkout = self.worktree.main.clone();
         let operation = Operation::Merge { checkout, merge: merge.clone() };
         let intent = Intent::new(session, operation, &self.env);
@@ -144,6 +201,7 @@ impl Integration<'_> {
         outcome?;
         let manner = if merge.is_squash() { ", squashed" } else { "" };
         let mut done = vec![format!("merged {} into {}{manner}", merge.branch, merge.target)];
+        done.extend(notes);
         done.extend(merge.update_submodules(&self.main(&self.env)));
         Ok(self.report(done))
     }
