@@ -3,11 +3,17 @@
 use anyhow::Result;
 
 use super::output;
-use crate::api::operations::OPERATIONS;
+use crate::api::tool_schemas::ToolFormat;
 
 #[derive(clap::Args)]
-pub struct ToolsArgs {}
+pub struct ToolsArgs {
+    /// Whose schemas to print
+    format: ToolFormat,
+    /// The output is always JSON
+    #[arg(long, hide = true)]
+    json: bool,
+}
 
-pub fn run(_: ToolsArgs) -> Result<()> {
-    Ok(output::json_array(OPERATIONS.iter().map(|operation| operation.schema().into()))?)
+pub fn run(ToolsArgs { format, .. }: ToolsArgs) -> Result<()> {
+    Ok(output::json(&format.schemas())?)
 }

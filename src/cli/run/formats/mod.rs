@@ -1,26 +1,53 @@
 //! A run's report, in each format.
 
+mod github;
+mod gitlab;
+mod inert;
+mod issue;
+mod sarif;
+mod text;
+
 use anyhow::Result;
 
 use crate::api;
-use crate::base::text::printable;
 use crate::cli::output;
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+const SUMMARY_VARIABLE: &str = "GITHUB_STEP_SUMMARY";
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Format {
+    /// For people
     Text,
+    /// The whole run
     Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// Annotations and a summary, for a step of GitHub Actions
+    Github,
+    /// A Code Quality report, for GitLab
+    Gitlab,
 }
 
 pub fn write(run: &api::Run, format: Format) -> Result<()> {
-    if format == Format::Json {
-        return Ok(output::json(&run.to_json())?);
+    output::print(&render(run, format))?;
+    match std::env::var_os(SUMMARY_VARIABLE) {
+        Some(path) if format == Format::Github && !path.is_empty() => {
+            github::append_summary(run, path.as_ref())
+        }
+        _ => Ok(()),
     }
-    let findings =
-        run.findings.iter().map(|it| [&it.severity, &it.place(), &it.message].map(String::clone));
-    output::table(findings)?;
-    Ok(output::line(printable(
-        &format!("run {} {}: {}", run.id, run.status, run.result()),
-        usize::MAX,
-    ))?)
 }
+
+fn render(run: &api::Run, format: Format) -> String {
+    match format {
+        Format::Text => text::report(run),
+        Format::Json => inert::json(&run.to_json()),
+        Format::Sarif => inert::json(&sarif::report(run)),
+        // The log has room for the findings that get no annotation.
+        Format::Github => github::annotations(run) + &text::report(run),
+        Format::Gitlab => inert::json(&gitlab::report(run)),
+    }
+}
+
+#[cfg(test)]
+mod tests;
