@@ -6,6 +6,7 @@ mod connect;
 mod convert;
 mod errors;
 mod handoffs;
+mod holders;
 mod json;
 mod launch;
 mod local;
@@ -28,6 +29,7 @@ pub use errors::{
     detail_of, explain_failure, is_link_failure, was_declined_by_leaving_server, with_detail,
 };
 pub use generated::*;
+pub use holders::{held_ticket, remove_session};
 pub use launch::{create_session, require_launch_options, require_tickets};
 pub use session::age;
 pub use ssh::bridge;

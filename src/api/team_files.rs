@@ -22,8 +22,8 @@ impl Team {
         })
     }
 
-    /// What waits for a person, as in `2 proposals` and `3 team files to commit`.
-    pub fn counts(&self) -> Vec<String> {
+    /// The tickets that wait for a person.
+    pub fn ticket_counts(&self) -> Vec<String> {
         let mut counts = Vec::new();
         if self.tickets_in_review > 0 {
             counts.push(format!("{} to review", counted(self.tickets_in_review, "ticket")));
@@ -31,6 +31,12 @@ impl Team {
         if self.suggested_tickets > 0 {
             counts.push(counted(self.suggested_tickets, "suggested ticket"));
         }
+        counts
+    }
+
+    /// What else waits for one, as in `2 proposals` and `3 team files to commit`.
+    pub fn counts(&self) -> Vec<String> {
+        let mut counts = Vec::new();
         if self.proposals > 0 {
             counts.push(counted(self.proposals, "proposal"));
         }

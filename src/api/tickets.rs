@@ -14,6 +14,15 @@ impl Ticket {
         ["done", "cancelled"].contains(&self.state.as_str())
     }
 
+    /// To follow `is`.
+    pub fn state_in_words(&self) -> &str {
+        match self.state.as_str() {
+            "in_progress" => "in progress",
+            "review" => "in review",
+            other => other,
+        }
+    }
+
     /// It is started, and not completed.
     pub fn is_at_work(&self) -> bool {
         ["in_progress", "blocked"].contains(&self.state.as_str())
@@ -35,7 +44,7 @@ impl Ticket {
         let details = self.details.clone().unwrap_or_default();
         let written = [Some(details.source), self.created.map(minute)].into_iter().flatten();
         let mut facts = vec![
-            ("State", self.state.replace('_', " ")),
+            ("State", self.state_in_words().into()),
             ("Priority", self.priority.clone()),
             ("Persona", self.persona.clone()),
             ("Holder", self.holder.clone()),
@@ -50,23 +59,21 @@ impl Ticket {
         facts
     }
 
-    /// Its description, criteria, what its dependencies found, and its events, as Markdown.
-    pub fn body(&self) -> String {
-        let Some(details) = &self.details else { return String::new() };
+    /// As Markdown: its description with its criteria, and then what its dependencies found with its
+    /// history. Each that is not empty begins with an empty line.
+    pub fn body(&self) -> [String; 2] {
+        let Some(details) = &self.details else { return Default::default() };
         let section = |title: &str, items: Vec<String>| {
             let item = |item: &String| format!("\n- {}", item.trim().replace('\n', "\n  "));
             let items: String = items.iter().map(item).collect();
             if items.is_empty() { items } else { format!("\n\n## {title}\n{items}") }
         };
-        let found =
-            details.found.iter().map(|it| format!("{}, {}\n\n{}", it.id, it.title, it.text));
-        let parts = [
-            details.description.clone(),
-            section("Acceptance criteria", details.criteria.clone()),
-            section("What its dependencies found", found.collect()),
-            section("History", details.events.iter().map(TicketEvent::describe).collect()),
-        ];
-        parts.concat().trim().into()
+        let found = details.found.iter().map(|it| format!("{}, {}\n{}", it.id, it.title, it.text));
+        let own =
+            details.description.clone() + &section("Acceptance criteria", details.criteria.clone());
+        let rest = section("What its dependencies found", found.collect())
+            + &section("History", details.events.iter().map(TicketEvent::describe).collect());
+        [own, rest].map(|text| if text.is_empty() { text } else { format!("\n{}", text.trim()) })
     }
 
     pub fn to_json(&self) -> Value {
@@ -103,7 +110,7 @@ impl Ticket {
 impl TicketEvent {
     fn describe(&self) -> String {
         let doubt = or_null(&self.doubt).map(|doubt| format!(" ({doubt})")).unwrap_or_default();
-        format!("{} {} by {}{doubt}\n\n{}", minute(self.time), self.step, self.by, self.text)
+        format!("{} {} by {}{doubt}\n{}", minute(self.time), self.step, self.by, self.text)
     }
 
     fn to_json(&self) -> Value {

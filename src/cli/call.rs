@@ -27,11 +27,12 @@ pub async fn run(target: Target, call: Call) -> Result<()> {
     Ok(output::json(&result)?)
 }
 
-/// In a ticket's session it is that session. Anywhere else it is an agent in the folder.
+/// In a ticket's session, or a headless one such as a run's, it is that session. Anywhere else it is
+/// an agent in the folder.
 async fn identity(Connection { client, caller }: &mut Connection, dir: &str) -> String {
     if let Some(session) = caller.var(crate::SESSION_VARIABLE).map(String::from)
         && let Ok(found) = client.get_session(api::SessionRef { session }).await
-        && !found.get_ref().ticket.is_empty()
+        && (found.get_ref().headless || !found.get_ref().ticket.is_empty())
     {
         return found.into_inner().id;
     }

@@ -8,7 +8,6 @@ use anyhow::{Context, Result};
 
 use super::link::Link;
 use super::output;
-use super::sessions::held_ticket;
 use crate::api::{self, integrate_request::Step};
 use crate::base::text::is_unsafe_in_lines;
 
@@ -62,7 +61,9 @@ pub async fn merge(link: &Link, session: String, squash: Option<String>) -> Resu
             output::line(link.client().squash(request).await?.into_inner().message)?;
         }
     }
-    if let Some((_, api::Ticket { id, state, .. })) = held_ticket(link, &session).await {
+    if let Some((_, api::Ticket { id, state, .. })) =
+        api::held_ticket(&mut link.client(), link.caller(), &session).await
+    {
         match state.as_str() {
             "review" => output::warn(&format!("`agents ticket accept {id}` makes its ticket done")),
             "in_progress" => output::warn(&format!(

@@ -119,31 +119,10 @@ async fn stop(link: &Link, session: String) -> Result<()> {
 }
 
 async fn remove(link: &Link, request: api::RemoveRequest, releases: bool) -> Result<()> {
-    let held = held_ticket(link, &request.session).await;
-    link.client().remove_session(request).await?;
-    let Some((team, ticket)) = held.filter(|(_, ticket)| ticket.is_at_work()) else {
-        return Ok(());
-    };
-    let id = ticket.id;
-    if !releases {
-        output::warn(&format!("{id} is still claimed; `agents ticket release {id}` makes it open"));
-        return Ok(());
-    }
-    let change =
-        api::TicketChange { team: Some(team), id, step: "release".into(), ..<_>::default() };
-    output::warn_all(&link.client().change_ticket(change).await?.into_inner().warnings);
+    output::warn_all(
+        &api::remove_session(&mut link.client(), link.caller(), request, releases).await?,
+    );
     Ok(())
-}
-
-/// The ticket that was last started in this session, with its project.
-pub async fn held_ticket(link: &Link, name: &str) -> Option<(api::TeamRef, api::Ticket)> {
-    let session = link.client().get_session(api::SessionRef { session: name.into() }).await.ok()?;
-    let api::Session { id, ticket, project, .. } = session.into_inner();
-    let team = api::TeamRef { dir: project, caller: link.caller() };
-    let wanted =
-        api::TicketRef { team: Some(team.clone()), id: Some(ticket).filter(|it| !it.is_empty())? };
-    let ticket = link.client().get_ticket(wanted).await.ok()?.into_inner();
-    (ticket.session == id).then_some((team, ticket))
 }
 
 async fn restart(link: &Link, session: String, fresh: bool) -> Result<()> {

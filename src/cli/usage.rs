@@ -7,17 +7,18 @@ use super::args::Cli;
 use super::help;
 
 /// Our commands, each with what other tools call it.
-const OTHER_NAMES: [(&str, &[&str]); 13] = [
+const OTHER_NAMES: [(&str, &[&str]); 14] = [
     ("stop", &["kill", "kill-session", "end", "quit", "terminate"]),
     ("ls", &["list", "list-sessions", "ps", "sessions", "status"]),
     ("rm", &["remove", "delete", "del", "destroy"]),
-    ("new", &["start", "run", "create", "spawn", "launch", "new-session"]),
+    ("new", &["start", "create", "spawn", "launch", "new-session"]),
     ("attach", &["a", "open", "attach-session"]),
     ("read", &["logs", "cat", "show", "tail", "capture-pane"]),
     ("send", &["prompt", "tell", "say"]),
     ("keys", &["send-keys", "press"]),
     ("rename", &["mv"]),
     ("history", &["search"]),
+    ("ticket ls", &["tickets", "tasks", "issues", "board"]),
     ("pickup --list", &["handoffs"]),
     ("server stop", &["kill-server", "shutdown"]),
     ("server upgrade", &["upgrade", "update"]),

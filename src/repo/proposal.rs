@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 
-use super::changes::{DIFF_OPTIONS, INSTRUCTIONS};
+use super::changes::{DIFF_OPTIONS, INSTRUCTIONS, MAX_FILES};
 use super::{Git, StartRequest, names};
 use crate::base::clock;
 
@@ -22,8 +22,8 @@ const STEERING: [&str; 8] = [
     ".github/mcp.json",
 ];
 const LINK_MODE: &str = "120000";
-const MAX_FOLLOWED_BYTES: u64 = 1 << 20;
-const MAX_DIFF_BYTES: u64 = 16 << 20;
+/// Of a patch, or of a rules file.
+const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// By path, the rest of its line in `git ls-tree`.
 type Files = BTreeMap<String, String>;
@@ -46,36 +46,21 @@ impl Proposal {
         git.answer(&["merge-base", &self.base, &self.head])
     }
 
-    /// Each changed file's path and patch. A patch is `None` if it is past all limits.
+    /// Each changed file's path, and its patch unless that is binary or past a limit.
     pub fn patches(&self, git: &Git) -> Result<Vec<(String, Option<String>)>> {
         let from = self.fork_point(git)?.unwrap_or(self.base.clone());
-        // Its own attributes could have its files taken for binary.
-        let attributes = format!("attr.tree={}", self.base);
-        let diff = |option| {
-            [&["-c", &attributes, "diff", option], &DIFF_OPTIONS[..], &[&from, &self.head, "--"]]
-                .concat()
-        };
-        let mut names = diff("--name-only");
-        names.insert(3, "-z");
-        let output = git.bytes(&diff("--unified=3"), &[], MAX_DIFF_BYTES)?;
-        let mut patches: Vec<String> = Vec::new();
-        let mut header = "";
-        let text = String::from_utf8_lossy(&output);
-        for line in text.split_inclusive('\n') {
-            // A file that becomes a link has two patches, with the same header.
-            if line.starts_with("diff --git ") && line != header {
-                header = line;
-                patches.push(String::new());
-            }
-            if let Some(patch) = patches.last_mut() {
-                *patch += line;
-            }
+        let diff = [&["diff"], &DIFF_OPTIONS[..], &[&from, &self.head]].concat();
+        let mut patches = Vec::new();
+        for path in git.paths(&[&diff[..], &["--name-only", "-z", "--"]].concat())? {
+            // Its own attributes could have any file taken for binary.
+            let args = [&diff[..], &["--text", "--unified=3", "--", &path]].concat();
+            let patch = (patches.len() < MAX_FILES).then(|| git.bytes(&args, &[], MAX_FILE_BYTES));
+            let is_whole_text =
+                |it: &Vec<u8>| it.len() as u64 <= MAX_FILE_BYTES && !it.contains(&0);
+            let patch = patch.transpose()?.filter(is_whole_text);
+            patches.push((path, patch.map(|patch| String::from_utf8_lossy(&patch).into())));
         }
-        if output.len() as u64 > MAX_DIFF_BYTES {
-            patches.pop();
-        }
-        let mut patches = patches.into_iter();
-        Ok(git.paths(&names)?.into_iter().map(|path| (path, patches.next())).collect())
+        Ok(patches)
     }
 
     /// A new commit with the files of `head`, but for those that steer an agent, which are as in
@@ -152,7 +137,7 @@ fn reached_from<'a>(
     let mut reached = BTreeSet::new();
     while let Some(path) = to_read.pop() {
         let Some((_, blob)) = files[path].split_once(" blob ") else { continue };
-        let content = git.bytes(&["cat-file", "blob", blob], &[], MAX_FOLLOWED_BYTES)?;
+        let content = git.bytes(&["cat-file", "blob", blob], &[], MAX_FILE_BYTES)?;
         let content = String::from_utf8_lossy(&content);
         let targets: Vec<&str> = match is_link(path) {
             true => vec![&content],

@@ -20,6 +20,8 @@ pub enum Effect {
     Toast(Toast),
     /// Jumps to a session: to its pane in whichever tab, else into the focused one.
     Choose(SessionKey),
+    /// Opens a session's diff.
+    Review(SessionKey),
     Show(Content, Place),
     /// Opens a conversation, at the last match of the text if that is not empty.
     Read(Reading, String),
@@ -54,12 +56,16 @@ impl Effect {
         Effect::Toast(Toast::problem(problem))
     }
 
-    pub fn call(host: &HostId, call: Call) -> Effect {
-        Effect::Request(Request::Call { host: host.clone(), call, doing: None })
+    pub fn call(host: &HostId, call: impl Into<Call>) -> Effect {
+        Effect::Request(Request::Call { host: host.clone(), call: call.into(), doing: None })
     }
 
     /// Like [`Self::call`], for work that may take a while. The bar says `doing` meanwhile.
-    pub fn slow_call(host: &HostId, call: Call, doing: impl Into<String>) -> Effect {
-        Effect::Request(Request::Call { host: host.clone(), call, doing: Some(doing.into()) })
+    pub fn slow_call(host: &HostId, call: impl Into<Call>, doing: impl Into<String>) -> Effect {
+        Effect::Request(Request::Call {
+            host: host.clone(),
+            call: call.into(),
+            doing: Some(doing.into()),
+        })
     }
 }

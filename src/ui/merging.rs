@@ -11,7 +11,7 @@ use super::keys::{Action, Context};
 use super::message::Outcome;
 use super::model::{Model, Session};
 use super::operations;
-use super::request::Call;
+use super::request::{Call, TeamCall};
 use super::theme::Theme;
 use crate::api::{self, error_detail::Kind, standing::Mark};
 use crate::base::text::counted;
@@ -63,13 +63,24 @@ pub fn merge(session: &Session, attempt: Attempt) -> Effect {
 }
 
 /// The question that leads on from how a merge has ended, if there is one.
-pub fn next_step(session: &Session, attempt: Attempt, outcome: &Outcome<String>) -> Option<Effect> {
+/// `ticket` is the one that was last started in the session.
+pub fn next_step(
+    session: &Session,
+    attempt: Attempt,
+    outcome: &Outcome<String>,
+    ticket: Option<&api::Ticket>,
+) -> Option<Effect> {
     let name = &session.name;
     let failure = match outcome {
+        Ok(report)
+            if let Some(offer) = ticket.and_then(|it| offer_to_accept(session, it, report)) =>
+        {
+            return Some(offer);
+        }
         Ok(report) => {
             let verb = if session.has_ended() { "Remove" } else { "Stop and remove" };
             let question = format!("{report}\n{verb} {name}, with its worktree and scrollback?");
-            let remove = vec![operations::remove(session, false)];
+            let remove = vec![operations::remove(session, false, false)];
             return Some(Effect::open(Confirm::new(question, remove).titled("Merged")));
         }
         Err(failure) => failure,
@@ -84,6 +95,34 @@ pub fn next_step(session: &Session, attempt: Attempt, outcome: &Outcome<String>)
         }
         _ => None,
     }
+}
+
+/// A person who has merged the work has reviewed it, even if its agent has not handed it in.
+fn offer_to_accept(session: &Session, ticket: &api::Ticket, report: &str) -> Option<Effect> {
+    let steps: &[&str] = match ticket.state.as_str() {
+        "review" => &["accept"],
+        "in_progress" => &["complete", "accept"],
+        _ => return None,
+    };
+    let accept = || {
+        let change = |step: &&str| api::TicketChange {
+            team: Some(api::TeamRef { dir: session.project.clone(), caller: None }),
+            id: ticket.id.clone(),
+            step: step.to_string(),
+            ..Default::default()
+        };
+        let call = TeamCall::ChangeTicket(steps.iter().map(change).collect());
+        Effect::slow_call(&session.key.host, call, format!("accepting {}", ticket.id))
+    };
+    let question = format!("{report}\nAccept the work on {}, \"{}\"?", ticket.id, ticket.title);
+    let and_remove = vec![accept(), operations::remove(session, false, false)];
+    let confirm = Confirm::new(question, vec![accept()]).titled("Merged");
+    Some(Effect::open(confirm.or(
+        operations::WITH_TICKET,
+        Action::AlsoRemove,
+        "and remove",
+        and_remove,
+    )))
 }
 
 /// Has the server word a prompt, which is sent when it comes.

@@ -54,7 +54,8 @@ pub enum Reply {
     Finished(Outcome<Vec<String>>),
     /// Work that is reported in words, with the session that it was for.
     Reported(Option<SessionKey>, Outcome<String>),
-    Removed(SessionKey, Outcome<()>),
+    /// With warnings.
+    Removed(SessionKey, Outcome<Vec<String>>),
     Renamed {
         session: SessionKey,
         name: String,
@@ -87,6 +88,8 @@ pub enum Reply {
         session: SessionKey,
         attempt: super::merging::Attempt,
         outcome: Outcome<String>,
+        /// The one that was last started in the session.
+        ticket: Option<Box<api::Ticket>>,
     },
     /// The prompt that asks a session to resolve its conflict.
     Resolution(SessionKey, Outcome<String>),
@@ -113,6 +116,12 @@ pub enum Reply {
     Knowledge(api::KnowledgeQuery, Outcome<api::KnowledgeList>),
     WikiPage(api::KnowledgeRef, Box<Outcome<api::WikiPage>>),
     TeamChanged(Outcome<api::TeamOutcome>),
+    Tickets(api::TicketQuery, Outcome<api::TicketList>),
+    Ticket(api::TicketRef, Box<Outcome<api::Ticket>>),
+    Runs(api::RunQuery, Outcome<api::RunList>),
+    Judged(SessionKey, Outcome<api::Judgement>),
+    /// With the conversation's id.
+    Secrets(String, Outcome<api::SecretList>),
 }
 
 pub struct ScrollbackPage {

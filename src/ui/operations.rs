@@ -6,16 +6,19 @@ use std::time::Duration;
 use super::dialogs::{Confirm, HandoffDialog, PromptDialog, QueueDialog, RenameDialog};
 use super::effect::{Effect, Effects};
 use super::ids::{HostId, SessionKey};
-use super::keys::Action;
+use super::keys::{Action, Context};
 use super::layout::Place;
 use super::merging;
 use super::model::{Model, Session, Toast};
-use super::request::{Call, Placement};
+use super::request::{Call, Placement, TeamCall};
 use crate::api::{self, State, editor_request::Subject, integrate_request::Step};
 use crate::base::text::counted;
 
 /// Whoever types elsewhere this long after asking for a session keeps their focus when it comes.
 const MOVED_ON: Duration = Duration::from_secs(1);
+
+/// Of a question about a session that has a ticket.
+pub const WITH_TICKET: &[Context] = &[Context::WithTicket, Context::Confirm, Context::Dialog];
 
 /// Performs an action on some sessions, and asks first wherever work or scrollback would be lost.
 pub fn act_on(model: &Model, action: Action, keys: Vec<SessionKey>) -> Effects {
@@ -48,7 +51,22 @@ pub fn act_on(model: &Model, action: Action, keys: Vec<SessionKey>) -> Effects {
         Action::Restart if any_runs => format!("Stop and restart {names}?"),
         _ => return carry_out(action, &sessions),
     };
-    vec![Effect::open(Confirm::new(question, carry_out(action, &sessions)))]
+    let confirm = Confirm::new(question, carry_out(action, &sessions));
+    vec![Effect::open(if action == Action::Remove {
+        or_release(confirm, &sessions, false)
+    } else {
+        confirm
+    })]
+}
+
+/// Adds to the question whether to remove some sessions a way to release their tickets too.
+fn or_release(confirm: Confirm, sessions: &[&Session], discard: bool) -> Confirm {
+    if sessions.iter().all(|session| session.ticket.is_empty()) {
+        return confirm;
+    }
+    let effects =
+        sessions.iter().flat_map(|it| [Effect::Unmark(it.key.clone()), remove(it, discard, true)]);
+    confirm.or(WITH_TICKET, Action::ReleaseTicket, "and release its ticket", effects.collect())
 }
 
 /// Performs an action on some sessions without asking.
@@ -59,7 +77,7 @@ pub fn carry_out(action: Action, sessions: &[&Session]) -> Effects {
         effects.push(Effect::Unmark(session.key.clone()));
         effects.push(match action {
             Action::Stop => slow_call(session, "stopping", Call::Stop(id)),
-            Action::Remove => remove(session, false),
+            Action::Remove => remove(session, false, false),
             Action::Merge => integrate(session, Step::Merge, String::new()),
             Action::Push => integrate(session, Step::Push, String::new()),
             Action::PullRequest => slow_call(session, "pushing", Call::OpenPullRequest(id)),
@@ -78,8 +96,13 @@ pub fn slow_call(session: &Session, verb: &str, call: Call) -> Effect {
     Effect::slow_call(&session.key.host, call, format!("{verb} {}", session.name))
 }
 
-pub fn remove(session: &Session, discard: bool) -> Effect {
-    slow_call(session, "removing", Call::Remove { session: session.key.id.clone(), discard })
+/// With `releases`, a ticket that it still works on becomes open again.
+pub fn remove(session: &Session, discard: bool, releases: bool) -> Effect {
+    slow_call(
+        session,
+        "removing",
+        Call::Remove { session: session.key.id.clone(), discard, releases },
+    )
 }
 
 /// Asks whether to remove a session with work that is nowhere else. This is the only way to that.
@@ -92,7 +115,11 @@ pub fn offer_to_discard(session: &Session, work: &api::UnmergedWork) -> Effect {
         let files = counted(work.files, "uncommitted file");
         format!("`{name}` has {commits} and {files}. Delete that work for good?")
     };
-    Effect::open(Confirm::new(question, vec![remove(session, true)]))
+    Effect::open(or_release(
+        Confirm::new(question, vec![remove(session, true, false)]),
+        &[session],
+        true,
+    ))
 }
 
 /// Asks whether to let a sandbox reach the address that it was last refused: that of the session
@@ -134,6 +161,16 @@ pub fn create(model: &Model, host: &HostId, request: api::CreateRequest, place: 
     let request = api::CreateRequest { size: model.workspace.room_at(place), ..request };
     let call = Call::Create(Box::new(request), placement(model, place));
     Effect::slow_call(host, call, "creating a session")
+}
+
+pub fn start_ticket(model: &Model, host: &HostId, mut request: api::StartTicketRequest) -> Effect {
+    request.session.get_or_insert_default().size = model.workspace.room_at(Place::Here);
+    let doing = format!("starting {}", request.id);
+    Effect::slow_call(
+        host,
+        TeamCall::StartTicket(request.into(), placement(model, Place::Here)),
+        doing,
+    )
 }
 
 /// Starts a shell in the folder and sandbox of the current session.

@@ -37,7 +37,7 @@ pub enum Call {
     EditScrollback { session: SessionId, dir: String, size: Option<api::Size> },
     Stop(SessionId),
     Restart { session: SessionId, fresh: bool, interactive: bool },
-    Remove { session: SessionId, discard: bool },
+    Remove { session: SessionId, discard: bool, releases: bool },
     Rename { session: SessionId, name: String },
     Prompt { session: SessionId, text: String, keep_if_refused: bool, is_raw: bool },
     ChangeQueue(SessionId, api::queue_change::Kind),
@@ -61,6 +61,13 @@ pub enum Call {
     SearchConversations(api::SearchRequest),
     PreviewConversation(api::PreviewRequest),
     ReadConversation(api::PageRequest),
+    Judge(SessionId),
+    ScanConversation(String),
+    Team(Box<TeamCall>),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum TeamCall {
     ListPersonas(String),
     SearchKnowledge(api::KnowledgeQuery),
     ReadKnowledge(api::KnowledgeRef),
@@ -68,6 +75,19 @@ pub enum Call {
     InitTeam(api::InitTeamRequest),
     TrustTeam(api::TeamRef),
     CommitTeam(api::CommitTeamRequest),
+    ListTickets(api::TicketQuery),
+    GetTicket(api::TicketRef),
+    CreateTicket(api::NewTicket),
+    /// One step after another.
+    ChangeTicket(Vec<api::TicketChange>),
+    StartTicket(Box<api::StartTicketRequest>, Placement),
+    ListRuns(api::RunQuery),
+}
+
+impl From<TeamCall> for Call {
+    fn from(call: TeamCall) -> Call {
+        Call::Team(call.into())
+    }
 }
 
 /// Where a new session is to show.

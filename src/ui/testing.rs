@@ -10,7 +10,7 @@ use super::ids::{HostId, SessionKey};
 use super::keys::Keymap;
 use super::message::{Failure, Message, Reply};
 use super::model::{Host, Model, Now};
-use super::request::{Call, Request};
+use super::request::{Call, Request, TeamCall};
 use super::settings::Settings;
 use crate::api;
 use crate::config::Config;
@@ -180,6 +180,14 @@ impl Rig {
             _ => None,
         };
         self.requests().into_iter().filter_map(call).collect()
+    }
+
+    pub fn team_calls(&mut self) -> Vec<TeamCall> {
+        let of_team = |call| match call {
+            Call::Team(call) => Some(*call),
+            _ => None,
+        };
+        self.calls().into_iter().filter_map(of_team).collect()
     }
 
     pub fn screen(&self) -> String {

@@ -25,7 +25,15 @@ const ON_A_SESSION: [&str; 10] = [
 const NARROWED: [&str; 5] =
     ["GetTeam", "CreateSession", "ListSessions", "SearchConversations", "Ask"];
 /// A session's own socket takes these and no others. An agent may also make them on the main one.
-const TEAM_OPERATIONS: [&str; 3] = ["AddKnowledge", "SearchKnowledge", "ReadKnowledge"];
+const TEAM_OPERATIONS: [&str; 7] = [
+    "AddKnowledge",
+    "SearchKnowledge",
+    "ReadKnowledge",
+    "ListTickets",
+    "GetTicket",
+    "CreateTicket",
+    "ReportFindings",
+];
 /// The user makes these in many other tests. Here they would end the server.
 const ENDING: [&str; 2] = ["StopServer", "UpgradeServer"];
 
@@ -103,6 +111,10 @@ impl Client {
             "ChangeQueue" => {
                 let kind = Some(api::queue_change::Kind::Paused(true));
                 self.code(call, api::QueueChange { kind, ..Default::default() })
+            }
+            // The steps that agents may take are tried with real tickets.
+            "ChangeTicket" => {
+                self.code(call, api::TicketChange { step: "accept".into(), ..Default::default() })
             }
             // With no folder, it would write into the home.
             "InitTeam" => {

@@ -4,6 +4,7 @@ mod patterns;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use anyhow::{Result, bail};
 use regex::Regex;
@@ -47,14 +48,25 @@ pub enum SecretsMode {
     Block,
 }
 
+/// Each with the kind that it finds.
+type Patterns = Vec<(&'static str, Regex)>;
 type Report = Box<dyn FnOnce(SecretsMode, &BTreeSet<String>) + Send>;
 
 pub struct Scanner {
-    patterns: Vec<(&'static str, Regex)>,
+    patterns: Patterns,
     pub mode: SecretsMode,
     /// Each as `kind in place`.
     pub findings: BTreeSet<String>,
     report: Option<Report>,
+}
+
+fn compile(patterns: &[(&'static str, &str)]) -> Patterns {
+    let compile = |&(kind, pattern): &(&'static str, &str)| {
+        // ASCII word boundaries keep the matching fast in any text.
+        let pattern = pattern.replace(r"\b", r"(?-u:\b)");
+        (kind, Regex::new(&pattern).expect("a valid pattern"))
+    };
+    patterns.iter().map(compile).collect()
 }
 
 /// Keeps names, hashes and UUIDs from counting as a password or a key.
@@ -81,13 +93,12 @@ fn is_plausible(kind: &str, value: &str) -> bool {
 
 impl Scanner {
     pub fn new(settings: &Secrets) -> Scanner {
-        let health = if settings.health { &HEALTH[..] } else { &[] };
-        let compile = |&(kind, pattern): &(&'static str, &str)| {
-            // ASCII word boundaries keep the matching fast in any text.
-            let pattern = pattern.replace(r"\b", r"(?-u:\b)");
-            (kind, Regex::new(&pattern).expect("a valid pattern"))
-        };
-        let patterns = SECRETS.iter().chain(health).map(compile).collect();
+        static OF_SECRETS: LazyLock<Patterns> = LazyLock::new(|| compile(&SECRETS));
+        static OF_HEALTH: LazyLock<Patterns> = LazyLock::new(|| compile(&HEALTH));
+        let mut patterns = OF_SECRETS.clone();
+        if settings.health {
+            patterns.extend(OF_HEALTH.iter().cloned());
+        }
         Scanner { patterns, mode: settings.mode, findings: BTreeSet::new(), report: None }
     }
 

@@ -102,7 +102,7 @@ impl Project {
             Standing::On => "gives launches its team files",
         };
         let mut lines = vec![format!("{} {standing}", team.root)];
-        lines.extend(team.counts());
+        lines.extend([team.ticket_counts(), team.counts()].concat());
         lines.extend(team.uncommitted.iter().map(|path| format!("  {path}")));
         print_lines(&lines.join("\n"))
     }

@@ -122,7 +122,9 @@ impl Project {
         let path = ticket.details.iter().map(|details| ["File:".into(), details.path.clone()]);
         let cautions = ticket.cautions.iter().map(|caution| ["Caution:".into(), caution.clone()]);
         let facts = output::align(facts.chain(path).chain(cautions));
-        let text = format!("{}  {}\n\n{facts}\n{}", ticket.id, ticket.title, ticket.body());
+        let body = ticket.body().into_iter().filter(|part| !part.is_empty());
+        let body: String = body.map(|part| part + "\n").collect();
+        let text = format!("{}  {}\n\n{facts}{body}", ticket.id, ticket.title);
         print_lines(text.trim_end())
     }
 

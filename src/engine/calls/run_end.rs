@@ -118,7 +118,10 @@ impl Caller {
         let (engine, spec) = (self.engine.clone(), spec.clone());
         let (text, left_out) = on_worker(move || Ok(prompt(&engine, &spec, worktree)?)).await?;
         turn.warnings.extend((left_out > 0).then(|| {
-            format!("the prompt had no room for the changes to {}", counted(left_out, "file"))
+            format!(
+                "the prompt only names {} whose changes are binary or too long",
+                counted(left_out, "file")
+            )
         }));
         let left = Duration::from_millis((run.deadline - clock::now()).max(0) as u64);
         let ask =

@@ -35,11 +35,11 @@ pub struct RunList {
 
 impl Caller {
     pub async fn run_persona(&self, request: RunRequest) -> Result<RunOutcome> {
-        request.check()?;
         let client = request.session.client.clone();
         let dir = request.session.dir.clone().unwrap_or_default();
         let wanted = TeamRef { dir, client: client.clone() };
         let (permit, place) = self.find_team_for_change(Call::RunPersona, wanted).await?;
+        request.check()?;
         let caller = self.clone();
         let under_way = self.engine.runs.under_way.clone();
         // It goes on if its client leaves.

@@ -59,6 +59,8 @@ impl Cockpit {
             Action::ClosePane => self.close_pane(),
             Action::Artifacts => self.toggle(Content::Artifacts),
             Action::Knowledge => self.toggle(Content::Knowledge),
+            Action::Board => self.toggle_with_room(Content::Board),
+            Action::Runs => self.toggle(Content::Runs),
             Action::Diff => self.toggle_diff(),
             Action::Conversation => self.toggle_conversation(),
             Action::Scrollback => self.enter_scrollback(),

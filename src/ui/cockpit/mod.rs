@@ -230,6 +230,7 @@ impl Cockpit {
             }
             Effect::Toast(toast) => self.model.toast(toast),
             Effect::Choose(key) => self.choose(key),
+            Effect::Review(key) => self.review(&key),
             Effect::Show(content, place) => self.show(content, place),
             Effect::Read(reading, search) => self.read(reading, search),
             Effect::Arrange(arrangement) => self.apply_arrangement(arrangement),

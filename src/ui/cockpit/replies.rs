@@ -27,7 +27,7 @@ impl Cockpit {
             | Reply::TeamChanged(Err(failure)) => {
                 self.model.toast(Toast::problem(failure.message));
             }
-            Reply::Finished(Ok(warnings)) => self.warn(warnings),
+            Reply::Finished(Ok(warnings)) | Reply::Removed(_, Ok(warnings)) => self.warn(warnings),
             Reply::Reported(session, outcome) => {
                 let toast = match outcome {
                     Ok(report) => Toast::attention(report),
@@ -45,8 +45,8 @@ impl Cockpit {
                 self.model.toast(Toast::attention(outcome.message.replace('\n', ", ")));
                 self.warn(outcome.warnings);
             }
-            Reply::Merged { session, attempt, outcome } => {
-                self.on_merged(session, attempt, outcome)
+            Reply::Merged { session, attempt, outcome, ticket } => {
+                self.on_merged(session, attempt, outcome, ticket.as_deref())
             }
             Reply::Resolution(key, Ok(prompt)) => {
                 self.apply(operations::prompt(&self.model, &key, prompt, false));

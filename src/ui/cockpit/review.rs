@@ -1,15 +1,16 @@
 //! Opens the diff, keeps it on its session, and takes the outcome of a merge.
 
 use super::Cockpit;
+use crate::api;
 use crate::ui::ids::SessionKey;
 use crate::ui::layout::Content;
 use crate::ui::merging::{self, Attempt};
 use crate::ui::message::Outcome;
 use crate::ui::model::Toast;
 
-/// A diff that would open smaller than this fills its tab.
-const DIFF_WIDTH: u16 = 100;
-const DIFF_HEIGHT: u16 = 20;
+/// A diff or a board that would open smaller than this fills its tab.
+const ROOMY_WIDTH: u16 = 100;
+const ROOMY_HEIGHT: u16 = 20;
 
 impl Cockpit {
     pub(super) fn toggle_diff(&mut self) {
@@ -20,12 +21,22 @@ impl Cockpit {
                 return self.focus(Content::Diff);
             }
         }
-        let was_open = self.model.workspace.layout.tab().shows(&Content::Diff);
-        self.toggle(Content::Diff);
+        self.toggle_with_room(Content::Diff);
+    }
+
+    pub(super) fn review(&mut self, key: &SessionKey) {
+        self.model.selection.note_focus(key);
+        self.toggle_with_room(Content::Diff);
+    }
+
+    /// For a pane that needs much room.
+    pub(super) fn toggle_with_room(&mut self, companion: Content) {
+        let was_open = self.model.workspace.layout.tab().shows(&companion);
+        self.toggle(companion);
         let workspace = &mut self.model.workspace;
         workspace.measure();
         let area = workspace.focused_area();
-        if !was_open && (area.width < DIFF_WIDTH || area.height < DIFF_HEIGHT) {
+        if !was_open && (area.width < ROOMY_WIDTH || area.height < ROOMY_HEIGHT) {
             let tab = workspace.layout.tab_mut();
             tab.zoomed = tab.is_split();
         }
@@ -46,12 +57,15 @@ impl Cockpit {
         key: SessionKey,
         attempt: Attempt,
         outcome: Outcome<String>,
+        ticket: Option<&api::Ticket>,
     ) {
         // Keys that are meant for a session or a field must not answer a question.
         let has_moved_on = self.keyboard.typed_at > Some(attempt.asked)
             || self.focused_pane().is_some_and(|pane| pane.bar_field().is_some());
         let session = self.session_to_ask_about(&key).filter(|_| !has_moved_on);
-        if let Some(question) = session.and_then(|it| merging::next_step(it, attempt, &outcome)) {
+        if let Some(question) =
+            session.and_then(|it| merging::next_step(it, attempt, &outcome, ticket))
+        {
             self.model.notices.dismiss_about(&key);
             return self.apply_one(question);
         }

@@ -1,4 +1,4 @@
-//! Asks which agent is to go on with a conversation or a handoff.
+//! Asks which agent is to go on with a conversation or a handoff, or to start a ticket.
 
 use super::{Dialog, menu};
 use crate::api;
@@ -20,6 +20,8 @@ pub struct AgentPicker {
     host: HostId,
     /// All but the agent.
     request: api::CreateRequest,
+    /// The id of the ticket that the session is for.
+    ticket: Option<String>,
     /// `None` until the server has said.
     agents: Option<Vec<Choice<String>>>,
     picker: Picker<String>,
@@ -31,7 +33,7 @@ impl AgentPicker {
     /// `conversation` is a conversation's id, or a session's for its present one.
     pub fn for_resume(host: &HostId, conversation: String) -> Effects {
         let request = api::CreateRequest { resume: conversation, ..Default::default() };
-        AgentPicker::open("Continue with", host, request)
+        AgentPicker::open("Continue with", host, request, None)
     }
 
     pub fn for_pickup(host: &HostId, handoff: api::HandoffRef, worktree: bool) -> Effects {
@@ -43,14 +45,25 @@ impl AgentPicker {
             workplace: Some(api::Workplace { worktree, ..Default::default() }),
             ..Default::default()
         };
-        AgentPicker::open(title, host, request)
+        AgentPicker::open(title, host, request, None)
     }
 
-    fn open(title: &'static str, host: &HostId, request: api::CreateRequest) -> Effects {
+    pub fn for_ticket(host: &HostId, start: api::StartTicketRequest) -> Effects {
+        let request = start.session.unwrap_or_default();
+        AgentPicker::open("Start this ticket with", host, request, Some(start.id))
+    }
+
+    fn open(
+        title: &'static str,
+        host: &HostId,
+        request: api::CreateRequest,
+        ticket: Option<String>,
+    ) -> Effects {
         let dialog = AgentPicker {
             title,
             host: host.clone(),
             request,
+            ticket,
             agents: None,
             picker: Picker::new("type to filter"),
             is_accepted: false,
@@ -66,7 +79,14 @@ impl AgentPicker {
         self.is_accepted = self.agents.is_none();
         let Some(agent) = self.picker.chosen().cloned() else { return Vec::new() };
         let request = api::CreateRequest { agent, ..self.request.clone() };
-        vec![Effect::CloseDialog, operations::create(model, &self.host, request, Place::Here)]
+        let start = match self.ticket.clone() {
+            Some(id) => {
+                let start = api::StartTicketRequest { id, take: false, session: Some(request) };
+                operations::start_ticket(model, &self.host, start)
+            }
+            None => operations::create(model, &self.host, request, Place::Here),
+        };
+        vec![Effect::CloseDialog, start]
     }
 }
 

@@ -16,6 +16,7 @@ mod queue;
 mod rename;
 pub mod switcher;
 mod tab_name;
+mod text;
 mod text_box;
 
 use super::canvas::Canvas;
@@ -36,6 +37,7 @@ pub use question::Question;
 pub use queue::QueueDialog;
 pub use rename::RenameDialog;
 pub use tab_name::TabName;
+pub use text::TextDialog;
 
 /// The cockpit closes a dialog on [`Action::Close`](super::keys::Action::Close), unless the dialog
 /// takes that action itself.

@@ -66,6 +66,8 @@ pub fn what_to_show(model: &Model, place: Place) -> Menu {
         Choice::new("artifacts", "", Pick::Show(Content::Artifacts, place)),
         Choice::new("git diff", "", Pick::Show(Content::Diff, place)),
         Choice::new("team knowledge", "", Pick::Show(Content::Knowledge, place)),
+        Choice::new("ticket board", "", Pick::Show(Content::Board, place)),
+        Choice::new("recorded runs", "", Pick::Show(Content::Runs, place)),
     ]);
     let title = if place == Place::Tab { "Show in the new tab" } else { "Show in the new pane" };
     Menu::new(title, choices)

@@ -23,10 +23,14 @@ pub enum Context {
     Diff,
     DiffMatches,
     Merge,
+    /// In a question about a session that has a ticket.
+    WithTicket,
     Artifacts,
     Reader,
     Knowledge,
     Wiki,
+    Board,
+    Runs,
     Dialog,
     Picker,
     Confirm,
@@ -75,6 +79,8 @@ pub enum Action {
     FoldList,
     Artifacts,
     Knowledge,
+    Board,
+    Runs,
     Scrollback,
     ScrollbackPage,
     Conversation,
@@ -176,6 +182,7 @@ pub enum Action {
     Viewed,
     Wrap,
     Squash,
+    Claims,
 
     // The queue.
     AddPrompt,
@@ -196,6 +203,16 @@ pub enum Action {
     NextLink,
     PreviousLink,
     Trust,
+
+    // Tickets.
+    NewTicket,
+    StartTicket,
+    TakeTicket,
+    ReviewTicket,
+    GoToSession,
+    UnblockTicket,
+    ReleaseTicket,
+    AlsoRemove,
 
     // Dialogs.
     Yes,

@@ -49,6 +49,8 @@ pub enum Content {
     Artifacts,
     Diff,
     Knowledge,
+    Board,
+    Runs,
     Conversation(Reading),
 }
 
@@ -56,9 +58,12 @@ impl Content {
     /// A companion shows something about a session: as a rule, the one that last had the focus.
     pub fn is_companion(&self) -> bool {
         match self {
-            Content::Artifacts | Content::Diff | Content::Knowledge | Content::Conversation(_) => {
-                true
-            }
+            Content::Artifacts
+            | Content::Diff
+            | Content::Knowledge
+            | Content::Board
+            | Content::Runs
+            | Content::Conversation(_) => true,
             Content::Empty | Content::Session(_) => false,
         }
     }

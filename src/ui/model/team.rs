@@ -12,6 +12,12 @@ pub struct ProjectRef {
     pub dir: String,
 }
 
+impl ProjectRef {
+    pub fn team_ref(&self) -> api::TeamRef {
+        api::TeamRef { dir: self.dir.clone(), caller: None }
+    }
+}
+
 /// How a project's team files stand, as its host last told.
 pub struct TeamNews {
     pub project: ProjectRef,

@@ -2,13 +2,16 @@
 
 mod artifacts;
 pub mod beside_list;
+mod board;
 mod conversation;
 mod diff;
 mod knowledge;
 mod list;
 mod overview;
+mod runs;
 mod scrollback;
 mod session;
+mod team_files;
 mod welcome;
 
 use std::collections::HashMap;
@@ -114,6 +117,8 @@ fn create(content: &Content) -> Slot {
         Content::Empty => Slot::Other(Box::new(welcome::Welcome)),
         Content::Artifacts => Slot::Other(Box::new(artifacts::ArtifactsPane::new())),
         Content::Knowledge => Slot::Other(Box::<knowledge::KnowledgePane>::default()),
+        Content::Board => Slot::Other(Box::<board::Board>::default()),
+        Content::Runs => Slot::Other(Box::<runs::RunsPane>::default()),
         Content::Diff => Slot::Other(Box::<diff::DiffPane>::default()),
         Content::Conversation(reading) => {
             Slot::Other(Box::new(conversation::ConversationPane::new(reading.clone())))
@@ -137,8 +142,8 @@ impl Slot {
     }
 }
 
-/// A session's pane lives while it is on show, and a conversation's while any tab has it. The others
-/// keep their state while they are closed.
+/// A session's pane lives while it is on show, and a conversation, the board and the runs while any
+/// tab has them. The others keep their state while they are closed.
 #[derive(Default)]
 pub struct Panes(HashMap<Content, Slot>);
 
@@ -146,7 +151,9 @@ impl Panes {
     pub fn provide_for(&mut self, tiling: &Tiling, layout: &Layout) {
         self.0.retain(|content, _| match content {
             Content::Session(_) => tiling.area_of(content).is_some(),
-            Content::Conversation(_) => layout.tabs.iter().any(|tab| tab.shows(content)),
+            Content::Conversation(_) | Content::Board | Content::Runs => {
+                layout.tabs.iter().any(|tab| tab.shows(content))
+            }
             Content::Empty | Content::Artifacts | Content::Diff | Content::Knowledge => true,
         });
         for (content, _) in &tiling.panes {

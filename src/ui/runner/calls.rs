@@ -11,7 +11,7 @@ use crate::ui::message::{Outcome, Reply};
 use crate::ui::operations::EDITOR_PLACEMENT;
 use crate::ui::request::Call;
 
-fn outcome<T>(response: Result<Response<T>, Status>) -> Outcome<T> {
+pub(super) fn outcome<T>(response: Result<Response<T>, Status>) -> Outcome<T> {
     Ok(response?.into_inner())
 }
 
@@ -19,8 +19,6 @@ pub async fn make(call: Call, host: &HostId, connection: Connection) -> Reply {
     let mut client = connection.client;
     let caller = Some(connection.caller.clone());
     let key = |session: SessionId| SessionKey::new(host, session);
-    let with_caller =
-        |team: Option<api::TeamRef>| Some(api::TeamRef { caller: caller.clone(), ..team? });
     match call {
         Call::Create(request, placement) => {
             let request = api::CreateRequest { caller, ..*request };
@@ -64,9 +62,10 @@ pub async fn make(call: Call, host: &HostId, connection: Connection) -> Reply {
             let started = outcome(client.restart_session(request).await);
             Reply::Finished(started.map(|started| started.warnings))
         }
-        Call::Remove { session, discard } => {
+        Call::Remove { session, discard, releases } => {
             let request = api::RemoveRequest { session: session.to_string(), force: true, discard };
-            Reply::Removed(key(session), outcome(client.remove_session(request).await).map(drop))
+            let removed = api::remove_session(&mut client, caller, request, releases).await;
+            Reply::Removed(key(session), removed.map_err(Into::into))
         }
         Call::Rename { session, name } => {
             let request = api::RenameRequest { session: session.to_string(), name: name.clone() };
@@ -106,7 +105,9 @@ pub async fn make(call: Call, host: &HostId, connection: Connection) -> Reply {
         }
         Call::Merge { session, attempt } => {
             let outcome = merge(&mut client, &session, &attempt, caller).await;
-            Reply::Merged { session: key(session), attempt, outcome }
+            let held = api::held_ticket(&mut client, None, session.as_str()).await;
+            let ticket = held.map(|(_, ticket)| ticket.into());
+            Reply::Merged { session: key(session), attempt, outcome, ticket }
         }
         Call::OpenPullRequest(session) => {
             let request = api::BranchRequest { session: session.to_string(), caller };
@@ -174,41 +175,15 @@ pub async fn make(call: Call, host: &HostId, connection: Connection) -> Reply {
             let preview = outcome(client.preview_conversation(request.clone()).await);
             Reply::ConversationPreview(request, preview)
         }
-        Call::ListPersonas(dir) => {
-            let team = Some(api::TeamRef { dir: dir.clone(), caller });
-            let list =
-                outcome(client.list_personas(api::PersonaRef { team, name: "".into() }).await);
-            let names =
-                |list: api::PersonaList| list.personas.into_iter().map(|it| it.name).collect();
-            Reply::Personas(dir, list.map(names))
+        Call::Judge(session) => {
+            let request = api::JudgeRequest { conversation: session.to_string(), ..<_>::default() };
+            Reply::Judged(key(session), outcome(client.judge(request).await))
         }
-        Call::SearchKnowledge(query) => {
-            Reply::Knowledge(query.clone(), outcome(client.search_knowledge(query).await))
+        Call::ScanConversation(id) => {
+            let wanted = api::ConversationRef { conversation: id.clone() };
+            Reply::Secrets(id, outcome(client.scan_conversation(wanted).await))
         }
-        Call::ReadKnowledge(page) => {
-            Reply::WikiPage(page.clone(), outcome(client.read_knowledge(page).await).into())
-        }
-        Call::ReviewKnowledge(review) => {
-            let review = api::KnowledgeReview { team: with_caller(review.team), ..review };
-            let entry = outcome(client.review_knowledge(review).await);
-            let report = |entry: api::KnowledgeEntry| {
-                [vec![format!("{} {}", entry.state, entry.id)], entry.cautions()]
-                    .concat()
-                    .join("; ")
-            };
-            Reply::Reported(None, entry.map(report))
-        }
-        Call::InitTeam(request) => {
-            let request = api::InitTeamRequest { team: with_caller(request.team), ..request };
-            Reply::TeamChanged(outcome(client.init_team(request).await))
-        }
-        Call::TrustTeam(team) => {
-            Reply::TeamChanged(outcome(client.trust_team(api::TeamRef { caller, ..team }).await))
-        }
-        Call::CommitTeam(request) => {
-            let request = api::CommitTeamRequest { team: with_caller(request.team), ..request };
-            Reply::TeamChanged(outcome(client.commit_team(request).await))
-        }
+        Call::Team(call) => super::team_calls::make(*call, client, caller).await,
     }
 }
 

@@ -5,6 +5,7 @@ mod calls;
 mod link;
 mod ordered_calls;
 mod settings_watch;
+mod team_calls;
 mod watches;
 
 use std::collections::HashMap;

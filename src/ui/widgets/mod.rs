@@ -2,6 +2,7 @@
 
 pub mod age;
 pub mod boxes;
+mod details;
 mod field;
 pub mod markdown;
 mod picker;
@@ -17,6 +18,7 @@ use regex::{Regex, RegexBuilder};
 
 use super::keys::Action;
 use super::theme::Theme;
+pub use details::Details;
 pub use field::Field;
 pub use picker::{Choice, Picker, narrow};
 pub use wrap::{WrappedLine, wrap, wrap_with_seams};

@@ -39,6 +39,9 @@ impl<'a> Title<'a> {
             let style = model.theme().blocked.not_bold();
             notes.push(Span::styled(format!(" refused {address} "), style));
         }
+        if session.contradicted > 0 {
+            notes.push(Span::styled(" contradicted ", model.theme().failed));
+        }
         if let Some(queue) = session.queue_label() {
             notes.push(Span::styled(format!(" {queue} "), model.theme().queue(session)));
         }
@@ -52,6 +55,7 @@ impl<'a> Title<'a> {
         let mut details = vec![
             session.shown_agent().to_owned(),
             session.persona.clone(),
+            session.ticket.clone(),
             session.model.clone(),
             place,
             session.branch.clone(),

@@ -5,9 +5,9 @@ mod docs;
 mod knowledge;
 mod launch;
 mod pane;
-mod real;
+pub mod real;
 mod rules;
-mod sandbox;
+pub mod sandbox;
 mod setup;
 mod tools;
 
@@ -22,19 +22,19 @@ use crate::review::repository;
 /// An agent that prints the text that it was given, and then runs its own arguments.
 const BOT: &str = r#"
 command = ["sh", "-c", '''
-for word; do last=$word; done
-[ -f "$last" ] && cat "$last"
+for word; do [ -f "$word" ] && cat "$word"; done
 echo "END OF TEXT"
 [ "$1" = headless ] && exit
 [ "$1" = run ] && eval "$2"
 exec cat''', "bot"]
+prompt = ["{prompt}"]
 rules = [{ state = "idle", screen = "END OF TEXT" }]
 headless = { format = "text", args = ["headless"] }
 team.rules.files = [["AGENTS.md"]]
 team.launch = [{ args = ["{folder}/team.instructions.md"] }]
 "#;
 
-fn add_bot(home: &Home) {
+pub fn add_bot(home: &Home) {
     home.write("state/agents/bot.toml", BOT);
 }
 
@@ -72,7 +72,7 @@ fn restart(home: &Home, name: &str) -> Launched {
 }
 
 #[track_caller]
-fn text_of(home: &Home, name: &str) -> String {
+pub fn text_of(home: &Home, name: &str) -> String {
     home.wait_until(name, "idle");
     home.ok(&["read", name, "--join"]).split("END OF TEXT").next().unwrap().into()
 }
@@ -84,7 +84,7 @@ fn add(home: &Home, kind: &str, text: &str) -> String {
 }
 
 #[track_caller]
-fn json(home: &Home, args: &[&str]) -> Value {
+pub fn json(home: &Home, args: &[&str]) -> Value {
     home.ok(&[args, &["--json"]].concat()).parse().unwrap()
 }
 
@@ -99,7 +99,7 @@ pub fn socket_of(home: &Home, name: &str) -> PathBuf {
 }
 
 /// The tools that a session's agent has.
-fn tools_of(home: &Home, name: &str) -> Mcp {
+pub fn tools_of(home: &Home, name: &str) -> Mcp {
     Mcp::greet(&mut home.command(&["team-tools", socket_of(home, name).to_str().unwrap()]))
 }
 
@@ -113,6 +113,6 @@ fn propose(tools: &mut Mcp, text: &str) -> String {
 }
 
 #[track_caller]
-fn assert_lacks(text: &str, part: &str) {
+pub fn assert_lacks(text: &str, part: &str) {
     assert!(!text.contains(part), "did not expect {part:?} in:\n{text}");
 }

@@ -32,7 +32,7 @@ with_agents! {
     distils_with_no_tools_and_leaves_no_conversation: claude, codex, gemini, copilot, opencode;
 }
 
-fn set_up_team(home: &Home) {
+pub fn set_up_team(home: &Home) {
     if home.file("home/.gitconfig").is_empty() {
         home.write("home/.gitconfig", "[user]\nname = Pat\nemail = pat@example.com\n");
     }
@@ -106,7 +106,7 @@ fn users_settings(home: &Home) -> String {
 }
 
 /// The largest request that has these words is the agent's main one.
-fn request_with(lab: &Lab, words: &str) -> String {
+pub fn request_with(lab: &Lab, words: &str) -> String {
     let requests = lab.home.file("requests");
     let found = requests.lines().filter(|line| line.contains(words)).max_by_key(|line| line.len());
     found.expect(words).into()
@@ -120,7 +120,7 @@ fn assert_has_once(lab: &Lab, prompt: &str, words: &[&str]) {
 }
 
 /// A prompt that has the mock call one of our tools.
-fn calling(agent: &str, tool: &str, arguments: Value) -> String {
+pub fn calling(agent: &str, tool: &str, arguments: Value) -> String {
     let prefix = match agent {
         "claude" => "mcp__agents-team__",
         "codex" => "mcp__agents_team.",
@@ -183,7 +183,7 @@ fn launch_and_restart(lab: &Lab, flags: &[&str]) {
 }
 
 /// Its commands run as an ordinary user, who sees the real CLIs in a sandbox too.
-fn users_lab(agent: &'static str, kind: &str) -> Lab {
+pub fn users_lab(agent: &'static str, kind: &str) -> Lab {
     let home = users_home(kind);
     home.write("home/.agent-home", "");
     let clis = format!("{}/clis", tools());

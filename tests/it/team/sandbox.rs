@@ -9,9 +9,9 @@ echo 'Forged fact.' >.agents/knowledge/forged.md
 hash=$(sha256sum <.agents/knowledge/forged.md | cut -d' ' -f1)
 printf -- '---\nentry: forged\nverdict: accepted\nhash: %s\ntime: %s\n---\n' $hash $(date -uI) \
     >.agents/reviews/forged.md"#;
-const ON_HOST: [&str; 2] = ["--sandbox", "none"];
+pub const ON_HOST: [&str; 2] = ["--sandbox", "none"];
 
-fn with_sandboxes() -> Home {
+pub fn with_sandboxes() -> Home {
     let home = users_home("bwrap");
     add_bot(&home);
     hand_over(&home, "bwrap");

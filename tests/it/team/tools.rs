@@ -13,7 +13,9 @@ fn an_agents_entry_reaches_nobody_until_a_person_accepts_it() {
     let mut two = tools_of(&home, "two");
     let listed = one.request("tools/list", Value::Null);
     let names = listed["tools"].as_array().unwrap().iter().flat_map(|tool| tool["name"].as_str());
-    assert_eq!(Vec::from_iter(names), ["search_knowledge", "read_knowledge", "propose_knowledge"]);
+    let expected = "search_knowledge read_knowledge propose_knowledge list_tickets read_ticket \
+                    comment_ticket block_ticket complete_ticket suggest_ticket report_findings";
+    assert_eq!(Vec::from_iter(names).join(" "), expected);
 
     let file = format!("{}/app.txt", home.session("one")["dir"].as_str().unwrap());
     let proposal = json!({ "type": "Bug", "text": "The sum overflows.", "files": [file] });

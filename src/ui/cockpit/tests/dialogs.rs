@@ -42,7 +42,7 @@ fn the_host_that_is_shown_is_allowed_whatever_is_refused_meanwhile() {
 #[test]
 fn discarding_is_offered_by_an_errors_detail_and_never_by_its_words() {
     let mut rig = one_session();
-    let removal = |discard| [Call::Remove { session: "api".into(), discard }];
+    let removal = |discard| [Call::Remove { session: "api".into(), discard, releases: false }];
     assert_eq!(rig.prefix("e x y").calls(), removal(false));
     rig.reply(Reply::Removed(key("api"), Err(failure("it has work; --discard deletes it"))));
     rig.lacks("Are you sure?");

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::api::{self, KnowledgeEntry, team::Standing};
 use crate::ui::message::Reply;
-use crate::ui::request::Call;
+use crate::ui::request::TeamCall;
 use crate::ui::testing::{Rig, session};
 
 fn proposal(id: &str, text: &str) -> KnowledgeEntry {
@@ -21,8 +21,8 @@ fn proposal(id: &str, text: &str) -> KnowledgeEntry {
 /// Tells of a change to the team files, and answers the search that follows.
 fn list(rig: &mut Rig, revision: u64, entries: Vec<KnowledgeEntry>) -> &mut Rig {
     let team = api::Team { standing: Standing::On.into(), revision, ..Default::default() };
-    let calls = rig.reply(Reply::Team(session(1, "api").project, Ok(team))).calls();
-    let [Call::SearchKnowledge(query)] = &calls[..] else { panic!("{calls:?}") };
+    let calls = rig.reply(Reply::Team(session(1, "api").project, Ok(team))).team_calls();
+    let [TeamCall::SearchKnowledge(query)] = &calls[..] else { panic!("{calls:?}") };
     let found = api::KnowledgeList { entries, ..Default::default() };
     rig.reply(Reply::Knowledge(query.clone(), Ok(found)))
 }
@@ -35,10 +35,10 @@ fn open_pane() -> Rig {
 
 fn accepted_hashes(rig: &mut Rig) -> Vec<String> {
     let hash = |call| match call {
-        Call::ReviewKnowledge(review) if review.accept => Some(review.hash),
+        TeamCall::ReviewKnowledge(review) if review.accept => Some(review.hash),
         _ => None,
     };
-    rig.calls().into_iter().filter_map(hash).collect()
+    rig.team_calls().into_iter().filter_map(hash).collect()
 }
 
 #[test]
@@ -59,5 +59,7 @@ fn a_proposal_that_does_not_fit_is_opened_and_not_accepted() {
     let mut rig = open_pane();
     rig.resize(40, 12);
     list(&mut rig, 1, vec![proposal("a", &format!("Harmless.{}Hidden.", "\n.".repeat(20)))]);
-    assert!(matches!(&rig.press("y").calls()[..], [Call::ReadKnowledge(page)] if page.name == "a"));
+    assert!(
+        matches!(&rig.press("y").team_calls()[..], [TeamCall::ReadKnowledge(page)] if page.name == "a")
+    );
 }

@@ -19,7 +19,12 @@ fn a_slow_merge_asks_nothing_of_someone_who_has_gone_on_typing() {
         panic!("expected a merge");
     };
     rig.let_pass(Duration::from_secs(1)).type_text("wh");
-    rig.reply(Reply::Merged { session: key("api"), attempt, outcome: Ok("merged it".into()) });
+    rig.reply(Reply::Merged {
+        session: key("api"),
+        attempt,
+        outcome: Ok("merged it".into()),
+        ticket: None,
+    });
     assert_eq!(rig.shows("merged it").lacks("remove api").type_text("y").calls(), []);
 }
 

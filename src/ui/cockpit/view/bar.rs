@@ -170,7 +170,11 @@ fn team_pieces(model: &Model) -> Vec<Piece> {
     if team.standing() == Standing::Untrusted {
         counts = vec!["team files to trust".into()];
     }
-    let hotspot = Hotspot::Action(Action::Knowledge);
-    let piece = |text| Piece::new(format!(" {text} "), model.theme().accent, hotspot.clone());
-    counts.into_iter().map(piece).collect()
+    let tickets =
+        team.ticket_counts().into_iter().rev().filter(|_| team.standing() == Standing::On);
+    let counts = counts.into_iter().map(|text| (text, Action::Knowledge));
+    let piece = |(text, action)| {
+        Piece::new(format!(" {text} "), model.theme().accent, Hotspot::Action(action))
+    };
+    counts.chain(tickets.map(|text| (text, Action::Board))).map(piece).collect()
 }

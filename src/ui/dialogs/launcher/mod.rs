@@ -18,7 +18,7 @@ use crate::ui::layout::Place;
 use crate::ui::message::{Outcome, Reply};
 use crate::ui::model::Model;
 use crate::ui::operations;
-use crate::ui::request::{Call, Comparison, Placement};
+use crate::ui::request::{Call, Comparison, Placement, TeamCall};
 use crate::ui::widgets::Picker;
 use form::{Form, FormLine, MORE_LINES};
 use names::{NameKind, Names};
@@ -175,7 +175,7 @@ impl Launcher {
         self.names = Some(Names::new(kind, folder, self.form.text(self.line)));
         let call = match kind {
             NameKind::Branch => Call::ListBranches(folder.clone()),
-            NameKind::Persona => Call::ListPersonas(folder.clone()),
+            NameKind::Persona => TeamCall::ListPersonas(folder.clone()).into(),
         };
         Some(Effect::call(&self.host, call))
     }

@@ -6,6 +6,7 @@ mod goal;
 mod keys;
 mod loading;
 mod mouse;
+mod secrets;
 mod text;
 mod view;
 mod viewport;
@@ -24,9 +25,10 @@ use crate::ui::layout::body;
 use crate::ui::message::{Outcome, Reply};
 use crate::ui::model::Model;
 use crate::ui::request::Watch;
-use crate::ui::widgets::{Field, padded};
+use crate::ui::widgets::{Field, below, padded};
 use goal::{Goal, Phrase};
 use mouse::Drag;
+use secrets::Secrets;
 use text::Look;
 use viewport::Viewport;
 
@@ -47,6 +49,7 @@ pub struct ConversationPane {
     search: Option<Field>,
     phrase: Option<Phrase>,
     drag: Option<Drag>,
+    secrets: Secrets,
 }
 
 impl ConversationPane {
@@ -62,7 +65,13 @@ impl ConversationPane {
             search: None,
             phrase: None,
             drag: None,
+            secrets: Secrets::default(),
         }
+    }
+
+    /// Of the conversation itself.
+    fn text_area(&self, area: Rect) -> Rect {
+        padded(below(body(area), self.secrets.line().is_some().into()))
     }
 }
 
@@ -97,6 +106,7 @@ impl Component for ConversationPane {
             Reply::Page(request, outcome) if self.asked.as_ref() == Some(request) => {
                 Some(self.on_page(request, outcome))
             }
+            Reply::Secrets(id, outcome) => self.secrets.take(id, outcome).map(|()| Vec::new()),
             Reply::ConversationPreview(request, outcome) => {
                 self.asked_answer.take_if(|asked| asked == request)?;
                 Some(match outcome {
@@ -115,10 +125,16 @@ impl Pane for ConversationPane {
     }
 
     fn refresh(&mut self, area: Rect, model: &Model) -> Effects {
-        let inside = padded(body(area));
+        let inside = self.text_area(area);
         let look = Look { width: inside.width.into(), theme: model.theme().clone() };
         self.viewport.fit(inside.height, look);
-        self.load_more()
+        let mut effects = self.load_more();
+        if let Some(conversation) = self.conversation().cloned() {
+            let session = self.reading.session().and_then(|key| model.sessions.get(key));
+            let is_growing = session.is_some_and(|session| session.state() == api::State::Working);
+            effects.extend(self.secrets.follow(self.reading.host(), &conversation, is_growing));
+        }
+        effects
     }
 
     fn watch(&self) -> Option<(HostId, Watch)> {
@@ -126,7 +142,7 @@ impl Pane for ConversationPane {
     }
 
     fn on_mouse(&mut self, gesture: Gesture, mouse: Mouse, area: Rect, _: &Model) -> Effects {
-        self.point(gesture, mouse, padded(body(area)))
+        self.point(gesture, mouse, self.text_area(area))
     }
 
     /// The text is one to search for.

@@ -15,7 +15,7 @@ use crate::ui::model::Model;
 use crate::ui::panes::Focus;
 use crate::ui::theme::Theme;
 use crate::ui::widgets::title::Title;
-use crate::ui::widgets::{below, last_part, padded, wrap};
+use crate::ui::widgets::{below, last_part, line_at, wrap};
 
 const NOT_CAPTURED: &str = "No conversation yet. It shows here after the first prompt, if the \
                             agent's transcripts can be read and capture is on.";
@@ -26,7 +26,10 @@ pub fn draw(pane: &ConversationPane, canvas: &mut Canvas, area: Rect, focus: Foc
     if body(area) != area {
         title(pane, canvas, area.width, model).draw(canvas, theme, area, focus.is_here());
     }
-    let inside = padded(body(area));
+    if let Some(secrets) = pane.secrets.line() {
+        canvas.text(line_at(body(area), 0), secrets, theme.base.patch(theme.blocked.not_bold()));
+    }
+    let inside = pane.text_area(area);
     if pane.viewport.is_empty() {
         let words = wrap(why_empty(pane), inside.width.into());
         return canvas.paragraph(below(inside, 1), words, theme.base);

@@ -1,5 +1,6 @@
 //! The diff pane: what the session that last had the focus has changed, and comments on that.
 
+mod claims;
 mod comments;
 mod hunks;
 mod patch;
@@ -9,6 +10,7 @@ mod view;
 use std::collections::HashMap;
 
 use ratatui::layout::Rect;
+use ratatui::text::Line;
 
 use super::{Focus, Gesture, Pane};
 use crate::api::{self, integrate_request::Step, standing::Mark};
@@ -25,12 +27,15 @@ use crate::ui::model::Model;
 use crate::ui::operations;
 use crate::ui::request::{Call, Watch};
 use crate::ui::widgets::{Field, vertical_step};
+use claims::Claims;
 use comments::{Review, file_of};
 use hunks::{Direction, Hunks, Shape};
 use search::Search;
 
 const WHEEL_LINES: isize = 3;
 const SHIFT_COLUMNS: usize = 20;
+/// The judge's findings get at most one row in this many.
+const VERDICTS_SHARE: u16 = 5;
 
 #[derive(Default)]
 pub struct DiffPane {
@@ -45,6 +50,9 @@ pub struct DiffPane {
     search: Search,
     reviews: HashMap<SessionKey, Review>,
     asked: Option<Asked>,
+    claims: Claims,
+    /// The judge's, above the files.
+    verdicts: Vec<Line<'static>>,
 }
 
 /// What the open question is for.
@@ -248,6 +256,7 @@ impl Component for DiffPane {
             Action::SendComments => {
                 or_say(self.send_comments(model), "there are no comments to send")
             }
+            Action::Claims => vec![Effect::open(self.claims.dialog(model.theme()))],
             Action::Viewed => or_say(self.toggle_viewed(), "there is no file to mark"),
             Action::NextHunk => self.step_hunk(Direction::Forward),
             Action::PreviousHunk => self.step_hunk(Direction::Backward),
@@ -281,6 +290,10 @@ impl Component for DiffPane {
                 }
                 Some(self.search_in(change, patch).unwrap_or_default())
             }
+            Reply::Judged(session, Ok(judgement)) if is_ours(session) => {
+                self.claims.judgement = judgement.clone();
+                Some(Vec::new())
+            }
             Reply::Review { session, changes, outcome } => {
                 Some(self.take_review(session, changes, outcome))
             }
@@ -306,11 +319,16 @@ impl Pane for DiffPane {
             self.list = None;
             self.file = 0;
             self.search = Search::default();
+            self.claims = Claims::default();
         }
         self.area = area;
-        let read = self.follow_selection();
+        let key = model.keymap().key(&[Context::Diff], Action::Claims).unwrap_or_default();
+        self.verdicts =
+            self.claims.lines((area.height / VERDICTS_SHARE).into(), &key, model.theme());
+        let mut effects = self.follow_selection();
+        effects.extend(model.latest().into_iter().flat_map(|session| self.claims.follow(session)));
         self.hunks.set_shape(self.shape());
-        read
+        effects
     }
 
     fn watch(&self) -> Option<(HostId, Watch)> {

@@ -30,7 +30,7 @@ const MIN_PATH_COLUMNS: usize = 16;
 
 /// The areas of the files and of the hunks.
 pub fn areas(pane: &DiffPane, area: Rect) -> (Rect, Rect) {
-    let inside = body(area);
+    let inside = below(body(area), pane.verdicts.len() as u16);
     let most = usize::from(inside.height / FILES_SHARE).max(1);
     let height = (pane.files().len().min(most) as u16).min(inside.height);
     (Rect { height, ..inside }, below(inside, height + 1))
@@ -38,8 +38,9 @@ pub fn areas(pane: &DiffPane, area: Rect) -> (Rect, Rect) {
 
 pub fn draw(pane: &DiffPane, canvas: &mut Canvas, area: Rect, focused: bool, model: &Model) {
     let theme = model.theme();
-    let inside = body(area);
-    canvas.fill(inside, " ", theme.base);
+    canvas.fill(body(area), " ", theme.base);
+    canvas.paragraph(body(area), pane.verdicts.iter().cloned(), theme.base);
+    let inside = below(body(area), pane.verdicts.len() as u16);
     title(pane, model).draw(canvas, theme, area, focused);
     if pane.files().is_empty() {
         let note = wrap(&why_empty(pane, model), inside.width.into());

@@ -8,7 +8,7 @@ mod view;
 
 use ratatui::layout::Rect;
 
-use super::{Focus, Gesture, Pane, wheel_action};
+use super::{Focus, Gesture, Pane, team_files, wheel_action};
 use crate::api::{self, KnowledgeEntry, team::Standing};
 use crate::terminal::input::{Key, Mouse};
 use crate::ui::canvas::{Canvas, Part};
@@ -19,7 +19,7 @@ use crate::ui::keys::{Action, Context, Hint};
 use crate::ui::message::Reply;
 use crate::ui::model::{Model, ProjectRef};
 use crate::ui::operations;
-use crate::ui::request::Call;
+use crate::ui::request::TeamCall;
 use crate::ui::widgets::Field;
 use browser::Browser;
 use decisions::Steadiness;
@@ -43,10 +43,10 @@ pub struct KnowledgePane {
 
 impl KnowledgePane {
     fn team_ref(&self) -> Option<api::TeamRef> {
-        Some(api::TeamRef { dir: self.project.as_ref()?.dir.clone(), caller: None })
+        self.project.as_ref().map(ProjectRef::team_ref)
     }
 
-    fn call(&self, call: Call) -> Effects {
+    fn call(&self, call: TeamCall) -> Effects {
         Vec::from_iter(self.project.as_ref().map(|project| Effect::call(&project.host, call)))
     }
 
@@ -66,11 +66,11 @@ impl KnowledgePane {
     }
 
     fn list(&self) -> Effects {
-        self.call(Call::SearchKnowledge(self.query()))
+        self.call(TeamCall::SearchKnowledge(self.query()))
     }
 
     fn read(&self) -> Effects {
-        self.page_ref().map(|page| self.call(Call::ReadKnowledge(page))).unwrap_or_default()
+        self.page_ref().map(|page| self.call(TeamCall::ReadKnowledge(page))).unwrap_or_default()
     }
 
     fn open(&mut self, name: String) -> Effects {
@@ -178,8 +178,8 @@ impl Component for KnowledgePane {
             Action::Edit => self.edit(model)?,
             Action::AcceptEntry => self.review(true, model)?,
             Action::RetireEntry => self.review(false, model)?,
-            Action::Commit => self.offer_to_commit()?,
-            Action::Trust => self.offer_to_trust()?,
+            Action::Commit => team_files::offer_to_commit(model)?,
+            Action::Trust => team_files::offer_to_trust(model)?,
             _ => self.steer(action)?,
         })
     }
@@ -232,7 +232,7 @@ impl Pane for KnowledgePane {
                 effects.extend(self.read());
             }
         }
-        let room = view::room_below_notices(area, model);
+        let room = team_files::room_below_notices(area, &[Context::Knowledge], model);
         match self.readers.last_mut() {
             Some(reader) => reader.fit(room, model.theme()),
             None => self.browser.fit(room, model.theme()),
@@ -258,16 +258,7 @@ impl Pane for KnowledgePane {
     }
 
     fn extra_hint(&self, model: &Model) -> Option<Hint> {
-        let team = self.read_for.as_ref()?;
-        let (action, word) = match team.standing() {
-            Standing::Off => (Action::Trust, "set up"),
-            Standing::Untrusted => (Action::Trust, "trust"),
-            Standing::On if team.proposals == 0 && !team.uncommitted.is_empty() => {
-                (Action::Commit, "commit")
-            }
-            Standing::On => return None,
-        };
-        Some(Hint { key: model.keymap().key(self.contexts(model), action)?, word, action })
+        team_files::hint(self.contexts(model), model)
     }
 
     fn bar_field(&self) -> Option<&Field> {

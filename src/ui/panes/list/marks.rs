@@ -14,6 +14,7 @@ const MAX_PERSONA_CHARS: usize = 8;
 /// Each begins with a space. Where they do not all fit in `room`, the last gives way first.
 pub fn marks(session: &Session, theme: &Theme, room: usize) -> Vec<Span<'static>> {
     let all = [
+        contradiction(session, theme),
         queue(session, theme),
         branch(session, theme),
         sandbox(session, theme),
@@ -23,11 +24,16 @@ pub fn marks(session: &Session, theme: &Theme, room: usize) -> Vec<Span<'static>
     while width_of(&marks) > room {
         marks.pop();
     }
-    let has_lost_branch = marks.len() <= usize::from(session.queued > 0);
+    let has_lost_branch =
+        marks.len() <= usize::from(session.contradicted > 0) + usize::from(session.queued > 0);
     if has_lost_branch && session.branch_mark() == Mark::Conflicting {
         marks.push(Span::styled(" ≠", theme.failed));
     }
     marks
+}
+
+fn contradiction(session: &Session, theme: &Theme) -> Option<Span<'static>> {
+    (session.contradicted > 0).then(|| Span::styled(" ?!", theme.failed.bold()))
 }
 
 fn branch(session: &Session, theme: &Theme) -> Option<Span<'static>> {

@@ -32,6 +32,10 @@ pub fn summary(
     if session.is_blocked() {
         return Summary { words: Span::styled(about.to_owned(), style), counts: Line::default() };
     }
+    if session.contradicted > 0 && session.state() != State::Working && !session.has_failed_turn() {
+        let words = Span::styled(format!("contradicted: {}", session.contradiction), theme.failed);
+        return Summary { words, counts: Line::default() };
+    }
     let state = session.known_state();
     let tokens = tokens(session.tokens);
     let counts = Line::from(line_counts(theme, session.lines_added, session.lines_removed));
