@@ -9,7 +9,8 @@ use anyhow::{Result, bail};
 use super::claims::History;
 use super::draft::Draft;
 use super::format::{Author, identity};
-use super::{MAX_TRACE_BYTES, TRACES, Trace, lines};
+use super::lines::ShortHash;
+use super::{MAX_TRACE_BYTES, TRACES, Trace, kept, lines};
 use crate::base::secrets::{Scanner, SecretsMode};
 use crate::repo::blame::{Birthplace, Blame, birthplaces};
 use crate::repo::trace_commit::{self, Edits, Placement};
@@ -139,6 +140,7 @@ impl Branch<'_> {
         let files: Vec<_> = files.filter(|(_, entry)| entry.is_file()).collect();
         let hashes: Vec<&str> = files.iter().map(|(_, entry)| entry.hash.as_str()).collect();
         let own = birthplaces(self.git, self.work.commits.iter().map(|it| &it.hash), TRACES)?;
+        let before = self.old_versions(changes)?;
 
         let mut draft = Draft::default();
         let mut left_out = Vec::new();
@@ -153,7 +155,7 @@ impl Branch<'_> {
                 Some(content) if lines::is_binary(content) => {}
                 Some(content) => {
                     let lines = lines::split(content);
-                    let marks = self.untraced_lines(path, &lines, traces, &own)?;
+                    let marks = self.untraced_lines(path, &lines, traces, &own, &before)?;
                     let edges = marks.windows(2).filter(|pair| pair[0] != pair[1]).count();
                     if edges / 2 > MAX_RANGES {
                         left_out.push(path.clone());
@@ -168,6 +170,21 @@ impl Branch<'_> {
         Ok((draft, left_out))
     }
 
+    /// The hashes of the lines that the changed files had in the base, by path.
+    fn old_versions<'c>(&self, changes: &'c [Changed]) -> Result<HashMap<&'c str, Vec<ShortHash>>> {
+        let files = changes.iter().filter_map(|it| Some((it.path.as_str(), it.old.as_ref()?)));
+        let files: Vec<_> = files.filter(|(_, entry)| entry.is_file()).take(MAX_FILES).collect();
+        let hashes: Vec<&str> = files.iter().map(|(_, entry)| entry.hash.as_str()).collect();
+        let mut versions = HashMap::new();
+        blobs::read(self.git, &hashes, MAX_FILE_BYTES, |index, content| {
+            if let Some(text) = content.filter(|content| !lines::is_binary(content)) {
+                versions.insert(files[index].0, lines::hashes(&lines::split(text)));
+            }
+            Ok(())
+        })?;
+        Ok(versions)
+    }
+
     /// For each line, whether one of the `own` commits wrote it, and no trace accounts for it.
     fn untraced_lines(
         &self,
@@ -175,6 +192,7 @@ impl Branch<'_> {
         lines: &[&[u8]],
         traces: &[Trace],
         own: &HashMap<String, Birthplace>,
+        before: &HashMap<&str, Vec<ShortHash>>,
     ) -> Result<Vec<bool>> {
         let OwnWork { head, base, .. } = self.work;
         let blame =
@@ -188,8 +206,11 @@ impl Branch<'_> {
         let is_own = |origin: usize| {
             blame.origins[origin].commit.as_ref().is_some_and(|commit| own.contains_key(commit))
         };
-        let owners = history.owners(&named);
-        let each = blame.births.iter().zip(owners);
-        Ok(each.map(|(birth, owner)| is_own(birth.origin) && owner.is_none()).collect())
+        let mut marks: Vec<bool> = blame.births.iter().map(|birth| is_own(birth.origin)).collect();
+        if let Some(old) = blame.origins.iter().find_map(|it| before.get(it.path.as_str())) {
+            kept::unmark(old, lines, &mut marks);
+        }
+        let each = marks.into_iter().zip(history.owners(&named));
+        Ok(each.map(|(is_new, owner)| is_new && owner.is_none()).collect())
     }
 }

@@ -55,6 +55,11 @@ pub fn hashes(lines: &[&[u8]]) -> Vec<ShortHash> {
     [ShortHash::EDGE].into_iter().chain(inner).chain([ShortHash::EDGE]).collect()
 }
 
+/// How many letters and digits it has. Any byte beyond ASCII counts as one.
+pub fn letters(line: &[u8]) -> usize {
+    line.iter().filter(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii()).count()
+}
+
 pub fn hash_of_whole(lines: &[&[u8]]) -> ShortHash {
     ShortHash::of(&lines.join(&b'\n'))
 }

@@ -9,6 +9,7 @@ mod claims;
 mod draft;
 mod folder;
 mod format;
+mod kept;
 mod lines;
 mod matching;
 mod rank;

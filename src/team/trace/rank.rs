@@ -4,7 +4,7 @@ use super::format::HashedRange;
 use super::runs::{Pair, Text};
 
 /// The letters and digits from which a match is no accident, as for `git blame -M`.
-const TELLING_WEIGHT: usize = 20;
+pub const TELLING_WEIGHT: usize = 20;
 /// The same in lines, of which one is unique.
 const TELLING_LINES: usize = 4;
 /// How many lines on either side of a run can speak for it, even across a line that was edited.

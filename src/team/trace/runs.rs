@@ -43,13 +43,11 @@ pub struct Text {
 
 impl Text {
     pub fn new(lines: &[&[u8]], births: &[Birth]) -> Text {
-        let letters = |line: &&[u8]| {
-            line.iter().filter(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii()).count()
-        };
+        let letters = lines.iter().map(|line| lines::letters(line));
         let mut text = Text {
             hashes: lines::hashes(lines),
             whole: lines::hash_of_whole(lines),
-            letters: [0].into_iter().chain(lines.iter().map(letters)).chain([0]).collect(),
+            letters: [0].into_iter().chain(letters).chain([0]).collect(),
             births: [None].into_iter().chain(births.iter().copied().map(Some)).collect(),
             siblings: vec![[None; 2]; lines.len() + 2],
             by_hash: HashMap::default(),

@@ -1,7 +1,7 @@
 //! An agent that writes, changes or hides traces itself.
 
 use super::*;
-use crate::sandbox::{as_user, hand_over, users_home};
+use crate::sandbox::{as_user, hand_over, inside, users_home};
 
 /// With the first trace as a pattern, it claims that trace's lines for another session, and then
 /// changes the first.
@@ -77,10 +77,20 @@ fn no_trace_is_written_through_a_link() {
 
 #[test]
 #[ignore = "needs bubblewrap and root"]
-fn a_private_clone_is_traced_and_cannot_hide_a_forgery() {
-    let home = users_home("bwrap");
+fn a_private_clone_in_bubblewrap_is_traced_and_cannot_hide_a_forgery() {
+    in_a_private_clone("bwrap");
+}
+
+#[test]
+#[ignore = "needs Podman and root"]
+fn a_private_clone_in_podman_is_traced_and_cannot_hide_a_forgery() {
+    in_a_private_clone("podman");
+}
+
+fn in_a_private_clone(kind: &str) {
+    let home = users_home(kind);
     add_scribe(&home);
-    hand_over(&home, "bwrap");
+    hand_over(&home, kind);
     home.ok(&["team", "init"]);
     home.ok(&["team", "commit"]);
     work(&home, "job", &[], ADD_FUNCTION);
@@ -103,4 +113,35 @@ fn a_private_clone_is_traced_and_cannot_hide_a_forgery() {
     assert_eq!(traces(&home, "origin/agents/evil"), traces(&home, "main"));
     assert_eq!(marks(&home, &format!("{}/app.txt", dir_of(&home, "evil"))), "...+++++");
     home.ok(&["rm", "evil"]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap and root"]
+fn a_repository_that_a_sandbox_could_write_still_gets_traces() {
+    let home = users_home("bwrap");
+    add_scribe(&home);
+    hand_over(&home, "bwrap");
+    home.ok(&["team", "init"]);
+    home.ok(&["team", "commit"]);
+    inside(&home, "in-main", &[], "true");
+    for (name, sandbox) in [("boxed", "bwrap"), ("free", "none")] {
+        let script = format!("echo {name} >>app.txt; git commit -qam {name}");
+        work(&home, name, &["--sandbox", sandbox], &script);
+        home.ok(&["merge", name]);
+    }
+    assert_eq!(writers(&home, "app.txt").join(" "), ". . . boxed free");
+}
+
+#[test]
+fn an_agent_gains_no_line_by_deleting_it_and_putting_it_back() {
+    let home = with_work();
+    home.ok(&["merge", "job"]);
+    let script = "git rm -q app.txt; git commit -qm out; git checkout -q HEAD~ app.txt
+        echo x >>app.txt; git commit -qam in";
+    work(&home, "next", &[], script);
+    home.ok(&["merge", "next"]);
+    home.shell("git clone -q --depth 1 file://$PWD ../shallow");
+    for path in ["app.txt", "../shallow/app.txt"] {
+        assert_eq!(writers(&home, path).join(" "), ". . . job job job job next");
+    }
 }

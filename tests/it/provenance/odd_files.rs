@@ -77,3 +77,32 @@ fn a_repository_with_sha256_names_and_a_user_with_no_name_get_traces() {
     home.ok(&["merge", "job"]);
     assert_eq!(marks(&home, "app.txt"), FUNCTION_MARKS);
 }
+
+#[test]
+fn a_shallow_and_a_partial_clone_get_traces() {
+    let home = project();
+    home.shell("git config uploadpack.allowFilter true");
+    for (name, option) in [("shallow", "--depth=1"), ("partial", "--filter=blob:none")] {
+        let dir = format!("../{name}");
+        home.shell(&format!("git clone -q {option} file://$PWD {dir}"));
+        home.ok(&["team", "trust", "-C", &dir]);
+        work(&home, name, &["-C", &dir], &format!("{ADD_FUNCTION}; git commit -qam 'Add up'"));
+        home.ok(&["merge", name]);
+        assert_eq!(marks(&home, &format!("{dir}/app.txt")), FUNCTION_MARKS);
+    }
+}
+
+#[test]
+#[ignore = "needs ssh-keygen"]
+fn where_commits_are_signed_the_traces_are_too() {
+    let home = project();
+    home.shell(
+        r#"ssh-keygen -q -t ed25519 -N '' -f ../key; echo "pat@example.com $(cat ../key.pub)" >../signers
+           git config gpg.format ssh; git config user.signingKey $TEST_ROOT/key
+           git config gpg.ssh.allowedSignersFile $TEST_ROOT/signers; git config commit.gpgSign true"#,
+    );
+    work(&home, "job", &[], ADD_FUNCTION);
+    commit(&home, "job", "Add up").unwrap();
+    let signatures = home.shell("git log --format='%G? %s' main..agents/job");
+    assert_eq!(signatures, "G Record which lines the agent wrote\nG Add up\n");
+}

@@ -226,3 +226,14 @@ fn a_handoff_keeps_its_traces_and_its_commits_are_not_the_next_agents() {
     assert_eq!(home.ok(&["merge", "next"]).trim(), "merged agents/next into main");
     assert_eq!(writers(&home, "app.txt").join(" "), ". . . job job job job next");
 }
+
+#[test]
+fn a_line_names_the_ticket_that_it_was_written_for() {
+    let home = project();
+    let ticket = home.ok(&["ticket", "new", "Add up"]).trim().to_owned();
+    let script = format!("do:{ADD_FUNCTION}; git commit -qam 'Add up'");
+    home.ok(&["ticket", "start", &ticket, "-n", "job", "-a", "scribe", "--", &script]);
+    home.wait_until("job", "exited");
+    home.ok(&["merge", "job", "--squash"]);
+    assert_eq!(blame(&home, &["app.txt:5"])[0]["ticket"], ticket);
+}
