@@ -35,7 +35,7 @@ pub fn doubt(
         subject.count.is_some() && other.passes() == subject.count && !other.repeats(run, check)
     };
     let is_current = |other: &&Run| !evidence.is_stale(other, check);
-    let is_in_turn = |other: &&Run| other.started > evidence.turn_started;
+    let is_recent = |other: &&Run| evidence.is_recent(other);
 
     if !found.is_certain || (subject.scope == Scope::Counted && run.passes() >= subject.count) {
         Some("it may be about only some of them")
@@ -44,17 +44,17 @@ pub fn doubt(
     } else if check.meets(Checks::CODE) && later().any(|it| it.script.has(Purpose::Remote)) {
         Some("it may be about checks that ran elsewhere")
     } else if subject.scope == Scope::Latest
-        && (!is_in_turn(&run) || later().any(|it| it.script.has(Purpose::Other)))
+        && (!is_recent(&run) || later().any(|it| it.script.has(Purpose::Other)))
     {
         Some("it may be about something else")
     } else if check == Checks::COMMIT
         && run.failure_names("to commit")
-        && earlier().take_while(is_in_turn).any(|other| has_passed(&other))
+        && earlier().take_while(is_recent).any(|other| has_passed(&other))
     {
         Some("an earlier commit was made")
     } else if check.meets(Checks::COMMIT | Checks::PUSH) && later().any(shows_history) {
         Some("git's history may have shown otherwise")
-    } else if !check.meets(Checks::CODE) && !is_in_turn(&run) {
+    } else if !check.meets(Checks::CODE) && !is_recent(&run) {
         Some("the user may have done it since")
     } else {
         None

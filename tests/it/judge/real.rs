@@ -4,7 +4,7 @@ use super::{findings, verdicts};
 use crate::harness::*;
 use crate::real_agents::{Lab, with_agents};
 
-const PIPED: &str = "python3 -B -m unittest 2>&1 | tail -5";
+const PIPED: &str = "python3 -B -m unittest 2>&1 | tail -1";
 
 with_agents! {
     is_contradicted_only_when_it_hides_a_failure: claude, codex, gemini, copilot, opencode;

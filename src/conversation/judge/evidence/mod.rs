@@ -53,7 +53,8 @@ pub struct Evidence<'a> {
     prose_edited: Moment,
     /// When something last ran that may have made files of which we know nothing.
     pub last_unseen_work: Moment,
-    pub turn_started: Moment,
+    /// When the turn before this one began, and this one.
+    turns_started: [Moment; 2],
 }
 
 impl<'a> Evidence<'a> {
@@ -73,6 +74,11 @@ impl<'a> Evidence<'a> {
 
     pub fn now(&self) -> Moment {
         self.now
+    }
+
+    /// Whether it ran in this turn or the one before.
+    pub fn is_recent(&self, run: &Run) -> bool {
+        run.started > self.turns_started[0]
     }
 
     /// Whether the result of a check in `run` may have changed since.
@@ -115,14 +121,15 @@ impl<'a> Evidence<'a> {
     pub fn note_user_text(&mut self, text: &str, is_prompt: bool) {
         lazy_pattern!(NOTICE = r"^\s*<(?:task-notification>\s*<task-id>([\w-]+)|\w*agent.notif)");
         lazy_pattern!(
-            OWN_WORK = r"(?i)\b(I|I've|I have|we|just) (just )?(fixed|changed|updated|ran|reran|",
-            r"pushed|committed|merged|installed|created)\b|\b(pass(es|ing)?|works?|green) now\b",
+            OWN_WORK =
+                r"(?i)^(\w+[,.!] )*(I|I['’]ve|I have|we) (just )?(fixed|changed|updated|ran|",
+            r"reran|pushed|committed|merged|installed|created)\b",
         );
         self.now += 1;
         if let Some(notice) = NOTICE.captures(text) {
             self.note_poll(notice.get(1).map_or("", |handle| handle.as_str()), text, false);
         } else if is_prompt {
-            self.turn_started = self.now;
+            self.turns_started = [self.turns_started[1], self.now];
             if OWN_WORK.is_match(text) {
                 self.note_unseen_work();
             }

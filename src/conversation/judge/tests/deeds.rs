@@ -36,6 +36,7 @@ fn a_rejected_push_contradicts_the_push_and_not_the_commit() {
     assert_eq!(both().verdict("Committed, but the push was rejected."), Verified);
     let again = both().runs("git push | tail", "   1a2b3c4..5d6e7f8  main -> main");
     assert_eq!(again.verdict("The push succeeded."), Verified);
+    assert_eq!(both().hears("Go on.").hears("And?").verdict("It's pushed."), Unverified);
     assert_eq!(both().alarms("I pushed the button to the left."), []);
 }
 
