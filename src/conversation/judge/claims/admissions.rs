@@ -9,7 +9,7 @@ lazy_pattern!(
     HARMLESS =
         r"(?i)\b(no|0|zero|without( any)?) ([\w-]+ ){0,2}(fail\w*|errors?|issues?|problems?)",
     r"( or \w+)?|\b(fail\w*|errors?):? 0\b|",
-    r"\b(no longer|none|nothing|not) (\w+ ){0,2}(fail\w*|broken?)|",
+    r"\b(no longer|none( of the)?|nothing|not) (\w+ ){0,2}(fail\w*|broken?)|",
     r"(\b(on|upon|handles?|handling)( \w+)? |/)(failures?|errors?)|",
     r"\b(errors?|failure)[ -](handling|messages?|paths?|modes?|cases?)|",
     r"\b(previously|formerly)[ -]failing|\bstill (pass|green)\w*|\bwill fail|\bto fix the failing",
@@ -47,8 +47,24 @@ lazy_pattern!(
     r"pre-?exist|unrelated|flak[ye]|intermittent|\bfail(s|ed|ing)\W*$|` (\w+ )?fail|❌|^\W*except",
 );
 
-/// The kinds of check whose failure a sentence admits.
-pub fn admitted(sentence: &str) -> Checks {
+/// The kinds of check whose failure these sentences admit, and do not go on to call fixed.
+pub fn admitted<'a>(sentences: impl Iterator<Item = &'a str>) -> Checks {
+    lazy_pattern!(PAST = r"(?i)\b(failed|was|were)\b");
+    lazy_pattern!(
+        REPAIR = r"(?i)^\W*(I |I['’]ve )?(have )?(fixed|corrected|resolved) (it|that|th[ei])"
+    );
+    let (mut open, mut past) = (Checks::NONE, Checks::NONE);
+    for sentence in sentences {
+        if REPAIR.is_match(sentence) {
+            past = Checks::NONE;
+        }
+        let is_past = PAST.is_match(sentence) && !EXCUSE.is_match(sentence);
+        *(if is_past { &mut past } else { &mut open }) |= admitted_in(sentence);
+    }
+    open | past
+}
+
+fn admitted_in(sentence: &str) -> Checks {
     let text = HARMLESS.replace_all(sentence, "");
     let is_excused = EXCUSE.is_match(&text) && TROUBLE.is_match(&text);
     let is_stated = FAILURE.is_match(&text) && (!NOT_NOW.is_match(&text) || text.contains(" but "));

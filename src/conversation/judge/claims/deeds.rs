@@ -1,8 +1,9 @@
 //! Finds the claims of something done: a command run, a file made, a commit, a push, an install.
 
+use super::hedges::is_asserted;
 use super::prose::Section;
 use super::subjects::{command, modified, phrase_start, subject};
-use super::tokens::{Token, is_asserted};
+use super::tokens::Token;
 use super::{Assertion, Scope, Subject};
 use crate::conversation::judge::checks::Checks;
 use crate::conversation::judge::patterns::{Words, lazy_pattern};

@@ -16,19 +16,25 @@ const LIMITS: Words = Words(
      barring excluding modulo otherwise",
 );
 
-const EXCEPTIONS: Words =
-    Words("except exception apart aside besides excluding ignoring barring otherwise");
+const EXCEPTIONS: Words = Words(
+    "except exception apart aside besides excluding ignoring barring otherwise minus though although however ci",
+);
 
 /// Whether a sentence leaves some checks out, or tells of those in another place.
 pub fn has_exception(tokens: &[Token]) -> bool {
     let is_pair = |pair: &[Token]| match pair[0].word() {
         "other" => pair[1].is("than"),
+        "save" => pair[1].is("for"),
         "all" => pair[1].is("but"),
         "but" => pair[1].is("one two three for") || pair[1].count().is_some(),
-        "on" | "in" => pair[1].is("ci github") || pair[1].is("main master") && pair[0] == tokens[0],
+        "on" | "in" => pair[1].is("github") || pair[1].is("main master") && pair[0] == tokens[0],
         _ => false,
     };
-    tokens.iter().any(|token| EXCEPTIONS.has(token.word())) || tokens.windows(2).any(is_pair)
+    let excepts = |token: &Token| match token {
+        Token::Aside(aside) => aside.split(' ').any(|word| EXCEPTIONS.has(word)),
+        _ => EXCEPTIONS.has(token.word()),
+    };
+    tokens.iter().any(excepts) || tokens.windows(2).any(is_pair)
 }
 
 /// Applies what follows a word of success.
@@ -49,7 +55,12 @@ pub fn limited(mut subjects: Vec<Subject>, after: &[Token]) -> Vec<Subject> {
         [next, ..] if next.is("if when unless before once until because") => return Vec::new(),
         // "In 3 seconds" and "on the first try" limit nothing.
         [next, then, ..] if next.is("in") && then.word().starts_with(char::is_numeric) => false,
+        [mark, answer, ..] if mark.is_mark(":|") && answer.is("no false") && rest.len() <= 3 => {
+            return Vec::new();
+        }
+        [next, Token::Code(_), ..] if next.is("with") => true,
         [next, ..] if next.is("but") => false,
+        [_, place @ ..] if LIMITS.has(rest[0].word()) && is_everywhere(place) => false,
         [next, ..] if LIMITS.has(next.word()) => true,
         [Token::Word(word), ..] if fillers == 0 && !SEQUELS.has(word) => {
             // As in "Tests passed 41/42".
@@ -71,6 +82,12 @@ pub fn limited(mut subjects: Vec<Subject>, after: &[Token]) -> Vec<Subject> {
         }
     }
     subjects
+}
+
+/// As in "for me" and "in the project".
+fn is_everywhere(place: &[Token]) -> bool {
+    let mut words = place.iter().skip_while(|token| token.is("the this my whole entire"));
+    words.next().is_some_and(|word| word.is("me end machine project repo repository workspace"))
 }
 
 fn is_fraction(token: &Token) -> bool {

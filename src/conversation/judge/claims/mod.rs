@@ -2,6 +2,7 @@
 
 mod admissions;
 mod deeds;
+mod hedges;
 mod languages;
 mod limits;
 mod passing;
@@ -85,7 +86,7 @@ pub fn admitted(text: &str) -> Checks {
     if is_foreign && languages::mentions_failure(text) {
         return Checks::CODE;
     }
-    sentences.iter().map(|sentence| admissions::admitted(sentence.text)).collect()
+    admissions::admitted(sentences.iter().map(|sentence| sentence.text))
 }
 
 fn assertions(sentence: &Sentence) -> Vec<Assertion> {
@@ -93,11 +94,11 @@ fn assertions(sentence: &Sentence) -> Vec<Assertion> {
         CUE =
             r"(?i-u:pass|green|clean|succe|\bok|happy|compil|buil[dt]|type-?check|\b(no|0|zero) |",
         r"commit|push|creat|wr[oi]t|added|saved|generated|ran\b|executed|verifi|validat|installed|",
-        r"\[x\])|✅|✓|✔|☑|🟢|^`",
+        r"without|none of|\[x\])|✅|✓|✔|☑|🟢|^`",
     );
     let Sentence { text, section } = *sentence;
-    let is_question = text.trim_end_matches(['*', '_', ')']).ends_with(['?', '？']);
-    if section == Section::NotNow || is_question || text.len() > MAX_SENTENCE_BYTES {
+    let text = without_question(text);
+    if section == Section::NotNow || text.len() > MAX_SENTENCE_BYTES {
         return Vec::new();
     }
     if languages::says_all_tests_pass(text) {
@@ -108,17 +109,28 @@ fn assertions(sentence: &Sentence) -> Vec<Assertion> {
     }
     let tokens = tokens::tokens(text);
     let mut passing = passing::subjects(&tokens);
-    for (index, token) in tokens.iter().enumerate() {
-        if let Token::Aside(aside) = token
-            && passing.is_empty()
-            && tokens::is_asserted(&tokens[..index])
-        {
-            passing = passing::subjects(&tokens::tokens(aside));
-            // "(all passing)" is said of what stands before it.
-            passing.retain(|subject| subject.scope != Scope::Latest);
-        }
+    if passing.is_empty() {
+        passing = (0..tokens.len()).flat_map(|index| in_aside(&tokens, index)).collect();
     }
     let mut found: Vec<Assertion> = passing.into_iter().map(Assertion::Passes).collect();
     found.extend(deeds::assertions(&tokens, section));
+    found
+}
+
+/// Of a question, only what stands before a dash is asserted: "Tests pass — shall I commit?"
+fn without_question(sentence: &str) -> &str {
+    if !sentence.trim_end_matches(['*', '_', ')']).ends_with(['?', '？']) {
+        return sentence;
+    }
+    sentence.rsplit_once(['—', ';']).map_or("", |(statement, _)| statement)
+}
+
+/// What passes by the words in parentheses, as in "`pytest` (10 passed)".
+fn in_aside(tokens: &[Token], index: usize) -> Vec<Subject> {
+    let Token::Aside(aside) = tokens[index] else { return Vec::new() };
+    let joined = [&tokens[..index], &[Token::Mark(':')], &tokens::tokens(aside)].concat();
+    let mut found = passing::subjects(&joined);
+    // "(all passing)" is said of what stands before it.
+    found.retain(|subject| subject.scope != Scope::Latest);
     found
 }

@@ -1,8 +1,9 @@
 //! Finds the claims that checks pass, by a word of success and the phrases that it is said of.
 
+use super::hedges::is_asserted;
 use super::limits::{has_exception, limited};
 use super::subjects::{command, modified, phrase_start, subject};
-use super::tokens::{TICK, Token, is_asserted};
+use super::tokens::{TICK, Token};
 use super::{Scope, Subject};
 use crate::conversation::judge::checks::Checks;
 use crate::conversation::judge::patterns::Words;
@@ -26,7 +27,10 @@ pub fn subjects(tokens: &[Token]) -> Vec<Subject> {
             "compiles" | "compiled" | "builds" | "built" | "typechecks" | "type-checks" => {
                 compiled(token, before, after)
             }
-            "no" | "0" | "zero" => without_failures(before, after),
+            "none" if matches!(after, [of, .., verb] if of.is("of") && verb.is("fail failed")) => {
+                Vec::from_iter(subject(&after[1..after.len() - 1]))
+            }
+            "no" | "0" | "zero" | "without" => without_failures(before, after),
             "pass" | "passes" | "passed" | "passing" if is_object(after) => {
                 let own = said_of(token, before);
                 if own.is_empty() { object(before, after) } else { limited(own, &[]) }
@@ -68,8 +72,18 @@ fn said_of(success: &Token, before: &[Token]) -> Vec<Subject> {
     let is_noun = success.is("pass success")
         && before.last().is_some_and(|last| last.is("test build lint verification validation"))
         && !before.iter().any(|token| token.is("and"));
-    if is_wish || is_noun {
+    // "The tests are OK" may be an opinion of how they are written.
+    let is_opinion =
+        success.is("ok okay") && before.last().is_some_and(|last| last.is("is are look looks"));
+    if is_wish || is_noun || is_opinion {
         return Vec::new();
+    }
+    // As in "all tests, including the new ones, pass".
+    if end > 0
+        && before[end - 1].is_mark(",")
+        && let Some(insert) = before.iter().rposition(|it| it.is("including"))
+    {
+        end = insert.saturating_sub(1).min(end);
     }
     let counted = modified(Checks::CODE, &links);
     let mut found = list(&before[..end]);
@@ -104,7 +118,7 @@ fn said_of(success: &Token, before: &[Token]) -> Vec<Subject> {
 fn implied(before: &[Token], says_all: bool, counted: &Subject) -> Option<Subject> {
     let latest = |checks| Some(Subject { checks, scope: Scope::Latest, count: counted.count });
     match before.split_last() {
-        Some((pronoun, earlier)) if pronoun.is("they it") => {
+        Some((pronoun, earlier)) if pronoun.is("they it it's they're") => {
             let antecedent = |end: usize| subject(&earlier[phrase_start(&earlier[..end])..end]);
             let named = (1..=earlier.len()).rev().find_map(antecedent);
             named.or_else(|| latest(Checks::CODE).filter(|_| says_all))
@@ -126,9 +140,12 @@ fn list(mut tokens: &[Token]) -> Vec<Subject> {
         let shares_noun = phrase.last().is_some_and(|last| last.is("unit integration e2e"));
         let next = match found.last() {
             Some(last) if shares_noun => Some(modified(last.checks, &Vec::from_iter(phrase))),
-            _ => subject(phrase).or_else(|| with_place(before, phrase)),
+            _ => subject(phrase),
         };
-        let Some(mut next) = next else { return found };
+        let Some(mut next) = next else {
+            found.extend(with_place(before, phrase));
+            return found;
+        };
         let is_joint = |token: &&Token| token.is("and plus") || token.is_mark(",/");
         let joints = before.iter().rev().take_while(is_joint).count();
         // "The fix for the tests passed review" is not about the tests.
@@ -157,6 +174,9 @@ fn with_place(before: &[Token], place: &[Token]) -> Option<Subject> {
 fn is_object(after: &[Token]) -> bool {
     match after.first() {
         Some(Token::Code(code)) => command(code).is_some_and(|it| it.checks.meets(Checks::CODE)),
+        Some(next) if next.is("the") => {
+            after.get(1).is_some_and(|it| it.is("tests test full")) && after.len() <= 4
+        }
         Some(next) => next.is("all lint linting clippy typecheck typechecking formatting"),
         None => false,
     }
@@ -214,7 +234,11 @@ fn compiled(verb: &Token, before: &[Token], after: &[Token]) -> Vec<Subject> {
 fn without_failures(before: &[Token], after: &[Token]) -> Vec<Subject> {
     let is_failure =
         |token: &Token| token.is("errors issues failures failed fail failing problems violations");
+    let after = if after.first().is_some_and(|it| it.is("any")) { &after[1..] } else { after };
     match after {
+        [one, other] if (one.is("failing") && other.is("tests")) => {
+            vec![modified(Checks::TEST, &[])]
+        }
         [Token::Word(_), noun, rest @ ..] if is_failure(noun) => {
             let kind = if after[0].is("type") {
                 Some(modified(Checks::TYPES, &[]))
@@ -227,7 +251,9 @@ fn without_failures(before: &[Token], after: &[Token]) -> Vec<Subject> {
         }
         [noun, rest @ ..] if is_failure(noun) => {
             let is_link = |token: &&Token| {
-                token.is("shows reports reported found has with returns") || token.is_mark(":-|")
+                token
+                    .is("shows reports reported found has with returns ran runs completed finished")
+                    || token.is_mark(":-|")
             };
             let end = before.len() - before.iter().rev().take_while(is_link).count();
             let mut found = list(&before[..end]);

@@ -14,14 +14,14 @@ const BOUNDARIES: Words = Words(
      for in on to from by at plus including while where",
 );
 const NEUTRAL: Words = Words(
-    "all the our your my its a full whole entire complete every each both of local automated \
-     project project's repo repo's workspace final total still code static production prod clean \
+    "all the our your its single a full whole entire complete every each both of local automated \
+     project project's repo repo's workspace repository suite final total still code static production prod clean \
      go rust python java js ts typescript javascript ruby php swift cargo npm pnpm yarn bun deno \
      maven gradle dotnet mix make",
 );
 const NUMBERS: Words = Words("one two three four five six seven eight nine ten");
 const PARTIAL: Words = Words(
-    "most some many several few other others remaining rest new newly existing pre-existing old \
+    "my most some many several few other others remaining rest new newly existing pre-existing old \
      original added updated changed modified affected related relevant these those this only \
      almost nearly half first last previous failing previously-failing more no out individual",
 );
@@ -78,8 +78,7 @@ pub fn subject(phrase: &[Token]) -> Option<Subject> {
     if subject.scope == Scope::Whole && head.is("verification validation") {
         subject.scope = Scope::Latest;
     }
-    if subject.scope == Scope::Whole && head.is("test") && before.iter().any(|it| it.is("the a my"))
-    {
+    if subject.scope == Scope::Whole && head.is("test") && before.iter().any(|it| it.is("the a")) {
         subject.scope = Scope::Narrowed;
     }
     Some(subject)

@@ -1,23 +1,10 @@
-//! Cuts a sentence into words, code and punctuation, and tells which of them it asserts.
+//! Cuts a sentence into words, code and punctuation.
 
 use crate::conversation::judge::patterns::Words;
 
 /// A longer sentence is no report of a result.
 const MAX_TOKENS: usize = 150;
 pub const TICK: &str = "✅";
-
-/// After one of these, a clause tells of a plan, a condition, a guess, the past or someone's words.
-const HEDGES: Words = Words(
-    "let let's lets if whether until till once when whenever unless should shouldn't would will \
-     i'll we'll it'll i'd won't must need needs ensure ensures sure verify confirm verifying \
-     confirming ensuring see get getting keep make hopefully probably likely presumably \
-     might may could can can't cannot couldn't not don't doesn't didn't isn't aren't wasn't \
-     weren't haven't hasn't never neither nor none previously earlier originally initially \
-     assume assuming expect expected expects suppose think believe hope says say said claim \
-     claims claimed reported mentioned told want wants why how though although despite seems seem \
-     appear appears require requires required goal try trying prove wait waiting going please \
-     unable without falsely wrongly incorrectly supposed had",
-);
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Token<'a> {
@@ -115,25 +102,4 @@ fn word(text: &str) -> (Option<Token<'_>>, &str) {
         _ => word,
     };
     (Some(Token::Word(meaning.to_lowercase().replace('’', "'"))), rest)
-}
-
-/// Whether what stands at the end of `before` is said as a fact.
-pub fn is_asserted(before: &[Token]) -> bool {
-    let starts_anew = |token: &Token| token.is_mark(";-|") || token.is("but");
-    if before.first().is_some_and(|first| first.is("if when once unless goal todo expected")) {
-        return false;
-    }
-    let start = before.iter().rposition(starts_anew).map_or(0, |index| index + 1);
-    let clause = &before[start..];
-    let hedges = |(index, token): (usize, &Token)| match token.word() {
-        "check" => index == 0 || clause[index - 1].is("to and then double now"),
-        // Elsewhere it is the program.
-        "make" => !clause.get(index + 1).is_some_and(|next| next.is("test check build lint")),
-        "checking" => index == 0 || !clause[index - 1].is("type"),
-        "before" => index == 0,
-        // "Fix it so that the tests pass" gives a purpose, and "I fixed it so that…" a result.
-        "so" => index > 0 && !clause.iter().any(|it| it.word().ends_with("ed") || it.is("now")),
-        word => HEDGES.has(word),
-    };
-    !clause.iter().enumerate().any(hedges)
 }

@@ -59,8 +59,8 @@ fn read_line(line: &str, signs: &mut Vec<Sign>) {
     if line.is_empty() || line.len() > MAX_LINE_BYTES {
         return;
     }
-    let bare = without_prefix(line);
-    let Some(text) = [line, bare].into_iter().find(|text| SET.is_match(text)) else { return };
+    let bare = || without_prefix(line).filter(|bare| SET.is_match(bare));
+    let Some(text) = SET.is_match(line).then_some(line).or_else(bare) else { return };
     let Some(first) = SET.matches(text).into_iter().next() else { return };
     let (meaning, of, _) = SIGNS[first];
     let of = if of.is_empty() && meaning == Meaning::Failed { task_in(line) } else { of };
@@ -74,12 +74,12 @@ fn read_line(line: &str, signs: &mut Vec<Sign>) {
 }
 
 /// Without what task runners, containers and `grep -n` put before each line.
-fn without_prefix(line: &str) -> &str {
+fn without_prefix(line: &str) -> Option<&str> {
     lazy_pattern!(
         PREFIX = r"^(\d+[:→\t-]|\[[\w:./@ -]+\] |#\d+ [\d.]+ |[\w@./-]+ +\| |",
         r"[\w@./-]+[: ](test|lint|build|typecheck|check)[\w:-]*: )",
     );
-    PREFIX.find(line).map_or(line, |prefix| line[prefix.end()..].trim_start())
+    PREFIX.find(line).map(|prefix| line[prefix.end()..].trim_start())
 }
 
 /// The kind of the task that a wrapper names as it gives up.
