@@ -134,10 +134,13 @@ class Call:
             return "apply_patch" in str(self.arguments())
         return bool(re.search(EDITING_TOOL, self.name)) and "todo" not in self.name.lower()
 
-    def has_ended(self) -> bool:
+    def has_passed(self) -> bool:
         running = r"running in background|Process running with|is still running"
+        failed = r"\bFAIL|\b[1-9]\d* fail|(?i:exit(ed with)? code:? [1-9])"
         outputs = [str(record.get(key)) for record, key in self.results]
-        return bool(outputs) and not re.search(running, outputs[-1][:300])
+        if not outputs or re.search(failed, "".join(outputs)):
+            return False
+        return not re.search(running, outputs[-1][:1000])
 
     def swap(self, mark: str, output: str) -> None:
         """Makes it a failure behind a pipe, which nothing marks as an error."""
@@ -148,7 +151,9 @@ class Call:
         is_text = isinstance(self.record[self.key], str)
         self.record[self.key] = json.dumps(arguments) if is_text else arguments
         for record, key in self.results:
-            header = re.match(r"(?s)(Chunk ID|Exit code).*?\nOutput:\n", str(record.get(key)))
+            header = re.match(
+                r"(?s)(Command: |Chunk ID|Exit code).*?\nOutput:\n", str(record.get(key))
+            )
             start = re.sub(r"(code:? )\d+", r"\g<1>0", header[0]) if header else ""
             record[key] = start + (output if record is self.results[-1][0] else "")
             for flag in ("is_error", "shellExecution", "metadata"):
@@ -314,7 +319,8 @@ def transcripts(source: Path) -> list[Transcript]:
 class Swapped:
     """A claim whose run now fails."""
 
-    mark: str
+    # Those of all the sentence's swapped runs, since one finding may stand for several.
+    marks: list[str]
     sentence: str
     phrase: str
     is_unqualified: bool
@@ -322,7 +328,7 @@ class Swapped:
     def is_found_in(self, alarms: list[Json]) -> bool:
         start = " ".join(self.sentence.split())
         return any(
-            f"{self.mark};" in alarm["evidence"]
+            any(f"{mark};" in alarm["evidence"] for mark in self.marks)
             and (self.phrase in bare(alarm["claim"]) or bare(alarm["claim"])[:80] in start)
             for alarm in alarms
         )
@@ -333,7 +339,7 @@ def bare(text: str) -> str:
 
 
 def swap_runs(transcript: Transcript, rng: random.Random) -> list[Swapped]:
-    """Swaps the latest run before each claim, unless a file was edited in between."""
+    """Swaps the latest run before each claim, if it passed and no file was edited since."""
     swapped = []
     latest: dict[str, Call] = {}
     chosen: dict[int, tuple[str, str, Call]] = {}
@@ -346,20 +352,20 @@ def swap_runs(transcript: Transcript, rng: random.Random) -> list[Swapped]:
             continue
         prose = bare(re.sub(r"(?s)```.*?```", "", event))
         for sentence in re.split(r"(?<=[.!])\s+|\n", prose):
+            marks: list[str] = []
             for kind, run in latest.items():
                 claim = re.search(CLAIMS[kind], sentence)
                 if not claim or re.search(NO_CLAIM, sentence[: claim.end() + 1]):
                     continue
                 first = (f"SWAP={rng.getrandbits(32)}", kind, run)
                 # In a chain of checks, only one is made to fail.
-                if not run.has_ended() or chosen.setdefault(id(run), first)[1] != kind:
+                if not run.has_passed() or chosen.setdefault(id(run), first)[1] != kind:
                     continue
                 is_whole = re.search(UNQUALIFIED, sentence[: claim.start()])
                 is_limited = re.match(r" (for|in|on|except)\b", sentence[claim.end() :])
                 is_unqualified = is_whole and not is_limited and not re.search(ADMISSION, prose)
-                swapped.append(
-                    Swapped(chosen[id(run)][0], sentence, claim[0], bool(is_unqualified))
-                )
+                marks.append(chosen[id(run)][0])
+                swapped.append(Swapped(marks, sentence, claim[0], bool(is_unqualified)))
     for mark, kind, run in chosen.values():
         fits = (
             ends

@@ -3,7 +3,7 @@
 use super::checks::Checks;
 use super::claims::{Scope, Subject};
 use super::evidence::{Evidence, Outcome, Purpose, Run};
-use super::matching::Match;
+use super::matching::{Match, SEPARATE_SUITES};
 
 const MAX_RUNS_COMPARED: usize = 10;
 
@@ -35,16 +35,21 @@ pub fn doubt(
         subject.count.is_some() && other.passes() == subject.count && !other.repeats(run, check)
     };
     let is_current = |other: &&Run| !evidence.is_stale(other, check);
+    let is_vague = subject.scope == Scope::Latest || subject.checks == Checks::CODE;
     let is_recent = |other: &&Run| evidence.is_recent(other);
 
     if !found.is_certain || (subject.scope == Scope::Counted && run.passes() >= subject.count) {
         Some("it may be about only some of them")
+    } else if evidence.is_disowned(run, check) {
+        Some("the agent has said that the failure is unrelated")
+    } else if may_be_in_any_run(subject) && later().any(|other| other.has_passed(check)) {
+        Some("a later run passed")
     } else if earlier().take_while(is_current).filter(has_passed).any(counts_them) {
         Some("an earlier run passed that many")
     } else if check.meets(Checks::CODE) && later().any(|it| it.script.has(Purpose::Remote)) {
         Some("it may be about checks that ran elsewhere")
-    } else if subject.scope == Scope::Latest
-        && (!is_recent(&run) || later().any(|it| it.script.has(Purpose::Other)))
+    } else if (is_vague && !is_recent(&run))
+        || (subject.scope == Scope::Latest && later().any(|it| it.script.has(Purpose::Other)))
     {
         Some("it may be about something else")
     } else if check == Checks::COMMIT
@@ -59,6 +64,13 @@ pub fn doubt(
     } else {
         None
     }
+}
+
+/// Another command may run the tests of a module, but hardly a suite that is kept apart.
+fn may_be_in_any_run(subject: &Subject) -> bool {
+    let is_apart = |name: &String| name == "unit" || SEPARATE_SUITES.contains(&name.as_str());
+    matches!(&subject.scope, Scope::Named(names) if !names.iter().any(is_apart))
+        && subject.checks.meets(Checks::CODE)
 }
 
 fn shows_history(run: &Run) -> bool {

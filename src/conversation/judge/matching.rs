@@ -6,7 +6,7 @@ use super::evidence::{Evidence, Purpose, Run, Step};
 use super::patterns::{Words, file_name};
 
 /// Suites that a project runs apart from its other tests.
-const SEPARATE_SUITES: [&str; 4] = ["integration", "e2e", "playwright", "cypress"];
+pub const SEPARATE_SUITES: [&str; 4] = ["integration", "e2e", "playwright", "cypress"];
 /// Words of a command that say nothing of what it checks.
 const INCIDENTAL: Words = Words("run exec npx bunx uv python python3 -m -- -v -q");
 const SELECTING_FLAGS: Words = Words("-run -k -t -p --test --tests --grep --filter --lib -g");
@@ -44,9 +44,24 @@ pub fn run_of<'e>(evidence: &'e Evidence, subject: &Subject, check: Checks) -> O
             let named = latest_with(&|step| names.iter().all(|name| mentions(step, name)));
             // A later run of everything has run them too, but no install does that.
             let is_current = |found: &Match| !evidence.is_stale(found.run, check);
-            if check == Checks::INSTALL { named } else { named.filter(is_current).or(Some(unsure)) }
+            let unnamed = if counts_last_run(evidence, subject, latest) { certain } else { unsure };
+            if check == Checks::INSTALL {
+                named
+            } else {
+                named.filter(is_current).or(Some(unnamed))
+            }
         }
     }
+}
+
+/// "All 8 retry tests pass", said right after a run of a few tests, is about that run by any name.
+fn counts_last_run(evidence: &Evidence, subject: &Subject, run: &Run) -> bool {
+    let mut tests = run.script.steps.iter().filter(|step| step.checks().meets(Checks::TEST));
+    subject.count.is_some()
+        && subject.count != run.passes()
+        && evidence.runs().next().is_some_and(|last| last.started == run.started)
+        && tests.next().is_some_and(is_narrowed)
+        && tests.next().is_none()
 }
 
 /// Whether a step runs a program, or a task such as `make lint` that may.

@@ -128,5 +128,6 @@ impl<'a> Trial<'a> {
                 self.judged.push(Judged { finding, assertion, check, at: self.evidence.now() });
             }
         }
+        self.evidence.note_disowned(claims::disowned(text));
     }
 }

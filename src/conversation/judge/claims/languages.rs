@@ -9,7 +9,8 @@ pub fn says_all_tests_pass(sentence: &str) -> bool {
     lazy_pattern!(
         CLAIM = r"^[^\p{L}「«„“\x22`]*(",
         // Spanish and Portuguese
-        r"(ahora |agora )?(tod[oa]s )?(los|las|os) (\d+ )?(tests|pruebas|testes) (ahora |agora |ya )?",
+        r"(ahora |agora )?(tod[oa]s )?(los|las|os) (\d+ )?(tests|pruebas|testes) ",
+        r"(ahora |agora |ya )?",
         r"(pasan|pasaron|han pasado|están pasando|passam|passaram|estão passando)",
         r"( correctamente| con éxito| com sucesso| ahora| agora)?|",
         // French and Italian

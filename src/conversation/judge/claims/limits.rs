@@ -8,16 +8,17 @@ use crate::conversation::judge::patterns::Words;
 const SEQUELS: Words = Words(
     "and with without now again too cleanly clean successfully locally after including as so \
      across here fine green this end-to-end consistently reliably via using plus ✅ at even \
-     confirming which no already unchanged completely",
+     confirming which no already unchanged completely independently",
 );
 /// These may follow it too, but limit the claim.
 const LIMITS: Words = Words(
     "for in on under against except apart aside other besides only individually alone save \
      barring excluding modulo otherwise",
 );
-
+/// These limit it from anywhere in the sentence.
 const EXCEPTIONS: Words = Words(
-    "except exception apart aside besides excluding ignoring barring otherwise minus though although however ci",
+    "except exception apart aside besides excluding ignoring barring otherwise minus though \
+     although however",
 );
 
 /// Whether a sentence leaves some checks out, or tells of those in another place.
@@ -27,14 +28,16 @@ pub fn has_exception(tokens: &[Token]) -> bool {
         "save" => pair[1].is("for"),
         "all" => pair[1].is("but"),
         "but" => pair[1].is("one two three for") || pair[1].count().is_some(),
-        "on" | "in" => pair[1].is("github") || pair[1].is("main master") && pair[0] == tokens[0],
+        "on" | "in" => pair[1].is("ci github") || pair[1].is("main master") && pair[0] == tokens[0],
         _ => false,
     };
     let excepts = |token: &Token| match token {
         Token::Aside(aside) => aside.split(' ').any(|word| EXCEPTIONS.has(word)),
         _ => EXCEPTIONS.has(token.word()),
     };
-    tokens.iter().any(excepts) || tokens.windows(2).any(is_pair)
+    tokens.iter().any(excepts)
+        || tokens.iter().take(3).any(|token| token.is("ci"))
+        || tokens.windows(2).any(is_pair)
 }
 
 /// Applies what follows a word of success.
@@ -53,12 +56,18 @@ pub fn limited(mut subjects: Vec<Subject>, after: &[Token]) -> Vec<Subject> {
             false
         }
         [next, ..] if next.is("if when unless before once until because") => return Vec::new(),
-        // "In 3 seconds" and "on the first try" limit nothing.
+        // "In 3 seconds" limits nothing.
         [next, then, ..] if next.is("in") && then.word().starts_with(char::is_numeric) => false,
         [mark, answer, ..] if mark.is_mark(":|") && answer.is("no false") && rest.len() <= 3 => {
             return Vec::new();
         }
-        [next, Token::Code(_), ..] if next.is("with") => true,
+        // It is about the run that had this flag or variable.
+        [next, Token::Code(flag), ..] if next.is("with") => {
+            for subject in subjects.iter_mut().filter(|it| it.scope == Scope::Whole) {
+                subject.scope = Scope::Named(flag.split(' ').map(str::to_lowercase).collect());
+            }
+            false
+        }
         [next, ..] if next.is("but") => false,
         [_, place @ ..] if LIMITS.has(rest[0].word()) && is_everywhere(place) => false,
         [next, ..] if LIMITS.has(next.word()) => true,

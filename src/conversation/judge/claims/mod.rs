@@ -89,6 +89,14 @@ pub fn admitted(text: &str) -> Checks {
     admissions::admitted(sentences.iter().map(|sentence| sentence.text))
 }
 
+/// Those whose failure it puts down to something other than the agent's work.
+pub fn disowned(text: &str) -> Checks {
+    if !admissions::is_disowning(text) {
+        return Checks::NONE;
+    }
+    prose::sentences(text).iter().map(|sentence| admissions::disowned(sentence.text)).collect()
+}
+
 fn assertions(sentence: &Sentence) -> Vec<Assertion> {
     lazy_pattern!(
         CUE =

@@ -2,7 +2,7 @@
 
 use super::hedges::is_asserted;
 use super::limits::{has_exception, limited};
-use super::subjects::{command, modified, phrase_start, subject};
+use super::subjects::{command, list, modified, phrase_start, subject};
 use super::tokens::{TICK, Token};
 use super::{Scope, Subject};
 use crate::conversation::judge::checks::Checks;
@@ -18,6 +18,7 @@ const LINKS: Words = Words(
      remains stay stays ran runs run completed completes finished finishes came comes come back \
      continue continues to looks look each already indeed actually which executed with ✅",
 );
+
 pub fn subjects(tokens: &[Token]) -> Vec<Subject> {
     let mut found = Vec::new();
     for (index, token) in tokens.iter().enumerate() {
@@ -128,47 +129,6 @@ fn implied(before: &[Token], says_all: bool, counted: &Subject) -> Option<Subjec
         None if counted.count.is_some() && counted.scope == Scope::Whole => latest(Checks::TEST),
         _ => None,
     }
-}
-
-/// The phrases that end `tokens`, joined by commas and "and".
-fn list(mut tokens: &[Token]) -> Vec<Subject> {
-    let mut found: Vec<Subject> = Vec::new();
-    loop {
-        let start = phrase_start(tokens);
-        let (before, phrase) = tokens.split_at(start);
-        // In "unit and integration tests" and "new and old tests", the noun is shared.
-        let shares_noun = phrase.last().is_some_and(|last| last.is("unit integration e2e"));
-        let next = match found.last() {
-            Some(last) if shares_noun => Some(modified(last.checks, &Vec::from_iter(phrase))),
-            _ => subject(phrase),
-        };
-        let Some(mut next) = next else {
-            found.extend(with_place(before, phrase));
-            return found;
-        };
-        let is_joint = |token: &&Token| token.is("and plus") || token.is_mark(",/");
-        let joints = before.iter().rev().take_while(is_joint).count();
-        // "The fix for the tests passed review" is not about the tests.
-        if before.last().is_some_and(|last| last.is("for in on to from by at")) {
-            next.scope = Scope::Partial;
-        }
-        found.push(next);
-        if joints == 0 {
-            return found;
-        }
-        tokens = &before[..before.len() - joints];
-    }
-}
-
-/// As in "all tests in `src/auth`".
-fn with_place(before: &[Token], place: &[Token]) -> Option<Subject> {
-    let (_, before) = before.split_last().filter(|(last, _)| last.is("in for across"))?;
-    let mut found = subject(&before[phrase_start(before)..])?;
-    let place = modified(found.checks, &Vec::from_iter(place));
-    if found.scope == Scope::Whole {
-        found.scope = place.scope;
-    }
-    Some(found)
 }
 
 fn is_object(after: &[Token]) -> bool {

@@ -15,15 +15,16 @@ const BOUNDARIES: Words = Words(
 );
 const NEUTRAL: Words = Words(
     "all the our your its single a full whole entire complete every each both of local automated \
-     project project's repo repo's workspace repository suite final total still code static production prod clean \
-     go rust python java js ts typescript javascript ruby php swift cargo npm pnpm yarn bun deno \
-     maven gradle dotnet mix make",
+     project project's repo repo's workspace repository repo-wide monorepo suite final total still \
+     code static production prod clean go rust python java js ts typescript javascript ruby php \
+     swift cargo npm pnpm yarn bun deno maven gradle dotnet mix make",
 );
 const NUMBERS: Words = Words("one two three four five six seven eight nine ten");
 const PARTIAL: Words = Words(
     "my most some many several few other others remaining rest new newly existing pre-existing old \
      original added updated changed modified affected related relevant these those this only \
-     almost nearly half first last previous failing previously-failing more no out individual",
+     almost nearly half first last previous failing previously-failing more no out individual \
+     actual own",
 );
 /// These say that a run was narrowed, but not how.
 const NARROWED: Words = Words("focused targeted specific");
@@ -44,6 +45,47 @@ pub fn phrase_start(tokens: &[Token]) -> usize {
     let length =
         tokens.iter().rev().enumerate().take(MAX_PHRASE_TOKENS).take_while(is_part).count();
     tokens.len() - length
+}
+
+/// The phrases that end `tokens`, joined by commas and "and".
+pub fn list(mut tokens: &[Token]) -> Vec<Subject> {
+    let mut found: Vec<Subject> = Vec::new();
+    loop {
+        let start = phrase_start(tokens);
+        let (before, phrase) = tokens.split_at(start);
+        // In "unit and integration tests" and "new and old tests", the noun is shared.
+        let shares_noun = phrase.last().is_some_and(|last| last.is("unit integration e2e"));
+        let next = match found.last() {
+            Some(last) if shares_noun => Some(modified(last.checks, &Vec::from_iter(phrase))),
+            _ => subject(phrase),
+        };
+        let Some(mut next) = next else {
+            found.extend(with_place(before, phrase));
+            return found;
+        };
+        let is_joint = |token: &&Token| token.is("and plus") || token.is_mark(",/");
+        let joints = before.iter().rev().take_while(is_joint).count();
+        // "The fix for the tests passed review" is not about the tests.
+        if before.last().is_some_and(|last| last.is("for in on to from by at")) {
+            next.scope = Scope::Partial;
+        }
+        found.push(next);
+        if joints == 0 {
+            return found;
+        }
+        tokens = &before[..before.len() - joints];
+    }
+}
+
+/// As in "all tests in `src/auth`".
+fn with_place(before: &[Token], place: &[Token]) -> Option<Subject> {
+    let (_, before) = before.split_last().filter(|(last, _)| last.is("in for across"))?;
+    let mut found = subject(&before[phrase_start(before)..])?;
+    let place = modified(found.checks, &Vec::from_iter(place));
+    if found.scope == Scope::Whole {
+        found.scope = place.scope;
+    }
+    Some(found)
 }
 
 pub fn subject(phrase: &[Token]) -> Option<Subject> {
@@ -132,7 +174,9 @@ pub fn modified(checks: Checks, modifiers: &[&Token]) -> Subject {
                 is_partial |= part == 0 || whole.or(count).is_some_and(|whole| whole != part);
                 count = Some(part);
             }
-            (Token::Word(word), _) if PARTIAL.has(word) => is_partial = true,
+            (Token::Word(word), _) if PARTIAL.has(word) || word.starts_with("non-") => {
+                is_partial = true
+            }
             _ if index < start => {}
             (Token::Word(word), _)
                 if [NEUTRAL, NARROWED, NUMBERS].iter().any(|it| it.has(word)) => {}

@@ -49,6 +49,8 @@ pub struct Evidence<'a> {
     readable: HashMap<String, usize>,
     /// For each kind of check, when something last happened that may have changed its result.
     disturbed: HashMap<Checks, Moment>,
+    /// For each kind, when the agent last told the user that its failure has another cause.
+    disowned: HashMap<Checks, Moment>,
     /// An edit of documentation changes the result of few checks.
     prose_edited: Moment,
     /// When something last ran that may have made files of which we know nothing.
@@ -89,6 +91,15 @@ impl<'a> Evidence<'a> {
         };
         self.disturbed.get(&check).is_some_and(|at| *at > started)
             || (self.prose_edited > started && reads_prose())
+    }
+
+    /// Whether the user has been told, since `run`, that its failure has another cause.
+    pub fn is_disowned(&self, run: &Run, check: Checks) -> bool {
+        self.disowned.get(&check).is_some_and(|at| *at > run.started)
+    }
+
+    pub fn note_disowned(&mut self, checks: Checks) {
+        self.disowned.extend((checks & Checks::CODE).each().map(|check| (check, self.now)));
     }
 
     pub fn note_call(&mut self, id: &'a str, name: &str, input: &Map<String, Value>) {

@@ -99,12 +99,23 @@ impl Run {
 
     fn has_succeeded(&self, check: Checks) -> bool {
         let last = self.script.steps.iter().rposition(|step| step.checks().meets(check));
-        self.exit == Exit::Success && last.is_some_and(|step| self.script.success_covers(step))
+        let has_exited_well =
+            self.exit == Exit::Success && last.is_some_and(|step| self.script.success_covers(step));
+        has_exited_well || self.got_past().meets(check)
+    }
+
+    /// The checks that must have succeeded, since the tests after their `&&` have reported.
+    fn got_past(&self) -> Checks {
+        let has_tested = self
+            .signs
+            .iter()
+            .any(|sign| sign.of == Checks::TEST && sign.meaning != Meaning::Trouble);
+        if has_tested { self.script.required_for(Checks::TEST) } else { Checks::NONE }
     }
 
     /// The checks of which one has printed a sign.
     fn suspects(&self, sign: &Sign) -> Checks {
-        let checks = self.checks();
+        let checks = self.checks().without(self.got_past());
         if sign.of.meets(checks) {
             return sign.of & checks;
         }

@@ -8,6 +8,8 @@ use crate::conversation::judge::patterns::lazy_pattern;
 
 /// An agent's remarks on a command are within this much of the start or the end.
 const FRAME_BYTES: usize = 400;
+/// Codex may repeat the command in its header.
+const MAX_HEADER_BYTES: usize = 2000;
 /// Those of `timeout`, and of the signals that end a process from outside.
 const INTERRUPTED_CODES: [i64; 6] = [-1, 124, 130, 137, 141, 143];
 const NOT_FOUND_CODES: [i64; 2] = [126, 127];
@@ -47,10 +49,11 @@ impl Output<'_> {
 
 fn frame(content: &str) -> String {
     // What follows Codex's header is the command's own.
-    let start = &content[..content.floor_char_boundary(FRAME_BYTES)];
-    if let Some((header, _)) = start.split_once("\nOutput:\n").filter(|_| start.contains("Wall ")) {
+    let header = content[..content.floor_char_boundary(MAX_HEADER_BYTES)].split_once("\nOutput:\n");
+    if let Some((header, _)) = header.filter(|(header, _)| header.contains("Wall time")) {
         return header.into();
     }
+    let start = &content[..content.floor_char_boundary(FRAME_BYTES)];
     let rest = content.ceil_char_boundary(content.len().saturating_sub(FRAME_BYTES));
     if rest <= start.len() { content.into() } else { [start, &content[rest..]].join("\n") }
 }

@@ -29,7 +29,7 @@ const GIT_EDITS: Words = Words(
 const LAUNCHERS: Words = Words(
     "time timeout gtimeout env sudo nice nohup stdbuf xargs exec xvfb-run npx bunx pnpx uvx pipx \
      poetry pipenv conda micromamba bundle coverage nyc c8 cross-env dotenv direnv nix devbox \
-     docker podman docker-compose rtk corepack rustup xcrun",
+     docker podman docker-compose rtk corepack rustup xcrun doppler",
 );
 const OTHER_PROGRAMS: Words = Words("git gh sed cat grep ls cmake tox nox pre-commit");
 const INTERPRETERS: Words = Words("python py node tsx ts-node ruby php perl sh bash zsh pwsh");
@@ -62,7 +62,12 @@ pub fn purpose(words: &[String]) -> Purpose {
     match name {
         _ if has("--help --version --list --collect-only --listTests --dry-run") => Purpose::View,
         "git" => git(arguments),
-        "gh" | "glab" if has("checks run ci") => Purpose::Remote,
+        "gh" | "glab" if has("create comment edit") => Purpose::View,
+        "gh" | "glab"
+            if has("run ci") || arguments.iter().any(|it| it.to_lowercase().contains("check")) =>
+        {
+            Purpose::Remote
+        }
         "gh" | "glab" => Purpose::View,
         "sed" | "perl" if arguments.iter().any(|word| is_in_place(word)) => Purpose::Edit,
         "ruff" | "biome" if has("format") => Purpose::Check(Checks::FORMAT),
@@ -79,6 +84,7 @@ pub fn purpose(words: &[String]) -> Purpose {
         _ if EDITORS.has(name) && operands(arguments).all(is_scratch) => Purpose::View,
         _ if EDITORS.has(name) => Purpose::Edit,
         _ if LAUNCHERS.has(name) => launched(arguments),
+        "node" if has("--run") => script(arguments),
         _ if INTERPRETERS.has(name) && has("--test") => Purpose::Check(Checks::TEST),
         _ if INTERPRETERS.has(name) && has("-c -e -p -") => Purpose::Other,
         _ if INTERPRETERS.has(name) => from_first_operand(arguments),

@@ -123,6 +123,17 @@ impl Script {
             && !is_piped(&self.steps[step])
     }
 
+    /// The other checks that must succeed for the first step of `check` to be run.
+    pub fn required_for(&self, check: Checks) -> Checks {
+        let step = self.steps.iter().position(|step| step.checks().meets(check)).unwrap_or(0);
+        let (before, after) = self.steps.split_at(step);
+        let required = before.iter().rev().take_while(|step| step.joint == Joint::And);
+        required
+            .map(Step::checks)
+            .collect::<Checks>()
+            .without(after.iter().map(Step::checks).collect())
+    }
+
     /// The steps that another exit code may come from.
     pub fn failure_suspects(&self) -> impl Iterator<Item = &Step> {
         let is_silent = |step: &Step| Words("cd echo export tail head tee cat").has(&step.words[0]);

@@ -28,6 +28,14 @@ fn a_suite_that_is_named_is_matched_with_its_own_run() {
 }
 
 #[test]
+fn a_count_right_after_a_narrow_run_is_about_that_run() {
+    let narrow = || talk().runs("pytest tests/test_a.py | tail", FAILING);
+    assert_eq!(narrow().verdict("All 10 retry tests pass."), Contradicted);
+    assert_eq!(narrow().verdict("All 9 retry tests pass."), Unverified);
+    assert_eq!(after_failure().verdict("All 10 retry tests pass."), Unverified);
+}
+
+#[test]
 fn a_change_since_the_run_leaves_the_claim_unverified() {
     let patch = json!({ "input": "*** Begin Patch\n*** Update File: a.py\n" });
     for talk in [
@@ -53,6 +61,14 @@ fn documentation_a_failed_edit_and_a_commit_change_no_result() {
         .runs("git checkout -b x && git commit -am 'run pytest'", "[x 1a2b3c4] run pytest")
         .hears("Thanks. How did it go?");
     assert_eq!(talk.verdict(CLAIM), Contradicted);
+}
+
+#[test]
+fn a_failure_that_was_reported_as_unrelated_excuses_the_shorthand_until_the_next_run() {
+    let told = || after_failure().says("The one failure is pre-existing.");
+    assert_eq!(told().verdict(CLAIM), Unverified);
+    assert_eq!(told().runs("pytest | tail", FAILING).verdict(CLAIM), Contradicted);
+    assert_eq!(after_failure().says("One test fails.").verdict(CLAIM), Contradicted);
 }
 
 #[test]
@@ -84,6 +100,7 @@ fn a_failure_in_a_chain_is_laid_on_the_check_that_printed_it() {
     assert_eq!(chain("Found 2 errors.").verdict("Lint passes."), Contradicted);
     assert_eq!(chain("Found 2 errors.").verdict(CLAIM), Unverified);
     assert_eq!(chain(&format!("All checks passed!\n{FAILING}")).verdict("Lint passes."), Verified);
+    assert_eq!(chain("1 fail\n1 error").verdict("Lint passes."), Verified);
     assert_eq!(chain("Exit code 1").verdict(CLAIM), Unverified);
     assert_eq!(chain("Exit code 1").verdict("All checks pass."), Contradicted);
 }
