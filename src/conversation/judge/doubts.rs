@@ -69,8 +69,10 @@ pub fn doubt(
 /// Another command may run the tests of a module, but hardly a suite that is kept apart.
 fn may_be_in_any_run(subject: &Subject) -> bool {
     let is_apart = |name: &String| name == "unit" || SEPARATE_SUITES.contains(&name.as_str());
-    matches!(&subject.scope, Scope::Named(names) if !names.iter().any(is_apart))
-        && subject.checks.meets(Checks::CODE)
+    match &subject.scope {
+        Scope::Named(names) => subject.checks.meets(Checks::CODE) && !names.iter().any(is_apart),
+        scope => *scope == Scope::Narrowed,
+    }
 }
 
 fn shows_history(run: &Run) -> bool {

@@ -9,7 +9,7 @@ use super::patterns::{Words, file_name};
 pub const SEPARATE_SUITES: [&str; 4] = ["integration", "e2e", "playwright", "cypress"];
 /// Words of a command that say nothing of what it checks.
 const INCIDENTAL: Words = Words("run exec npx bunx uv python python3 -m -- -v -q");
-const SELECTING_FLAGS: Words = Words("-run -k -t -p --test --tests --grep --filter --lib -g");
+const SELECTING_FLAGS: Words = Words("-run -k -t -p --test --tests --grep --filter --lib --bin -g");
 
 /// A run, and whether the claim is surely about all of it, so that its failure is the claim's.
 pub struct Match<'e> {
@@ -96,7 +96,10 @@ fn mentions(step: &Step, name: &str) -> bool {
 }
 
 fn is_narrowed(step: &Step) -> bool {
-    let selects =
-        |word: &String| SELECTING_FLAGS.has(word) || (word.contains(['/', '.']) && word != "./...");
+    let selects = |word: &String| {
+        SELECTING_FLAGS.has(word)
+            || word.contains("::")
+            || (word.contains(['/', '.']) && word != "./...")
+    };
     step.words[1..].iter().any(selects)
 }

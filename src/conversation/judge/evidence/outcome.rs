@@ -42,6 +42,9 @@ impl Run {
             (Some(_), Some(lines)) if has_succeeded && self.ends_with_total() => {
                 Outcome::Passed(lines)
             }
+            (Some(_), Some(_)) if self.script.retries(check) => {
+                Outcome::Unknown("both failed and succeeded")
+            }
             (Some(lines), _) => Outcome::Failed(lines),
             (None, _) if matches!(self.exit, Exit::Running(_)) => Outcome::Unknown("had not ended"),
             (None, Some(_)) if self.may_have_failed(check) => {

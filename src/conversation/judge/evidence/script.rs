@@ -104,6 +104,12 @@ impl Script {
         self.steps.iter().filter(|step| !step.checks().is_empty()).count()
     }
 
+    /// Whether it runs one command for a check twice.
+    pub fn retries(&self, check: Checks) -> bool {
+        let steps: Vec<&Step> = self.steps.iter().filter(|it| it.checks().meets(check)).collect();
+        steps.windows(2).any(|pair| pair[0].words == pair[1].words)
+    }
+
     pub fn has(&self, purpose: Purpose) -> bool {
         self.steps.iter().any(|step| step.purpose == purpose)
     }

@@ -10,6 +10,8 @@ fn only_the_latest_run_counts() {
         Contradicted
     );
     assert_eq!(talk().verdict(CLAIM), Unverified);
+    let retried = talk().runs("pytest | tail; pytest | tail", &format!("{FAILING}\n{PASSING}"));
+    assert_eq!(retried.verdict(CLAIM), Unverified);
 }
 
 #[test]
@@ -23,6 +25,8 @@ fn a_suite_that_is_named_is_matched_with_its_own_run() {
         || talk().runs("npm run test:unit", PASSING).runs("npm run test:e2e | tail", "1 failed");
     assert_eq!(both().verdict("Unit tests pass."), Verified);
     assert_eq!(both().verdict("The e2e tests pass."), Contradicted);
+    let corrected = talk().fails("cargo test --lib", "Exit code 101").runs("cargo test cart", "");
+    assert_eq!(corrected.verdict("The focused tests pass."), Unverified);
     let at_once = talk().runs("pytest api | tail; pytest web | tail", FAILING);
     assert_eq!(at_once.verdict("`pytest api` passes."), Unverified);
 }
