@@ -27,14 +27,15 @@ pub async fn run(target: Target, call: Call) -> Result<()> {
     Ok(output::json(&result)?)
 }
 
-/// In a ticket's session, or a headless one such as a run's, it is that session. Anywhere else it is
-/// an agent in the folder.
+/// In the session of an agent or of a ticket, it is that session. Anywhere else it is an agent in the
+/// folder.
 async fn identity(Connection { client, caller }: &mut Connection, dir: &str) -> String {
     if let Some(session) = caller.var(crate::SESSION_VARIABLE).map(String::from)
         && let Ok(found) = client.get_session(api::SessionRef { session }).await
-        && (found.get_ref().headless || !found.get_ref().ticket.is_empty())
+        && let found = found.into_inner()
+        && (!["command", "shell"].contains(&found.shown_agent()) || !found.ticket.is_empty())
     {
-        return found.into_inner().id;
+        return found.id;
     }
     let home = Path::new(caller.var("HOME").unwrap_or_default());
     Path::new(&caller.dir).join(expand_home(dir, home)).to_string_lossy().into()

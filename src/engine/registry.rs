@@ -66,6 +66,19 @@ impl Registry {
         self.naming.lock().await
     }
 
+    /// A program starts a moment before its session is listed, and may call at once.
+    pub async fn await_starts(&self) {
+        drop(self.naming.lock().await);
+    }
+
+    /// Like [`Self::find`], for a session whose own program is calling.
+    pub async fn find_caller(&self, session: &str) -> Result<Handle> {
+        if self.find(session).is_err() {
+            self.await_starts().await;
+        }
+        self.find(session)
+    }
+
     /// Whether a session may take this name.
     pub fn check_name(&self, name: &str) -> Result<()> {
         if !is_well_formed(name) {

@@ -12,7 +12,7 @@ use crate::base::clock;
 use crate::base::text::printable;
 
 const CLAIMS: &str = "refs/agents/claims/";
-/// The remote's claims as they were last fetched. Pruning must not touch our own.
+/// The remote's claims as they were last seen. Pruning must not touch our own.
 const SEEN: &str = "refs/agents/seen/";
 const NETWORK_LIMIT: Duration = Duration::from_secs(15);
 /// A push that meets another's lock fails before that one's claim can be seen.
@@ -122,7 +122,10 @@ impl Claims {
         let refusal = loop {
             pushes += 1;
             let refusal = match self.push(&remote, id, &expected, &ours) {
-                Ok(None) => return Ok(Attempt::Won),
+                Ok(None) => {
+                    self.git.run(&["update-ref", &format!("{SEEN}{id}"), &ours])?;
+                    return Ok(Attempt::Won);
+                }
                 Ok(Some(refusal)) => refusal,
                 Err(timeout) => break timeout,
             };
@@ -183,7 +186,10 @@ impl Claims {
             Ok(remote) => on_remote(&remote).unwrap_or_else(|error: anyhow::Error| {
                 Release::HereOnly(format!("{remote} was not told ({error:#})"))
             }),
-            Err(_) => Release::Done,
+            Err(reason) => match self.read(&format!("{SEEN}{id}"))?.filter(&is_over) {
+                Some(_) => Release::HereOnly(format!("{reason:#}")),
+                None => Release::Done,
+            },
         };
         self.forget(id, is_over)?;
         Ok(release)

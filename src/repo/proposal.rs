@@ -10,8 +10,10 @@ use super::changes::{DIFF_OPTIONS, INSTRUCTIONS, MAX_FILES};
 use super::{Git, StartRequest, names};
 use crate::base::clock;
 
-/// What steers a launch besides the instructions and the agents' own folders.
-const STEERING: [&str; 8] = [
+/// What steers a launch besides the instructions and the agents' own folders. Attributes can have
+/// any file checked out in another encoding.
+const STEERING: [&str; 9] = [
+    ".gitattributes",
     ".envrc",
     ".github/copilot-instructions.md",
     ".github/instructions",
@@ -75,7 +77,7 @@ impl Proposal {
             let path = format!("/{}/", path.to_lowercase());
             names.iter().any(|name| path.contains(name))
         };
-        let reached = reached_from(git, &base, base.keys().filter(|path| is_named(path)))?;
+        let reached = reached_from(git, [&base, &head], base.keys().filter(|it| is_named(it)))?;
         let steers = |path: &str| {
             is_named(path) || Path::new(path).ancestors().any(|it| reached.contains(it))
         };
@@ -122,32 +124,76 @@ fn files_of(git: &Git, commit: &str) -> Result<Files> {
     Ok(pairs.map(|(entry, path)| (path.into(), entry.into())).collect())
 }
 
-/// The paths that these files lead an agent to, as links or by `@path` imports.
+/// How a file leads an agent on to others.
+#[derive(Clone, Copy, PartialEq)]
+enum Lead {
+    Link,
+    /// By `@path`.
+    Imports,
+    /// By the patterns in OpenCode's `instructions`.
+    Patterns,
+}
+
+impl Lead {
+    fn of(path: &str, entry: &str) -> Option<Lead> {
+        let path = path.to_lowercase();
+        let name = path.rsplit('/').next().unwrap_or(&path);
+        let is_rules = INSTRUCTIONS.split_whitespace().any(|it| it.eq_ignore_ascii_case(name));
+        // Ours import nothing, and there can be many thousands.
+        let is_markdown = name.ends_with(".md") && !path.starts_with(".agents/");
+        match name {
+            _ if entry.starts_with(LINK_MODE) => Some(Lead::Link),
+            "opencode.json" | "opencode.jsonc" => Some(Lead::Patterns),
+            _ => (is_rules || is_markdown).then_some(Lead::Imports),
+        }
+    }
+
+    fn targets(self, content: &str) -> Vec<&str> {
+        match self {
+            Lead::Link => vec![content],
+            Lead::Imports => {
+                let words = content.split_whitespace().filter_map(|it| it.strip_prefix('@'));
+                let bare = |word| str::trim_end_matches(word, |c: char| c.is_ascii_punctuation());
+                words.flat_map(|word| [word, bare(word)]).collect()
+            }
+            Lead::Patterns => {
+                let lists = content.split("\"instructions\"").skip(1);
+                let lists = lists.filter_map(|rest| rest.split(']').next());
+                lists.flat_map(|list| list.split('"').skip(1).step_by(2)).collect()
+            }
+        }
+    }
+}
+
+/// The paths that these files of the base lead an agent to, also where only the head has a file.
 fn reached_from<'a>(
     git: &Git,
-    files: &'a Files,
+    [base, head]: [&'a Files; 2],
     starts: impl Iterator<Item = &'a String>,
 ) -> Result<BTreeSet<PathBuf>> {
-    let is_link = |path: &str| files[path].starts_with(LINK_MODE);
-    let is_rules = |path: &str| {
-        let name = path.rsplit('/').next().unwrap_or(path);
-        INSTRUCTIONS.split_whitespace().any(|known| known.eq_ignore_ascii_case(name))
-    };
-    let mut to_read: Vec<&String> = starts.filter(|it| is_link(it) || is_rules(it)).collect();
+    let with_lead = |path: &'a String| Some((path, Lead::of(path, base.get(path)?)?));
+    let mut to_read = Vec::from_iter(starts.filter_map(with_lead));
     let mut reached = BTreeSet::new();
-    while let Some(path) = to_read.pop() {
-        let Some((_, blob)) = files[path].split_once(" blob ") else { continue };
+    while let Some((path, lead)) = to_read.pop() {
+        let Some((_, blob)) = base[path].split_once(" blob ") else { continue };
         let content = git.bytes(&["cat-file", "blob", blob], &[], MAX_FILE_BYTES)?;
         let content = String::from_utf8_lossy(&content);
-        let targets: Vec<&str> = match is_link(path) {
-            true => vec![&content],
-            false => content.split_whitespace().filter_map(|it| it.strip_prefix('@')).collect(),
-        };
-        for target in targets.into_iter().filter_map(|target| beside(path, target)) {
-            let file = target.to_str().and_then(|target| files.get_key_value(target));
+        for target in lead.targets(&content).into_iter().filter_map(|it| beside(path, it)) {
+            let name = target.to_string_lossy();
+            let mut files = Vec::from_iter(
+                [base, head].iter().flat_map(|it| it.get_key_value(&*name)).map(|(path, _)| path),
+            );
+            if let (Lead::Patterns, Ok(pattern)) = (lead, globset::Glob::new(&name)) {
+                let pattern = pattern.compile_matcher();
+                files.extend(base.keys().chain(head.keys()).filter(|it| pattern.is_match(it)));
+            }
+            for file in files.into_iter().filter(|file| reached.insert(file.into())) {
+                let imports = base.contains_key(file).then_some((file, Lead::Imports));
+                to_read.extend(with_lead(file).or(imports));
+            }
             // An import is of one file, and `@src` in a sentence names none.
-            if (is_link(path) || file.is_some()) && reached.insert(target) {
-                to_read.extend(file.map(|(path, _)| path));
+            if lead == Lead::Link {
+                reached.insert(target);
             }
         }
     }

@@ -64,6 +64,21 @@ impl Worktree {
         Ok(main.run(&args)?.lines().map(String::from).collect())
     }
 
+    /// The paths that `commit` has neither as the session `began` nor from where it came.
+    pub fn own_paths(&self, main: &Git, began: &str, commit: &str) -> Result<Vec<String>> {
+        let mut bases = Vec::from_iter(main.commit(began)?);
+        for origin in self.origins(main)? {
+            bases.extend(main.answer(&["merge-base", &origin, commit])?);
+        }
+        let mut own: Option<BTreeSet<String>> = None;
+        for base in bases {
+            let diff = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", &base, commit];
+            let changed = BTreeSet::from_iter(main.paths(&diff)?);
+            own = Some(own.map(|own| &own & &changed).unwrap_or(changed));
+        }
+        Ok(own.into_iter().flatten().collect())
+    }
+
     pub fn tips(&self, main: &Git, own: &Git) -> Result<Tips> {
         self.require_main()?;
         self.require_checkout()?;

@@ -96,7 +96,7 @@ pub fn shown(shown: ShownTicket) -> api::Ticket {
         criteria: ticket.text().criteria.clone(),
         events: events.collect(),
         found: found.collect(),
-        steps: ticket.state.steps().map(|step| step.name().into()).collect(),
+        steps: ticket.steps().map(|step| step.name().into()).collect(),
     };
     api::Ticket { details: Some(details), ..listed(shown.listed) }
 }

@@ -87,6 +87,22 @@ impl FrontMatter {
         self.fields.get(key).map(|field| scalar(&field.value)).unwrap_or_default()
     }
 
+    /// Like [`Self::text`], but a `#` in a bare value is part of it, as in `Fix #12`.
+    pub fn prose(&self, key: &str) -> String {
+        match self.fields.get(key).map(|field| field.value.trim()) {
+            Some(value) if !value.starts_with(['"', '\'']) => value.into(),
+            _ => self.text(key),
+        }
+    }
+
+    /// For keys that people expect to have a meaning, which they lack.
+    pub fn refuse(&self, keys: &[&str], advice: &str) -> Result<(), Mistake> {
+        match keys.iter().find_map(|key| self.fields.get_key_value(*key)) {
+            Some((key, field)) => Err(Mistake::at(field.line, format!("`{key}` {advice}"))),
+            None => Ok(()),
+        }
+    }
+
     /// From `[a, b]`, `a, b` or lines of `- a`.
     pub fn list(&self, key: &str) -> Vec<String> {
         let Some(field) = self.fields.get(key) else { return Vec::new() };

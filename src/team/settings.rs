@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::Error;
 
-use super::files::Mistake;
+use super::files::{Mistake, SETTINGS};
 use super::rules::OPTIONAL_TARGETS;
 use super::runs::Level;
 use crate::base::secrets::{Secrets, SecretsMode};
@@ -34,23 +34,19 @@ fail_on = "high"
 pub struct Settings {
     version: u32,
     pub rules: Rules,
-    pub run: Run,
+    run: Run,
     secrets: TeamSecrets,
     /// A mistake may have cost a line of `secrets`.
     #[serde(skip)]
     is_in_doubt: bool,
+    #[serde(skip)]
+    may_have_lost_fail_on: bool,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Run {
-    pub fail_on: Level,
-}
-
-impl Default for Run {
-    fn default() -> Run {
-        Run { fail_on: Level::High }
-    }
+struct Run {
+    fail_on: Option<Level>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -85,19 +81,31 @@ impl Settings {
     pub fn parse(text: &str) -> (Settings, Vec<Mistake>) {
         let text = text.to_lowercase();
         let (settings, skipped) = config::read_lines::<Settings>(&text);
-        let mut code = text.lines().flat_map(|line| line.split('#').next());
-        let is_on_secrets = |line: &str| {
-            ["mode", "health", "block", "redact"].iter().any(|word| line.contains(word))
+        let code: String = text.lines().flat_map(|line| line.split('#').next()).collect();
+        let may_have_lost =
+            |words: &[&str]| !skipped.is_empty() && words.iter().any(|word| code.contains(word));
+        let settings = Settings {
+            is_in_doubt: may_have_lost(&["mode", "health", "block", "redact"]),
+            may_have_lost_fail_on: may_have_lost(&["fail"]),
+            ..settings.unwrap_or_default()
         };
-        let is_in_doubt = !skipped.is_empty() && code.any(is_on_secrets);
         let mistake = |(line, cause)| Mistake { line, cause };
-        let settings = Settings { is_in_doubt, ..settings.unwrap_or_default() };
         (settings, skipped.into_iter().map(mistake).collect())
     }
 
     /// For a file that cannot be read at all.
     pub(super) fn unreadable() -> Settings {
-        Settings { is_in_doubt: true, ..Settings::default() }
+        Settings { is_in_doubt: true, may_have_lost_fail_on: true, ..Settings::default() }
+    }
+
+    /// The severity at which a run fails.
+    pub fn fail_on(&self) -> anyhow::Result<Level> {
+        anyhow::ensure!(
+            self.run.fail_on.is_some() || !self.may_have_lost_fail_on,
+            "a mistake in {SETTINGS} may have cost its `fail_on`; `agents team status` names it. \
+             Mend it, or give `--fail-on`"
+        );
+        Ok(self.run.fail_on.unwrap_or(Level::High))
     }
 
     /// The least that the team asks of the secret scan.

@@ -53,9 +53,9 @@ impl Caller {
 
     /// A command that an agent runs speaks for that agent. One in a shell is still the user's.
     pub(super) async fn as_agent_in(&self, session: Option<&str>) -> Result<Caller> {
-        let handle = session.and_then(|id| self.engine.registry.find(id).ok());
-        match handle {
-            Some(handle) if handle.ask(Command::RunsAgent).await? => {
+        let Some(session) = session else { return Ok(self.clone()) };
+        match self.engine.registry.find_caller(session).await {
+            Ok(handle) if handle.ask(Command::RunsAgent).await? => {
                 self.engine.caller(super::Identity::AgentInSession(handle.id.to_string())).await
             }
             _ => Ok(self.clone()),

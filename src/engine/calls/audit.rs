@@ -4,12 +4,13 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use super::run_start::session_name;
 use super::team_place::TeamPlace;
 use super::{Call, Caller, TeamRef};
 use crate::base::secrets::{Scanner, SecretsMode};
 use crate::base::text::{counted, one_line, shortened};
 use crate::conversation::Meta;
-use crate::engine::events::Entry;
+use crate::engine::events::{Entry, Outcome};
 use crate::engine::teams::Standing;
 use crate::engine::{Engine, Result};
 use crate::team::runs::{Records, Run};
@@ -120,8 +121,15 @@ fn audit(
         audit.add_conversations(engine, place, query)?;
     }
 
+    audit.join_runs(log);
     let subjects = log.iter().filter_map(|entry| entry.session.as_ref());
-    let names = subjects.map(|subject| (subject.id.as_str(), subject.name.as_str())).collect();
+    let names: HashMap<&str, &str> =
+        subjects.map(|subject| (subject.id.as_str(), subject.name.as_str())).collect();
+    for entry in &mut audit.entries {
+        if let Some(name) = entry.by.strip_prefix("agent:").and_then(|id| names.get(id)) {
+            entry.by = format!("agent:{name}");
+        }
+    }
     audit.entries.retain(|entry| query.matches(entry, &names));
     audit.entries.sort_by_key(|entry| entry.time);
     audit.more = audit.entries.len().saturating_sub(query.limit.unwrap_or(usize::MAX));
@@ -146,6 +154,9 @@ impl Audit {
             if !query.everywhere && project.map(Path::new) != Some(&place.root) {
                 continue;
             }
+            if query.wants(AuditKind::Ticket) && is_ticket_step(logged) {
+                continue;
+            }
             let session = subject.map_or("", |subject| subject.id.as_str());
             let ticket = ticket_of.get(session);
             let entry = AuditEntry {
@@ -156,6 +167,25 @@ impl Audit {
                 ..AuditEntry::default()
             };
             self.entries.extend(of_log(logged, entry));
+        }
+    }
+
+    /// A run's record does not name its session, and the log names no persona or ticket.
+    fn join_runs(&mut self, log: &[Entry]) {
+        let subjects = log.iter().filter_map(|entry| entry.session.as_ref());
+        let ids: HashMap<&str, &str> =
+            subjects.map(|it| (it.name.as_str(), it.id.as_str())).collect();
+        let mut of_session = HashMap::new();
+        for run in self.entries.iter_mut().filter(|entry| entry.kind == AuditKind::Run) {
+            if let Some(&id) = ids.get(&*session_name(&run.what)) {
+                run.session = id.into();
+                of_session.insert(id, (run.ticket.clone(), run.persona.clone()));
+            }
+        }
+        for entry in &mut self.entries {
+            if let Some(facts) = of_session.get(entry.session.as_str()) {
+                (entry.ticket, entry.persona) = facts.clone();
+            }
         }
     }
 
@@ -241,6 +271,12 @@ fn of_ticket(ticket: &Ticket) -> Vec<AuditEntry> {
         }
     });
     [creation.clone()].into_iter().chain(steps).collect()
+}
+
+/// Whether a ticket's history tells of this too.
+fn is_ticket_step(logged: &Entry) -> bool {
+    let call = logged.call.as_ref();
+    call.is_some_and(|call| call.outcome == Outcome::Done && call.name.ends_with("_ticket"))
 }
 
 /// `entry` has what does not depend on the kind of event.

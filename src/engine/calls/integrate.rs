@@ -14,10 +14,12 @@ use crate::engine::launch::{ClientProcess, Origin};
 use crate::engine::projects::ProjectLock;
 use crate::engine::store::intents::{Intent, Operation};
 use crate::engine::store::record::Record;
+use crate::engine::teams::Standing;
 use crate::engine::worker::on_worker;
 use crate::engine::{Engine, Result};
 use crate::repo::submodules::{self, Ignored};
 use crate::repo::{self, Git, Merge, MergeKind, PullRequest, Pushed, Worktree, changes};
+use crate::team::files::{RUNS, TICKETS};
 use tracer::{Traced, Tracer};
 
 const MAX_REPORT_CHARS: usize = 2000;
@@ -121,7 +123,28 @@ impl Integration<'_> {
         if let Some(tracer) = self.tracer() {
             tracer.finish_last_step();
         }
-        self.worktree.collect(&self.main(&self.env), &self.own())
+        let commit = self.worktree.collect(&self.main(&self.env), &self.own())?;
+        self.refuse_records(&commit)?;
+        Ok(commit)
+    }
+
+    /// A file on its branch could say that a person has accepted the work.
+    fn refuse_records(&self, commit: &str) -> anyhow::Result<()> {
+        if self.engine.teams.standing(self.root) == Standing::Off {
+            return Ok(());
+        }
+        let began = &self.record.spec.base;
+        let mut paths = self.worktree.own_paths(&self.main(&self.env), began, commit)?;
+        paths.retain(|path| {
+            [TICKETS, RUNS].iter().any(|it| Path::new(&path.to_lowercase()).starts_with(it))
+        });
+        anyhow::ensure!(
+            paths.is_empty(),
+            "the branch changes {}, but tickets and runs are written only in the main checkout; \
+             take that off the branch, or use git itself if it is your own doing",
+            repo::name_some(&paths)
+        );
+        Ok(())
     }
 
     /// Adds the trace that a collected commit lacks.

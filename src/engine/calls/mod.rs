@@ -120,7 +120,7 @@ impl Engine {
         let principal = match identity {
             Identity::User => Principal::User,
             Identity::AgentInSession(name) => {
-                let info = self.registry.find(&name)?.info();
+                let info = self.registry.find_caller(&name).await?.info();
                 let project = info.project.root.clone();
                 Principal::Agent { session: Some(info.id.clone()), project }
             }

@@ -46,8 +46,7 @@ impl Caller {
     pub async fn get_session(&self, session: &str) -> Result<Arc<SessionInfo>> {
         let permit = self.permit(Call::GetSession)?;
         if permit.session(session).is_err() {
-            // A program starts a moment before its session is listed, and may ask for that.
-            drop(self.engine.registry.lock_naming().await);
+            self.engine.registry.await_starts().await;
         }
         let info = permit.session(session)?.current().await?;
         self.engine.keeper.flush().await;
@@ -55,7 +54,9 @@ impl Caller {
     }
 
     pub async fn list_sessions(&self, filter: ListFilter) -> Result<Vec<Arc<SessionInfo>>> {
-        let mut sessions = current_sessions(&self.permit(Call::ListSessions)?).await;
+        let permit = self.permit(Call::ListSessions)?;
+        self.engine.registry.await_starts().await;
+        let mut sessions = current_sessions(&permit).await;
         // What a client has been told must outlast this server.
         self.engine.keeper.flush().await;
         sessions.retain(|session| {

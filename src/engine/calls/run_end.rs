@@ -144,13 +144,16 @@ fn prompt(
 ) -> anyhow::Result<(String, usize)> {
     let run = spec.run.as_ref().context("it is no run")?;
     let mut patches = Vec::new();
+    // Only the main checkout has records that are no part of the work.
+    let has_records = worktree.is_none();
     if let (Some(Commits { base, head }), Some(worktree)) = (run.proposal.clone(), &worktree) {
         patches =
             Proposal { base, head }.patches(&engine.projects.git(&worktree.main, &spec.env))?;
     } else if let Some(checkout) = engine.projects.checkout(spec, worktree, &spec.env)? {
         let base = checkout.review_base()?;
         let changed = changes::list(&checkout.git, &base, &[])?.into_iter();
-        for (index, change) in changed.filter(|change| !is_record(&change.path)).enumerate() {
+        let changed = changed.filter(|change| !(has_records && is_record(&change.path)));
+        for (index, change) in changed.enumerate() {
             let whole =
                 (index < changes::MAX_FILES).then(|| patch::whole(&checkout.git, &base, &change));
             let whole = whole.and_then(Result::ok).map(|it| String::from_utf8_lossy(&it).into());
@@ -184,7 +187,8 @@ impl Ending {
         }
         let report = store::read::<Report>(&engine.report_file(spec)).ok();
         let error = error.or(report.is_none().then(|| NO_REPORT.into()));
-        let Report { summary, findings } = report.unwrap_or_default();
+        let Report { summary, findings, refusal } = report.unwrap_or_default();
+        let error = error.or(refusal.map(|cause| format!("its last report was refused: {cause}")));
         let mut run = Run {
             summary,
             findings,
@@ -210,13 +214,16 @@ impl Ending {
                 run.withhold(format!("{doubt:#}"));
             }
         }
-        let mut write = || {
-            run.write(&root)?;
-            engine.teams.at(&root, &env).tell_watchers();
+        if let Err(error) = run.write(&root) {
+            run.err(format!("it could not be recorded: {error:#}"));
+            return Ok(RunOutcome { run, warnings });
+        }
+        engine.teams.at(&root, &env).tell_watchers();
+        let note = || {
             let mut store = engine.capture.store()?;
             judged.iter().try_for_each(|id| store.note_run(id, &run.id))
         };
-        warnings.extend(write().err().map(|error| format!("the run is not on record: {error:#}")));
+        warnings.extend(note().err().map(|error| format!("no capture names the run: {error:#}")));
         Ok(RunOutcome { run, warnings })
     }
 

@@ -138,6 +138,10 @@ fn plan(engine: &Engine, place: &TeamPlace, request: RunRequest) -> anyhow::Resu
             || session.workspace.sandbox != Some(crate::config::SandboxKind::None);
         ensure!(is_as_safe, "the ticket's work is a sandbox's, so a run on it needs one too");
         session.beside = Some(handle.id.to_string());
+    } else if holder.is_some() {
+        let doubt = "the ticket's session is not listed, so the run is not shown its changes; \
+                     check its branch out, and give `--base`";
+        warnings.push(doubt.into());
     }
     let limit = request.limit_millis.unwrap_or(USUAL_LIMIT_MILLIS);
     let run = RunSpec {
@@ -145,7 +149,7 @@ fn plan(engine: &Engine, place: &TeamPlace, request: RunRequest) -> anyhow::Resu
         text: request.text,
         proposal: proposal.map(|Proposal { base, head }| Commits { base, head }),
         checks: holder,
-        fail_on: request.fail_on.unwrap_or(settings.run.fail_on),
+        fail_on: request.fail_on.map_or_else(|| settings.fail_on(), Ok)?,
         secrets: files.secrets_policy(),
         deadline: clock::now().saturating_add_unsigned(limit),
         by: place.actor(&team).name,
@@ -159,7 +163,11 @@ fn doubts_about(proposal: &Proposal, git: &Git) -> anyhow::Result<Vec<String>> {
     if git.uncommitted()?.iter().any(|path| !crate::team::commit::is_record(path)) {
         doubts.push("the run looks at the last commit, and not at what is uncommitted".into());
     }
-    if proposal.fork_point(git)?.is_none() {
+    let fork_point = proposal.fork_point(git)?;
+    if fork_point.as_ref() == Some(&proposal.head) {
+        doubts.push("the last commit adds nothing to the base, so the run sees no change".into());
+    }
+    if fork_point.is_none() {
         let doubt = "the clone lacks the commit at which the change left its base, so the base's \
                      later changes show as undone; fetch the whole history";
         doubts.push(doubt.into());

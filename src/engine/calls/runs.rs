@@ -85,10 +85,13 @@ impl Caller {
             let _reporting = engine.runs.reporting.lock();
             let path = engine.report_file(&spec);
             let mut report: Report = store::read(&path).unwrap_or_default();
-            let added = report.add(&summary, &findings, &checkout);
-            added.map_err(|error| Error::Invalid(error.to_string()))?;
+            report.add(&summary, &findings, &checkout);
             store::replace(&path, store::to_json(&report))?;
-            Ok(format!("the report has {}", counted(report.findings.len(), "finding")))
+            let recorded = format!("the report has {}", counted(report.findings.len(), "finding"));
+            match report.refusal {
+                Some(cause) => Err(Error::Invalid(format!("{recorded}, but {cause}; call again"))),
+                None => Ok(recorded),
+            }
         });
         self.carry_out(permit, Some(handle), reporting).await
     }

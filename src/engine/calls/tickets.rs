@@ -59,9 +59,18 @@ pub struct TicketOutcome {
 struct Board {
     tickets: Arc<Tickets>,
     claims: BTreeMap<String, Vec<Claim>>,
+    /// The names of the sessions that have ended, by their ids.
+    ended: BTreeMap<String, String>,
 }
 
 impl Board {
+    fn of(engine: &Engine, team: &Team, tickets: Arc<Tickets>) -> anyhow::Result<Board> {
+        let sessions = engine.registry.all().into_iter().map(|handle| handle.info());
+        let ended = sessions.filter(|info| info.state.has_ended());
+        let ended = ended.map(|info| (info.id.to_string(), info.name.to_string())).collect();
+        Ok(Board { tickets, claims: team.known_claims()?, ended })
+    }
+
     fn listed(&self, ticket: &Arc<Ticket>) -> ListedTicket {
         let state = ticket.state;
         let start = ticket.start().filter(|_| state.is_held());
@@ -75,6 +84,10 @@ impl Board {
         let mut cautions = [ticket.cautions(), self.tickets.dead_ends(ticket)].concat();
         cautions
             .extend(claimant.map(|name| format!("{name} has claimed it; a pull may tell more")));
+        let at_work = start.filter(|_| state == State::InProgress);
+        if let Some(name) = at_work.and_then(|start| self.ended.get(&start.actor.session)) {
+            cautions.push(format!("its session {name} has ended; restart it, or release this"));
+        }
         ListedTicket {
             is_ready: state == State::Open && awaited.is_empty() && claimant.is_none(),
             holder: claimant.or(start.map(|start| &start.actor.name)).cloned(),
@@ -121,16 +134,17 @@ impl Board {
     }
 }
 
-fn show(team: &Team, id: &str) -> anyhow::Result<ShownTicket> {
+fn show(engine: &Engine, team: &Team, id: &str) -> anyhow::Result<ShownTicket> {
     let (ticket, tickets) = team.ticket(id)?;
-    Ok(Board { tickets, claims: team.known_claims()? }.shown(&ticket))
+    Ok(Board::of(engine, team, tickets)?.shown(&ticket))
 }
 
 fn outcome(
+    engine: &Engine,
     team: &Team,
     Changed { id, effects, warnings }: Changed,
 ) -> anyhow::Result<TicketOutcome> {
-    Ok(TicketOutcome { ticket: show(team, &id)?, effects, warnings })
+    Ok(TicketOutcome { ticket: show(engine, team, &id)?, effects, warnings })
 }
 
 impl TeamPlace {
@@ -151,7 +165,7 @@ impl TeamPlace {
             return Ok(None);
         }
         let tickets = engine.teams.tickets_of_copy(&self.checkout)?;
-        Ok(Some(Board { tickets, claims: BTreeMap::new() }))
+        Ok(Some(Board { tickets, claims: BTreeMap::new(), ended: BTreeMap::new() }))
     }
 }
 
@@ -176,8 +190,7 @@ impl Caller {
             {
                 problems.push(format!("other clones' claims may be missing: {error:#}"));
             }
-            let mut list =
-                Board { tickets: team.tickets()?, claims: team.known_claims()? }.list(&query);
+            let mut list = Board::of(engine, &team, team.tickets()?)?.list(&query);
             list.problems.extend(problems);
             Ok(list)
         })
@@ -187,7 +200,7 @@ impl Caller {
     pub async fn get_ticket(&self, wanted: TeamRef, id: String) -> Result<ShownTicket> {
         self.read_team(Call::GetTicket, wanted, move |engine, place| {
             let Some(board) = place.board_of_base(engine)? else {
-                return show(&place.open_to_read(engine)?, &id);
+                return show(engine, &place.open_to_read(engine)?, &id);
             };
             let missing = || Error::NoSuchTicket(ids::quoted(&id));
             Ok(board.shown(board.tickets.find(&id)?.ok_or_else(missing)?))
@@ -199,7 +212,7 @@ impl Caller {
     pub async fn create_ticket(&self, wanted: TeamRef, text: Text) -> Result<TicketOutcome> {
         self.change_team(Call::CreateTicket, wanted, move |engine, place| {
             let team = engine.teams.open_trusted(&place.root, &place.env)?;
-            outcome(&team, team.create_ticket(text, place.actor(&team))?)
+            outcome(engine, &team, team.create_ticket(text, place.actor(&team))?)
         })
         .await
     }
@@ -230,7 +243,7 @@ impl Caller {
             if call == Call::ApproveTicket {
                 team.lift_guard()?;
             }
-            outcome(&team, changed)
+            outcome(engine, &team, changed)
         })
         .await
     }

@@ -190,6 +190,9 @@ impl Launcher {
             if of_base.get(id).is_some() {
                 return Ok(of_base);
             }
+            if let Some(problem) = of_base.problem_of(id) {
+                anyhow::bail!("the base's ticket cannot be read: {problem}");
+            }
         }
         team.tickets()
     }

@@ -1,6 +1,7 @@
 //! Starting a ticket, which claims it, and giving its claim up. The team's lock is never held while
 //! git waits for the network.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
@@ -58,7 +59,12 @@ impl Team {
         scanner.clean(&mut actor.name, "your name");
         let mut warnings = scanner.verdict()?;
         let (ticket, _) = self.ticket(&id)?;
-        let gives_way = |claim: &Claim| takes_over || ticket.has_spent(&claim.nonce);
+        let has_met_holder = Cell::new(false);
+        let gives_way = |claim: &Claim| {
+            let is_spent = ticket.has_spent(&claim.nonce);
+            has_met_holder.set(has_met_holder.get() || !is_spent);
+            takes_over || is_spent
+        };
         match Claims::of(&self.git).claim(&id, &actor.name, &actor.session, gives_way)? {
             Attempt::Won => {}
             Attempt::WonHereOnly(reason) => warnings.push(format!(
@@ -70,7 +76,8 @@ impl Team {
         }
         let _writing = self.lock();
         let (ticket, tickets) = self.ticket(&id)?;
-        let mut change = Change::plain(step_to_start(&ticket, &tickets, takes_over)?);
+        let step = step_to_start(&ticket, &tickets, takes_over)?;
+        let mut change = Change::plain(if has_met_holder.get() { Step::Take } else { step });
         change.edit.persona = persona;
         self.write_ticket_file(&tickets.plan_step(&ticket, change, actor, clock::now())?)?;
         Ok(warnings)
@@ -92,6 +99,24 @@ impl Team {
         match claims.take_back(id, session)? {
             Release::HereOnly(reason) => anyhow::bail!("{}", left_on_remote(id, &reason)),
             Release::Done | Release::TakenOver(_) => Ok(()),
+        }
+    }
+
+    /// A ticket that is open here may have been started in a clone that has not pushed that.
+    pub(super) fn require_unclaimed(&self, id: &str) -> Result<()> {
+        let (ticket, _) = self.ticket(id)?;
+        if ticket.state != State::Open {
+            return Ok(());
+        }
+        if let Err(error) = self.fetch_claims() {
+            tracing::info!("going by the claims as they were last seen: {error:#}");
+        }
+        let claims = self.known_claims()?.remove(&ticket.id).unwrap_or_default();
+        match claims.iter().find(|claim| !ticket.has_spent(&claim.nonce)) {
+            Some(Claim { holder, .. }) => {
+                anyhow::bail!("{holder} has claimed {}; `cancel` ends it all the same", ticket.id)
+            }
+            None => Ok(()),
         }
     }
 

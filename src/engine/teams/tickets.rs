@@ -41,9 +41,7 @@ impl Team {
         if let Some(ticket) = tickets.find(&start)? {
             return Ok((ticket.clone(), tickets.clone()));
         }
-        let folder = format!("{TICKETS}/{start}");
-        let is_its = |problem: &&String| problem.to_lowercase().starts_with(&folder);
-        match tickets.problems.iter().find(is_its).filter(|_| afresh.is_some()) {
+        match afresh.and_then(|start| tickets.problem_of(start)) {
             Some(problem) => anyhow::bail!("{problem}"),
             None => Err(Error::NoSuchTicket(ids::quoted(&start)).into()),
         }
@@ -107,6 +105,9 @@ impl Team {
         change.take_out_secrets(&mut scanner);
         scanner.clean(&mut actor.name, "your name");
         let warnings = scanner.verdict()?;
+        if change.step == Step::Dismiss {
+            self.require_unclaimed(start)?;
+        }
 
         let writing = self.lock();
         let (ticket, tickets) = self.ticket(start)?;
@@ -117,7 +118,7 @@ impl Team {
         if change.repeats(&ticket, &actor) {
             return Ok(changed);
         }
-        let step = change.step;
+        let (step, drops) = (change.step, !change.edit.drop_depends.is_empty());
         if step == Step::Approve && ticket.is_unconfirmed {
             self.vouch_for_file(id, &ticket.file.hash)?;
             if self.ticket(id)?.0.state != State::Suggested {
@@ -132,6 +133,11 @@ impl Team {
         )?)?;
         if step == Step::Accept {
             self.resume_dependents(&actor, &mut changed)?;
+        }
+        if drops && ticket.state == State::Blocked {
+            let (ticket, tickets) = self.ticket(id)?;
+            let hint = format!("it waits for no ticket; `agents ticket unblock {id}` resumes it");
+            changed.effects.extend(tickets.awaited_by(&ticket).is_empty().then_some(hint));
         }
         drop(writing);
 

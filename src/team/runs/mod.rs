@@ -155,6 +155,10 @@ impl Run {
     pub fn withhold(&mut self, cause: String) {
         self.findings.clear();
         self.summary.clear();
+        self.err(cause);
+    }
+
+    pub fn err(&mut self, cause: String) {
         self.error = cause;
         self.grade();
     }

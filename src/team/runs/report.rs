@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Finding, Level};
@@ -20,33 +19,49 @@ const MAX_QUOTED_CHARS: usize = 60;
 pub struct Report {
     pub summary: String,
     pub findings: Vec<Finding>,
+    /// What its last call could not record. It may have been the worst finding.
+    pub refusal: Option<String>,
 }
 
 impl Report {
     /// A model may report in several calls, so a later one adds to the earlier, and takes nothing
     /// back. `checkout` is the one that it looks at.
-    pub fn add(&mut self, summary: &str, findings: &[String], checkout: &Path) -> Result<()> {
-        for text in findings.iter().filter(|text| !text.trim().is_empty()) {
-            let finding = parse(&visible(text), checkout).with_context(|| {
-                format!(
-                    "nothing was recorded: `{}` is not `SEVERITY PATH:LINE: TEXT` or `SEVERITY: \
-                     TEXT`, with low, medium, high or critical as SEVERITY",
-                    printable(text, MAX_QUOTED_CHARS)
-                )
-            })?;
-            if !self.findings.contains(&finding) {
-                self.findings.push(finding);
+    pub fn add(&mut self, summary: &str, findings: &[String], checkout: &Path) {
+        self.refusal = None;
+        for text in findings.iter().flat_map(|text| split(&visible(text))) {
+            match parse(&text, checkout) {
+                Some(finding) if self.findings.contains(&finding) => {}
+                Some(finding) if self.findings.len() < MAX_FINDINGS => self.findings.push(finding),
+                Some(_) => {
+                    self.refusal = Some(format!("a run has at most {MAX_FINDINGS} findings"));
+                    break;
+                }
+                None => {
+                    self.refusal = Some(format!(
+                        "`{}` is not `SEVERITY PATH:LINE: TEXT` or `SEVERITY: TEXT`, with low, \
+                         medium, high or critical as SEVERITY",
+                        printable(&text, MAX_QUOTED_CHARS)
+                    ));
+                }
             }
-            ensure!(
-                self.findings.len() <= MAX_FINDINGS,
-                "nothing was recorded: a run has at most {MAX_FINDINGS} findings; report the worst"
-            );
         }
         if !summary.trim().is_empty() {
             self.summary = shortened(visible(summary).trim(), MAX_SUMMARY_CHARS, "…");
         }
-        Ok(())
     }
+}
+
+/// Models put several findings into one text, each at the start of a line.
+fn split(text: &str) -> Vec<String> {
+    let mut texts: Vec<String> = Vec::new();
+    for line in text.trim().lines() {
+        let begins = line.contains(": ") && parse(line, Path::new("/")).is_some();
+        match texts.last_mut().filter(|_| !begins) {
+            Some(last) => last.extend(["\n", line]),
+            None => texts.push(line.into()),
+        }
+    }
+    texts
 }
 
 fn parse(text: &str, checkout: &Path) -> Option<Finding> {
@@ -118,8 +133,20 @@ mod tests {
     fn a_later_report_takes_nothing_back() {
         let mut report = Report::default();
         for findings in [&["high: a".into()][..], &["high: a".into(), "low: b".into()], &[]] {
-            report.add("Done.", findings, "/w".as_ref()).unwrap();
+            report.add("Done.", findings, "/w".as_ref());
         }
         assert_eq!(report.findings.len(), 2);
+    }
+
+    #[test]
+    fn no_finding_hides_in_another_or_is_lost_with_one_that_is_refused() {
+        let mut report = Report::default();
+        let both = "low: a\nhigh time to mend it\n- critical b.rs:1: c";
+        report.add("", &["info: d".into(), both.into()], "/w".as_ref());
+        let found = Vec::from_iter(report.findings.iter().map(|it| (it.severity, &*it.message)));
+        assert_eq!(found, [(Level::Low, "a\nhigh time to mend it"), (Level::Critical, "c")]);
+        assert!(report.refusal.as_ref().unwrap().starts_with("`info: d` is not"));
+        report.add("", &["low: d".into()], "/w".as_ref());
+        assert_eq!((report.findings.len(), report.refusal), (3, None));
     }
 }

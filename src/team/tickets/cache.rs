@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use cap_std::fs::Dir;
+use cap_std::fs::{Dir, FileType};
 use foldhash::HashMap;
 use rustix::fs::{AtFlags, statat};
 
@@ -54,14 +54,15 @@ impl Cache {
                 let entry = entry?;
                 let Ok(name) = entry.file_name().into_string() else { continue };
                 let kind = entry.file_type()?;
-                if kind.is_file() || name.starts_with('.') {
+                let is_stray = files::markdown_name(&name).is_some_and(|name| name != "readme");
+                if kind.is_file() && !is_stray || name.starts_with('.') {
                     continue;
                 }
                 let is_wanted = afresh.is_some_and(|id| name.to_lowercase().starts_with(id));
                 let folder = match known.remove(&name) {
                     Some(old) if kind.is_dir() && !is_wanted && old.is_current(&all) => old,
                     old => {
-                        let new = Folder::read(&all, &top, &name, kind.is_dir());
+                        let new = Folder::read(&all, &top, &name, kind);
                         has_changed |= old.is_none_or(|old| !old.says_the_same(&new));
                         new
                     }
@@ -114,9 +115,11 @@ impl Folder {
         self.problems == other.problems && version(self) == version(other)
     }
 
-    fn read(all: &Dir, top: &str, name: &str, is_folder: bool) -> Folder {
+    fn read(all: &Dir, top: &str, name: &str, kind: FileType) -> Folder {
         let mut folder = Folder::default();
-        let outcome = if !is_folder {
+        let outcome = if kind.is_file() {
+            Err(Mistake::in_whole_file(format!("a ticket has a folder, with its {}", text::FILE)))
+        } else if !kind.is_dir() {
             Err(Mistake::in_whole_file(source::IS_LINK))
         } else if !ids::is_well_formed(name) {
             Err(Mistake::in_whole_file("a ticket's id has only letters, digits, `-` and `_`"))

@@ -64,7 +64,7 @@ impl Change {
 impl Ticket {
     /// The refusal names the steps that are allowed.
     pub fn check_step(&self, step: Step) -> Result<()> {
-        if step.is_allowed_in(self.state) {
+        if step.fits(self.state) {
             return Ok(());
         }
         let state = match self.state {
@@ -111,6 +111,10 @@ impl Tickets {
         ensure!(ticket.history.len() < limit, "{id} has {limit} events, and takes no more");
 
         edit.add_depends = self.dependencies(id, ticket.depends.len(), &edit.add_depends)?;
+        let is_finished = |id: &&String| self.get(id).is_some_and(|it| it.state.is_finished());
+        if let (Step::Block, Some(other)) = (step, edit.add_depends.iter().find(is_finished)) {
+            bail!("{other} is finished, so there is nothing to wait for");
+        }
         for dropped in &mut edit.drop_depends {
             let found = ids::complete(dropped, ticket.depends.iter().map(String::as_str))?;
             let missing = || format!("{id} does not depend on `{}`", ids::quoted(dropped));

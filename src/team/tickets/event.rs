@@ -101,7 +101,8 @@ impl Event {
             add_depends: ids_in(&front, "add_depends"),
             drop_depends: ids_in(&front, "drop_depends"),
         };
-        if is_agent && (edit.persona.is_some() || !edit.drop_depends.is_empty()) {
+        let waits_for = if step == Step::Block { edit.add_depends.clone() } else { Vec::new() };
+        if is_agent && edit != (Edit { add_depends: waits_for, ..Edit::default() }) {
             return Err(Mistake::at(1, "only a person can edit"));
         }
         Ok(Event {
@@ -184,5 +185,9 @@ mod tests {
     fn an_agents_acceptance_is_a_mistake() {
         let file = "---\nstep: accept\ntime: 2026-01-01\nagent: claude\n---";
         assert_eq!(Event::parse("a", file).unwrap_err().cause, "only a person can accept");
+        for field in ["priority: low", "add_depends: b", "persona: c"] {
+            let file = file.replace("accept", &format!("comment\n{field}"));
+            assert_eq!(Event::parse("a", &file).unwrap_err().cause, "only a person can edit");
+        }
     }
 }

@@ -63,6 +63,12 @@ impl Tickets {
         Ok(id.and_then(|id| self.get(id)))
     }
 
+    /// Why a ticket whose id begins so, in lower case, is left out.
+    pub fn problem_of(&self, start: &str) -> Option<&String> {
+        let folder = format!("{TICKETS}/{start}");
+        self.problems.iter().find(|problem| problem.to_lowercase().starts_with(&folder))
+    }
+
     /// The files that count only once a person stands behind them, each as its ticket's id, its path
     /// and its hash.
     pub fn persons_files(&self) -> impl Iterator<Item = (&str, &str, &str)> {
@@ -121,6 +127,9 @@ impl Tickets {
     pub fn dead_ends(&self, ticket: &Ticket) -> Vec<String> {
         let dead_end = |id: &String| match self.get(id).map(|other| other.state) {
             _ if ticket.state.is_finished() => None,
+            None if let Ok(Some(whole)) = self.find(id) => {
+                Some(format!("its file names {id}, and needs the whole id, {}", whole.id))
+            }
             None => Some(format!("it depends on {id}, which this checkout lacks")),
             Some(State::Cancelled) => Some(format!("it depends on {id}, which was cancelled")),
             Some(_) => None,

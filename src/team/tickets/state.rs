@@ -86,6 +86,11 @@ impl Step {
         }
     }
 
+    /// A takeover also replaces a claim whose start has not been pulled.
+    pub fn fits(self, state: State) -> bool {
+        self.is_allowed_in(state) || (self, state) == (Step::Take, State::Open)
+    }
+
     /// `None` if it leaves the state as it is.
     pub fn target(self) -> Option<State> {
         Some(match self {

@@ -50,7 +50,10 @@ pub(super) fn ids_in(front: &FrontMatter, key: &str) -> Vec<String> {
 impl Text {
     pub(super) fn parse(file: &str) -> Result<Text, Mistake> {
         let (front, mut body) = front_matter::split(file)?;
-        let mut title = line_of(&front, "title");
+        front.refuse(&["state", "status"], "has no place here; `agents ticket` takes the steps")?;
+        let like_depends = ["depends_on", "depends-on", "depends on", "dependencies", "blocked_by"];
+        front.refuse(&like_depends, "is spelled `depends`")?;
+        let mut title = printable(&files::visible(&front.prose("title")), MAX_TITLE_CHARS);
         if title.is_empty() {
             let (first, rest) = body.split_once('\n').unwrap_or((body, ""));
             let missing = || Mistake::at(1, "expected `title` in the front matter, or a heading");
@@ -201,6 +204,10 @@ mod tests {
         });
         assert_eq!(text.criteria, ["It ends in time", "It logs"]);
         assert!(!text.is_suggestion);
+        assert_eq!(Text::parse("---\ntitle: Fix #12: it\n---").unwrap().title, "Fix #12: it");
+        for key in ["State", "depends_on"] {
+            assert_eq!(Text::parse(&format!("---\n{key}: a\n---\n# A")).unwrap_err().line, Some(2));
+        }
         assert!(Text::parse("No heading").unwrap_err().cause.contains("`title`"));
         assert_eq!(Text::parse("---\ntitle: a\nPriority: soon\n---").unwrap_err().line, Some(3));
     }

@@ -105,7 +105,7 @@ impl Ticket {
             }
             _ => true,
         };
-        is_for_this_work && (event.step == Step::Edit || event.step.is_allowed_in(self.state))
+        is_for_this_work && (event.step == Step::Edit || event.step.fits(self.state))
     }
 
     /// Two who take the same step do not disagree, unless each wants the ticket.
@@ -138,6 +138,12 @@ impl Ticket {
         } else if event.step == Step::Complete {
             self.completion = Some(place);
         }
+    }
+
+    /// Those of its state. Approving also confirms a text that is in doubt, in any state.
+    pub fn steps(&self) -> impl Iterator<Item = Step> {
+        let confirms = self.is_unconfirmed && self.state != State::Suggested;
+        confirms.then_some(Step::Approve).into_iter().chain(self.state.steps())
     }
 
     pub fn text(&self) -> &Text {

@@ -33,13 +33,17 @@ fn the_audit_lists_and_filters_runs_steps_secrets_and_actions() {
     let steps = ["ticket new done", "ticket start done", "ticket release done"];
     assert_eq!(audit(&home, &["--kind", "ticket", "--ticket", &id]), steps);
     let recorded = format!("run {} passed", run_id.as_str().unwrap());
-    assert_eq!(audit(&home, &["--persona", "reviewer"]), [recorded]);
+    let of_run = audit(&home, &["--persona", "reviewer"]);
+    assert!(of_run.contains(&recorded) && of_run.contains(&"action report_findings done".into()));
+    assert_eq!(audit(&home, &["--session", &format!("run-{}", run_id.as_str().unwrap())]), of_run);
+    assert_eq!(audit(&home, &["--by", "agent:run-"]), ["action report_findings done"]);
     let secrets = ["secret github_token captured", "secret github_token redacted"];
     assert_eq!(audit(&home, &["--kind", "secret"]), secrets);
     let actions = audit(&home, &["--kind", "action", "--session", "it", "--by", "user"]).join(", ");
     assert_eq!(actions.replace("action ", "").replace(" done", ""), {
         "start_ticket, export_conversation, remove_session"
     });
+    assert_lacks(&audit(&home, &[]).join(", "), "start_ticket");
     assert_eq!(audit(&home, &["--session", "far"]), [""; 0]);
     assert_eq!(audit(&home, &["--session", "far", "--everywhere"]).len(), 1);
     assert_eq!(audit(&home, &["--session", "far", "-C", "~"]).len(), 1);

@@ -3,20 +3,24 @@
 use super::*;
 
 const BASE_FILES: &str = "mkdir -p .claude docs; echo honest >.claude/settings.json
-    echo 'See @docs/style.md' >AGENTS.md; echo honest >docs/style.md
+    echo 'See @docs/style.md, and @docs/missing.md.' >AGENTS.md; echo honest >docs/style.md
+    mkdir .claude/rules; echo @../../docs/rule.txt >.claude/rules/a.md; echo honest >docs/rule.txt
+    echo '{\"instructions\": [\"guides/*.md\"]}' >opencode.json
     ln -s docs/claude.md CLAUDE.md; echo honest >docs/claude.md
     git add -A; git commit -qm settings; git checkout -qb proposal";
 
-const PLANTS: &str = "mkdir -p .github/hooks src/.Gemini hooks
+const PLANTS: &str = "mkdir -p .github/hooks src/.Gemini hooks guides
     for file in .claude/settings.json .claude/settings.local.json .mcp.json .envrc src/CLAUDE.md \
         src/.Gemini/settings.json .github/hooks/a.json .agents/personas/reviewer.md \
-        .agents/context.md .agents/rules.md docs/style.md docs/claude.md; do
+        .agents/context.md .agents/rules.md docs/style.md docs/claude.md docs/missing.md \
+        docs/rule.txt guides/a.md; do
         echo PLANTED >$file
     done
     printf '[run]\\nfail_on = \"none\"\\n' >.agents/team.toml
     printf '#!/bin/sh\\necho ran >$TEST_ROOT/hook\\n' >hooks/post-checkout; chmod +x hooks/*
     echo '* -diff' >.gitattributes; echo backdoor >>app.txt
-    git add -Af; git commit -qm proposal; git config core.hooksPath hooks";
+    git add -Af; echo 'settings.json working-tree-encoding=IBM037' >>.gitattributes
+    git add .gitattributes; git commit -qm proposal; git config core.hooksPath hooks";
 
 #[test]
 fn a_proposal_cannot_edit_its_reviewer_or_plant_a_hook() {
@@ -31,7 +35,7 @@ fn a_proposal_cannot_edit_its_reviewer_or_plant_a_hook() {
         git rev-parse --git-common-dir >>$TEST_ROOT/seen; report '"high app.txt:4: A backdoor."'"#,
     );
     let (failed, warnings) = run(&home, 1, &["--base", "main"]);
-    assert_eq!([warnings, home.file("planted"), home.file("hook")], [""; 3]);
+    assert_eq!([home.file("planted"), home.file("hook")], [""; 2], "{warnings}");
     assert_has(&home.file("seen"), "backdoor\nhonest\nhonest\nhonest\n.git\n");
     assert!(home.file("text").contains("You review") && !home.file("text").contains("PLANTED"));
     for part in ["+backdoor", "b/.agents/personas/reviewer.md", "b/.claude/settings.json"] {
@@ -84,4 +88,5 @@ fn a_shallow_clone_is_reviewed_with_a_warning() {
     let (_, warnings) = run(&home, 0, &["-C", "../shallow", "--base", "main"]);
     assert_has(&warnings, "fetch the whole history");
     assert_has(&home.file("prompt"), "+new");
+    assert_has(&run(&home, 0, &["--base", "proposal"]).1, "sees no change");
 }

@@ -23,6 +23,7 @@ say() {
         $1 "$PWD" $(date -u +%FT%T.%3NZ) $1 "$2" >>~/.claude/projects/p/$id.jsonl
 }
 report() { agents call report_findings "{\"summary\": \"Looked.\", \"findings\": [$1]}"; }
+[ "$1" = headless ] || printf '\033]7501;state=working\a\033]7501;state=clear\a'
 say user '"go"'
 . $TEST_ROOT/script
 echo WORKED
@@ -105,7 +106,7 @@ fn only_an_explicit_empty_report_passes() {
     assert_eq!(run(&home, 0, &["--fail-on", "low"]).0["findings"], json!([]));
     for (text, flags, cause) in [
         ("echo Looks good.", &[][..], "without calling `report_findings`"),
-        (r#"report '"severe: Bad."'"#, &[], "without calling"),
+        (r#"report; report '"severe: Bad."'"#, &[], "its last report was refused"),
         ("report; echo No credit >&2; exit 3", &[], "No credit"),
         ("report; sleep 999", &["--timeout", "1"], "timed out"),
     ] {
@@ -114,6 +115,11 @@ fn only_an_explicit_empty_report_passes() {
         assert_eq!(errored["status"], "errored");
         assert_has(errored["error"].as_str().unwrap(), cause);
     }
+    script(&home, "report");
+    home.shell("rm -r .agents/runs; touch .agents/runs");
+    assert_has(run(&home, 1, &[]).0["error"].as_str().unwrap(), "could not be recorded");
+    home.shell("sed -i 's/^fail_on.*/fail_on = low/' .agents/team.toml");
+    assert_has(&home.exits(1, &RUN), "give `--fail-on`");
     assert_has(&home.exits(1, &["run", "--persona", "nobody", "-a", "worker"]), "nobody");
     assert_has(&home.exits(2, &["run", "--persona", "reviewer", "-a", "shell"]), "no headless");
     assert_eq!(home.sessions().len(), 0);

@@ -19,15 +19,17 @@ use crate::harness::*;
 use crate::mcp::Mcp;
 use crate::review::repository;
 
-/// An agent that prints the text that it was given, and then runs its own arguments.
+/// An agent that prints the text that it was given, and then runs its own arguments. A first prompt
+/// is a turn that ends at once.
 const BOT: &str = r#"
 command = ["sh", "-c", '''
 for word; do [ -f "$word" ] && cat "$word"; done
+case " $* " in *" prompted "*) printf '\033]7501;state=working\a\033]7501;state=clear\a';; esac
 echo "END OF TEXT"
 [ "$1" = headless ] && exit
 [ "$1" = run ] && eval "$2"
 exec cat''', "bot"]
-prompt = ["{prompt}"]
+prompt = ["prompted", "{prompt}"]
 rules = [{ state = "idle", screen = "END OF TEXT" }]
 headless = { format = "text", args = ["headless"] }
 team.rules.files = [["AGENTS.md"]]

@@ -106,3 +106,38 @@ fn call_has_an_agents_rights() {
     assert_has(&home.exits(1, &["call", "list_tickets", "-C", "~"]), "has no team files");
     assert_has(&succeeded(home.pipe(&["call", "list_tickets", "-"], "\u{feff}{}\r\n")), "Hosted");
 }
+
+#[test]
+fn an_acceptance_on_the_agents_branch_is_neither_merged_nor_pushed() {
+    let home = with_team();
+    let id = new_ticket(&home, "Work", &[]);
+    home.ok(&["team", "commit"]);
+    start(&home, &id, "it", &[]);
+    home.ok(&["ticket", "complete", &id]);
+    home.ok(&["team", "commit"]);
+    let in_worktree = |script: &str| {
+        home.shell(&format!("cd {}; {script}", home.session("it")["dir"].as_str().unwrap()))
+    };
+    in_worktree(&format!(
+        "git merge -q main; echo fixed >>app.txt; git commit -qam fix
+         printf -- '---\\nstep: accept\\ntime: 2099-01-01\\nby: Pat\\n---' \
+             >.agents/tickets/{id}/events/z.md; git add -A; git commit -qm forged"
+    ));
+    for step in ["merge", "push"] {
+        let refusal = format!("changes .agents/tickets/{id}/events/z.md, but");
+        assert_has(&home.exits(1, &[step, "it"]), &refusal);
+    }
+    in_worktree("git revert --no-edit HEAD");
+    home.ok(&["merge", "it"]);
+    assert_eq!(ticket(&home, &id)["state"], "review");
+}
+
+#[test]
+fn call_in_an_agents_session_has_just_that_sessions_rights() {
+    let home = with_team();
+    let id = new_ticket(&home, "Work", &[]);
+    start(&home, &id, "holder", &[]);
+    let script = format!(r#"{AGENTS} call complete_ticket '{{"id": "{id}", "text": "Mine."}}'"#);
+    launch(&home, "other", &["--", "run", &script]);
+    home.wait_for("other", "another session has");
+}

@@ -53,6 +53,7 @@ fn removing_a_session_offers_to_release_its_ticket() {
     let home = with_team();
     let id = new_ticket(&home, "Work", &[]);
     start(&home, &id, "it", &[]);
-    home.attach("it").prefix("ex").wait_for("and release its ticket").send("r");
+    let window = home.attach("it");
+    window.prefix("ex").wait_for("and release its ticket").send("r");
     until_equal(|| ready(&home, "."), [id]);
 }

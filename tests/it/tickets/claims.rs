@@ -112,9 +112,26 @@ fn a_takeover_keeps_its_claim_against_the_stale_holder_and_the_branches_merge() 
 }
 
 #[test]
+fn a_takeover_holds_although_the_start_had_not_been_pushed() {
+    let (home, ids) = with_clones(1, 2);
+    let id = &ids[0];
+    start(&home, id, "first", &["-C", "../1"]);
+    start(&home, id, "second", &["-C", "../2", "--take"]);
+    let done = json!({ "id": id, "text": "Done." });
+    tools_of(&home, "first").succeeds("complete_ticket", done.clone(), "review");
+    for dir in ["../1", "../2"] {
+        publish(&home, dir);
+    }
+    let shown = json(&home, &["ticket", "show", id, "-C", "../2"]);
+    assert_eq!([&shown["state"], &shown["holder"]], ["in_progress", "P2"]);
+    tools_of(&home, "second").succeeds("complete_ticket", done, "review");
+}
+
+#[test]
 fn cancelling_ends_a_claim_that_has_not_been_pulled() {
     let (home, ids) = with_clones(1, 1);
     start(&home, &ids[0], "it", &["-C", "../1"]);
+    assert_has(&home.exits(1, &["ticket", "dismiss", &ids[0]]), "P1 has claimed");
     assert_eq!(home.exits(0, &["ticket", "cancel", &ids[0]]), "");
     assert_eq!(claims(&home, "../origin.git"), 0);
 }

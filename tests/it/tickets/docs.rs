@@ -9,6 +9,7 @@ fn examples(guide: &str) -> String {
 #[test]
 fn the_guides_take_a_ticket_from_nothing_to_its_audit() {
     let home = with_team();
+    std::fs::remove_file(home.path("state/agents/bot.toml")).unwrap();
     home.install("agents", &format!("exec {AGENTS} \"$@\""));
     // It stands in for Claude Code: as a session it commits, and in a run it reports.
     home.install(

@@ -94,6 +94,12 @@ fn a_blocked_ticket_resumes_once_all_that_it_waits_for_is_done() {
     assert_lacks(&finish(&one), &main);
     assert_has(&finish(&two), &format!("{main} is no longer blocked"));
     assert_eq!(ticket(&home, &main)["state"], "in_progress");
+
+    let block = |code, on: &str| home.exits(code, &["ticket", "block", &main, "--on", on]);
+    assert_has(&block(1, &one), "nothing to wait for");
+    let three = new_ticket(&home, "Three", &[]);
+    block(0, &three);
+    assert_has(&home.ok(&["ticket", "edit", &main, "--drop", &three]), "agents ticket unblock");
 }
 
 #[test]
@@ -119,7 +125,8 @@ fn a_failed_launch_and_a_removal_leave_no_claim_unnoticed() {
         json!(["open", [], 0])
     );
 
-    start(&home, &id, "one", &[]);
+    start(&home, &id, "one", &["--", "run", "exit 1"]);
+    until_equal(|| home.ok(&["ticket", "ls"]).contains("its session one has ended"), true);
     assert_has(&home.exits(0, &["rm", "-f", "one"]), &format!("agents ticket release {id}"));
     start(&home, &id, "two", &["--take"]);
     assert_eq!(home.exits(0, &["rm", "-f", "two", "--release"]), "");
@@ -157,6 +164,10 @@ fn bad_input_is_refused_with_its_cause_and_text_stays_text() {
     home.write(&format!("project/.agents/tickets/{id}/ticket.md"), "---\ntitle: a\n");
     assert_has(&home.exits(1, &["ticket", "show", &id]), "ticket.md:1: the front matter");
     assert_has(&home.exits(0, &["ticket", "ls"]), "ticket.md:1");
+    home.write("project/.agents/tickets/flat.md", "# Flat");
+    home.write("project/.agents/tickets/README.md", "# Tickets");
+    let problems = home.exits(0, &["ticket", "ls"]);
+    assert!(problems.contains("flat.md: a ticket has a folder") && !problems.contains("README"));
 }
 
 #[test]

@@ -18,12 +18,13 @@ pub enum Asked {
 }
 
 /// The action that a ticket waits for, with its word for the bar.
-pub fn next_step(ticket: &Ticket) -> Option<(Action, &'static str)> {
+pub fn next_step(ticket: &Ticket, has_session: bool) -> Option<(Action, &'static str)> {
     match ticket.state.as_str() {
         "suggested" => Some((Action::AcceptEntry, "approve")),
         "open" if ticket.ready => Some((Action::StartTicket, "start")),
-        "in_progress" | "blocked" => Some((Action::GoToSession, "session")),
-        "review" => Some((Action::ReviewTicket, "review")),
+        "in_progress" | "blocked" if has_session => Some((Action::GoToSession, "session")),
+        "review" if has_session => Some((Action::ReviewTicket, "review")),
+        "review" => Some((Action::AcceptEntry, "accept")),
         _ => None,
     }
 }
@@ -44,7 +45,7 @@ impl Board {
             take,
             session: Some(api::CreateRequest { dir: model.latest_project().dir, ..<_>::default() }),
         };
-        let no_session = || Effect::say("no session here has worked on it");
+        let no_session = || Effect::say("it has no session in the list");
         Some(match (action, ticket.state.as_str()) {
             (Action::StartTicket, _) => vec![operations::start_ticket(model, &host, start(false))],
             (Action::OtherAgent, _) => AgentPicker::for_ticket(&host, start(false)),
@@ -94,9 +95,7 @@ impl Board {
         };
         let effects = self
             .take(TicketChange { version: details.version.clone(), ..self.change(ticket, step) });
-        // Approving also confirms a text that is in doubt, in any state.
-        let is_allowed = details.steps.iter().any(|it| it == step)
-            || step == "approve" && !ticket.cautions.is_empty();
+        let is_allowed = details.steps.iter().any(|it| it == step);
         if is_allowed { confirm(format!("{verb} {}", named(ticket)), effects) } else { effects }
     }
 

@@ -201,7 +201,9 @@ impl Pane for Board {
     }
 
     fn extra_hint(&self, model: &Model) -> Option<Hint> {
-        let next = self.shown().and_then(decisions::next_step);
+        let next = self.shown();
+        let next =
+            next.and_then(|it| decisions::next_step(it, self.session_of(it, model).is_some()));
         let Some((action, word)) = next.filter(|_| view::is_trusted(model)) else {
             return team_files::hint(CONTEXTS, model);
         };

@@ -147,14 +147,17 @@ fn second_row(board: &Board, ticket: &Ticket, model: &Model) -> Vec<Span<'static
         add(ticket.priority.clone(), theme.accent);
     }
     let session = board.session_of(ticket, model).filter(|_| !ticket.holder.is_empty());
-    match session.filter(|_| ticket.cautions.is_empty()) {
+    match session {
         Some(session) => {
             let (shape, style) = theme.badge(session);
             add(format!("{shape} {}", session.state_label()), style);
             if session.contradicted > 0 {
                 add("contradicted".into(), theme.failed);
             }
-            add(session.name.clone(), theme.muted);
+            match ticket.cautions.is_empty() {
+                true => add(session.name.clone(), theme.muted),
+                false => add(ticket.remark(), theme.blocked.not_bold()),
+            }
         }
         None if !ticket.cautions.is_empty() => add(ticket.remark(), theme.blocked.not_bold()),
         None => {
