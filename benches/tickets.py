@@ -41,7 +41,9 @@ def write_tickets(project: Path) -> None:
             )
 
 
-def report(figure: str, rounds: int, work: Callable[[], object], prepare: Callable[[], object]) -> None:
+def report(
+    figure: str, rounds: int, work: Callable[[], object], prepare: Callable[[], object]
+) -> None:
     times = []
     for _ in range(rounds):
         prepare()

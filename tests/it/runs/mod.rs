@@ -118,10 +118,10 @@ fn only_an_explicit_empty_report_passes() {
     script(&home, "report");
     home.shell("rm -r .agents/runs; touch .agents/runs");
     assert_has(run(&home, 1, &[]).0["error"].as_str().unwrap(), "could not be recorded");
-    home.shell("sed -i 's/^fail_on.*/fail_on = low/' .agents/team.toml");
-    assert_has(&home.exits(1, &RUN), "give `--fail-on`");
     assert_has(&home.exits(1, &["run", "--persona", "nobody", "-a", "worker"]), "nobody");
     assert_has(&home.exits(2, &["run", "--persona", "reviewer", "-a", "shell"]), "no headless");
+    home.shell("sed -i 's/^fail_on.*/fail_on = low/' .agents/team.toml");
+    assert_has(&home.exits(1, &RUN), "give `--fail-on`");
     assert_eq!(home.sessions().len(), 0);
 }
 

@@ -54,7 +54,6 @@ fn what_a_sandbox_writes_into_tickets_decides_nothing_and_reaches_no_launch() {
 #[ignore = "needs bubblewrap and root"]
 fn a_claim_that_can_no_longer_be_taken_off_the_remote_is_warned_of() {
     let home = with_sandboxes();
-    as_user(&home, "git init -q --bare ../origin.git; git remote add origin ../origin.git");
     let [pushed, local] = ["A", "B"].map(|title| new_ticket(&home, title, &[]));
     assert_eq!(start(&home, &pushed, "before", &ON_HOST), "");
     inside(&home, "exposing", &[], "true");
