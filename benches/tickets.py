@@ -36,9 +36,8 @@ def write_tickets(project: Path) -> None:
         )
         for index, step in enumerate(STEPS[number % 10]):
             (folder / "events").mkdir(exist_ok=True)
-            (folder / f"events/{index}.md").write_text(
-                f"---\nstep: {step}\ntime: 2026-01-02\nby: Bench\nfollows: [{index - 1}]\n---\nSo.\n"
-            )
+            front = f"step: {step}\ntime: 2026-01-02\nby: Bench\nfollows: [{index - 1}]"
+            (folder / f"events/{index}.md").write_text(f"---\n{front}\n---\nSo.\n")
 
 
 def report(
