@@ -78,10 +78,12 @@ const TESTS_FAILED: &[&str] = &[
     ),
     r"^\d+ tests completed, [1-9]\d* failed",
     r"\bTests( run)?: \d+,.* (Failures|Errors): [1-9]",
-    r"^(Failed! +- |Tests?( summary)?:.*|Total.*)[Ff]ailed:? +[1-9]\d*($|[,.])",
+    r"^(Failed! +- |Tests?( summary)?:.*|Total.*)[Ff]ailed:? +[1-9]\d*($|[,.;])",
     r"^Executed \d+ tests?, with (\d+ tests? skipped and )?[1-9]\d* failure",
     r"\b[1-9]\d* tests? failed out of \d+",
     r"^(Executed \d+ out of \d+ tests?: .*[1-9]\d* fails?\b|Failed: Total \d+, Failed)",
+    r"^Build Summary: .* tests passed.* [1-9]\d* failed",
+    r"\bsbt\.TestsFailedException: Tests unsuccessful$",
     r"^test cases: +\d+ \|.* [1-9]\d* failed",
     r"^\d\d:\d\d \+\d+( ~\d+)? -[1-9]\d*: ",
     // Verdicts in words
@@ -118,8 +120,9 @@ const TESTS_PASSED: &[&str] = &[
     r"^(?i:tests?( suites| files)?|summary)\b.*\b[1-9]\d* passed",
     r"^(\d+ \w+, )+0 failures",
     r"\bTests run: [1-9]\d*, Failures: 0, Errors: 0",
-    r"^(Passed! +- |Test summary: total: \d+, failed: 0|\[ +PASSED +\] |100% tests passed)",
+    r"^(Passed! +- |Test summary: total: \d+[,;] failed: 0|\[ +PASSED +\] |100% tests passed)",
     r"^(Executed \d+ tests?, with .*0 failures|✔ Test run with .* passed)",
+    r"^Build Summary: .* tests passed$",
     r"^(\d\d:\d\d \+\d+( ~\d+)?: )?All (\d+ )?tests passed",
     r"^Executed \d+ out of \d+ tests?: \d+ tests? pass(es)?\.$",
 ];
@@ -166,6 +169,7 @@ const BUILD_FAILED: &[&str] = &[
     r"^(FAILURE: Build failed|Failed to compile|error during build|> Build error occurred)",
     r"^(✗ |x |error: )?Build failed",
     r"^(ninja: build stopped|collect2: error|ERROR: failed to (solve|build))",
+    r"^(FAILED|ERROR): Build did NOT complete successfully",
     r"compiled with [1-9]\d* errors?",
     r"^(== Compilation error|\*\* \(CompileError\)|✘ \[ERROR\] )",
 ];
@@ -181,6 +185,7 @@ const DIAGNOSTICS: &[&str] = &[
 const BUILD_PASSED: &[&str] = &[
     r"^Finished .*target\(s\) in ",
     r"^(Build succeeded|Build complete|\*\* BUILD SUCCEEDED)",
+    r"^INFO: Build completed successfully",
     r"^(✓ built in |\[100%\] Built target |Tasks: +\d+ successful)",
     r"(?i:compiled successfully)",
 ];
@@ -225,6 +230,9 @@ const WRAPPER_FAILED: &[&str] = &[
     r#"^error:? (script "\S+" exited with code|Command failed with exit code|Recipe .* failed)"#,
     r"^(\[\S+\] )?ERROR task failed",
     r"^(task: Failed to run task|rake aborted!|Failed: +\S+#|ERROR +run failed: )",
+    // Maven and zig end with these, far below their summaries
+    r"^\[ERROR\] (Failed to execute goal |\[Help \d+\] https?://cwiki\.apache\.org/)",
+    r"^error: the following build command failed with exit code",
     // An agent's own `echo "exit: $?"`
     r"^(?i:exit([ _]?(code|status))?|rc) ?[:=] ?[1-9]\d?$",
 ];

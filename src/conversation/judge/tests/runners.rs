@@ -51,6 +51,22 @@ const TESTS: &[[&str; 3]] = &[
         "[INFO] Tests run: 2, Failures: 0, Errors: 0",
     ],
     ["mvn test", "[INFO] BUILD FAILURE", "[INFO] BUILD SUCCESS"],
+    ["mvn test", "[ERROR] [Help 1] http://cwiki.apache.org/a", "[INFO] BUILD SUCCESS"],
+    [
+        "sbt test",
+        "[error] (Test / test) sbt.TestsFailedException: Tests unsuccessful",
+        "[info] All tests passed.",
+    ],
+    [
+        "dotnet test",
+        "Test summary: total: 2; failed: 1; succeeded: 1",
+        "Test summary: total: 2; failed: 0",
+    ],
+    [
+        "zig build test",
+        "Build Summary: 1/3 steps succeeded; 1 failed; 3/4 tests passed; 1 failed",
+        "Build Summary: 3/3 steps succeeded; 4/4 tests passed",
+    ],
     ["./gradlew :app:testDebugUnitTest", "BUILD FAILED in 2s", "BUILD SUCCESSFUL in 2s"],
     ["./gradlew test", "2 tests completed, 1 failed", "BUILD SUCCESSFUL in 2s"],
     [
@@ -126,6 +142,11 @@ const BUILDS: &[[&str; 3]] = &[
     ["npm run build", "a.ts(1,5): error TS2322: Type 'string'", "✓ built in 90ms"],
     ["make -j 4", "a.c:1:19: error: 'x' undeclared", "cc a.c"],
     ["dotnet build", "A.cs(1,5): error CS0103: The name 'x'", "Build succeeded.\n    0 Error(s)"],
+    [
+        "bazel build //...",
+        "ERROR: Build did NOT complete successfully",
+        "INFO: Build completed successfully, 1 total action",
+    ],
     ["xcodebuild -scheme Test build", "** BUILD FAILED **", "** BUILD SUCCEEDED **"],
 ];
 
