@@ -32,22 +32,26 @@ impl ToolFormat {
                 "actionGroupExecutor": { "customControl": "RETURN_CONTROL" },
                 "functionSchema": { "functions": each(action) },
             }),
-            ToolFormat::Converse => json!({
-                "tools": each(|it| {
-                    json!({ "toolSpec": function(it, "inputSchema", json!({ "json": it.schema() })) })
-                }),
-            }),
+            ToolFormat::Converse => json!({ "tools": each(tool_spec) }),
             ToolFormat::Agentcore => each(|it| function(it, "inputSchema", it.schema().into())),
             ToolFormat::Vertex => json!({ "functionDeclarations": each(declaration) }),
-            ToolFormat::Openai => each(
-                |it| json!({ "type": "function", "function": function(it, "parameters", it.schema().into()) }),
-            ),
+            ToolFormat::Openai => each(chat_tool),
         }
     }
 }
 
 fn function(operation: &Operation, key: &str, parameters: Value) -> Value {
     json!({ "name": operation.name, "description": operation.description, key: parameters })
+}
+
+fn tool_spec(operation: &Operation) -> Value {
+    let schema = json!({ "json": operation.schema() });
+    json!({ "toolSpec": function(operation, "inputSchema", schema) })
+}
+
+fn chat_tool(operation: &Operation) -> Value {
+    let function = function(operation, "parameters", operation.schema().into());
+    json!({ "type": "function", "function": function })
 }
 
 /// An action group's parameters are flat, and a list cannot say what it holds.

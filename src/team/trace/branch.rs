@@ -1,5 +1,5 @@
-//! Works out what a session's branch lacks: a trace of the lines that have none yet, and the undoing
-//! of whatever the agent did to the traces itself.
+//! Works out what a session's branch lacks: a trace of the lines that have none yet, and the
+//! undoing of whatever the agent did to the traces itself.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;

@@ -1,5 +1,5 @@
-//! Finds the lines that a branch has only moved, or deleted and put back. `git blame` gives those to
-//! the branch's commits, though they were there before.
+//! Finds the lines that a branch has only moved, or deleted and put back. `git blame` gives those
+//! to the branch's commits, though they were there before.
 
 use foldhash::HashMap;
 

@@ -66,8 +66,8 @@ fn the_named_commit_is_built_outside_of_the_checkout() {
     assert_eq!(home.shell(&gitlab_commands(&home, "before_script")), expected);
 }
 
-/// A job's checkout of a pull request that deletes its reviewer, on a machine where neither `agents`
-/// nor Claude Code has ever run.
+/// A job's checkout of a pull request that deletes its reviewer, on a machine where neither
+/// `agents` nor Claude Code has ever run.
 struct Job {
     lab: Lab,
 }

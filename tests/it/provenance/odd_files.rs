@@ -97,9 +97,11 @@ fn a_shallow_and_a_partial_clone_get_traces() {
 fn where_commits_are_signed_the_traces_are_too() {
     let home = project();
     home.shell(
-        r#"ssh-keygen -q -t ed25519 -N '' -f ../key; echo "pat@example.com $(cat ../key.pub)" >../signers
+        r#"ssh-keygen -q -t ed25519 -N '' -f ../key
+           echo "pat@example.com $(cat ../key.pub)" >../signers
            git config gpg.format ssh; git config user.signingKey $TEST_ROOT/key
-           git config gpg.ssh.allowedSignersFile $TEST_ROOT/signers; git config commit.gpgSign true"#,
+           git config gpg.ssh.allowedSignersFile $TEST_ROOT/signers
+           git config commit.gpgSign true"#,
     );
     work(&home, "job", &[], ADD_FUNCTION);
     commit(&home, "job", "Add up").unwrap();

@@ -99,10 +99,11 @@ fn another_tools_trace_counts_in_the_commit_that_it_describes() {
     repository(&home);
     let trace = |first: u32, last: u32| {
         let human = json!({ "start_line": 6, "end_line": 6, "contributor": { "type": "human" } });
+        let model = json!({ "start_line": first, "end_line": last, "content_hash": "murmur3:9f" });
         let conversation = json!({
             "url": "https://tool.example/conversations/7",
             "contributor": { "type": "ai", "model_id": "acme/small" },
-            "ranges": [{ "start_line": first, "end_line": last, "content_hash": "murmur3:9f2e" }, human],
+            "ranges": [model, human],
         });
         json!({
             "version": "0.1.0",

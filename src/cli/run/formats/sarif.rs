@@ -94,7 +94,7 @@ fn rule(issues: &[&Issue]) -> Value {
         "id": issues[0].rule(),
         "shortDescription": { "text": format!("{title} ({})", grade.name()) },
         "fullDescription": { "text": meaning },
-        "help": { "text": format!("{meaning} `agents runs` lists the runs, and shows each whole.") },
+        "help": { "text": format!("{meaning} `agents runs` shows each run whole.") },
         "defaultConfiguration": { "level": level(*grade) },
         "properties": { "security-severity": score, "tags": Value::from_iter(tags) },
     })

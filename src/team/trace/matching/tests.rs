@@ -159,7 +159,7 @@ fn random_history(random: &mut fastrand::Rng) -> (File, File) {
     (traced, now)
 }
 
-/// The shares of the agent's lines that are found, and of a person's that are taken for the agent's.
+/// The shares of the agent's lines that are found, and of a person's that are given to it.
 fn accuracy(blame: fn(&File, &File) -> String) -> (f64, f64) {
     let mut random = fastrand::Rng::with_seed(1);
     let mut counts = [[0.0; 2]; 2];
