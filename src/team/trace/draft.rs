@@ -127,8 +127,8 @@ mod tests {
             let author = Author { model: model.into(), ..Author::default() };
             author.published(&mut Scanner::new(&Default::default())).model_id()
         };
-        assert_eq!(published("/home/pat/models/small.gguf").unwrap(), "small.gguf");
-        assert_eq!(published("local//home/pat/small/").unwrap(), "small");
+        assert_eq!(published("/home/you/models/small.gguf").unwrap(), "small.gguf");
+        assert_eq!(published("local//home/you/small/").unwrap(), "small");
         assert_eq!(published("ollama/small:7b").unwrap(), "ollama/small:7b");
         assert_eq!(published("claude-opus-4").unwrap(), "anthropic/claude-opus-4");
         assert_eq!(
