@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::git::complaint;
+use super::own_commit::OwnCommit;
 use super::{Git, is_hash};
-use crate::base::clock;
 use crate::base::text::printable;
 
 const CLAIMS: &str = "refs/agents/claims/";
@@ -224,7 +224,6 @@ impl Claims {
         Ok(Some(Claim::parse(&commit, &object)))
     }
 
-    /// It is put together here, so that git asks for no name and no signature.
     fn write(
         &self,
         id: &str,
@@ -234,14 +233,11 @@ impl Claims {
         parent: Option<&str>,
     ) -> Result<String> {
         let tree = self.git.run(&["mktree"])?;
-        let parent = parent.map(|commit| format!("parent {commit}\n")).unwrap_or_default();
-        let signer = format!("agents <agents@localhost> {} +0000", clock::now() / 1000);
         let holder = printable(holder, MAX_FIELD_CHARS);
-        let commit = format!(
-            "tree {tree}\n{parent}author {signer}\ncommitter {signer}\n\nClaim {id}\n\n\
-             version: 1\nholder: {holder}\nepoch: {epoch}\nnonce: {nonce}\n"
-        );
-        self.git.feed(&["hash-object", "-t", "commit", "-w", "--stdin"], commit.as_bytes())
+        let message =
+            format!("Claim {id}\n\nversion: 1\nholder: {holder}\nepoch: {epoch}\nnonce: {nonce}");
+        let parents = Vec::from_iter(parent);
+        OwnCommit { tree: &tree, parents, message: &message }.write(&self.git)
     }
 
     /// An empty `old` stands for no claim.

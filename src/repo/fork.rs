@@ -6,6 +6,7 @@
 
 use anyhow::{Result, ensure};
 
+use super::own_commit::OwnCommit;
 use super::{Git, is_hash, names, trace_commit};
 
 const TRAILER: &str = "Squashed-from: ";
@@ -14,7 +15,7 @@ const CONFLICTS: i32 = 1;
 const MAX_NAMES_BYTES: u64 = 1 << 20;
 const MAX_LISTED_SUBJECTS: usize = 200;
 /// Always the same, so that a second look adds no object. Git walks the newest commits first.
-const STAND_IN_AUTHOR: &str = "agents <agents@localhost> 4102444800 +0000";
+const TRIAL_UNIX_SECONDS: i64 = 4_102_444_800;
 
 pub(super) struct Fork<'a> {
     git: &'a Git,
@@ -132,12 +133,9 @@ impl<'a> Fork<'a> {
         if self.squashed.is_empty() {
             return Ok(self.target.clone());
         }
-        let mut commit = format!("tree {tree}\nparent {}\n", self.target);
-        for last in &self.squashed {
-            commit += &format!("parent {last}\n");
-        }
-        commit += &format!("author {STAND_IN_AUTHOR}\ncommitter {STAND_IN_AUTHOR}\n\nA trial\n");
-        self.git.feed(&["hash-object", "-t", "commit", "-w", "--stdin"], commit.as_bytes())
+        let mut parents = vec![self.target.as_str()];
+        parents.extend(self.squashed.iter().map(String::as_str));
+        OwnCommit { tree, parents, message: "A trial" }.write_dated(self.git, TRIAL_UNIX_SECONDS)
     }
 
     /// Work that was reverted changes nothing in a merge either, but only the branch has it.

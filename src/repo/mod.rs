@@ -18,6 +18,7 @@ mod merge;
 pub mod names;
 mod nearby;
 mod needs;
+mod own_commit;
 mod own_work;
 pub mod patch;
 mod project;

@@ -7,8 +7,8 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::Result;
 
 use super::changes::{DIFF_OPTIONS, INSTRUCTIONS, MAX_FILES};
+use super::own_commit::OwnCommit;
 use super::{Git, StartRequest, names};
-use crate::base::clock;
 
 /// What steers a launch besides the instructions and the agents' own folders. Attributes can have
 /// any file checked out in another encoding.
@@ -68,8 +68,8 @@ impl Proposal {
     /// A new commit with the files of `head`, but for those that steer an agent, which are as in
     /// `base`. `settings` has the names of the agents' own files and folders.
     pub fn disarmed(&self, git: &Git, settings: &[String]) -> Result<String> {
-        let [base, head] = [&self.base, &self.head].map(|commit| files_of(git, commit));
-        let (base, head) = (base?, head?);
+        let base = files_of(git, &self.base)?;
+        let head = files_of(git, &self.head)?;
         let names = INSTRUCTIONS.split_whitespace().chain(STEERING);
         let names = names.chain(settings.iter().map(String::as_str));
         let names: Vec<String> = names.map(|name| format!("/{}/", name.to_lowercase())).collect();
@@ -108,13 +108,8 @@ impl Proposal {
         let tree = write_tree();
         // There is none if git failed at once.
         _ = std::fs::remove_file(index);
-        let signer = format!("agents <agents@localhost> {} +0000", clock::now() / 1000);
-        let commit = format!(
-            "tree {}\nparent {}\nauthor {signer}\ncommitter {signer}\n\n\
-             Take the agents' rules and settings from {}\n",
-            tree?, self.head, self.base
-        );
-        git.feed(&["hash-object", "-t", "commit", "-w", "--stdin"], commit.as_bytes())
+        let message = format!("Take the agents' rules and settings from {}", self.base);
+        OwnCommit { tree: &tree?, parents: vec![&self.head], message: &message }.write(git)
     }
 }
 

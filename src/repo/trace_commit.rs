@@ -7,13 +7,11 @@ use anyhow::{Context, Result};
 
 use super::blobs::{self, Entry, FILE_MODE, FOLDER_MODE};
 use super::raw::GITLINK;
-use super::{Git, names};
+use super::{Git, names, own_commit};
 
 /// Of a commit that holds nothing but traces.
 pub(super) const SUBJECT: &str = "Record which lines the agent wrote";
 const REFLOG_MESSAGE: &str = "commit (trace)";
-/// A merge that only fast-forwards needs no name, so a user may have none.
-const STAND_IN_NAME: [&str; 4] = ["-c", "user.name=agents", "-c", "user.email=agents@localhost"];
 
 /// What each path is to hold. `None` removes it.
 pub type Edits = BTreeMap<String, Option<Entry>>;
@@ -49,11 +47,14 @@ pub fn make(git: &Git, head: &str, edits: &Edits, placement: Placement) -> Resul
         let old = names::to_text(&git.bytes(&["cat-file", "commit", head], &[], u64::MAX)?);
         let (_, rest) = old.split_once('\n').context("git printed no commit")?;
         let new = names::to_os(&format!("tree {tree}\n{rest}")).into_encoded_bytes();
-        return git.feed(&["hash-object", "-t", "commit", "-w", "--stdin"], &new);
+        return own_commit::store(git, &new);
     }
+    let name = format!("user.name={}", own_commit::NAME);
+    let email = format!("user.email={}", own_commit::EMAIL);
     let mut args = Vec::new();
+    // A merge that only fast-forwards needs no name, so a user may have none.
     if !git.holds(&["var", "GIT_AUTHOR_IDENT"])? || !git.holds(&["var", "GIT_COMMITTER_IDENT"])? {
-        args.extend(STAND_IN_NAME);
+        args.extend(["-c", &name, "-c", &email]);
     }
     args.extend(["commit-tree", "-p", head, "-m", SUBJECT]);
     if git.answer(&["config", "--type=bool", "commit.gpgSign"])?.as_deref() == Some("true") {
