@@ -5,6 +5,7 @@ pub mod beside_list;
 mod board;
 mod conversation;
 mod diff;
+mod followed_team;
 mod knowledge;
 mod list;
 mod overview;

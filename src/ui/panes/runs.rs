@@ -4,6 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
+use super::followed_team::FollowedTeam;
 use super::{Focus, Gesture, Pane, team_files, wheel_action};
 use crate::api::{self, Run};
 use crate::base::text::counted;
@@ -14,13 +15,11 @@ use crate::ui::effect::{Effect, Effects};
 use crate::ui::ids::{HostId, Reading, SessionKey};
 use crate::ui::keys::{Action, Context, Hint};
 use crate::ui::message::{Outcome, Reply};
-use crate::ui::model::{Model, ProjectRef};
+use crate::ui::model::Model;
 use crate::ui::request::TeamCall;
 use crate::ui::theme::Theme;
 use crate::ui::widgets::title::Title;
-use crate::ui::widgets::{
-    Details, age, below, first_shown, last_part, padded, vertical_step, wrap,
-};
+use crate::ui::widgets::{Details, age, below, first_shown, padded, vertical_step, wrap};
 
 const CONTEXTS: &[Context] = &[Context::Runs];
 /// `agents runs` lists the rest.
@@ -29,9 +28,7 @@ const NO_RUNS: &str = "No runs yet. `agents run --persona NAME` has a persona re
 
 #[derive(Default)]
 pub struct RunsPane {
-    project: Option<ProjectRef>,
-    /// What the runs were read for.
-    read_for: Option<api::Team>,
+    team: FollowedTeam,
     runs: Vec<Run>,
     /// What stands in the place of runs, once the server has answered.
     message: String,
@@ -41,8 +38,7 @@ pub struct RunsPane {
 
 impl RunsPane {
     fn query(&self) -> api::RunQuery {
-        let team = self.project.as_ref().map(ProjectRef::team_ref);
-        api::RunQuery { team, id: String::new(), limit: MAX_LISTED }
+        api::RunQuery { team: self.team.team_ref(), id: String::new(), limit: MAX_LISTED }
     }
 
     /// The selection follows its run.
@@ -130,7 +126,7 @@ impl Component for RunsPane {
                 if id.is_empty() {
                     return Some(vec![Effect::say("its conversation was not captured")]);
                 }
-                let reading = Reading::Past(SessionKey::new(&self.project.as_ref()?.host, id));
+                let reading = Reading::Past(SessionKey::new(self.team.host()?, id));
                 return Some(vec![Effect::Read(reading, String::new())]);
             }
             Action::Commit => return team_files::offer_to_commit(model),
@@ -142,7 +138,7 @@ impl Component for RunsPane {
 
     fn on_reply(&mut self, host: &HostId, reply: &Reply, _: &Model) -> Option<Effects> {
         let Reply::Runs(query, list) = reply else { return None };
-        let is_ours = self.project.as_ref()?.host == *host && *query == self.query();
+        let is_ours = self.team.host()? == host && *query == self.query();
         is_ours.then(|| self.take_list(list)).map(|()| Vec::new())
     }
 }
@@ -158,7 +154,7 @@ impl Pane for RunsPane {
             let list = self.details.draw(canvas, room, theme);
             self.draw_list(canvas, list, focus.is_here(), model);
         }
-        let project = self.project.as_ref().map_or("", |project| last_part(&project.dir));
+        let project = self.team.project_name();
         let in_list = || {
             (!self.runs.is_empty()).then(|| format!("{}/{}", self.selected + 1, self.runs.len()))
         };
@@ -171,20 +167,17 @@ impl Pane for RunsPane {
 
     /// Keeps the pane on the right project, and reads again when a team file has changed.
     fn refresh(&mut self, area: Rect, model: &Model) -> Effects {
-        let project = model.latest_project();
-        if self.project.as_ref() != Some(&project) {
-            *self = RunsPane { project: Some(project.clone()), ..RunsPane::default() };
+        if let Some(team) = self.team.moved(model) {
+            *self = RunsPane { team, ..RunsPane::default() };
         }
         let room = team_files::room_below_notices(area, CONTEXTS, model);
         let run = self.runs.get(self.selected);
         let lines = run.map(|run| lines_of(run, Details::width_in(room), model.theme()));
         self.details.fit(room, self.runs.len(), lines.unwrap_or_default());
-        let team = team_files::present(model);
-        if team.is_none() || self.read_for.as_ref() == team {
-            return Vec::new();
+        match self.team.take_due(model) {
+            Some(_) => self.team.call(TeamCall::ListRuns(self.query())),
+            None => Vec::new(),
         }
-        self.read_for = team.cloned();
-        vec![Effect::call(&project.host, TeamCall::ListRuns(self.query()))]
     }
 
     fn on_mouse(&mut self, gesture: Gesture, _: Mouse, _: Rect, _: &Model) -> Effects {

@@ -38,7 +38,7 @@ impl Board {
             );
         }
         let ticket = self.shown()?.clone();
-        let host = self.project.as_ref()?.host.clone();
+        let host = self.team.host()?.clone();
         let session = self.session_of(&ticket, model).map(|session| session.key.clone());
         let start = |take| api::StartTicketRequest {
             id: ticket.id.clone(),
@@ -69,7 +69,7 @@ impl Board {
                 self.ask(Asked::Note(self.change(&ticket, "comment").into()), &title)
             }
             (Action::Edit, _) => {
-                let root = self.read_for.as_ref()?.root.clone();
+                let root = self.team.root()?;
                 vec![operations::edit_file(model, &host, root, ticket.details?.path)]
             }
             _ => return None,
@@ -78,13 +78,18 @@ impl Board {
 
     fn change(&self, ticket: &Ticket, step: &str) -> TicketChange {
         let id = ticket.id.clone();
-        TicketChange { team: self.team_ref(), id, step: step.into(), ..TicketChange::default() }
+        TicketChange {
+            team: self.team.team_ref(),
+            id,
+            step: step.into(),
+            ..TicketChange::default()
+        }
     }
 
     fn take(&self, change: TicketChange) -> Effects {
         let doing = format!("changing {}", change.id);
         let call = TeamCall::ChangeTicket(vec![change]);
-        Vec::from_iter(self.project.as_ref().map(|it| Effect::slow_call(&it.host, call, doing)))
+        Vec::from_iter(self.team.host().map(|host| Effect::slow_call(host, call, doing)))
     }
 
     /// The step is for the ticket as it shows. One that its state does not allow is sent at once, for
@@ -121,8 +126,8 @@ impl Board {
             Asked::Note(change) => self.take(TicketChange { note: text, ..*change }),
             Asked::NewTicket => {
                 let (title, description) = text.trim().split_once('\n').unwrap_or((&text, ""));
-                self.call(TeamCall::CreateTicket(api::NewTicket {
-                    team: self.team_ref(),
+                self.team.call(TeamCall::CreateTicket(api::NewTicket {
+                    team: self.team.team_ref(),
                     title: title.into(),
                     description: description.into(),
                     ..Default::default()

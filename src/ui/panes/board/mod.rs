@@ -6,6 +6,7 @@ mod view;
 
 use ratatui::layout::Rect;
 
+use super::followed_team::{Due, FollowedTeam};
 use super::{Focus, Gesture, Pane, team_files, wheel_action};
 use crate::api;
 use crate::terminal::input::{Key, Mouse};
@@ -15,7 +16,7 @@ use crate::ui::effect::{Effect, Effects};
 use crate::ui::ids::{HostId, SessionKey};
 use crate::ui::keys::{Action, Context, Hint};
 use crate::ui::message::{Outcome, Reply};
-use crate::ui::model::{Model, ProjectRef, Session};
+use crate::ui::model::{Model, Session};
 use crate::ui::request::TeamCall;
 use crate::ui::widgets::{Details, Field};
 use columns::Columns;
@@ -25,9 +26,7 @@ const CONTEXTS: &[Context] = &[Context::Board];
 
 #[derive(Default)]
 pub struct Board {
-    project: Option<ProjectRef>,
-    /// What the tickets were read for.
-    read_for: Option<api::Team>,
+    team: FollowedTeam,
     columns: Columns,
     /// What stands in the place of the columns, once the server has answered.
     message: String,
@@ -43,17 +42,10 @@ pub struct Board {
 }
 
 impl Board {
-    fn team_ref(&self) -> Option<api::TeamRef> {
-        self.project.as_ref().map(ProjectRef::team_ref)
-    }
-
-    fn call(&self, call: TeamCall) -> Effects {
-        Vec::from_iter(self.project.as_ref().map(|project| Effect::call(&project.host, call)))
-    }
-
     fn list(&self, fetch_claims: bool) -> Effects {
-        let query = api::TicketQuery { team: self.team_ref(), fetch_claims, ..Default::default() };
-        self.call(TeamCall::ListTickets(query))
+        let query =
+            api::TicketQuery { team: self.team.team_ref(), fetch_claims, ..Default::default() };
+        self.team.call(TeamCall::ListTickets(query))
     }
 
     /// Asks for the details of the selected ticket, unless it has.
@@ -64,8 +56,8 @@ impl Board {
         }
         self.wanted.clone_from(&id);
         self.whole.take_if(|whole| whole.as_ref().ok().map(|it| it.id.clone()) != id);
-        let wanted = id.map(|id| api::TicketRef { team: self.team_ref(), id });
-        wanted.map(|wanted| self.call(TeamCall::GetTicket(wanted))).unwrap_or_default()
+        let wanted = id.map(|id| api::TicketRef { team: self.team.team_ref(), id });
+        wanted.map(|wanted| self.team.call(TeamCall::GetTicket(wanted))).unwrap_or_default()
     }
 
     /// The selected ticket, with its details once those have come.
@@ -77,7 +69,7 @@ impl Board {
 
     /// The one that it was last started in, if that is listed here.
     fn session_of<'a>(&self, ticket: &api::Ticket, model: &'a Model) -> Option<&'a Session> {
-        let host = &self.project.as_ref()?.host;
+        let host = self.team.host()?;
         model.sessions.get(&SessionKey::new(host, ticket.session.as_str()))
     }
 
@@ -147,8 +139,10 @@ impl Component for Board {
 
     fn on_reply(&mut self, host: &HostId, reply: &Reply, _: &Model) -> Option<Effects> {
         match reply {
-            _ if self.project.as_ref()?.host != *host => return None,
-            Reply::Tickets(query, list) if query.team == self.team_ref() => self.take_list(list),
+            _ if self.team.host()? != host => return None,
+            Reply::Tickets(query, list) if query.team == self.team.team_ref() => {
+                self.take_list(list)
+            }
             Reply::Ticket(asked, ticket) if Some(&asked.id) == self.wanted.as_ref() => {
                 self.whole = Some(*ticket.clone());
             }
@@ -166,17 +160,15 @@ impl Pane for Board {
     /// Keeps the board on the right project, and reads again when a team file has changed. Other
     /// clones' claims are fetched once, after the tickets are on show.
     fn refresh(&mut self, area: Rect, model: &Model) -> Effects {
-        let project = Some(model.latest_project());
-        if self.project != project {
-            *self = Board { project, ..Board::default() };
+        if let Some(team) = self.team.moved(model) {
+            *self = Board { team, ..Board::default() };
         }
         let mut effects = Vec::new();
-        if let Some(team) = team_files::present(model)
-            && self.read_for.as_ref() != Some(team)
-        {
-            let is_first = self.read_for.replace(team.clone()).is_none();
+        if let Some(due) = self.team.take_due(model) {
             effects = self.list(false);
-            effects.extend(is_first.then(|| self.list(true)).into_iter().flatten());
+            if due == Due::First {
+                effects.extend(self.list(true));
+            }
         }
         effects.extend(self.follow_selection());
         view::fit(self, area, model);

@@ -13,7 +13,7 @@ use crate::ui::model::Model;
 use crate::ui::panes::team_files;
 use crate::ui::theme::Theme;
 use crate::ui::widgets::title::Title;
-use crate::ui::widgets::{Details, below, first_shown, last_part, line_at, padded, wrap};
+use crate::ui::widgets::{Details, below, first_shown, line_at, padded, wrap};
 
 const MIN_COLUMN_WIDTH: u16 = 20;
 const MAX_COLUMN_WIDTH: u16 = 44;
@@ -85,7 +85,7 @@ pub fn draw(board: &Board, canvas: &mut Canvas, area: Rect, is_focused: bool, mo
         draw_columns(board, canvas, list, is_focused, model);
     }
 
-    let project = board.project.as_ref().map_or("", |project| last_part(&project.dir));
+    let project = board.team.project_name();
     let mut details = vec![project.to_owned()];
     details.extend((!columns.filter.is_empty()).then(|| format!("/{}", columns.filter)));
     let in_column =

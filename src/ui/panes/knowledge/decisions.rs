@@ -38,8 +38,8 @@ impl KnowledgePane {
             return Some(effects);
         }
         let api::KnowledgeEntry { id, hash, .. } = entry.clone();
-        let review = api::KnowledgeReview { team: self.team_ref(), id, accept, hash };
-        let effects = self.call(TeamCall::ReviewKnowledge(review));
+        let review = api::KnowledgeReview { team: self.team.team_ref(), id, accept, hash };
+        let effects = self.team.call(TeamCall::ReviewKnowledge(review));
         if !accept && entry.state == "accepted" {
             let text = printable(&entry.one_line(), MAX_QUOTED_CHARS);
             return Some(vec![Effect::open(Confirm::new(format!("Retire \"{text}\"?"), effects))]);

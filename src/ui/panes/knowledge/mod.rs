@@ -8,8 +8,9 @@ mod view;
 
 use ratatui::layout::Rect;
 
+use super::followed_team::FollowedTeam;
 use super::{Focus, Gesture, Pane, team_files, wheel_action};
-use crate::api::{self, KnowledgeEntry, team::Standing};
+use crate::api::{self, KnowledgeEntry};
 use crate::terminal::input::{Key, Mouse};
 use crate::ui::canvas::{Canvas, Part};
 use crate::ui::component::Component;
@@ -17,7 +18,7 @@ use crate::ui::effect::{Effect, Effects};
 use crate::ui::ids::HostId;
 use crate::ui::keys::{Action, Context, Hint};
 use crate::ui::message::Reply;
-use crate::ui::model::{Model, ProjectRef};
+use crate::ui::model::Model;
 use crate::ui::operations;
 use crate::ui::request::TeamCall;
 use crate::ui::widgets::Field;
@@ -30,9 +31,7 @@ const MAX_LISTED: u32 = 500;
 
 #[derive(Default)]
 pub struct KnowledgePane {
-    project: Option<ProjectRef>,
-    /// What the list and the open page were read for.
-    read_for: Option<api::Team>,
+    team: FollowedTeam,
     browser: Browser,
     /// The open page is the last. Those before it are the way back.
     readers: Vec<Reader>,
@@ -42,18 +41,10 @@ pub struct KnowledgePane {
 }
 
 impl KnowledgePane {
-    fn team_ref(&self) -> Option<api::TeamRef> {
-        self.project.as_ref().map(ProjectRef::team_ref)
-    }
-
-    fn call(&self, call: TeamCall) -> Effects {
-        Vec::from_iter(self.project.as_ref().map(|project| Effect::call(&project.host, call)))
-    }
-
     fn query(&self) -> api::KnowledgeQuery {
         let all = KnowledgeEntry::STATES.iter().filter(|_| self.browser.shows_all);
         api::KnowledgeQuery {
-            team: self.team_ref(),
+            team: self.team.team_ref(),
             query: self.browser.search.clone(),
             states: all.map(ToString::to_string).collect(),
             limit: MAX_LISTED,
@@ -62,15 +53,20 @@ impl KnowledgePane {
     }
 
     fn page_ref(&self) -> Option<api::KnowledgeRef> {
-        Some(api::KnowledgeRef { team: self.team_ref(), name: self.readers.last()?.name.clone() })
+        Some(api::KnowledgeRef {
+            team: self.team.team_ref(),
+            name: self.readers.last()?.name.clone(),
+        })
     }
 
     fn list(&self) -> Effects {
-        self.call(TeamCall::SearchKnowledge(self.query()))
+        self.team.call(TeamCall::SearchKnowledge(self.query()))
     }
 
     fn read(&self) -> Effects {
-        self.page_ref().map(|page| self.call(TeamCall::ReadKnowledge(page))).unwrap_or_default()
+        self.page_ref()
+            .map(|page| self.team.call(TeamCall::ReadKnowledge(page)))
+            .unwrap_or_default()
     }
 
     fn open(&mut self, name: String) -> Effects {
@@ -120,8 +116,8 @@ impl KnowledgePane {
         if path.is_empty() {
             return Some(vec![Effect::say("this page is compiled from the entries")]);
         }
-        let root = self.read_for.as_ref()?.root.clone();
-        Some(vec![operations::edit_file(model, &self.project.as_ref()?.host, root, path.into())])
+        let root = self.team.root()?;
+        Some(vec![operations::edit_file(model, self.team.host()?, root, path.into())])
     }
 
     fn steer(&mut self, action: Action) -> Option<Effects> {
@@ -195,7 +191,7 @@ impl Component for KnowledgePane {
 
     fn on_reply(&mut self, host: &HostId, reply: &Reply, model: &Model) -> Option<Effects> {
         match reply {
-            _ if self.project.as_ref()?.host != *host => None,
+            _ if self.team.host()? != host => None,
             Reply::Knowledge(query, list) if *query == self.query() => {
                 self.take(model, |pane| pane.browser.set_list(list))
             }
@@ -218,19 +214,13 @@ impl Pane for KnowledgePane {
 
     /// Keeps the pane on the right project, and reads again when a team file has changed.
     fn refresh(&mut self, area: Rect, model: &Model) -> Effects {
-        let project = Some(model.latest_project());
-        if self.project != project {
-            *self = KnowledgePane { project, ..KnowledgePane::default() };
+        if let Some(team) = self.team.moved(model) {
+            *self = KnowledgePane { team, ..KnowledgePane::default() };
         }
         let mut effects = Vec::new();
-        if let Some(Ok(team)) = model.team()
-            && self.read_for.as_ref() != Some(team)
-        {
-            self.read_for = Some(team.clone());
-            if team.standing() != Standing::Off {
-                effects = self.list();
-                effects.extend(self.read());
-            }
+        if self.team.take_due(model).is_some() {
+            effects = self.list();
+            effects.extend(self.read());
         }
         let room = team_files::room_below_notices(area, &[Context::Knowledge], model);
         match self.readers.last_mut() {

@@ -8,7 +8,6 @@ use crate::ui::canvas::Canvas;
 use crate::ui::keys::{Action, Context};
 use crate::ui::model::Model;
 use crate::ui::panes::team_files;
-use crate::ui::widgets::last_part;
 use crate::ui::widgets::title::Title;
 
 pub fn draw(
@@ -19,7 +18,7 @@ pub fn draw(
     model: &Model,
 ) {
     let theme = model.theme();
-    let project = pane.project.as_ref().map_or("", |project| last_part(&project.dir));
+    let project = pane.team.project_name();
     let mut details = vec![project.to_owned()];
     let room = team_files::draw_notices(canvas, area, &[Context::Knowledge], model);
     let mut position = None;
