@@ -39,6 +39,16 @@ impl Session {
         if self.detected_agent.is_empty() { &self.agent } else { &self.detected_agent }
     }
 
+    /// A prompt would be run as commands. An older server tells only by the name.
+    pub fn is_shell(&self) -> bool {
+        self.shell || self.shown_agent() == "shell"
+    }
+
+    /// As against a shell or a plain program, in which a person gives the commands.
+    pub fn runs_agent(&self) -> bool {
+        !self.is_shell() && self.shown_agent() != "command"
+    }
+
     /// The state in the words that people read: `needs you`, `done`, `exited 1`.
     pub fn state_label(&self) -> String {
         match (self.state(), self.exit_code, self.signal) {

@@ -33,7 +33,7 @@ async fn identity(Connection { client, caller }: &mut Connection, dir: &str) -> 
     if let Some(session) = caller.var(crate::SESSION_VARIABLE).map(String::from)
         && let Ok(found) = client.get_session(api::SessionRef { session }).await
         && let found = found.into_inner()
-        && (!["command", "shell"].contains(&found.shown_agent()) || !found.ticket.is_empty())
+        && (found.runs_agent() || !found.ticket.is_empty())
     {
         return found.id;
     }

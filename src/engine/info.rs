@@ -85,6 +85,8 @@ pub struct SessionInfo {
     pub persona: Option<String>,
     pub ticket: Option<String>,
     pub detected_agent: Option<AgentName>,
+    /// It runs a shell, and no agent in that.
+    pub is_shell: bool,
     pub parent: Option<SessionId>,
     pub headless: bool,
     pub created: i64,

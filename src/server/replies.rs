@@ -81,6 +81,7 @@ pub fn session(info: &SessionInfo) -> api::Session {
         conversation: info.conversation.clone(),
         conversation_id: info.gist.id.clone(),
         detected_agent: or_empty(info.detected_agent.as_ref()),
+        shell: info.is_shell,
         turns: info.turns,
         workplace: Some(workplace(sandbox, network, info.has_worktree)),
         refused_hosts: info.refused_hosts.clone(),

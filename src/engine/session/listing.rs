@@ -32,6 +32,7 @@ impl Session {
             persona: spec.persona.clone(),
             ticket: spec.ticket.clone(),
             detected_agent: self.tracker.detected_agent().cloned(),
+            is_shell: self.tracker.agent().is_some_and(|agent| agent.shell),
             parent: spec.parent.clone(),
             headless: status.lifecycle.is_headless(),
             created: spec.created,

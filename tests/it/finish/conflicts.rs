@@ -97,6 +97,20 @@ fn a_whole_task_goes_by_keyboard_through_a_conflict_to_a_squash() {
 }
 
 #[test]
+fn no_shell_is_asked_to_resolve_a_conflict() {
+    for shell in ["shell", "my-shell"] {
+        let home = project();
+        home.write("state/agents/my-shell.toml", "command = [\"sh\"]\nshell = true\n");
+        home.ok(&["new", "-n", "job", "--worktree", "-a", shell]);
+        edit(&home, "job", "echo job >app.txt; git commit -qam job");
+        home.shell("echo main >app.txt; git commit -qam main");
+        let window = Window::open(&home, Host::sized(160, 40), &[]);
+        window.wait_for("job").prefix("e").wait_for("conflict").send("X");
+        window.wait_for("no agent runs in job");
+    }
+}
+
+#[test]
 #[ignore = "needs bubblewrap and the test user"]
 fn a_private_clone_is_given_the_branch_that_it_conflicts_with() {
     let home = users_home("bwrap");

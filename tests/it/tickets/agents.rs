@@ -141,3 +141,15 @@ fn call_in_an_agents_session_has_just_that_sessions_rights() {
     launch(&home, "other", &["--", "run", &script]);
     home.wait_for("other", "another session has");
 }
+
+#[test]
+fn call_in_a_shell_of_any_name_belongs_to_no_session() {
+    let home = with_team();
+    home.write("state/agents/my-shell.toml", "command = [\"sh\"]\nshell = true\n");
+    let id = new_ticket(&home, "Work", &[]);
+    start(&home, &id, "holder", &[]);
+    let script = format!(r#"{AGENTS} call complete_ticket '{{"id": "{id}", "text": "Done."}}'"#);
+    home.ok(&["new", "-n", "mine", "-a", "my-shell", "--", "-c", &format!("{script}; exec cat")]);
+    home.wait_for("mine", "review|another session has");
+    assert_eq!(ticket(&home, &id)["state"], "review");
+}

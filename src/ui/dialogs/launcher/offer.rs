@@ -36,8 +36,7 @@ fn folder_of(session: &Session) -> &str {
 }
 
 fn is_agent_at_work(session: &Session) -> bool {
-    let is_agent = !["shell", "command"].contains(&session.shown_agent());
-    is_agent && !session.has_ended() && !session.branch.is_empty()
+    session.runs_agent() && !session.has_ended() && !session.branch.is_empty()
 }
 
 impl Offer {
