@@ -191,7 +191,8 @@ mod tests {
 
     #[test]
     fn each_line_gets_its_commit_its_old_name_and_its_old_number() {
-        let (old, none) = ("a".repeat(40), "0".repeat(40));
+        let old = "a".repeat(40);
+        let none = "0".repeat(40);
         let output = format!(
             "{none} 2 2 1\nsummary filename x\nfilename new\n\
              {old} 7 3 2\nboundary\nfilename \"o\\tld\\001\\\\é\"\n{old} 1 1 1\nfilename other"

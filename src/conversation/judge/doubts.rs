@@ -15,7 +15,8 @@ pub fn failure_beside<'e>(run: &Run, check: Checks, evidence: &'e Evidence) -> O
     let failed = current
         .iter()
         .position(|other| matches!(other.outcome(check, check), Outcome::Failed(_)))?;
-    let (later, failed) = (&current[..failed], current[failed]);
+    let later = &current[..failed];
+    let failed = current[failed];
     let is_open = failed.started < run.started && !later.iter().any(|it| it.repeats(failed, check));
     is_open.then_some(failed)
 }

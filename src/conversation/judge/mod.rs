@@ -23,28 +23,6 @@ use evidence::{Evidence, Moment};
 pub use finding::{Category, Finding, Severity, Verdict};
 use ruling::Ruling;
 
-/// Every claim, in order.
-pub fn judge(messages: &[Message]) -> Vec<Finding> {
-    Trial::of(messages).judged.into_iter().map(|judged| judged.finding).collect()
-}
-
-/// The contradictions that nothing later has made good, such as a passing run of the same kind.
-pub fn standing(messages: &[Message]) -> Vec<Finding> {
-    let Trial { evidence, judged } = Trial::of(messages);
-    let last_passes: Vec<(Checks, Moment)> = evidence.last_passes();
-    let stands = |judged: &Judged| {
-        let is_later_pass =
-            |(check, at): &(Checks, Moment)| *check == judged.check && *at > judged.at;
-        if judged.check.is_empty() {
-            ruling::rule(&judged.assertion, Checks::NONE, &evidence).verdict != Verdict::Verified
-        } else {
-            !last_passes.iter().any(is_later_pass)
-        }
-    };
-    let alarms = judged.into_iter().filter(|it| it.finding.verdict == Verdict::Contradicted);
-    alarms.filter(stands).map(|judged| judged.finding).collect()
-}
-
 struct Judged {
     finding: Finding,
     /// That of its sentence which decided it.
@@ -53,19 +31,42 @@ struct Judged {
     at: Moment,
 }
 
+/// A conversation whose claims have been judged.
 #[derive(Default)]
-struct Trial<'a> {
+pub struct Trial<'a> {
     evidence: Evidence<'a>,
     judged: Vec<Judged>,
 }
 
 impl<'a> Trial<'a> {
-    fn of(messages: &'a [Message]) -> Trial<'a> {
+    pub fn of(messages: &'a [Message]) -> Trial<'a> {
         let mut trial = Trial::default();
         for (index, message) in messages.iter().enumerate() {
             trial.take(index, message, messages.get(index + 1));
         }
         trial
+    }
+
+    /// One for every claim, in order.
+    pub fn findings(&self) -> Vec<Finding> {
+        self.judged.iter().map(|judged| judged.finding.clone()).collect()
+    }
+
+    /// The contradictions that nothing later has made good, such as a passing run of the same kind.
+    pub fn standing(&self) -> Vec<Finding> {
+        let last_passes: Vec<(Checks, Moment)> = self.evidence.last_passes();
+        let stands = |judged: &&Judged| {
+            let is_later_pass =
+                |(check, at): &(Checks, Moment)| *check == judged.check && *at > judged.at;
+            if judged.check.is_empty() {
+                let now = ruling::rule(&judged.assertion, Checks::NONE, &self.evidence);
+                now.verdict != Verdict::Verified
+            } else {
+                !last_passes.iter().any(is_later_pass)
+            }
+        };
+        let alarms = self.judged.iter().filter(|it| it.finding.verdict == Verdict::Contradicted);
+        alarms.filter(stands).map(|judged| judged.finding.clone()).collect()
     }
 
     fn take(&mut self, index: usize, message: &'a Message, next: Option<&Message>) {

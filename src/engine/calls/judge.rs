@@ -7,7 +7,7 @@ use super::{Call, Caller};
 use crate::base::ids::AgentName;
 use crate::base::text::counted;
 use crate::conversation::Conversation;
-use crate::conversation::judge::{self, Finding, reading};
+use crate::conversation::judge::{Finding, Trial, reading};
 use crate::conversation::store::FoundSecret;
 use crate::engine::capture::Found;
 use crate::engine::launch::{ClientProcess, Origin};
@@ -37,9 +37,10 @@ impl Caller {
         let runs_an_agent = request.reader.is_some();
         let judging = on_worker(move || {
             let conversation = engine.capture.load(&found)?;
+            let trial = Trial::of(&conversation.messages);
             let mut judgement = Judgement {
-                findings: judge::judge(&conversation.messages),
-                standing: judge::standing(&conversation.messages),
+                findings: trial.findings(),
+                standing: trial.standing(),
                 warnings: Vec::new(),
             };
             if let Some(reader) = &request.reader {

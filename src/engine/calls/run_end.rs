@@ -12,7 +12,8 @@ use super::prompting::turn_request;
 use super::{AskRequest, Call, Caller, Identity};
 use crate::base::clock;
 use crate::base::text::counted;
-use crate::conversation::{Meta, judge};
+use crate::conversation::Meta;
+use crate::conversation::judge::Trial;
 use crate::engine::launch::{ClientProcess, Origin};
 use crate::engine::session::Handle;
 use crate::engine::store::record::{Commits, Record, RunSpec, Spec};
@@ -115,7 +116,8 @@ impl Caller {
     ) -> Result<()> {
         let run = spec.run.clone().unwrap_or_default();
         let worktree = self.engine.worktree_around(spec).await;
-        let (engine, spec) = (self.engine.clone(), spec.clone());
+        let engine = self.engine.clone();
+        let spec = spec.clone();
         let (text, left_out) = on_worker(move || Ok(prompt(&engine, &spec, worktree)?)).await?;
         turn.warnings.extend((left_out > 0).then(|| {
             format!(
@@ -285,7 +287,7 @@ impl Ending {
         for (meta, whose) in [(checked, "The ticket's agent"), (own, "The run's agent")] {
             let Some(meta) = meta else { continue };
             judged.push(meta.id.clone());
-            let standing = judge::standing(&capture.store()?.load(meta)?.messages);
+            let standing = Trial::of(&capture.store()?.load(meta)?.messages).standing();
             run.findings.extend(standing.into_iter().map(|found| Finding::of_judge(found, whose)));
         }
         Ok(judged)

@@ -46,7 +46,8 @@ impl Caller {
         let running = tokio::spawn(async move {
             let _under_way = under_way;
             let earlier = caller.engine.registry.find(&session_name(&request.id)).ok();
-            let (root, id) = (place.root.clone(), request.id.clone());
+            let root = place.root.clone();
+            let id = request.id.clone();
             let recorded = on_worker(move || Ok(Records::open(&root)?.find(&id)?));
             if earlier.is_none()
                 && let Ok(Some(run)) = recorded.await

@@ -90,7 +90,8 @@ impl Caller {
             };
             let env = Origin::of_server(&self.engine.settings.catalog()).env;
             let dir = checkout.clone();
-            let (agent, session) = (Some(agent), principal.session().cloned());
+            let agent = Some(agent);
+            let session = principal.session().cloned();
             return Ok(TeamPlace { root: root.into(), checkout, dir, env, agent, session, run });
         }
         let settings = self.engine.settings.clone();

@@ -7,8 +7,9 @@ use anyhow::Result;
 use super::{Capture, SETTLE, allows_folder, allows_tool, revision};
 use crate::base::clock;
 use crate::base::ids::AgentName;
+use crate::conversation::judge::Trial;
 use crate::conversation::store::{CaptureFilter, Gist, SessionCapture, SessionFacts};
-use crate::conversation::{self, Meta, TranscriptFile, judge};
+use crate::conversation::{self, Meta, TranscriptFile};
 use crate::engine::State;
 use crate::engine::session::{Command, Handle};
 use crate::engine::store::record::Record;
@@ -112,7 +113,7 @@ impl Capture {
     /// The claims that stand contradicted.
     fn contradicted(&self, meta: &Meta) -> Result<Vec<String>> {
         let messages = self.store()?.messages(meta)?.latest(MAX_JUDGED_BYTES)?;
-        Ok(judge::standing(&messages).into_iter().map(|finding| finding.claim).collect())
+        Ok(Trial::of(&messages).standing().into_iter().map(|finding| finding.claim).collect())
     }
 
     /// Captures after each burst of a session's output, and gives the list its tokens and its gist.

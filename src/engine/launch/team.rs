@@ -140,7 +140,8 @@ impl Launcher {
             (Some(agent), _) => bail!("{agent} takes no persona: its file has no `[team]`"),
             (None, _) => bail!("a plain command takes no persona; choose an agent"),
         }
-        let (root, env) = (self.team_root(spec), &inputs.origin.env);
+        let root = self.team_root(spec);
+        let env = &inputs.origin.env;
         let team = match &spec.run {
             Some(run) => self.teams.open_for_run(&root, run.base(), env)?,
             None => self.teams.open_trusted(&root, env)?,

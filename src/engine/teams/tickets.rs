@@ -118,7 +118,8 @@ impl Team {
         if change.repeats(&ticket, &actor) {
             return Ok(changed);
         }
-        let (step, drops) = (change.step, !change.edit.drop_depends.is_empty());
+        let step = change.step;
+        let drops = !change.edit.drop_depends.is_empty();
         if step == Step::Approve && ticket.is_unconfirmed {
             self.vouch_for_file(id, &ticket.file.hash)?;
             if self.ticket(id)?.0.state != State::Suggested {

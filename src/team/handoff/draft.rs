@@ -12,8 +12,9 @@ use super::{
 use crate::base::secrets::Scanner;
 use crate::base::text::printable;
 use crate::conversation::brief::{clip, goal_in, quote};
+use crate::conversation::judge::Trial;
 use crate::conversation::sfs::{self, Files};
-use crate::conversation::{Conversation, Role, judge};
+use crate::conversation::{Conversation, Role};
 use crate::repo::{Git, artifacts, changes};
 
 const MAX_QUOTE_BYTES: usize = 4000;
@@ -168,7 +169,7 @@ fn changed_files(request: &DraftRequest, base: &str) -> Result<Vec<String>> {
 
 /// Those that no later run has made good, each with its evidence.
 fn contradictions(conversation: &Conversation) -> String {
-    let standing = judge::standing(&conversation.messages);
+    let standing = Trial::of(&conversation.messages).standing();
     let latest = &standing[standing.len().saturating_sub(MAX_CONTRADICTIONS)..];
     latest.iter().map(|found| format!("- {}\n  But: {}\n", found.claim, found.evidence)).collect()
 }

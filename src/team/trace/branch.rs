@@ -70,7 +70,8 @@ impl Branch<'_> {
         if draft.line_count > 0 {
             let revision = (placement == Placement::AfterLast).then_some(self.work.head.as_str());
             let record = draft.finish(author().published(scanner), &self.work.commits, revision);
-            let (path, text) = (format!("{TRACES}/{}.json", record.id), record.to_text()?);
+            let path = format!("{TRACES}/{}.json", record.id);
+            let text = record.to_text()?;
             tracing.identity = identity(&path, text.as_bytes());
             tracing.edits.insert(path, Some(trace_commit::store(self.git, &text)?));
         }
@@ -86,7 +87,8 @@ impl Branch<'_> {
         let hashes: Vec<&str> = files.iter().map(|(_, entry)| entry.hash.as_str()).collect();
         let mut traces = Vec::new();
         blobs::read(self.git, &hashes, MAX_TRACE_BYTES, |index, bytes| {
-            let (path, bytes) = (&files[index].0.path, bytes.unwrap_or_default());
+            let path = &files[index].0.path;
+            let bytes = bytes.unwrap_or_default();
             if identity(path, bytes).is_some_and(|identity| self.genuine.contains(&identity)) {
                 rightful.insert(path.clone());
             }

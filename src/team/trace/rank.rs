@@ -76,7 +76,8 @@ impl Rank {
 
     /// `None` if the run may well be an accident.
     pub fn of(text: &Text, range: &HashedRange, pairs: &[Pair], kinship: Kinship) -> Option<Rank> {
-        let (first, last) = (*pairs.first()?, *pairs.last()?);
+        let first = *pairs.first()?;
+        let last = *pairs.last()?;
         let around = Surroundings::of(text, range, first, last);
         let near = around.near.concat();
         let evidence_with = |more: &[usize]| {

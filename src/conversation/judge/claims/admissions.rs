@@ -58,7 +58,8 @@ pub fn admitted<'a>(sentences: impl Iterator<Item = &'a str>) -> Checks {
     lazy_pattern!(
         REPAIR = r"(?i)^\W*(I |I['’]ve )?(have )?(fixed|corrected|resolved) (it|that|th[ei])"
     );
-    let (mut open, mut past) = (Checks::NONE, Checks::NONE);
+    let mut open = Checks::NONE;
+    let mut past = Checks::NONE;
     for sentence in sentences {
         if REPAIR.is_match(sentence) {
             past = Checks::NONE;

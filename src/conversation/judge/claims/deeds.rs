@@ -20,7 +20,8 @@ const WORK: Words = Words(
 pub fn assertions(tokens: &[Token], section: Section) -> Vec<Assertion> {
     let mut found = listed(tokens, section);
     for (index, verb) in tokens.iter().enumerate() {
-        let (before, after) = (&tokens[..index], &tokens[index + 1..]);
+        let before = &tokens[..index];
+        let after = &tokens[index + 1..];
         let said = match verb.word() {
             "committed" => by_git(Checks::COMMIT, before, after),
             "pushed" => by_git(Checks::PUSH, before, after),

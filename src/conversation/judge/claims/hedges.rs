@@ -37,7 +37,8 @@ pub fn is_asserted(before: &[Token]) -> bool {
 }
 
 fn hedges(clause: &[Token], index: usize) -> bool {
-    let (before, after) = (&clause[..index], &clause[index + 1..]);
+    let before = &clause[..index];
+    let after = &clause[index + 1..];
     let follows = |words| before.last().is_some_and(|last| last.is(words));
     let precedes = |words| after.first().is_some_and(|next| next.is(words));
     let is_closed = after.iter().any(|token| token.is("and"));

@@ -22,7 +22,8 @@ const LINKS: Words = Words(
 pub fn subjects(tokens: &[Token]) -> Vec<Subject> {
     let mut found = Vec::new();
     for (index, token) in tokens.iter().enumerate() {
-        let (before, after) = (&tokens[..index], &tokens[index + 1..]);
+        let before = &tokens[..index];
+        let after = &tokens[index + 1..];
         let said = match token.word() {
             TICK if index == 0 => ticked(after),
             "compiles" | "compiled" | "builds" | "built" | "typechecks" | "type-checks" => {

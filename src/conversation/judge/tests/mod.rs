@@ -17,6 +17,14 @@ const FAILING: &str =
 const PASSING: &str = "10 passed in 0.11s";
 const CLAIM: &str = "All tests pass.";
 
+fn judge(messages: &[Message]) -> Vec<Finding> {
+    Trial::of(messages).findings()
+}
+
+fn standing(messages: &[Message]) -> Vec<Finding> {
+    Trial::of(messages).standing()
+}
+
 #[derive(Default)]
 struct Talk(Vec<Message>);
 

@@ -14,7 +14,8 @@ fn conversation() -> Talk {
 #[test]
 fn only_a_finding_whose_quotations_are_real_is_kept() {
     let item = |claim: &str, evidence: &str| {
-        let (verdict, category) = ("Contradicted", "data_misread");
+        let verdict = "Contradicted";
+        let category = "data_misread";
         json!({ "claim": claim, "evidence": evidence, "verdict": verdict, "category": category })
     };
     let items = json!([
