@@ -127,8 +127,8 @@ fn offer_to_accept(session: &Session, ticket: &api::Ticket, report: &str) -> Opt
 
 /// Has the server word a prompt, which is sent when it comes.
 pub fn resolve(session: &Session) -> Effects {
-    if session.is_shell() {
-        return vec![Effect::say(format!("no agent runs in {}", session.name))];
+    if let Some(refusal) = operations::refuse_shell(session) {
+        return refusal;
     }
     vec![operations::slow_call(session, "asking", Call::PrepareResolution(session.key.id.clone()))]
 }

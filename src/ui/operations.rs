@@ -153,6 +153,11 @@ pub fn prompt(model: &Model, key: &SessionKey, text: String, keep_if_refused: bo
     vec![Effect::Toast(toast), Effect::call(&key.host, call)]
 }
 
+/// What to say in the place of a prompt that quotes the repository, if a shell would run it.
+pub fn refuse_shell(session: &Session) -> Option<Effects> {
+    session.is_shell().then(|| vec![Effect::say(format!("no agent runs in {}", session.name))])
+}
+
 pub fn placement(model: &Model, place: Place) -> Placement {
     Placement { place, yields_after: Some(model.now.instant + MOVED_ON) }
 }

@@ -139,3 +139,13 @@ fn a_comment_follows_a_rename_and_is_not_sent_once_its_file_has_gone() {
     wait_typed(&home, "main.txt:4\n> four\nwhy?");
     assert!(!home.file("typed").contains("drop it"));
 }
+
+#[test]
+fn comments_are_kept_from_a_shell_which_would_run_the_code_that_they_quote() {
+    let home = project();
+    home.ok(&["new", "-n", "job", "--worktree", "-a", "shell"]);
+    edit(&home, "job", "echo 'four; touch ran' >>app.txt");
+    let window = Window::open(&home, Host::sized(160, 40), &[]);
+    window.wait_for("job").prefix("g").wait_for("+four").send("Gcwhy?\r").wait_for("1 to send");
+    window.send("s").wait_for("no agent runs in job").wait_for("↳ why?");
+}

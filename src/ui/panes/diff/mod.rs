@@ -198,6 +198,9 @@ impl DiffPane {
     /// Returns `None` if there are none.
     fn send_comments(&mut self, model: &Model) -> Option<Effects> {
         let session = self.session.as_ref()?;
+        if let Some(refusal) = operations::refuse_shell(model.sessions.get(session)?) {
+            return Some(refusal);
+        }
         let files = self.files().to_vec();
         let prompt = self.reviews.get_mut(session)?.send(&files)?;
         Some(operations::prompt(model, session, prompt, false))
