@@ -198,3 +198,18 @@ fn a_server_that_dies_in_a_start_leaves_the_ticket_open() {
     until_equal(|| claims(&home, "../origin.git") + claims(&home, "."), 0);
     assert_eq!(ready(&home, "."), ids);
 }
+
+#[test]
+fn a_stored_claim_of_version_1_holds_and_can_be_taken_over() {
+    let (home, ids) = with_clones(1, 0);
+    let id = &ids[0];
+    let claim = format!("refs/agents/claims/{id}");
+    home.shell(&format!(
+        "cd ../origin.git; git mktree </dev/null
+         git update-ref {claim} $(git hash-object -t commit -w {})",
+        fixture("stored/claim-v1/commit").display()
+    ));
+    assert_has(&home.exits(1, &["ticket", "start", id, "--", "cat"]), "Dev");
+    start(&home, id, "mine", &["--take"]);
+    assert_has(&home.shell(&format!("git -C ../origin.git cat-file commit {claim}")), "epoch: 2\n");
+}
