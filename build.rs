@@ -1,8 +1,7 @@
 //! Compiles the API without `protoc`.
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    for embedded in ["assets/agents.proto", "assets/agents", "assets/personas", "themes", "keymaps"]
-    {
+    for embedded in ["assets", "themes", "keymaps"] {
         println!("cargo::rerun-if-changed={embedded}");
     }
     let mut compiler = protox::Compiler::new(["assets"])?;

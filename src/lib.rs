@@ -19,6 +19,7 @@ pub mod server;
 pub mod team;
 pub mod terminal;
 pub mod ui;
+pub mod web;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 

@@ -13,6 +13,8 @@ use crate::config::Paths;
 
 pub type Client = AgentsClient<Channel>;
 
+const SMALL_WINDOW: u32 = 128 << 10;
+
 /// Which server to use.
 #[derive(Clone, Debug)]
 pub struct Target {
@@ -56,32 +58,54 @@ impl Target {
     }
 }
 
-/// A client on a session's own socket.
+/// A client on a session's own socket, or on the gateway's. Of an answer that it does not read, it
+/// holds little.
 pub async fn client_at(socket: &std::path::Path) -> Result<Client> {
     let stream = crate::platform::connect_to(socket)?;
     stream.set_nonblocking(true)?;
-    client_on(tokio::net::UnixStream::from_std(stream)?).await
+    let endpoint = endpoint()
+        .initial_stream_window_size(SMALL_WINDOW)
+        .initial_connection_window_size(8 * SMALL_WINDOW);
+    client_through(endpoint, tokio::net::UnixStream::from_std(stream)?).await
 }
 
 /// A request that has no more rights than an agent. `agent` is its session, or else its folder.
 pub fn as_agent<T>(message: T, agent: &str) -> tonic::Request<T> {
+    with_header(message, super::AGENT_HEADER, agent)
+}
+
+/// A request on the gateway's socket, for the device or link that has this token.
+pub fn with_token<T>(message: T, token: &str) -> tonic::Request<T> {
+    with_header(message, super::TOKEN_HEADER, token)
+}
+
+fn with_header<T>(message: T, name: &'static str, value: &str) -> tonic::Request<T> {
     let mut request = tonic::Request::new(message);
-    let identity = tonic::metadata::MetadataValue::from_bytes(agent.as_bytes());
-    request.metadata_mut().insert_bin(super::AGENT_HEADER, identity);
+    let value = tonic::metadata::MetadataValue::from_bytes(value.as_bytes());
+    request.metadata_mut().insert_bin(name, value);
     request
 }
 
 /// A client that lasts as long as `stream`. It never dials again, so a lost link always shows as
 /// an error.
 async fn client_on(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static) -> Result<Client> {
+    client_through(endpoint(), stream).await
+}
+
+fn endpoint() -> Endpoint {
+    Endpoint::from_static("http://agents")
+}
+
+async fn client_through(
+    endpoint: Endpoint,
+    stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+) -> Result<Client> {
     let mut unused = Some(TokioIo::new(stream));
     let connector = tower::service_fn(move |_| {
         let stream = unused.take().ok_or(io::Error::from(io::ErrorKind::NotConnected));
         std::future::ready(stream)
     });
-    let channel = Endpoint::from_static("http://agents")
-        .connect_with_connector(connector)
-        .await
-        .context("cannot talk to the server")?;
+    let channel =
+        endpoint.connect_with_connector(connector).await.context("cannot talk to the server")?;
     Ok(AgentsClient::new(channel).max_decoding_message_size(usize::MAX))
 }

@@ -21,9 +21,10 @@ mod streams;
 mod team_files;
 mod tickets;
 pub mod tool_schemas;
+mod web;
 
 pub use checks::minute;
-pub use connect::{Client, Connection, Target, as_agent, client_at};
+pub use connect::{Client, Connection, Target, as_agent, client_at, with_token};
 pub use convert::apply_frame;
 pub use errors::{
     detail_of, explain_failure, is_link_failure, was_declined_by_leaving_server, with_detail,
@@ -43,6 +44,8 @@ mod generated {
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 /// Marks a call as an agent's. It holds the agent's session, or its folder if it runs in none.
 pub const AGENT_HEADER: &str = "agents-caller-bin";
+/// On the gateway's socket, it holds the token of the device or link that a call is made for.
+pub const TOKEN_HEADER: &str = "agents-token-bin";
 
 /// The largest request: a paste of the largest size, with room to spare.
 pub const MAX_MESSAGE: usize = crate::terminal::input::MAX_PASTE + (1 << 20);

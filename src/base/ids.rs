@@ -63,6 +63,11 @@ string_id! {
     PromptId
 }
 
+string_id! {
+    /// Stands for a paired device or a shared link. It is no secret.
+    GrantId
+}
+
 impl SessionId {
     pub fn random() -> SessionId {
         uuid::Uuid::new_v4().to_string().into()
@@ -78,4 +83,10 @@ pub fn short_id() -> String {
     // The first six bytes and the last seven are wholly random.
     let random = bytes[..6].iter().chain(&bytes[9..]).take(LENGTH);
     random.map(|byte| char::from(ALPHABET[usize::from(byte % 32)])).collect()
+}
+
+/// In hexadecimal digits.
+pub fn sha256(bytes: &[u8]) -> String {
+    let digest = ring::digest::digest(&ring::digest::SHA256, bytes);
+    digest.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -4,6 +4,8 @@ pub mod clock;
 mod environment;
 pub mod files;
 pub mod ids;
+pub mod qr;
+pub mod rate;
 pub mod secrets;
 pub mod settings_file;
 pub mod text;

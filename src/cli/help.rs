@@ -6,7 +6,7 @@ use clap::{Arg, Command, CommandFactory};
 
 use super::args::Cli;
 
-const GROUPS: [(&str, &[&str]); 10] = [
+const GROUPS: [(&str, &[&str]); 11] = [
     ("Start and open", &["new", "attach"]),
     ("Look", &["ls", "read", "explain"]),
     ("Prompt and answer", &["send", "queue", "answer", "keys", "allow"]),
@@ -18,6 +18,7 @@ const GROUPS: [(&str, &[&str]); 10] = [
     ),
     ("Team memory", &["team", "rules", "persona", "knowledge", "wiki", "context"]),
     ("Tickets and checks", &["ticket", "judge", "run", "runs", "blame", "audit"]),
+    ("Phone and browser", &["web", "share", "access"]),
     ("Automate", &["wait", "ask", "events", "mcp", "tools", "call"]),
     ("Set up", &["server", "doctor", "completions", "help"]),
 ];

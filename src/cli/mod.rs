@@ -26,6 +26,7 @@ mod team;
 mod tools;
 mod usage;
 mod wait;
+mod web;
 
 use std::process::ExitCode;
 
@@ -75,6 +76,10 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Tools(wanted) => tools::run(wanted)?,
         Command::Call(wanted) => block_on(call::run(target, wanted))?,
         Command::TeamTools { socket } => block_on(mcp::serve_team_tools(socket))?,
+        Command::Web(command) => return block_on(web::run(target, command)),
+        Command::WebGateway { socket, settings } => {
+            block_on(crate::web::run(socket, serde_json::from_str(&settings)?))?;
+        }
         Command::Mcp => block_on(mcp::serve(target))?,
         Command::Doctor => return block_on(doctor::run(&target)),
         Command::Completions { shell } => print_completions(shell)?,

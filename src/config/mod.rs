@@ -4,6 +4,7 @@ mod file;
 mod library;
 pub mod paths;
 mod protection;
+pub mod web;
 mod workplace;
 
 use serde::de::Error;

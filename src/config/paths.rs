@@ -48,6 +48,11 @@ impl Paths {
         self.run.join("server.sock")
     }
 
+    /// The web gateway's own, on which nobody is the user.
+    pub fn gateway_socket(&self) -> PathBuf {
+        self.run.join("web.sock")
+    }
+
     /// Locked while a keeper or server runs. It holds the server's pid.
     pub fn lock(&self) -> PathBuf {
         self.state.join("lock")

@@ -1,6 +1,6 @@
 //! Takes secrets out of a conversation that is about to leave.
 
-use super::{Block, Conversation, Message, Meta};
+use super::{Block, Conversation, Entry, Message, Meta};
 use crate::base::secrets::Scanner;
 
 impl Conversation {
@@ -19,6 +19,18 @@ impl Meta {
 }
 
 impl Message {
+    /// It is scanned before its text is cut to size, which could split a secret, and again once its
+    /// colours are gone, which could join one.
+    pub(super) fn redacted_entries(mut self, position: u64, scanner: &mut Scanner) -> Vec<Entry> {
+        self.redact(0, scanner);
+        let mut entries = self.entries(position);
+        for entry in &mut entries {
+            scanner.clean(&mut entry.text, "");
+            scanner.clean(&mut entry.subject, "");
+        }
+        entries
+    }
+
     /// `number` counts from 1, and tells the user where a secret was found.
     pub(super) fn redact(&mut self, number: usize, scanner: &mut Scanner) {
         let place = format!("message {number}");

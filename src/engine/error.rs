@@ -19,6 +19,10 @@ pub enum Error {
     NoSuchTicket(String),
     #[error("no run has the id `{0}`; `agents runs` lists them")]
     NoSuchRun(String),
+    #[error("no device or link has the id `{0}`; `agents access ls` lists them")]
+    NoSuchGrant(String),
+    #[error("the web page is off; `agents web start` turns it on")]
+    WebIsOff,
     #[error("{holder} has claimed {id}; `agents ticket start --take` takes it over")]
     TicketClaimed { id: String, holder: String },
     #[error("no entry or page is named `{0}`")]
@@ -35,6 +39,10 @@ pub enum Error {
     /// The principal may not do this.
     #[error("{0}")]
     Denied(String),
+    #[error("this access was revoked, or has expired")]
+    NoAccess,
+    #[error("this link or code is wrong, was used already, or has expired")]
+    BadCode,
     /// There is no room for it now.
     #[error("{0}")]
     Limit(String),

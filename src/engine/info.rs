@@ -114,9 +114,37 @@ pub struct SessionInfo {
     pub size: Size,
     pub figures: Figures,
     pub queue: QueueSummary,
+    pub watchers: Vec<String>,
 }
 
 impl SessionInfo {
+    /// What a link is told. It has nothing of the machine, and nothing from the conversation, which
+    /// would have to pass the secret scan.
+    pub(super) fn for_guest(&self) -> SessionInfo {
+        SessionInfo {
+            id: self.id.clone(),
+            name: self.name.clone(),
+            agent: self.agent.clone(),
+            detected_agent: self.detected_agent.clone(),
+            is_shell: self.is_shell,
+            headless: self.headless,
+            sandbox: self.sandbox,
+            state: self.state,
+            state_since: self.state_since,
+            dialog: self.dialog.clone(),
+            failed: self.failed,
+            turns: self.turns,
+            exit: self.exit,
+            size: self.size,
+            queue: QueueSummary {
+                count: self.queue.count,
+                paused: self.queue.paused.as_ref().map(|_| "its owner has to resume it".into()),
+                obstacle: None,
+            },
+            ..SessionInfo::default()
+        }
+    }
+
     /// The agent's name in lists and filters.
     pub fn agent_label(&self) -> &str {
         self.agent.as_ref().map_or("command", AgentName::as_str)

@@ -7,6 +7,7 @@
 //! - `prompts`, `turns` and `capture` work on a session through its handle.
 //! - `session` is one task for each, with a `driver` for its program.
 //! - `launch`, `teams` and `projects` prepare programs, read team files and run git.
+//! - `grants` and `gateway` keep who may come in from the network, and the way by which they do.
 //! - `store`, `events`, `keeper_link`, `problems` and the other small modules know of no session.
 //!
 //! `docs/architecture.md` has the rules for threads and locks.
@@ -20,6 +21,8 @@ mod events;
 #[cfg(debug_assertions)]
 mod faults;
 mod file_watch;
+mod gateway;
+mod grants;
 mod images;
 mod info;
 mod keeper_link;
@@ -41,8 +44,11 @@ mod teams;
 mod turns;
 mod worker;
 
+use std::os::unix::net::UnixListener;
 use std::path::PathBuf;
 use std::sync::Arc;
+
+use tokio::sync::mpsc;
 
 use crate::base::ids::SessionId;
 use crate::config::Paths;
@@ -53,6 +59,10 @@ pub use error::{Error, Result};
 use events::EventLog;
 pub use events::{Event, EventKind};
 use file_watch::FileWatcher;
+use gateway::Gateway;
+pub use gateway::{Health, WebStatus};
+use grants::Grants;
+pub use grants::{Level, Scope};
 pub use info::{SessionInfo, State};
 pub use keeper_link::KeeperLink;
 pub use launch::ClientProcess;
@@ -96,6 +106,8 @@ pub struct Engine {
     ssh_agents: SshAgents,
     projects: Projects,
     teams: Teams,
+    grants: Grants,
+    gateway: Gateway,
     launcher: Launcher,
     capture: Capture,
     turns: Turns,
@@ -112,8 +124,13 @@ impl Engine {
     }
 
     /// Each session's own socket, as it is opened. Only the first call gets them.
-    pub fn team_sockets(&self) -> Option<tokio::sync::mpsc::UnboundedReceiver<TeamSocket>> {
+    pub fn team_sockets(&self) -> Option<mpsc::UnboundedReceiver<TeamSocket>> {
         self.teams.sockets.take_opened()
+    }
+
+    /// The gateway's socket, each time that it is opened. Only the first call gets them.
+    pub fn gateway_sockets(&self) -> Option<mpsc::UnboundedReceiver<UnixListener>> {
+        self.gateway.take_sockets()
     }
 
     fn session_dir(&self, id: &SessionId) -> PathBuf {

@@ -19,8 +19,8 @@ use super::session::{self, Seed};
 use super::store::record::Record;
 use super::store::{self, Preferences, Unusable};
 use super::{
-    Capture, Engine, FileWatcher, Intents, Launcher, PreferenceStore, Problems, Projects, Registry,
-    Settings, Shutdown, Signals, SshAgents, Teams, Turns, Writer, ssh_agents,
+    Capture, Engine, FileWatcher, Gateway, Grants, Intents, Launcher, PreferenceStore, Problems,
+    Projects, Registry, Settings, Shutdown, Signals, SshAgents, Teams, Turns, Writer, ssh_agents,
 };
 use crate::base::ids::SessionId;
 use crate::config::Paths;
@@ -92,6 +92,9 @@ impl Engine {
             Projects::new(&paths.state, exposure, settings.clone(), shutdown.cut_off().clone());
         let teams =
             Teams::load(&paths, projects.clone(), settings.clone(), events.clone(), &problems);
+        let grants = Grants::load(&paths.state, writer.clone(), keeper.clone(), &problems);
+        let gateway =
+            Gateway::load(paths.clone(), keeper.clone(), writer.clone(), problems.clone());
         let intents = Intents::new(&paths.state);
         let launcher = Launcher {
             intents: intents.clone(),
@@ -147,6 +150,8 @@ impl Engine {
             ssh_agents,
             projects,
             teams,
+            grants,
+            gateway,
             launcher,
             capture,
             turns,

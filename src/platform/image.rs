@@ -4,6 +4,7 @@ use std::ffi::CStr;
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
@@ -18,6 +19,20 @@ pub fn own_image() -> io::Result<File> {
 /// The same for another of the user's processes.
 pub fn image_of(pid: u32) -> io::Result<File> {
     File::open(format!("/proc/{pid}/exe"))
+}
+
+/// By this path another process can run this program, for as long as this process lives.
+pub fn own_image_path() -> PathBuf {
+    format!("/proc/{}/exe", std::process::id()).into()
+}
+
+/// Whether a process runs the very file that this one does.
+pub fn runs_own_image(pid: u32) -> bool {
+    let identity = |image: io::Result<File>| {
+        let file = image.ok()?.metadata().ok()?;
+        Some((file.dev(), file.ino()))
+    };
+    identity(image_of(pid)).is_some_and(|theirs| identity(own_image()) == Some(theirs))
 }
 
 /// A command that runs an open program file.

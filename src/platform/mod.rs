@@ -15,10 +15,12 @@ pub use descriptors::{
     Watched, close_stderr, file_limit, memory_file, open_descriptors, open_without_links,
     take_stdin, watched,
 };
-pub use image::{command_from, image_of, installed_path, own_files, own_image};
+pub use image::{
+    command_from, image_of, installed_path, own_files, own_image, own_image_path, runs_own_image,
+};
 pub use process::{
-    ancestors, command_line, control_group, environment_of, exit_notice, signal, signal_group,
-    signal_name, start_session,
+    ancestors, command_line, control_group, end_with_parent, environment_of, exit_notice,
+    kill_and_wait, signal, signal_group, signal_name, start_session,
 };
 pub use pty::{open_pty, read_terminal, write_terminal};
 pub use rustix::process::Signal;

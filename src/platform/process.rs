@@ -5,7 +5,10 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::retry_on_intr;
 use rustix::process::{self, Pid, Resource, Rlimit, Signal};
 
 const STANDARD_SIGNALS: std::ops::Range<i32> = 1..32;
@@ -25,6 +28,22 @@ pub fn exit_notice(pid: u32) -> io::Result<OwnedFd> {
 pub fn signal(pid: u32, signal: Signal) {
     if let Ok(pid) = to_pid(pid) {
         _ = process::kill_process(pid, signal);
+    }
+}
+
+/// Kills the process of an [`exit_notice`], and waits until it has gone or the time is over.
+pub fn kill_and_wait(notice: &OwnedFd, limit: Duration) {
+    // It fails for one that has gone already.
+    _ = process::pidfd_send_signal(notice, Signal::KILL);
+    let limit = Timespec::try_from(limit).ok();
+    _ = retry_on_intr(|| poll(&mut [PollFd::new(notice, PollFlags::IN)], limit.as_ref()));
+}
+
+/// Has a child killed once the thread that starts it has ended.
+pub fn end_with_parent(command: &mut Command) {
+    // SAFETY: the closure makes only a system call, which is safe between fork and exec.
+    unsafe {
+        command.pre_exec(|| Ok(process::set_parent_process_death_signal(Some(Signal::KILL))?));
     }
 }
 

@@ -24,8 +24,10 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(attachment: Attachment, server: api::ServerInfo) -> Client {
-        let welcome = api::Welcome { server: Some(server), layout: attachment.layout() };
+    /// Only a client at the desk is told of the server, and gets the layout.
+    pub fn new(attachment: Attachment, server: Option<api::ServerInfo>) -> Client {
+        let layout = if server.is_some() { attachment.layout() } else { String::new() };
+        let welcome = api::Welcome { server, layout };
         Client { attachment, welcome: Some(welcome), unconfirmed_bytes: 0, unacked: 0 }
     }
 
@@ -36,7 +38,7 @@ impl Client {
         updates: mpsc::Sender<Result<Update, Status>>,
     ) {
         let mut is_update_due = true;
-        loop {
+        let error = loop {
             tokio::select! {
                 biased;
                 room = updates.reserve(), if is_update_due && self.unacked < MAX_UNACKED => {
@@ -50,9 +52,14 @@ impl Client {
                     let Ok(Some(message)) = message else { return };
                     self.receive(message).await;
                 }
-                () = self.attachment.changed() => is_update_due = true,
+                changed = self.attachment.changed() => match changed {
+                    Ok(()) => is_update_due = true,
+                    Err(error) => break error,
+                },
             }
-        }
+        };
+        drop(self);
+        _ = updates.send(Err(error.into())).await;
     }
 
     fn next_update(&mut self) -> Option<Update> {

@@ -42,10 +42,12 @@ fn code(error: &Error) -> Code {
         | Error::NoSuchTicket(_)
         | Error::NoSuchRun(_)
         | Error::NoSuchPage(_)
+        | Error::NoSuchGrant(_)
         | Error::Removed(_) => Code::NotFound,
         Error::NameTaken(_) | Error::TicketClaimed { .. } => Code::AlreadyExists,
         Error::Invalid(_) => Code::InvalidArgument,
         Error::Denied(_) => Code::PermissionDenied,
+        Error::NoAccess | Error::BadCode => Code::Unauthenticated,
         Error::Limit(_) => Code::ResourceExhausted,
         Error::Ended(_)
         | Error::StillRunning(_)
@@ -57,6 +59,7 @@ fn code(error: &Error) -> Code {
         | Error::DialogGone(_)
         | Error::PromptWouldChange { .. }
         | Error::UnknownCommand(_)
+        | Error::WebIsOff
         | Error::Failed(_) => Code::FailedPrecondition,
         Error::PromptInterrupted { .. } => Code::Aborted,
         Error::TimedOut => Code::DeadlineExceeded,

@@ -12,7 +12,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 
-use super::Service;
+use super::service::{Service, Socket};
 use crate::api::agents_server::AgentsServer;
 use crate::api::{DESCRIPTORS, MAX_MESSAGE};
 use crate::base::files::{self, private_dir};
@@ -21,7 +21,7 @@ use crate::engine::{KeeperLink, on_worker};
 
 const KEY: &str = "listener";
 /// After a failure to accept, as when no descriptor is left.
-const ACCEPT_AGAIN_AFTER: Duration = Duration::from_millis(100);
+pub const ACCEPT_AGAIN_AFTER: Duration = Duration::from_millis(100);
 /// Those just accepted get this long to make their call, before they are told to go away.
 const LAST_ACCEPTED: Duration = Duration::from_millis(20);
 
@@ -73,7 +73,7 @@ pub async fn serve_connections(
         let builder = tonic_reflection::server::Builder::configure();
         builder.register_encoded_file_descriptor_set(DESCRIPTORS)
     };
-    let is_main = service.identity.is_none();
+    let is_main = matches!(service.socket, Socket::Main);
     let mut router = tonic::transport::Server::builder()
         .add_service(AgentsServer::new(service).max_decoding_message_size(max_message));
     if is_main {
@@ -106,7 +106,7 @@ async fn accept(service: Service, mut incoming: Incoming, connections: Connectio
     tokio::time::sleep(LAST_ACCEPTED).await;
 }
 
-fn admit(stream: UnixStream, connections: &Connections) {
+pub fn admit(stream: UnixStream, connections: &Connections) {
     if stream.peer_cred().is_ok_and(|peer| peer.uid() == files::uid()) {
         // The service outlives the loop that accepts.
         _ = connections.send(Ok(stream));

@@ -6,6 +6,7 @@ mod blame;
 mod checks;
 mod conversations;
 mod errors;
+mod gateway_socket;
 mod listen;
 mod queue;
 mod replies;
@@ -16,6 +17,7 @@ mod team;
 mod team_socket;
 mod tickets;
 mod upgrade;
+mod web;
 
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
@@ -32,7 +34,7 @@ use crate::engine::{self, Engine, KeeperLink, Leaving};
 use crate::keeper::protocol::Request;
 use crate::{keeper, platform};
 pub use engine::try_replay;
-use service::Service;
+use service::{Service, Socket};
 pub use upgrade::check;
 
 /// An idle worker ends soon, so that a quiet server has no thread that wakes.
@@ -73,7 +75,7 @@ pub fn run(paths: Paths) -> Result<()> {
     let engine = Engine::start(paths.clone(), keeper.clone(), replies::session_json)?;
     upgrade::follow_up(&engine, &keeper, upgrade_failed);
     let service =
-        Service { engine, keeper, paths: Arc::new(paths), upgrade_failed, identity: None };
+        Service { engine, keeper, paths: Arc::new(paths), upgrade_failed, socket: Socket::Main };
     runtime.block_on(serve(service, incoming, terminate))?;
     // Workers are not waited for: everything that matters has been stored.
     std::process::exit(0)
@@ -82,6 +84,7 @@ pub fn run(paths: Paths) -> Result<()> {
 async fn serve(service: Service, incoming: listen::Incoming, mut terminate: Signal) -> Result<()> {
     let Service { engine, keeper, paths, .. } = service.clone();
     tokio::spawn(team_socket::serve_all(service.clone()));
+    tokio::spawn(gateway_socket::serve(service.clone()));
     let mut serving = tokio::spawn(listen::serve(service, incoming));
     tokio::select! {
         biased;

@@ -92,6 +92,7 @@ pub fn session(info: &SessionInfo) -> api::Session {
         headless: info.headless,
         parent: or_empty(info.parent.as_ref()),
         queued: info.queue.count as u32,
+        watchers: info.watchers.clone(),
         queue_paused: info.queue.paused.clone().unwrap_or_default(),
     }
 }

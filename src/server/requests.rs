@@ -18,11 +18,16 @@ pub fn given<T: From<String>>(text: String) -> Option<T> {
     (!text.is_empty()).then(|| text.into())
 }
 
-/// The header can only narrow what its sender may do, so one that cannot be read is refused.
-pub fn identity(metadata: &MetadataMap) -> Result<Identity, Status> {
-    let Some(header) = metadata.get_bin(api::AGENT_HEADER) else { return Ok(Identity::User) };
+/// A header says who is calling, so one that cannot be read is refused.
+pub fn header(metadata: &MetadataMap, name: &str) -> Result<Option<String>, Status> {
+    let Some(header) = metadata.get_bin(name) else { return Ok(None) };
     let bytes = header.to_bytes().map_err(|_| Status::invalid_argument("a damaged header"))?;
-    let named = String::from_utf8_lossy(&bytes).into_owned();
+    Ok(Some(String::from_utf8_lossy(&bytes).into()))
+}
+
+/// Of whoever calls on the main socket.
+pub fn identity(metadata: &MetadataMap) -> Result<Identity, Status> {
+    let Some(named) = header(metadata, api::AGENT_HEADER)? else { return Ok(Identity::User) };
     Ok(if Path::new(&named).is_absolute() {
         Identity::AgentInFolder(named.into())
     } else {
@@ -33,7 +38,7 @@ pub fn identity(metadata: &MetadataMap) -> Result<Identity, Status> {
 pub fn client(caller: Option<api::Caller>) -> ClientProcess {
     let api::Caller { env, dir, umask, file_limit } = caller.unwrap_or_default();
     let env = (!env.is_empty()).then(|| Environment::from_pairs(env));
-    ClientProcess { env, dir: given(dir), umask, file_limit }
+    ClientProcess { env, dir: given(dir), umask, file_limit, is_stand_in: false }
 }
 
 fn limit(timeout_ms: Option<u64>) -> Option<Duration> {

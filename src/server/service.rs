@@ -10,6 +10,7 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::{
     attach, blame, checks, conversations, queue, replies, requests, review, team, tickets, upgrade,
+    web,
 };
 use crate::api::{self, Empty};
 use crate::config::Paths;
@@ -25,8 +26,15 @@ pub struct Service {
     pub paths: Arc<Paths>,
     /// This server runs because the program that was to replace it has failed.
     pub upgrade_failed: bool,
-    /// Who is calling, on a socket that belongs to one session.
-    pub identity: Option<engine::Identity>,
+    pub socket: Socket,
+}
+
+/// The socket that a service answers on decides who is calling.
+#[derive(Clone)]
+pub enum Socket {
+    Main,
+    OfSession(engine::Identity),
+    Gateway,
 }
 
 type Reply<T> = Result<Response<T>, Status>;
@@ -47,9 +55,12 @@ impl Service {
     /// Whoever can connect to the main socket is the user, unless the request's header narrows
     /// that.
     async fn admit<T>(&self, request: Request<T>) -> Result<(Caller, T), Status> {
-        let identity = match &self.identity {
-            Some(identity) => identity.clone(),
-            None => requests::identity(request.metadata())?,
+        let identity = match &self.socket {
+            Socket::Main => requests::identity(request.metadata())?,
+            Socket::OfSession(identity) => identity.clone(),
+            Socket::Gateway => {
+                engine::Identity::Gateway(requests::header(request.metadata(), api::TOKEN_HEADER)?)
+            }
         };
         Ok((self.engine.caller(identity).await?, request.into_inner()))
     }
@@ -82,6 +93,7 @@ impl api::agents_server::Agents for Service {
     type WatchArtifactsStream = Stream<api::ArtifactList>;
     type WatchChangesStream = Stream<api::ChangeList>;
     type WatchConversationStream = Stream<api::ConversationPage>;
+    type WatchGrantStream = Stream<api::OwnGrant>;
     type WatchQueueStream = Stream<api::Queue>;
     type WatchSessionsStream = Stream<api::SessionEvent>;
     type WatchTeamStream = Stream<api::Team>;
@@ -239,7 +251,12 @@ impl api::agents_server::Agents for Service {
         request: Request<Streaming<api::ClientMessage>>,
     ) -> Reply<Self::AttachStream> {
         let (caller, incoming) = self.admit(request).await?;
-        let client = attach::Client::new(caller.attach()?, self.server_info(&caller).await?);
+        let attachment = caller.attach()?;
+        let server = match attachment.is_at_desk() {
+            true => Some(self.server_info(&caller).await?),
+            false => None,
+        };
+        let client = attach::Client::new(attachment, server);
         let (updates, receiver) = mpsc::channel(1);
         tokio::spawn(client.serve(incoming, updates));
         reply(receiver.into())
@@ -674,5 +691,68 @@ impl api::agents_server::Agents for Service {
         let (caller, mut request) = self.admit(request).await?;
         let wanted = team::wanted(request.team.take());
         reply(checks::audit(caller.audit(wanted, checks::audit_query(request)?).await?))
+    }
+
+    async fn start_web(&self, request: Request<api::StartWebRequest>) -> Reply<api::Web> {
+        let (caller, request) = self.admit(request).await?;
+        let settings = request.settings.map(web::settings).transpose()?;
+        reply(web::status(caller.start_web(settings, requests::client(request.caller)).await?))
+    }
+
+    async fn stop_web(&self, request: Request<Empty>) -> Reply<Empty> {
+        let (caller, _) = self.admit(request).await?;
+        caller.stop_web().await?;
+        reply(Empty {})
+    }
+
+    async fn get_web(&self, request: Request<Empty>) -> Reply<api::Web> {
+        let (caller, _) = self.admit(request).await?;
+        reply(web::status(caller.web_status()?))
+    }
+
+    async fn pair_device(&self, request: Request<api::PairRequest>) -> Reply<api::Invitation> {
+        let (caller, request) = self.admit(request).await?;
+        let client = requests::client(request.caller);
+        reply(web::invitation(caller.pair_device(request.name, client).await?))
+    }
+
+    async fn share_session(&self, request: Request<api::ShareRequest>) -> Reply<api::Invitation> {
+        let (caller, request) = self.admit(request).await?;
+        let (session, share) = web::share(request)?;
+        reply(web::invitation(caller.share_session(&session, share).await?))
+    }
+
+    async fn list_grants(&self, request: Request<Empty>) -> Reply<api::GrantList> {
+        let (caller, _) = self.admit(request).await?;
+        reply(api::GrantList {
+            grants: caller.list_grants()?.into_iter().map(web::grant).collect(),
+        })
+    }
+
+    async fn revoke_grant(&self, request: Request<api::GrantRef>) -> Reply<api::Grant> {
+        let (caller, request) = self.admit(request).await?;
+        reply(web::grant(caller.revoke_grant(&request.id).await?))
+    }
+
+    async fn report_web(&self, request: Request<api::WebReport>) -> Reply<Empty> {
+        let (caller, request) = self.admit(request).await?;
+        caller.report_web(web::health(request))?;
+        reply(Empty {})
+    }
+
+    async fn redeem_code(&self, request: Request<api::RedeemRequest>) -> Reply<api::Redeemed> {
+        let (caller, request) = self.admit(request).await?;
+        let (listed, token) = caller.redeem_code(&request.code, &request.name).await?;
+        reply(api::Redeemed { grant: Some(web::grant(listed)), token })
+    }
+
+    async fn watch_grant(&self, request: Request<Empty>) -> Reply<Self::WatchGrantStream> {
+        let (caller, _) = self.admit(request).await?;
+        stream(ReceiverStream::new(caller.watch_grant()?), web::own_grant)
+    }
+
+    async fn unpair(&self, request: Request<Empty>) -> Reply<api::Grant> {
+        let (caller, _) = self.admit(request).await?;
+        reply(web::grant(caller.unpair().await?))
     }
 }

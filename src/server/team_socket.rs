@@ -9,8 +9,8 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::time::{sleep, timeout};
 
-use super::Service;
 use super::listen::{self, Connections};
+use super::service::{Service, Socket};
 use crate::engine::TeamSocket;
 
 const MAX_CONNECTIONS: usize = 4;
@@ -31,7 +31,7 @@ pub async fn serve_all(service: Service) {
 async fn serve(service: Service, TeamSocket { listener, identity, closed }: TeamSocket) {
     let engine = service.engine.clone();
     let (connections, accepted) = mpsc::unbounded_channel();
-    let service = Service { identity: Some(identity), ..service };
+    let service = Service { socket: Socket::OfSession(identity), ..service };
     tokio::spawn(listen::serve_connections(service, accepted, MAX_MESSAGE));
     tokio::select! {
         () = closed.cancelled() => {}

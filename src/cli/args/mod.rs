@@ -7,6 +7,7 @@ mod sessions;
 mod team;
 mod tickets;
 mod values;
+mod web;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -21,6 +22,7 @@ pub use sessions::{Events, Prompt, Read, SessionCommand, Wait};
 pub use team::{Common, Filter, Knowledge, Persona, Team, TeamCommand};
 pub use tickets::{Step, Ticket};
 use values::parse_seconds;
+pub use web::{Access, Share, Web, WebCommand, WebFlags};
 
 const EXIT_CODES: &str = "Exit codes: 0 success, 1 failure, 2 wrong usage, \
                           3 a delivered prompt's turn blocked, 124 timeout.";
@@ -80,6 +82,10 @@ pub enum Command {
     Call(Call),
     #[command(hide = true)]
     TeamTools { socket: PathBuf },
+    #[command(flatten)]
+    Web(WebCommand),
+    #[command(hide = true)]
+    WebGateway { socket: PathBuf, settings: String },
     /// Look at, stop or upgrade the server
     #[command(subcommand)]
     Server(Server),

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::messages::{Direction, MessageFile, StoredLine};
+use crate::base::secrets::Scanner;
 use crate::conversation::{Entry, Message};
 
 /// A page ends with the message that takes it beyond this.
@@ -57,6 +58,30 @@ fn entries_of(line: &StoredLine) -> Vec<Entry> {
 impl MessageFile {
     /// The page on one side of a position.
     pub fn page(&self, from: u64, direction: Direction) -> io::Result<Page> {
+        self.page_of(from, direction, entries_of)
+    }
+
+    /// The same, after the secret scan.
+    pub fn redacted_page(
+        &self,
+        from: u64,
+        direction: Direction,
+        scanner: &mut Scanner,
+    ) -> io::Result<Page> {
+        self.page_of(from, direction, |line| {
+            let messages = line.messages().into_iter();
+            messages
+                .flat_map(|message| message.redacted_entries(line.span.start, scanner))
+                .collect()
+        })
+    }
+
+    fn page_of(
+        &self,
+        from: u64,
+        direction: Direction,
+        entries_of: impl FnMut(&StoredLine) -> Vec<Entry>,
+    ) -> io::Result<Page> {
         let from = from.min(self.end);
         let lines = self.lines_of_page(from, direction)?;
         Ok(Page {

@@ -8,15 +8,26 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::events::{CallEntry, Event, EventKind, EventLog, Outcome, Subject};
+use super::grants::Pass;
 use super::info::SessionInfo;
 use super::registry::Registry;
-use super::session::Handle;
+use super::session::{Command, Handle};
 use super::{Error, Result};
 use crate::conversation::Meta;
 pub use principal::Principal;
-use principal::Target;
+use principal::{NOT_SHARED, Target};
 pub use table::Call;
 use table::Reach;
+
+/// A page makes these over and over.
+const REPEATED_CALLS: [Call; 6] = [
+    Call::Attach,
+    Call::RedeemCode,
+    Call::SendInput,
+    Call::WatchChanges,
+    Call::WatchConversation,
+    Call::WatchGrant,
+];
 
 /// One principal's right to make one call.
 #[derive(Clone)]
@@ -30,6 +41,18 @@ pub struct Permit {
     events: EventLog,
 }
 
+/// A place among a session's watchers, for as long as it is kept.
+pub struct Watching {
+    session: Handle,
+    name: String,
+}
+
+impl Drop for Watching {
+    fn drop(&mut self) {
+        self.session.tell(Command::RemoveWatcher(std::mem::take(&mut self.name)));
+    }
+}
+
 impl Permit {
     pub(super) fn ask_for(
         call: Call,
@@ -39,8 +62,12 @@ impl Permit {
     ) -> Result<Permit> {
         let Some(reach) = table::reach(principal.role(), call) else {
             let denial = call_event(principal, call, None, Outcome::Denied);
-            events.record(denial.in_project(principal.project()));
-            return Err(Error::Denied("only the user may do this".into()));
+            log(events, principal, denial.in_project(principal.project()), false);
+            let refusal = match principal.pass() {
+                Some(pass) => format!("this {} may not do that", pass.grant.kind()),
+                None => "only the user may do this".into(),
+            };
+            return Err(Error::Denied(refusal));
         };
         Ok(Permit {
             principal: principal.clone(),
@@ -56,6 +83,11 @@ impl Permit {
         Permit { project: Some(root.into()), ..self }
     }
 
+    /// For the event log, once a caller has shown who they are.
+    pub(super) fn on_behalf_of(self, pass: Pass) -> Permit {
+        Permit { principal: Arc::new(Principal::Granted(pass)), ..self }
+    }
+
     pub(super) fn principal(&self) -> &Principal {
         &self.principal
     }
@@ -65,15 +97,43 @@ impl Permit {
         self.reach != Reach::Everything
     }
 
+    /// Whether it is a link's.
+    pub(super) fn is_for_guest(&self) -> bool {
+        self.reach == Reach::SharedSession
+    }
+
     /// The session of this name or id, if the permit covers it.
     pub(super) fn session(&self, name_or_id: &str) -> Result<Handle> {
-        let handle = self.registry.find(name_or_id)?;
+        let handle = match self.registry.find(name_or_id) {
+            Err(_) if self.is_for_guest() => return self.deny(None, NOT_SHARED),
+            found => found?,
+        };
         let info = handle.info();
         let verdict = self.check(&target(&info));
         if verdict.is_err() {
             self.record(Some(info), &verdict);
         }
         verdict.map(|()| handle)
+    }
+
+    /// Refuses the call after all, and notes that in the event log.
+    pub(super) fn deny<T>(&self, session: Option<&Handle>, why: &str) -> Result<T> {
+        let denial = Err(Error::Denied(why.into()));
+        self.record(session.map(Handle::info), &denial);
+        denial
+    }
+
+    /// As much of a session as the principal may know.
+    pub(super) fn shown(&self, session: Arc<SessionInfo>) -> Arc<SessionInfo> {
+        if self.is_for_guest() { Arc::new(session.for_guest()) } else { session }
+    }
+
+    /// Lists a device or a link among the session's watchers. `None` for any other principal.
+    pub(super) fn watch(&self, session: &Handle) -> Option<Watching> {
+        let name = self.principal.pass()?.grant.title();
+        self.record(Some(session.info()), &Ok(()));
+        session.tell(Command::AddWatcher(name.clone()));
+        Some(Watching { session: session.clone(), name })
     }
 
     /// The sessions that it covers, in the order of their numbers.
@@ -100,11 +160,27 @@ impl Permit {
     pub fn record<T>(&self, session: Option<Arc<SessionInfo>>, result: &Result<T>) {
         let outcome = match result {
             Ok(_) => Outcome::Done,
-            Err(Error::Denied(_)) => Outcome::Denied,
+            Err(Error::Denied(_) | Error::BadCode) => Outcome::Denied,
             Err(_) => Outcome::Failed,
         };
         let event = call_event(&self.principal, self.call, session, outcome);
-        self.events.record(event.in_project(self.project.as_deref()));
+        let is_deed = result.is_ok() && !REPEATED_CALLS.contains(&self.call);
+        log(&self.events, &self.principal, event.in_project(self.project.as_deref()), is_deed);
+    }
+}
+
+/// Whether the table has the call for this principal. Asking is no attempt, so it is not logged.
+pub(super) fn may(principal: &Principal, call: Call) -> bool {
+    table::reach(principal.role(), call).is_some()
+}
+
+/// The log is bounded, so whoever calls from the network must not be able to flood it. Their every
+/// deed is in it, and all else once a minute.
+fn log(events: &EventLog, principal: &Principal, event: Event, is_deed: bool) {
+    if is_deed || !principal.is_remote() {
+        events.record(event);
+    } else {
+        events.record_unless_repeated(event);
     }
 }
 

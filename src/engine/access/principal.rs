@@ -4,12 +4,15 @@ use std::path::{Path, PathBuf};
 
 use super::table::{Reach, Role};
 use crate::base::ids::SessionId;
+use crate::engine::grants::{Level, Pass, Scope};
 use crate::engine::{Error, Result};
 
 /// The lead of helpers whose agent runs in none of our sessions.
 const OUTSIDE_LEAD: &str = "mcp";
+/// It names nothing, so a link learns neither a session's name nor whether there is one.
+pub const NOT_SHARED: &str = "this link is for another session";
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub enum Principal {
     User,
     /// An agent on the host. It names itself and could as well run `agents`, so its limits are
@@ -24,6 +27,10 @@ pub enum Principal {
         session: SessionId,
         project: PathBuf,
     },
+    /// Whoever has the gateway's socket, and no token.
+    Gateway,
+    /// A paired device, or somebody with a link.
+    Granted(Pass),
 }
 
 /// What access to a session depends on.
@@ -39,6 +46,13 @@ impl Principal {
             Principal::User => Role::User,
             Principal::Agent { .. } => Role::Agent,
             Principal::Channel { .. } => Role::Channel,
+            Principal::Gateway => Role::Gateway,
+            Principal::Granted(pass) => match pass.grant.scope {
+                Scope::Device => Role::Device,
+                Scope::Link { level: Level::Observe, .. } => Role::Observe,
+                Scope::Link { level: Level::Interact, .. } => Role::Interact,
+                Scope::Link { level: Level::Manage, .. } => Role::Manage,
+            },
         }
     }
 
@@ -50,12 +64,40 @@ impl Principal {
                 format!("agent:{id}")
             }
             Principal::Agent { session: None, .. } => "agent".into(),
+            Principal::Gateway => "web".into(),
+            Principal::Granted(pass) => pass.grant.label(),
         }
+    }
+
+    /// Whether its calls come from the network.
+    pub fn is_remote(&self) -> bool {
+        matches!(self, Principal::Gateway | Principal::Granted(_))
+    }
+
+    pub fn pass(&self) -> Option<&Pass> {
+        match self {
+            Principal::Granted(pass) => Some(pass),
+            _ => None,
+        }
+    }
+
+    /// For a link, the one session that it reaches.
+    pub fn shared_session(&self) -> Option<&SessionId> {
+        self.pass()?.grant.session()
+    }
+
+    /// Returns once its grant is over, and so for most principals never.
+    pub async fn lost_access(&self) -> Error {
+        match self.pass() {
+            Some(pass) => pass.ended().await,
+            None => std::future::pending().await,
+        }
+        Error::NoAccess
     }
 
     pub fn session(&self) -> Option<&SessionId> {
         match self {
-            Principal::User => None,
+            Principal::User | Principal::Gateway | Principal::Granted(_) => None,
             Principal::Agent { session, .. } => session.as_ref(),
             Principal::Channel { session, .. } => Some(session),
         }
@@ -63,7 +105,7 @@ impl Principal {
 
     pub fn project(&self) -> Option<&Path> {
         match self {
-            Principal::User => None,
+            Principal::User | Principal::Gateway | Principal::Granted(_) => None,
             Principal::Agent { project, .. } | Principal::Channel { project, .. } => Some(project),
         }
     }
@@ -81,7 +123,9 @@ impl Principal {
         leads: impl FnOnce() -> Vec<SessionId>,
     ) -> Result<()> {
         let refusal = match reach {
-            Reach::Everything => return Ok(()),
+            Reach::Everything | Reach::AllSessions => return Ok(()),
+            Reach::SharedSession if self.shared_session() == Some(target.id) => return Ok(()),
+            Reach::SharedSession | Reach::Itself => NOT_SHARED.into(),
             _ if self.project() != Some(target.project) => {
                 format!("`{}` is in another project", target.name)
             }

@@ -89,6 +89,18 @@ pub enum Call {
     ReleaseServer,
     Blame,
     Audit,
+    StartWeb,
+    StopWeb,
+    GetWeb,
+    ReportWeb,
+    PairDevice,
+    ShareSession,
+    ListGrants,
+    RevokeGrant,
+    RedeemCode,
+    WatchGrant,
+    /// A device gives up its own grant.
+    Unpair,
 }
 
 /// A kind of principal.
@@ -97,12 +109,25 @@ pub enum Role {
     User,
     Agent,
     Channel,
+    /// The gateway itself, and whoever reaches it without a token.
+    Gateway,
+    Device,
+    // The three levels of a link.
+    Observe,
+    Interact,
+    Manage,
 }
 
 /// The sessions and conversations that a call may touch, and that a stream may show.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reach {
     Everything,
+    /// Every session, and nothing else of the machine: no other folder, and no past conversation.
+    AllSessions,
+    /// The one that a link was made for.
+    SharedSession,
+    /// No session at all.
+    Itself,
     OwnProject,
     /// The same, without the caller's own session.
     OthersInProject,
@@ -110,213 +135,130 @@ pub enum Reach {
     OwnHelpers,
 }
 
-use Reach::{Everything, OthersInProject, OwnHelpers, OwnProject};
-use Role::{Agent, Channel, User};
+use Reach::{
+    AllSessions, Everything, Itself, OthersInProject, OwnHelpers, OwnProject, SharedSession,
+};
+use Role::{Agent, Channel, Device, Gateway, Interact, Manage, Observe, User};
 
-/// What the team operations are made of.
-const TEAM_OPERATION: &[(Role, Reach)] =
-    &[(User, Everything), (Agent, OwnProject), (Channel, OwnProject)];
+/// Some principals, each with its reach.
+type Rights = &'static [(Role, Reach)];
+
+const USER: Rights = &[(User, Everything)];
+const AGENT: Rights = &[(Agent, OwnProject)];
+/// Its calls are the team operations.
+const CHANNEL: Rights = &[(Channel, OwnProject)];
+const GATEWAY: Rights = &[(Gateway, Itself)];
+const DEVICE: Rights = &[(Device, AllSessions)];
+const EVERY_LINK: Rights =
+    &[(Observe, SharedSession), (Interact, SharedSession), (Manage, SharedSession)];
+const INTERACTING_LINK: Rights = &[(Interact, SharedSession), (Manage, SharedSession)];
+const MANAGING_LINK: Rights = &[(Manage, SharedSession)];
 
 /// Whatever is not here is refused.
-const RIGHTS: &[(Call, &[(Role, Reach)])] = &[
-    (Call::GetServer, &[(User, Everything)]),
-    (Call::StopServer, &[(User, Everything)]),
-    (Call::UpgradeServer, &[(User, Everything)]),
-    (Call::CreateSession, &[(User, Everything), (Agent, OwnHelpers)]),
-    (Call::OpenEditor, &[(User, Everything)]),
-    (Call::GetSession, &[(User, Everything), (Agent, OwnProject)]),
-    (Call::ListSessions, &[(User, Everything), (Agent, OwnProject)]),
-    (Call::WatchSessions, &[(User, Everything)]),
-    (Call::RenameSession, &[(User, Everything)]),
-    (Call::StopSession, &[(User, Everything), (Agent, OwnHelpers)]),
-    (Call::RestartSession, &[(User, Everything)]),
-    (Call::RemoveSession, &[(User, Everything)]),
-    (Call::SendPrompt, &[(User, Everything), (Agent, OthersInProject)]),
-    (Call::QueuePrompt, &[(User, Everything)]),
-    (Call::GetQueue, &[(User, Everything)]),
-    (Call::WatchQueue, &[(User, Everything)]),
-    (Call::ChangeQueue, &[(User, Everything)]),
-    (Call::Ask, &[(User, Everything), (Agent, OwnProject)]),
-    (Call::SendInput, &[(User, Everything)]),
-    (Call::AnswerDialog, &[(User, Everything)]),
-    (Call::ReadRows, &[(User, Everything), (Agent, OwnProject)]),
-    (Call::WaitFor, &[(User, Everything), (Agent, OwnProject)]),
-    (Call::Explain, &[(User, Everything), (Agent, OwnProject)]),
-    (Call::Attach, &[(User, Everything)]),
-    (Call::GetChoices, &[(User, Everything)]),
-    (Call::ListFolders, &[(User, Everything)]),
-    (Call::ListBranches, &[(User, Everything)]),
-    (Call::WatchArtifacts, &[(User, Everything)]),
-    (Call::ReadArtifact, &[(User, Everything)]),
-    (Call::AllowHost, &[(User, Everything)]),
-    (Call::WatchChanges, &[(User, Everything), (Agent, OwnProject)]),
-    (Call::ReadChange, &[(User, Everything)]),
-    (Call::EditReview, &[(User, Everything)]),
-    (Call::PrepareResolution, &[(User, Everything)]),
-    (Call::Commit, &[(User, Everything)]),
-    (Call::Merge, &[(User, Everything)]),
-    (Call::Push, &[(User, Everything)]),
-    (Call::SearchConversations, &[(User, Everything), (Agent, OwnProject)]),
-    (Call::AnswerCaptureQuestion, &[(User, Everything)]),
-    (Call::PreviewConversation, &[(User, Everything), (Agent, OwnProject)]),
-    (Call::ReadConversation, &[(User, Everything)]),
-    (Call::WatchConversation, &[(User, Everything)]),
-    (Call::GetLastAnswer, &[(User, Everything), (Agent, OwnProject)]),
-    (Call::ForgetConversations, &[(User, Everything)]),
-    (Call::ExportConversation, &[(User, Everything)]),
-    (Call::ImportConversation, &[(User, Everything)]),
-    (Call::HandOff, &[(User, Everything), (Agent, OwnProject)]),
-    (Call::ListHandoffs, &[(User, Everything)]),
-    (Call::PreviewHandoff, &[(User, Everything)]),
-    (Call::CommitHandoff, &[(User, Everything)]),
-    (Call::GetTeam, &[(User, Everything), (Agent, OwnProject)]),
-    (Call::WatchTeam, &[(User, Everything)]),
-    (Call::InitTeam, &[(User, Everything)]),
-    (Call::TrustTeam, &[(User, Everything)]),
-    (Call::CommitTeam, &[(User, Everything)]),
-    (Call::CompileRules, &[(User, Everything)]),
-    (Call::GetContext, &[(User, Everything)]),
-    (Call::ListPersonas, &[(User, Everything)]),
-    (Call::CreatePersona, &[(User, Everything)]),
-    (Call::RemovePersona, &[(User, Everything)]),
-    (Call::AddKnowledge, TEAM_OPERATION),
-    (Call::SearchKnowledge, TEAM_OPERATION),
-    (Call::ReadKnowledge, TEAM_OPERATION),
-    (Call::ReviewKnowledge, &[(User, Everything)]),
-    (Call::DistilKnowledge, &[(User, Everything)]),
-    (Call::ExportWiki, &[(User, Everything)]),
-    (Call::ListTickets, TEAM_OPERATION),
-    (Call::GetTicket, TEAM_OPERATION),
-    (Call::CreateTicket, TEAM_OPERATION),
-    (Call::CommentTicket, TEAM_OPERATION),
-    (Call::BlockTicket, TEAM_OPERATION),
-    (Call::CompleteTicket, TEAM_OPERATION),
-    (Call::ApproveTicket, &[(User, Everything)]),
-    (Call::StartTicket, &[(User, Everything)]),
-    (Call::AcceptTicket, &[(User, Everything)]),
-    (Call::ChangeTicket, &[(User, Everything)]),
-    (Call::Judge, &[(User, Everything)]),
-    (Call::ScanConversation, &[(User, Everything)]),
-    (Call::RunPersona, &[(User, Everything)]),
-    (Call::ReportFindings, TEAM_OPERATION),
-    (Call::ListRuns, &[(User, Everything)]),
-    (Call::ReleaseServer, &[(User, Everything)]),
-    (Call::Blame, &[(User, Everything)]),
-    (Call::Audit, &[(User, Everything)]),
+const RIGHTS: &[(Call, &[Rights])] = &[
+    (Call::GetServer, &[USER]),
+    (Call::StopServer, &[USER]),
+    (Call::UpgradeServer, &[USER]),
+    (Call::CreateSession, &[USER, &[(Agent, OwnHelpers)], DEVICE]),
+    (Call::OpenEditor, &[USER]),
+    (Call::GetSession, &[USER, AGENT, DEVICE, EVERY_LINK]),
+    (Call::ListSessions, &[USER, AGENT, DEVICE]),
+    (Call::WatchSessions, &[USER]),
+    (Call::RenameSession, &[USER]),
+    (Call::StopSession, &[USER, &[(Agent, OwnHelpers)], DEVICE, MANAGING_LINK]),
+    (Call::RestartSession, &[USER, DEVICE, MANAGING_LINK]),
+    (Call::RemoveSession, &[USER]),
+    (Call::SendPrompt, &[USER, &[(Agent, OthersInProject)]]),
+    (Call::QueuePrompt, &[USER, DEVICE, INTERACTING_LINK]),
+    (Call::GetQueue, &[USER]),
+    (Call::WatchQueue, &[USER, DEVICE]),
+    (Call::ChangeQueue, &[USER, DEVICE]),
+    (Call::Ask, &[USER, AGENT]),
+    (Call::SendInput, &[USER, DEVICE]),
+    (Call::AnswerDialog, &[USER, DEVICE, INTERACTING_LINK]),
+    (Call::ReadRows, &[USER, AGENT, DEVICE]),
+    (Call::WaitFor, &[USER, AGENT]),
+    (Call::Explain, &[USER, AGENT]),
+    (Call::Attach, &[USER, DEVICE, EVERY_LINK]),
+    (Call::GetChoices, &[USER, DEVICE]),
+    (Call::ListFolders, &[USER]),
+    (Call::ListBranches, &[USER]),
+    (Call::WatchArtifacts, &[USER]),
+    (Call::ReadArtifact, &[USER]),
+    (Call::AllowHost, &[USER]),
+    (Call::WatchChanges, &[USER, AGENT, DEVICE]),
+    (Call::ReadChange, &[USER, DEVICE]),
+    (Call::EditReview, &[USER]),
+    (Call::PrepareResolution, &[USER]),
+    (Call::Commit, &[USER, DEVICE]),
+    (Call::Merge, &[USER, DEVICE]),
+    (Call::Push, &[USER]),
+    (Call::SearchConversations, &[USER, AGENT]),
+    (Call::AnswerCaptureQuestion, &[USER]),
+    (Call::PreviewConversation, &[USER, AGENT]),
+    (Call::ReadConversation, &[USER, DEVICE, EVERY_LINK]),
+    (Call::WatchConversation, &[USER, DEVICE, EVERY_LINK]),
+    (Call::GetLastAnswer, &[USER, AGENT]),
+    (Call::ForgetConversations, &[USER]),
+    (Call::ExportConversation, &[USER]),
+    (Call::ImportConversation, &[USER]),
+    (Call::HandOff, &[USER, AGENT]),
+    (Call::ListHandoffs, &[USER]),
+    (Call::PreviewHandoff, &[USER]),
+    (Call::CommitHandoff, &[USER]),
+    (Call::GetTeam, &[USER, AGENT]),
+    (Call::WatchTeam, &[USER]),
+    (Call::InitTeam, &[USER]),
+    (Call::TrustTeam, &[USER]),
+    (Call::CommitTeam, &[USER]),
+    (Call::CompileRules, &[USER]),
+    (Call::GetContext, &[USER]),
+    (Call::ListPersonas, &[USER, DEVICE]),
+    (Call::CreatePersona, &[USER]),
+    (Call::RemovePersona, &[USER]),
+    (Call::AddKnowledge, &[USER, AGENT, CHANNEL]),
+    (Call::SearchKnowledge, &[USER, AGENT, CHANNEL]),
+    (Call::ReadKnowledge, &[USER, AGENT, CHANNEL]),
+    (Call::ReviewKnowledge, &[USER]),
+    (Call::DistilKnowledge, &[USER]),
+    (Call::ExportWiki, &[USER]),
+    (Call::ListTickets, &[USER, AGENT, CHANNEL, DEVICE]),
+    (Call::GetTicket, &[USER, AGENT, CHANNEL]),
+    (Call::CreateTicket, &[USER, AGENT, CHANNEL]),
+    (Call::CommentTicket, &[USER, AGENT, CHANNEL]),
+    (Call::BlockTicket, &[USER, AGENT, CHANNEL]),
+    (Call::CompleteTicket, &[USER, AGENT, CHANNEL]),
+    (Call::ApproveTicket, &[USER]),
+    (Call::StartTicket, &[USER, DEVICE]),
+    (Call::AcceptTicket, &[USER]),
+    (Call::ChangeTicket, &[USER]),
+    (Call::Judge, &[USER]),
+    (Call::ScanConversation, &[USER]),
+    (Call::RunPersona, &[USER]),
+    (Call::ReportFindings, &[USER, AGENT, CHANNEL]),
+    (Call::ListRuns, &[USER]),
+    (Call::ReleaseServer, &[USER]),
+    (Call::Blame, &[USER]),
+    (Call::Audit, &[USER]),
+    (Call::StartWeb, &[USER]),
+    (Call::StopWeb, &[USER]),
+    (Call::GetWeb, &[USER]),
+    (Call::PairDevice, &[USER]),
+    (Call::ShareSession, &[USER]),
+    (Call::ListGrants, &[USER]),
+    (Call::RevokeGrant, &[USER]),
+    (Call::ReportWeb, &[GATEWAY]),
+    (Call::RedeemCode, &[GATEWAY]),
+    (Call::WatchGrant, &[DEVICE, EVERY_LINK]),
+    (Call::Unpair, &[DEVICE]),
 ];
 
 /// `None` if the call is refused.
 pub fn reach(role: Role, call: Call) -> Option<Reach> {
-    let (_, grants) = RIGHTS.iter().find(|(listed, _)| *listed == call)?;
-    grants.iter().find(|(granted, _)| *granted == role).map(|(_, reach)| *reach)
+    let (_, rights) = RIGHTS.iter().find(|(listed, _)| *listed == call)?;
+    let mut all = rights.iter().copied().flatten();
+    all.find(|(granted, _)| *granted == role).map(|(_, reach)| *reach)
 }
 
 #[cfg(test)]
-mod tests {
-    use strum::IntoEnumIterator;
-
-    use super::*;
-
-    /// Has no catch-all, so a new call or a new role does not compile until it is decided here.
-    fn expected(role: Role, call: Call) -> Option<Reach> {
-        use Call::*;
-        match role {
-            User => Some(Everything),
-            Channel => matches!(
-                call,
-                AddKnowledge
-                    | SearchKnowledge
-                    | ReadKnowledge
-                    | ListTickets
-                    | GetTicket
-                    | CreateTicket
-                    | CommentTicket
-                    | BlockTicket
-                    | CompleteTicket
-                    | ReportFindings
-            )
-            .then_some(OwnProject),
-            Agent => match call {
-                GetTeam | AddKnowledge | SearchKnowledge | ReadKnowledge | ListTickets
-                | GetTicket | CreateTicket | CommentTicket | BlockTicket | CompleteTicket
-                | ReportFindings => Some(OwnProject),
-                CreateSession | StopSession => Some(OwnHelpers),
-                SendPrompt => Some(OthersInProject),
-                GetSession | ListSessions | Ask | ReadRows | WaitFor | Explain | WatchChanges
-                | SearchConversations | PreviewConversation | GetLastAnswer | HandOff => {
-                    Some(OwnProject)
-                }
-                GetServer
-                | StopServer
-                | UpgradeServer
-                | OpenEditor
-                | WatchSessions
-                | RenameSession
-                | RestartSession
-                | RemoveSession
-                | QueuePrompt
-                | GetQueue
-                | WatchQueue
-                | ChangeQueue
-                | SendInput
-                | AnswerDialog
-                | Attach
-                | GetChoices
-                | ListFolders
-                | ListBranches
-                | WatchArtifacts
-                | ReadArtifact
-                | AllowHost
-                | ReadChange
-                | EditReview
-                | PrepareResolution
-                | Commit
-                | Merge
-                | Push
-                | AnswerCaptureQuestion
-                | ReadConversation
-                | WatchConversation
-                | ForgetConversations
-                | ListHandoffs
-                | PreviewHandoff
-                | CommitHandoff
-                | ExportConversation
-                | ImportConversation
-                | WatchTeam
-                | InitTeam
-                | TrustTeam
-                | CommitTeam
-                | CompileRules
-                | GetContext
-                | ListPersonas
-                | CreatePersona
-                | RemovePersona
-                | ReviewKnowledge
-                | DistilKnowledge
-                | ExportWiki
-                | ApproveTicket
-                | StartTicket
-                | AcceptTicket
-                | ChangeTicket
-                | Judge
-                | ScanConversation
-                | RunPersona
-                | ListRuns
-                | ReleaseServer
-                | Blame
-                | Audit => None,
-            },
-        }
-    }
-
-    #[test]
-    fn every_principal_has_just_its_rights_to_every_call() {
-        for call in Call::iter() {
-            let rows = RIGHTS.iter().filter(|(listed, _)| *listed == call).count();
-            assert_eq!(rows, 1, "{call:?} needs one row");
-            for role in Role::iter() {
-                assert_eq!(reach(role, call), expected(role, call), "{role:?} {call:?}");
-            }
-        }
-    }
-}
+mod tests;

@@ -34,7 +34,7 @@ impl Caller {
         let permit = caller.permit(Call::AnswerDialog)?;
         let handle = permit.session(session)?;
         let shutdown = self.engine.shutdown.clone();
-        self.carry_out(permit, Some(handle.clone()), async move {
+        let answered = self.carry_out(permit.clone(), Some(handle.clone()), async move {
             let session = handle.current().await?;
             let Some(dialog) = &session.dialog else {
                 return Err(Error::NoDialog(session.name.clone()));
@@ -47,19 +47,8 @@ impl Caller {
             };
             let cut_off = unconfirmed(&handle, "may lack the answer, as the server left");
             shutdown.unless_cut_off(answering).await.unwrap_or(Err(cut_off))
-        })
-        .await
-    }
-
-    /// A command that an agent runs speaks for that agent. One in a shell is still the user's.
-    pub(super) async fn as_agent_in(&self, session: Option<&str>) -> Result<Caller> {
-        let Some(session) = session else { return Ok(self.clone()) };
-        match self.engine.registry.find_caller(session).await {
-            Ok(handle) if handle.ask(Command::RunsAgent).await? => {
-                self.engine.caller(super::Identity::AgentInSession(handle.id.to_string())).await
-            }
-            _ => Ok(self.clone()),
-        }
+        });
+        Ok(permit.shown(answered.await?))
     }
 }
 

@@ -1,5 +1,7 @@
 //! One attached client: what it shows and types, and what it has not been told yet.
 //!
+//! A device or a link only looks. It sets no size, has no focus, and hears of no signal.
+//!
 //! Changes are never queued. Whenever the client can take more, it gets the newest state.
 
 use std::collections::{HashMap, VecDeque};
@@ -11,6 +13,7 @@ use tokio::sync::{Notify, broadcast, watch};
 
 use super::{Call, Caller, Permit, pastes};
 use crate::base::ids::SessionId;
+use crate::engine::access::Watching;
 use crate::engine::session::{Command, Handle, Viewer};
 use crate::engine::signals::{Addressed, ClientId};
 use crate::engine::{Engine, Leaving, Result, SessionInfo, Signal};
@@ -58,6 +61,7 @@ pub struct FrameChange {
 struct Shown {
     handle: Handle,
     sent: Arc<Frame>,
+    _watching: Option<Watching>,
 }
 
 pub struct Attachment {
@@ -83,12 +87,15 @@ impl Caller {
     pub fn attach(&self) -> Result<Attachment> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let may_view = self.permit(Call::Attach)?;
-        may_view.record(None, &Ok(()));
+        let is_at_desk = !self.principal.is_remote();
+        if is_at_desk {
+            may_view.record(None, &Ok(()));
+        }
         Ok(Attachment {
             engine: self.engine.clone(),
             id: ClientId(NEXT_ID.fetch_add(1, Ordering::Relaxed)),
             may_view,
-            may_type: self.permit(Call::SendInput).ok(),
+            may_type: is_at_desk.then(|| self.permit(Call::SendInput)).transpose()?,
             colors: None,
             shares_ssh_agent: false,
             shown: HashMap::new(),
@@ -104,10 +111,16 @@ impl Caller {
 }
 
 impl Attachment {
-    /// Returns when there may be an update to take. It loses nothing if it is cancelled.
-    pub async fn changed(&mut self) {
+    pub fn is_at_desk(&self) -> bool {
+        !self.may_view.principal().is_remote()
+    }
+
+    /// Returns when there may be an update to take, or once the client has lost its access. It
+    /// loses nothing if it is cancelled.
+    pub async fn changed(&mut self) -> Result<()> {
         tokio::select! {
             biased;
+            error = self.may_view.principal().lost_access() => return Err(error),
             () = self.wake.notified() => {}
             _ = self.list.changed() => self.is_list_stale = true,
             received = self.signals.recv() => {
@@ -120,16 +133,11 @@ impl Attachment {
                 self.knows_of_leaving = true;
             }
         }
+        Ok(())
     }
 
     fn keep_signal(&mut self, Addressed { to, signal }: Addressed) {
-        let is_covered = match &signal {
-            Signal::Bell(id) | Signal::Clipboard(id, _) | Signal::Attention(id, _) => {
-                !self.may_view.is_limited() || self.listed.contains_key(id)
-            }
-            Signal::Problem(_) => !self.may_view.is_limited(),
-        };
-        if !is_covered || to.is_some_and(|client| client != self.id) {
+        if !self.is_at_desk() || to.is_some_and(|client| client != self.id) {
             return;
         }
         let pending = &mut self.pending_signals;
@@ -148,7 +156,7 @@ impl Attachment {
         if std::mem::take(&mut self.is_list_stale) {
             self.add_list_changes(&mut update);
         }
-        for (id, Shown { handle, sent }) in &mut self.shown {
+        for (id, Shown { handle, sent, .. }) in &mut self.shown {
             let new = handle.frames.borrow().clone();
             if !Arc::ptr_eq(&new, sent) && !new.rows.is_empty() {
                 let old = std::mem::replace(sent, new.clone());
@@ -163,7 +171,7 @@ impl Attachment {
         for handle in self.may_view.sessions() {
             let info = handle.info();
             if before.remove(&handle.id).is_none_or(|known| !Arc::ptr_eq(&known, &info)) {
-                update.sessions.push(info.clone());
+                update.sessions.push(self.may_view.shown(info.clone()));
             }
             self.listed.insert(handle.id, info);
         }
@@ -176,15 +184,16 @@ impl Attachment {
         let mut before = std::mem::take(&mut self.shown);
         for view in views {
             let Ok(handle) = self.may_view.session(&view.session) else { continue };
-            let has_focus = focused.as_ref() == Some(&handle.id);
-            let room = view.room.map(Size::clamped);
+            let has_focus = self.is_at_desk() && focused.as_ref() == Some(&handle.id);
+            let room = view.room.filter(|_| self.is_at_desk()).map(Size::clamped);
             let viewer = Viewer { room, has_focus, is_away, wake: self.wake.clone() };
             handle.tell(Command::Show { client, viewer, claim: claim && has_focus });
             if let Some(colors) = &self.colors {
                 handle.tell(Command::SetColors(client, colors.clone()));
             }
+            let _watching = self.may_view.watch(&handle);
             let sent = before.remove(&handle.id).map(|shown| shown.sent).unwrap_or_default();
-            self.shown.insert(handle.id.clone(), Shown { handle, sent });
+            self.shown.insert(handle.id.clone(), Shown { handle, sent, _watching });
         }
         for hidden in before.into_values() {
             hidden.handle.tell(Command::Hide(client));
@@ -204,6 +213,9 @@ impl Attachment {
     }
 
     pub fn set_colors(&mut self, colors: TerminalColors) {
+        if !self.is_at_desk() {
+            return;
+        }
         self.engine.preferences.update(|preferences| preferences.colors = colors.clone());
         for handle in self.may_view.sessions() {
             handle.tell(Command::SetColors(self.id, colors.clone()));
@@ -217,15 +229,17 @@ impl Attachment {
     }
 
     pub fn store_layout(&self, layout: String) {
-        if layout.len() <= MAX_LAYOUT {
+        if self.is_at_desk() && layout.len() <= MAX_LAYOUT {
             self.engine.preferences.update(|preferences| preferences.layout = layout);
         }
     }
 
     /// Running sessions reach this SSH agent while the client is attached.
     pub async fn share_ssh_agent(&mut self, socket: PathBuf) {
-        self.shares_ssh_agent = true;
-        _ = self.set_ssh_agent(Some(socket)).await;
+        if self.is_at_desk() {
+            self.shares_ssh_agent = true;
+            _ = self.set_ssh_agent(Some(socket)).await;
+        }
     }
 
     fn set_ssh_agent(&self, socket: Option<PathBuf>) -> tokio::task::JoinHandle<()> {

@@ -36,16 +36,19 @@ pub struct AgentChoice {
 
 impl Caller {
     pub async fn choices(&self, client: ClientProcess) -> Result<Choices> {
-        self.permit(Call::GetChoices)?;
+        let is_limited = self.permit(Call::GetChoices)?.is_limited();
+        let client = self.client(client)?;
         let engine = self.engine.clone();
         on_worker(move || {
             let inputs = engine.launcher.read_inputs_leniently(client);
             let mut recent_dirs = engine.preferences.get().recent_dirs;
+            if is_limited {
+                let known = engine.known_folders();
+                recent_dirs = known.iter().map(|dir| dir.to_string_lossy().into()).collect();
+            }
             recent_dirs.retain(|dir| Path::new(dir).is_dir());
-            let mut known = vec![inputs.origin.dir.clone()];
-            known.extend(recent_dirs.iter().map(PathBuf::from));
-            let mut nearby_dirs = repo::repositories_near(&known);
-            nearby_dirs.retain(|dir| !known.contains(dir));
+            let nearby_dirs =
+                if is_limited { Vec::new() } else { nearby(&inputs.origin.dir, &recent_dirs) };
             Ok(Choices {
                 agents: agents(&inputs),
                 recent_dirs,
@@ -82,6 +85,15 @@ impl Caller {
         let projects = self.engine.projects.clone();
         on_worker(move || Ok(repo::branches(&projects.git(&project.checkout, &env))?)).await
     }
+}
+
+/// Blocks.
+fn nearby(own_dir: &Path, recent_dirs: &[String]) -> Vec<PathBuf> {
+    let mut known = vec![own_dir.to_owned()];
+    known.extend(recent_dirs.iter().map(PathBuf::from));
+    let mut nearby = repo::repositories_near(&known);
+    nearby.retain(|dir| !known.contains(dir));
+    nearby
 }
 
 fn agents(Inputs { catalog, origin, .. }: &Inputs) -> Vec<AgentChoice> {

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use super::{Call, Caller, Permit, Stream};
+use crate::base::secrets::{Scanner, Secrets, SecretsMode};
 use crate::conversation::Meta;
 use crate::conversation::store::{Direction, Page, Phrase};
 use crate::engine::capture::Capture;
 use crate::engine::session::Handle;
 use crate::engine::worker::on_worker;
-use crate::engine::{Error, Result};
+use crate::engine::{Engine, Error, Result};
 
 /// Between two looks at a conversation that is watched.
 const WATCH_PAUSE: Duration = Duration::from_millis(200);
@@ -47,21 +48,30 @@ impl Caller {
         name: &str,
         request: PageRequest,
     ) -> Result<ConversationPage> {
-        let subject = self.subject(&self.permit(Call::ReadConversation)?, name).await?;
-        subject.read(&self.engine.capture, request).await
+        let permit = self.permit(Call::ReadConversation)?;
+        let subject = self.subject(&permit, name).await?;
+        if permit.is_for_guest() && request.find.is_some() {
+            // Whether a text is found would give a secret away, letter by letter.
+            return permit.deny(None, "a link may not search");
+        }
+        subject.read(&self.engine, &permit, request).await
     }
 
     /// The last page, and again whenever that changes.
     pub async fn watch_conversation(&self, name: &str) -> Result<Stream<ConversationPage>> {
-        let subject = self.subject(&self.permit(Call::WatchConversation)?, name).await?;
-        let capture = self.engine.capture.clone();
+        let permit = self.permit(Call::WatchConversation)?;
+        let subject = self.subject(&permit, name).await?;
+        let engine = self.engine.clone();
         Ok(self.stream(async move |pages| {
-            let mut captured = capture.captured.subscribe();
+            let _watching = match &subject {
+                Subject::Session(handle) => permit.watch(handle),
+                Subject::Captured(_) => None,
+            };
+            let mut captured = engine.capture.captured.subscribe();
             let mut last = None;
             loop {
-                pages
-                    .send_if_new(subject.read(&capture, PageRequest::END).await?, &mut last)
-                    .await?;
+                let page = subject.read(&engine, &permit, PageRequest::END).await?;
+                pages.send_if_new(page, &mut last).await?;
                 tokio::time::sleep(WATCH_PAUSE).await;
                 captured.changed().await.map_err(|_| Error::Leaving)?;
             }
@@ -85,6 +95,9 @@ impl Caller {
     }
 
     async fn subject(&self, permit: &Permit, name: &str) -> Result<Subject> {
+        if permit.principal().is_remote() {
+            return permit.session(name).map(Subject::Session);
+        }
         match self.captured_conversation(permit, name).await? {
             Some(meta) => Ok(Subject::Captured(meta.id)),
             None => super::conversations::session_named(permit, name).map(Subject::Session),
@@ -93,23 +106,35 @@ impl Caller {
 }
 
 impl Subject {
-    async fn read(&self, capture: &Capture, request: PageRequest) -> Result<ConversationPage> {
-        let capture = capture.clone();
+    async fn read(
+        &self,
+        engine: &Engine,
+        permit: &Permit,
+        request: PageRequest,
+    ) -> Result<ConversationPage> {
+        let capture = engine.capture.clone();
         match self {
             Subject::Captured(id) => {
                 let id = id.clone();
                 on_worker(move || Ok(read(&capture, Some(stored(&capture, &id)?), request)?)).await
             }
             Subject::Session(handle) => {
-                let id = handle.current().await?.gist.id.clone();
+                let info = handle.current().await?;
                 let record = handle.record().await?;
+                let teams = engine.teams.clone();
+                let is_for_guest = permit.is_for_guest();
                 on_worker(move || {
                     // A session learns the id only after its first capture.
-                    let meta = match capture.store()?.meta(&id) {
+                    let meta = match capture.store()?.meta(&info.gist.id) {
                         None => capture.session_or_report(&record, &mut Vec::new()),
                         known => known,
                     };
-                    Ok(read(&capture, meta, request)?)
+                    if !is_for_guest {
+                        return Ok(read(&capture, meta, request)?);
+                    }
+                    let policy =
+                        teams.secrets_policy(Some(&info.project.root), &record.spec.env)?;
+                    Ok(read_redacted(&capture, meta, &request, policy)?)
                 })
                 .await
             }
@@ -136,6 +161,21 @@ fn read(
     };
     let page = from.map(|from| file.page(from, direction)).transpose()?;
     Ok(ConversationPage { meta: Some(meta), length: file.end, page: page.unwrap_or_default() })
+}
+
+/// Secrets are taken out even where the policy would only warn of them. Blocks.
+fn read_redacted(
+    capture: &Capture,
+    meta: Option<Meta>,
+    request: &PageRequest,
+    policy: Secrets,
+) -> anyhow::Result<ConversationPage> {
+    let Some(meta) = meta else { return Ok(ConversationPage::default()) };
+    let file = capture.store()?.messages(&meta)?;
+    let mut scanner = Scanner::new(&Secrets { mode: SecretsMode::Redact, ..policy });
+    let page = file.redacted_page(request.from, request.direction, &mut scanner)?;
+    let meta = Meta { id: meta.id, tool: meta.tool, ..Meta::default() };
+    Ok(ConversationPage { meta: Some(meta), length: file.end, page })
 }
 
 /// Blocks.

@@ -82,6 +82,7 @@ impl CreateRequest {
 impl Caller {
     pub async fn create_session(&self, request: CreateRequest) -> Result<Started> {
         let permit = self.permit(Call::CreateSession)?;
+        let request = self.narrow_launch(&permit, request)?;
         let caller = self.clone();
         let granted = permit.clone();
         let creating = async move {
@@ -125,7 +126,7 @@ impl Caller {
         let granted = permit.clone();
         let (mut new_session, request) = on_worker(move || {
             let inputs = engine.launcher.read_inputs(request.client.clone())?;
-            let request = if granted.is_limited() {
+            let request = if granted.principal().project().is_some() {
                 as_helper(request, &granted, &inputs, &engine)?
             } else {
                 request

@@ -51,6 +51,7 @@ impl Caller {
         })?;
         let handle = permit.session(session)?;
         self.engine.shutdown.check()?;
+        let client = self.client(client)?;
         let engine = self.engine.clone();
         let moves_a_branch = matches!(step, Step::Commit(_) | Step::Merge(_));
         let subject = handle.clone();

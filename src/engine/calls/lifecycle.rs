@@ -87,20 +87,27 @@ impl Caller {
 
     /// With `after_turn`, it first waits until the session is not working.
     pub async fn stop_session(&self, session: &str, after_turn: bool) -> Result<Arc<SessionInfo>> {
-        let handle = self.permit(Call::StopSession)?.session(session)?;
+        let permit = self.permit(Call::StopSession)?;
+        let handle = permit.session(session)?;
         if after_turn {
             let at_rest = handle.until(|session| session.state != State::Working);
-            self.engine.shutdown.wait(None, at_rest).await?;
+            tokio::select! {
+                outcome = self.engine.shutdown.wait(None, at_rest) => outcome?,
+                error = self.principal.lost_access() => return Err(error),
+            }
         }
-        self.operate(Call::StopSession, handle.id.as_str(), async |engine, handle| {
-            engine.stop_session(&handle).await?;
-            handle.current().await
-        })
-        .await
+        let stopped =
+            self.operate(Call::StopSession, handle.id.as_str(), async |engine, handle| {
+                engine.stop_session(&handle).await?;
+                handle.current().await
+            });
+        Ok(permit.shown(stopped.await?))
     }
 
     pub async fn restart_session(&self, session: &str, request: RestartRequest) -> Result<Started> {
-        self.operate(Call::RestartSession, session, async |engine, handle| {
+        let permit = self.permit(Call::RestartSession)?;
+        let request = RestartRequest { client: self.client(request.client)?, ..request };
+        let restarted = self.operate(Call::RestartSession, session, async |engine, handle| {
             handle.tell(Command::FollowFolder);
             let record = handle.record().await?;
             let warnings = if record.status.lifecycle.is_headless() && !request.interactive {
@@ -110,8 +117,11 @@ impl Caller {
                 engine.restart_on_pty(&handle, record, request).await?
             };
             Ok(Started::new(handle.current().await?, warnings))
-        })
-        .await
+        });
+        let Started { session, mut warnings } = restarted.await?;
+        // They name the user's folders and variables.
+        warnings.retain(|_| !permit.is_for_guest());
+        Ok(Started { session: permit.shown(session), warnings })
     }
 
     pub async fn remove_session(&self, session: &str, request: RemoveRequest) -> Result<()> {

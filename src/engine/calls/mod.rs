@@ -13,6 +13,7 @@ mod conversation_pages;
 mod conversations;
 mod create;
 mod distil;
+mod grants;
 mod handoff;
 mod integrate;
 mod intents;
@@ -26,6 +27,7 @@ mod pickup;
 mod prompting;
 mod queue;
 mod reading;
+mod remote;
 mod review;
 mod rules;
 mod run_end;
@@ -39,6 +41,7 @@ mod team_status;
 mod ticket_start;
 mod tickets;
 mod watch;
+mod web;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -47,7 +50,7 @@ use tokio::sync::mpsc;
 
 use super::access::{Call, Permit, Principal};
 use super::launch::{ClientProcess, Origin};
-use super::session::Handle;
+use super::session::{Command, Handle};
 use super::worker::on_worker;
 use super::{Engine, Result, SessionInfo};
 use crate::base::Environment;
@@ -65,6 +68,7 @@ pub use conversation_pages::{ConversationPage, PageRequest};
 pub use conversations::{ExportPart, Imported, Preview, Search, SearchResult};
 pub use create::{CreateRequest, EditorRequest, EditorSubject, Started};
 pub use distil::DistilRequest;
+pub use grants::{Invitation, ListedGrant, ShareRequest};
 pub use handoff::{HandoffRequest, WrittenHandoff};
 pub use integrate::Step;
 pub use judge::{JudgeRequest, Judgement};
@@ -106,6 +110,8 @@ pub enum Identity {
         session: SessionId,
         project: PathBuf,
     },
+    /// Whoever has connected to the gateway's socket, with the token that their call carries.
+    Gateway(Option<String>),
 }
 
 /// The engine, as one principal may use it.
@@ -131,6 +137,8 @@ impl Engine {
                 self.teams.sockets.admit(&session)?;
                 Principal::Channel { session, project }
             }
+            Identity::Gateway(None) => Principal::Gateway,
+            Identity::Gateway(Some(token)) => Principal::Granted(self.grants.admit(&token)?),
         };
         Ok(Caller { engine: self.clone(), principal: Arc::new(principal) })
     }
@@ -139,6 +147,24 @@ impl Engine {
 impl Caller {
     pub fn permit(&self, call: Call) -> Result<Permit> {
         Permit::ask_for(call, &self.principal, &self.engine.registry, &self.engine.events)
+    }
+
+    /// A command that an agent runs speaks for that agent. One in a shell is still the user's.
+    /// This only ever narrows, so it is not for those whose socket says who they are.
+    async fn as_agent_in(&self, session: Option<&str>) -> Result<Caller> {
+        let names_itself = matches!(*self.principal, Principal::User | Principal::Agent { .. });
+        let Some(session) = session.filter(|_| names_itself) else { return Ok(self.clone()) };
+        match self.engine.registry.find_caller(session).await {
+            Ok(handle) if handle.ask(Command::RunsAgent).await? => {
+                self.engine.caller(Identity::AgentInSession(handle.id.to_string())).await
+            }
+            _ => Ok(self.clone()),
+        }
+    }
+
+    /// The same for the session that a client's environment names.
+    async fn as_run_by(&self, client: &ClientProcess) -> Result<Caller> {
+        self.as_agent_in(client.env.as_ref().and_then(|env| env.get(crate::SESSION_VARIABLE))).await
     }
 
     /// The checkout of a folder that a client has named, and that client's environment.
@@ -183,7 +209,8 @@ impl Caller {
         self.engine.shutdown.see_through(recorded).await
     }
 
-    /// Runs `produce` in a task of its own, until it ends, its client leaves or the server does.
+    /// Runs `produce` in a task of its own, until it ends, its client leaves or loses its access,
+    /// or the server leaves.
     fn stream<T: Send + 'static, F: Future<Output = Result<()>> + Send + 'static>(
         &self,
         produce: impl FnOnce(Sink<T>) -> F,
@@ -191,7 +218,15 @@ impl Caller {
         let (items, stream) = mpsc::channel(1);
         let producing = produce(Sink(items.clone()));
         let shutdown = self.engine.shutdown.clone();
+        let principal = self.principal.clone();
         tokio::spawn(async move {
+            let producing = async {
+                tokio::select! {
+                    biased;
+                    error = principal.lost_access() => Err(error),
+                    outcome = producing => outcome,
+                }
+            };
             tokio::select! {
                 outcome = shutdown.wait(None, producing) => {
                     if let Err(error) = outcome {

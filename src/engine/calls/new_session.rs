@@ -301,6 +301,7 @@ impl Engine {
         self.registry.remove(&handle.id);
         self.queues.remove(&handle.id);
         self.teams.sockets.close(&handle.id);
+        self.grants.revoke_links_to(&handle.id);
         let ssh_agents = self.ssh_agents.clone();
         let id = handle.id.clone();
         _ = tokio::task::spawn_blocking(move || ssh_agents.remove_session(&id)).await;

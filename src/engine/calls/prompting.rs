@@ -46,9 +46,7 @@ impl Caller {
         let handle = permit.session(session)?;
         if request.is_raw && permit.is_limited() {
             // It could run a command that nobody has approved.
-            let denial = Err(Error::Denied("only the user may send a raw prompt".into()));
-            permit.record(Some(handle.info()), &denial);
-            return denial;
+            return permit.deny(Some(&handle), "only the user may send a raw prompt");
         }
         if handle.current().await?.headless {
             return self.send_to_headless(permit, handle, request).await;

@@ -7,7 +7,7 @@ use crate::base::ids::PromptId;
 use crate::engine::launch::ClientProcess;
 use crate::engine::prompts::{self, PromptKind, Queue, QueueStatus, QueuedPrompt, SharedQueue};
 use crate::engine::session::{Command, Readiness};
-use crate::engine::{Error, Result};
+use crate::engine::{Error, Result, access};
 
 const PAUSED_BY_USER: &str = "you paused it";
 
@@ -46,6 +46,12 @@ impl Caller {
         session: &str,
         request: QueueRequest,
     ) -> Result<(PromptId, QueueStatus)> {
+        let permit = self.permit(Call::QueuePrompt)?;
+        if request.is_raw && !access::may(&self.principal, Call::SendInput) {
+            // The agent may act on it, as on keys.
+            return permit.deny(Some(&permit.session(session)?), "a link sends no raw prompt");
+        }
+        let request = QueueRequest { client: self.client(request.client)?, ..request };
         self.on_queue(Call::QueuePrompt, session, async move |queue, now| {
             let kind = if request.is_raw { PromptKind::Raw } else { PromptKind::Checked };
             let text = admit(&request.text, request.is_raw, &now).await?;
@@ -56,7 +62,10 @@ impl Caller {
             };
             let id = prompt.id.clone();
             queue.change(|queue| queue.add(prompt, now.session.turns)).await?;
-            Ok((id, queue.status()))
+            // The other prompts have not passed the secret scan.
+            let status =
+                if permit.is_for_guest() { QueueStatus::default() } else { queue.status() };
+            Ok((id, status))
         })
         .await
     }

@@ -45,12 +45,12 @@ pub struct WaitRequest {
 impl Caller {
     pub async fn get_session(&self, session: &str) -> Result<Arc<SessionInfo>> {
         let permit = self.permit(Call::GetSession)?;
-        if permit.session(session).is_err() {
+        if self.engine.registry.find(session).is_err() {
             self.engine.registry.await_starts().await;
         }
         let info = permit.session(session)?.current().await?;
         self.engine.keeper.flush().await;
-        Ok(info)
+        Ok(permit.shown(info))
     }
 
     pub async fn list_sessions(&self, filter: ListFilter) -> Result<Vec<Arc<SessionInfo>>> {

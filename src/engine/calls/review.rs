@@ -47,9 +47,11 @@ impl Caller {
     /// Edits need not make output, and watching every folder of a large repository is dear, so this
     /// looks again and again.
     pub fn watch_changes(&self, session: &str) -> Result<Stream<ChangeList>> {
-        let handle = self.permit(Call::WatchChanges)?.session(session)?;
+        let permit = self.permit(Call::WatchChanges)?;
+        let handle = permit.session(session)?;
         let engine = self.engine.clone();
         Ok(self.stream(async move |lists| {
+            let _watching = permit.watch(&handle);
             let mut sent = None;
             loop {
                 let began = Instant::now();

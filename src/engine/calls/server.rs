@@ -60,6 +60,9 @@ impl Engine {
 
     /// Ends every session's task, with all stored for the next server.
     pub async fn close(&self) {
+        if self.shutdown.reason() == Some(Leaving::Stop) {
+            self.gateway.leave().await;
+        }
         let mut closing = JoinSet::new();
         for handle in self.registry.all() {
             closing.spawn(async move { handle.ask(Command::Close).await });

@@ -9,7 +9,7 @@ use crate::engine::launch::{ClientProcess, Origin};
 use crate::engine::store::record::{RunSpec, Spec};
 use crate::engine::teams::Team;
 use crate::engine::worker::on_worker;
-use crate::engine::{Engine, Error, Result};
+use crate::engine::{Engine, Result};
 use crate::repo::Project;
 
 /// `TeamRef` in `assets/agents.proto` describes the fields.
@@ -68,9 +68,10 @@ const NARROWED_IN_A_SESSION: &[Call] = &[
 
 impl Caller {
     pub(super) async fn team_permit(&self, call: Call, client: &ClientProcess) -> Result<Permit> {
-        let session = client.env.as_ref().and_then(|env| env.get(crate::SESSION_VARIABLE));
-        let session = session.filter(|_| NARROWED_IN_A_SESSION.contains(&call));
-        self.as_agent_in(session).await?.permit(call)
+        if NARROWED_IN_A_SESSION.contains(&call) {
+            return self.as_run_by(client).await?.permit(call);
+        }
+        self.permit(call)
     }
 
     /// An agent has its own project, whatever it names.
@@ -94,9 +95,11 @@ impl Caller {
             let session = principal.session().cloned();
             return Ok(TeamPlace { root: root.into(), checkout, dir, env, agent, session, run });
         }
+        self.check_folder(permit, &wanted.dir)?;
+        let client = self.client(wanted.client)?;
         let settings = self.engine.settings.clone();
         let (dir, project, env) = on_worker(move || {
-            let origin = Origin::of(wanted.client, &settings.catalog());
+            let origin = Origin::of(client, &settings.catalog());
             let dir = origin.folder(&wanted.dir)?;
             Ok((dir.clone(), Project::discover(&dir), origin.env))
         })
@@ -137,10 +140,7 @@ impl Caller {
         self.engine.shutdown.check()?;
         let place = self.find_team(&permit, wanted).await?;
         if place.run.is_some() {
-            let denial =
-                Err(Error::Denied("a run changes no team file; use `report_findings`".into()));
-            permit.record(None, &denial);
-            return denial;
+            return permit.deny(None, "a run changes no team file; use `report_findings`");
         }
         Ok((permit.in_project(&place.root), place))
     }

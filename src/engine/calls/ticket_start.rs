@@ -26,6 +26,7 @@ impl Caller {
         let dir = request.dir.clone().unwrap_or_default();
         let wanted = TeamRef { dir, client: request.client.clone() };
         let (permit, place) = self.find_team_for_change(Call::StartTicket, wanted).await?;
+        let request = self.narrow_launch(&permit, request)?;
         let caller = self.clone();
         let granted = permit.clone();
         let starting = async move {

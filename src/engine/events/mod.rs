@@ -9,6 +9,7 @@ mod file;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,7 @@ use file::LogFiles;
 const BACKLOG: usize = 256;
 /// At most this many are written, and passed on, at once.
 const BATCH: usize = 64;
+const REPEAT_AFTER: Duration = Duration::from_secs(60);
 const PROBLEM_KEY: &str = "events";
 const MAX_FINDINGS: usize = 20;
 const MAX_FINDING_CHARS: usize = 200;
@@ -65,7 +67,7 @@ pub enum Outcome {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CallEntry {
-    /// The principal: `user`, `agent`, or `agent:` and its session's id.
+    /// The principal, as `RecordedCall` in `assets/agents.proto` describes.
     pub by: String,
     pub name: String,
     pub outcome: Outcome,
@@ -151,6 +153,8 @@ impl Event {
 struct Queue {
     last_number: u64,
     events: mpsc::UnboundedSender<Event>,
+    /// The calls that are not to be recorded again yet, each with its session and its time.
+    recent: Vec<(Option<CallEntry>, Option<SessionId>, Instant)>,
 }
 
 #[derive(Clone)]
@@ -169,7 +173,7 @@ impl EventLog {
         let last_number = files.last_number();
         let (events, recorded) = mpsc::unbounded_channel();
         let log = EventLog {
-            queue: Arc::new(Mutex::new(Queue { last_number, events })),
+            queue: Arc::new(Mutex::new(Queue { last_number, events, recent: Vec::new() })),
             files,
             listeners: broadcast::Sender::new(BACKLOG),
             published: watch::Sender::new(last_number),
@@ -185,6 +189,20 @@ impl EventLog {
         event.entry.time = clock::now();
         // The task that publishes lives as long as the process.
         _ = queue.events.send(event);
+    }
+
+    /// Leaves out a call that was just made in the same way.
+    pub fn record_unless_repeated(&self, event: Event) {
+        let call = &event.entry.call;
+        let session = event.entry.session.as_ref().map(|subject| subject.id.clone());
+        let mut queue = self.queue.lock();
+        queue.recent.retain(|(.., time)| time.elapsed() < REPEAT_AFTER);
+        if queue.recent.iter().any(|known| known.0 == *call && known.1 == session) {
+            return;
+        }
+        queue.recent.push((call.clone(), session, Instant::now()));
+        drop(queue);
+        self.record(event);
     }
 
     pub fn last_number(&self) -> u64 {

@@ -20,6 +20,9 @@ pub struct ClientProcess {
     pub dir: Option<PathBuf>,
     pub umask: Option<u32>,
     pub file_limit: Option<u64>,
+    /// It stands in for a client that is elsewhere. So its credentials only fill gaps, and never
+    /// move a session to another account.
+    pub is_stand_in: bool,
 }
 
 /// The same, with the gaps filled.
@@ -27,7 +30,7 @@ pub struct ClientProcess {
 pub struct Origin {
     /// Without the marks of whatever the client runs in.
     pub env: Environment,
-    /// False if `env` is the server's own.
+    /// False if `env` is the server's own, or a stand-in's.
     pub is_from_client: bool,
     pub dir: PathBuf,
     pub umask: u32,
@@ -36,7 +39,7 @@ pub struct Origin {
 
 impl Origin {
     pub fn of(client: ClientProcess, catalog: &Catalog) -> Origin {
-        let is_from_client = client.env.is_some();
+        let is_from_client = client.env.is_some() && !client.is_stand_in;
         let env = catalog.without_marks(client.env.unwrap_or_else(Environment::current));
         Origin {
             dir: client.dir.unwrap_or_else(|| env.home()),

@@ -70,6 +70,9 @@ pub enum Command {
         claim: bool,
     },
     Hide(ClientId),
+    /// A device or a link of this name has begun to look, or has finished.
+    AddWatcher(String),
+    RemoveWatcher(String),
     Detach(ClientId),
     SetColors(ClientId, TerminalColors),
     /// Input from a pane. With `claim`, the session first takes that pane's size.

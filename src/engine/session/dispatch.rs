@@ -45,6 +45,8 @@ impl Session {
             | Command::BeginStop(_)
             | Command::Delete(_)
             | Command::Hide(_)
+            | Command::AddWatcher(_)
+            | Command::RemoveWatcher(_)
             | Command::SetColors(..)
             | Command::Press(..)
             | Command::AnswerDialog(..)
@@ -126,6 +128,8 @@ impl Session {
 
             Command::Show { client, viewer, claim } => self.show(client, viewer, claim),
             Command::Hide(client) => self.hide(client),
+            Command::AddWatcher(name) => self.add_watcher(name),
+            Command::RemoveWatcher(name) => self.remove_watcher(&name),
             Command::Detach(client) => self.detach(client),
             Command::SetColors(client, colors) => self.set_colors(client, &colors),
             Command::Type { client, inputs, claim } => self.type_from_pane(client, inputs, claim),

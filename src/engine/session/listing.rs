@@ -65,6 +65,7 @@ impl Session {
             size: status.size,
             figures: self.figures.clone(),
             queue: self.queue.clone(),
+            watchers: self.watchers.keys().cloned().collect(),
         }
     }
 
@@ -130,6 +131,19 @@ impl Session {
 
     pub(super) fn set_queue(&mut self, queue: QueueSummary) {
         self.queue = queue;
+        self.announce();
+    }
+
+    pub(super) fn add_watcher(&mut self, name: String) {
+        *self.watchers.entry(name).or_default() += 1;
+        self.announce();
+    }
+
+    pub(super) fn remove_watcher(&mut self, name: &str) {
+        if let Some(count) = self.watchers.get_mut(name) {
+            *count -= 1;
+        }
+        self.watchers.retain(|_, count| *count > 0);
         self.announce();
     }
 

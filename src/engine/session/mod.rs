@@ -23,6 +23,7 @@ mod screen;
 mod timers;
 mod viewers;
 
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -133,6 +134,8 @@ struct Session {
     gist: Gist,
     queue: QueueSummary,
     viewers: Viewers,
+    /// The devices and links that look at it, each with the number of its streams.
+    watchers: BTreeMap<String, usize>,
     timers: Timers,
     published: Published,
     /// The task is to end: the session is removed, or the server is leaving.
@@ -173,6 +176,7 @@ pub fn spawn(context: &Arc<Context>, seed: Seed) -> Handle {
         gist: Gist::default(),
         queue: QueueSummary::default(),
         viewers: Viewers::default(),
+        watchers: BTreeMap::new(),
         timers: Timers::default(),
         published: Published::default(),
         closed: false,

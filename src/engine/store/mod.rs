@@ -18,6 +18,7 @@ use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::keeper_link::KeeperLink;
 use crate::base::clock;
 use crate::base::files::private_file;
 pub use preferences::{PreferenceStore, Preferences, WrapperAnswer};
@@ -82,6 +83,19 @@ pub fn from_json<T: DeserializeOwned>(json: &[u8], path: &Path) -> Result<T, Unu
 
 pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T, Unusable> {
     from_json(&fs::read(path)?, path)
+}
+
+/// For a file that the [`Writer`] saves. What it could not save is newer than the file.
+pub fn read_latest<T: DeserializeOwned>(path: &Path, keeper: &KeeperLink) -> Result<T, Unusable> {
+    match writer::unsaved_content(keeper, path) {
+        Some(json) => from_json(json.as_bytes(), path),
+        None => read(path),
+    }
+}
+
+/// Whether the [`Writer`]'s last save of a file has failed.
+pub fn is_unsaved(path: &Path, keeper: &KeeperLink) -> bool {
+    writer::unsaved_content(keeper, path).is_some()
 }
 
 /// Moves a file out of the way, and returns what to tell the user.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::{Unusable, Writer, writer};
+use super::{Unusable, Writer};
 use crate::base::Environment;
 use crate::base::ids::AgentName;
 use crate::engine::keeper_link::KeeperLink;
@@ -52,11 +52,7 @@ impl Preferences {
     }
 
     pub fn read(state: &Path, keeper: &KeeperLink) -> Result<Preferences, Unusable> {
-        let path = Preferences::path(state);
-        match writer::unsaved_content(keeper, &path) {
-            Some(json) => super::from_json(json.as_bytes(), &path),
-            None => super::read(&path),
-        }
+        super::read_latest(&Preferences::path(state), keeper)
     }
 
     pub fn add_recent_dir(&mut self, dir: &Path) {

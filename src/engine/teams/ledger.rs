@@ -73,12 +73,21 @@ struct Stored {
     projects: BTreeMap<PathBuf, Arc<Trust>>,
 }
 
+impl Stored {
+    fn agreed(&self) -> Vec<PathBuf> {
+        let agreed = self.projects.iter().filter(|(_, trust)| !trust.is_pending);
+        agreed.map(|(root, _)| root.clone()).collect()
+    }
+}
+
 #[derive(Clone)]
 pub struct Ledger {
     path: PathBuf,
     /// `None` if the file is of a later release, and must stay as it is.
     stored: Arc<Mutex<Option<Stored>>>,
     pub changed: watch::Sender<()>,
+    /// The projects that the user has agreed to. Reading this never waits for the disk.
+    pub agreed: watch::Sender<Vec<PathBuf>>,
 }
 
 impl Ledger {
@@ -88,7 +97,8 @@ impl Ledger {
             report_unusable(problems, &path, &cause);
             (!matches!(cause, Unusable::Newer { .. })).then(Stored::default)
         });
-        Ledger { path, stored: Arc::new(Mutex::new(stored)), changed: <_>::default() }
+        let agreed = watch::Sender::new(stored.as_ref().map(Stored::agreed).unwrap_or_default());
+        Ledger { path, stored: Arc::new(Mutex::new(stored)), changed: <_>::default(), agreed }
     }
 
     pub fn get(&self, root: &Path) -> Option<Arc<Trust>> {
@@ -112,6 +122,7 @@ impl Ledger {
         let pending = || Arc::new(Trust { is_pending: true, ..Trust::default() });
         change(Arc::make_mut(stored.projects.entry(root.into()).or_insert_with(pending)));
         store::replace(&self.path, store::to_json(&stored))?;
+        self.agreed.send_replace(stored.agreed());
         *current = Some(stored);
         self.changed.send_replace(());
         Ok(())

@@ -88,6 +88,11 @@ impl Teams {
         }
     }
 
+    /// The main checkouts of the projects whose team files the user has agreed to.
+    pub fn trusted_roots(&self) -> Vec<PathBuf> {
+        self.ledger.agreed.borrow().clone()
+    }
+
     pub fn standing(&self, root: &Path) -> Standing {
         if files::find(root, files::SETTINGS).is_none() {
             Standing::Off

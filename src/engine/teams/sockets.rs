@@ -15,6 +15,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::base::ids::SessionId;
+use crate::base::rate::RateLimit;
 use crate::engine::{Error, Identity};
 use crate::{platform, sandbox};
 
@@ -33,8 +34,7 @@ pub struct TeamSocket {
 
 struct Open {
     _closes: DropGuard,
-    /// When its calls so far will have been paid off.
-    rested: Instant,
+    calls: RateLimit,
 }
 
 #[derive(Clone)]
@@ -70,7 +70,8 @@ impl Sockets {
     pub fn open(&self, id: &SessionId, project: &Path) -> Result<()> {
         let listener = platform::listen_at(&self.path(id)).context("cannot open its socket")?;
         let closed = CancellationToken::new();
-        let open = Open { _closes: closed.clone().drop_guard(), rested: Instant::now() };
+        let calls = RateLimit::new(BURST, CALL_INTERVAL);
+        let open = Open { _closes: closed.clone().drop_guard(), calls };
         self.open.lock().insert(id.clone(), open);
         let identity = Identity::Channel { session: id.clone(), project: project.into() };
         // Nobody listens once the server is leaving.
@@ -86,11 +87,9 @@ impl Sockets {
     pub fn admit(&self, id: &SessionId) -> Result<(), Error> {
         let mut all = self.open.lock();
         let open = all.get_mut(id).ok_or_else(|| Error::Denied("its session has gone".into()))?;
-        let now = Instant::now();
-        if open.rested > now + CALL_INTERVAL * BURST {
+        if !open.calls.allows(Instant::now()) {
             return Err(Error::Limit("too many calls; wait a moment".into()));
         }
-        open.rested = open.rested.max(now) + CALL_INTERVAL;
         Ok(())
     }
 }

@@ -7,6 +7,7 @@ use super::format::{
     Record, Tool, Vcs,
 };
 use super::{lines, stamp};
+use crate::base::ids::sha256;
 use crate::base::secrets::Scanner;
 use crate::base::text::printable;
 use crate::repo::blame::Commit;
@@ -53,10 +54,7 @@ impl Draft {
         let range = |Range { start, end }| format::Range {
             start_line: start as u32 + 1,
             end_line: end as u32,
-            content_hash: Some(format!(
-                "sha256:{}",
-                lines::sha256(&lines[start..end].join(&b'\n'))
-            )),
+            content_hash: Some(format!("sha256:{}", sha256(&lines[start..end].join(&b'\n')))),
             contributor: None,
         };
         let ranges = stretches(marks).into_iter().map(range).collect();

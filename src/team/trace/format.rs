@@ -6,7 +6,8 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::lines::{ShortHash, sha256};
+use super::lines::ShortHash;
+use crate::base::ids::sha256;
 use crate::team::files::Mistake;
 
 pub const SPECIFICATION: &str = "0.1.0";

@@ -34,10 +34,6 @@ impl fmt::Display for ShortHash {
     }
 }
 
-pub fn sha256(bytes: &[u8]) -> String {
-    digest(&SHA256, bytes).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
 pub fn is_binary(content: &[u8]) -> bool {
     content.iter().take(SNIFFED_BYTES).any(|byte| *byte == 0)
 }

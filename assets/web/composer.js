@@ -1,0 +1,136 @@
+// The prompt box, with the prompts that wait in the session's queue. Its draft outlasts the page.
+
+import { button, counted, fill, make, setText } from "./dom.js";
+import { hasCode } from "./link.js";
+import { hasEnded, runsAgent } from "./model.js";
+import { announce, ask, complain, messageOf } from "./notices.js";
+
+/** Less than the gateway takes in one message, which would end the connection. */
+const MAX_BYTES = 250000;
+
+export class Composer {
+  #model;
+  #id;
+  #isSending = false;
+  #queue = make("div", { class: "queue" });
+  #problem = make("p", { class: "problem", role: "alert" });
+  #box = make("textarea", { rows: 1, "aria-label": "Prompt", enterkeyhint: "enter" });
+  #submit = button("Send", () => this.#send(), { class: "primary" });
+
+  /**
+   * @param {import("./model.js").Model} model
+   * @param {string} id
+   * @param {AbortSignal} signal
+   */
+  constructor(model, id, signal) {
+    this.#model = model;
+    this.#id = id;
+    const entry = make("div", { class: "entry" }, this.#box, this.#submit);
+    this.element = make("div", { class: "composer" }, this.#queue, this.#problem, entry);
+    this.#box.value = model.shelf.get(`draft.${id}`);
+    this.#box.addEventListener("input", () => this.#keepDraft());
+    this.#box.addEventListener("keydown", (event) => this.#onKey(event));
+    // A tap on it must not close the phone's keyboard.
+    this.#submit.addEventListener("mousedown", (event) => event.preventDefault());
+    requestAnimationFrame(() => this.#fitHeight());
+    model.link.on("queue", (queue) => queue.session === id && this.#showQueue(queue), signal);
+    model.watch(() => this.#refresh(), signal);
+  }
+
+  #refresh() {
+    const session = this.#model.sessions.get(this.#id);
+    if (!session) return;
+    const waits = ["working", "blocked", "starting"].includes(session.state) || session.queued > 0;
+    setText(this.#submit, waits ? "Queue" : "Send");
+    const isOff = this.#isSending || !this.#model.link.isLive || hasEnded(session);
+    this.#submit.ariaDisabled = String(isOff || !this.#box.value.trim());
+    const purpose = runsAgent(session) ? "Prompt" : "A line for";
+    this.#box.placeholder = hasEnded(session) ? "It has ended" : `${purpose} ${session.name}`;
+    // A link is told only how many wait.
+    if (!this.#model.isDevice) {
+      const paused = session.queue_paused ? `, paused: ${session.queue_paused}` : "";
+      setText(
+        this.#queue,
+        session.queued ? `${counted(session.queued, "prompt")} queued${paused}` : "",
+      );
+    }
+  }
+
+  /** @param {Queue} queue */
+  #showQueue({ prompts, paused, obstacle }) {
+    const { link } = this.#model;
+    const session = this.#id;
+    const lines = prompts.map(({ id, text, sending }) => {
+      const cancel = () => link.call("cancel", { session, prompt: id }).catch(complain);
+      const action = sending
+        ? make("i", {}, "sending…")
+        : button("Cancel", cancel, { class: "quiet" });
+      return make("p", {}, make("span", {}, text), action);
+    });
+    const resume = () => link.call("resume", { session }).catch(complain);
+    const why = paused ? `Paused: ${paused}` : obstacle && `Waiting: it ${obstacle}`;
+    const action = paused && button("Resume", resume, { class: "quiet" });
+    const notice = make("p", { class: "why" }, make("span", {}, why), action);
+    fill(this.#queue, lines.length > 0 && why && notice, ...lines);
+  }
+
+  #keepDraft() {
+    this.#model.shelf.set(`draft.${this.#id}`, this.#box.value);
+    this.#fitHeight();
+    this.#refresh();
+  }
+
+  #fitHeight() {
+    this.#box.style.height = "";
+    if (this.#box.value) this.#box.style.height = `${this.#box.scrollHeight + 2}px`;
+  }
+
+  /**
+   * On a phone, Enter is the only way to a new line.
+   * @param {KeyboardEvent} event
+   */
+  #onKey(event) {
+    const hasKeys = matchMedia("(pointer: fine)").matches;
+    const sends = event.ctrlKey || event.metaKey || (hasKeys && !event.shiftKey);
+    if (event.key !== "Enter" || event.isComposing || !sends) return;
+    event.preventDefault();
+    this.#submit.click();
+  }
+
+  async #send() {
+    const text = this.#box.value;
+    this.#isSending = true;
+    this.#problem.textContent = "";
+    this.#refresh();
+    try {
+      if (await this.#deliver(text)) {
+        // What was typed meanwhile stays.
+        if (this.#box.value.startsWith(text)) this.#box.value = this.#box.value.slice(text.length);
+        announce("The prompt is on its way");
+      }
+    } catch (error) {
+      this.#problem.textContent = messageOf(error);
+    }
+    this.#isSending = false;
+    this.#keepDraft();
+  }
+
+  /**
+   * Returns false if the reader has thought better of it.
+   * @param {string} text
+   */
+  async #deliver(text) {
+    if (new Blob([JSON.stringify(text)]).size > MAX_BYTES) {
+      throw new Error("A prompt from here has at most 250 kB.");
+    }
+    const { link, isDevice } = this.#model;
+    try {
+      await link.call("send", { session: this.#id, text });
+    } catch (error) {
+      if (!isDevice || !hasCode(error, "prompt_would_change")) throw error;
+      if (!(await ask("Type it anyway?", messageOf(error), ["Type it anyway"]))) return false;
+      await link.call("send", { session: this.#id, text, raw: true });
+    }
+    return true;
+  }
+}

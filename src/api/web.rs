@@ -1,0 +1,63 @@
+//! The web gateway, its devices and its links, as every client shows them.
+
+use serde_json::{Value, json};
+
+use super::json::or_null;
+use super::{Grant, Invitation, Web};
+use crate::config::web::is_loopback;
+
+impl Web {
+    pub fn to_json(&self) -> Value {
+        let settings = self.settings.clone().unwrap_or_default();
+        json!({
+            "on": self.settings.is_some(),
+            "serving": self.serving,
+            "address": or_null(&self.address),
+            "listen": or_null(&settings.listen),
+            "tls": !settings.cert.is_empty(),
+            "via": or_null(&settings.via),
+            "pid": self.pid,
+            "problems": self.problems,
+        })
+    }
+}
+
+impl Grant {
+    /// `device`, or what its link allows.
+    pub fn level(&self) -> &str {
+        or_null(&self.access).unwrap_or(&self.kind)
+    }
+
+    pub fn to_json(&self) -> Value {
+        json!({
+            "id": self.id,
+            "kind": self.kind,
+            "name": or_null(&self.name),
+            "access": self.level(),
+            "session": or_null(&self.session_name),
+            "session_id": or_null(&self.session),
+            "created": self.created,
+            "expires": self.expires,
+            "last_used": self.last_used,
+            "unclaimed": self.unclaimed,
+            "connections": self.connections,
+        })
+    }
+}
+
+impl Invitation {
+    pub fn to_json(&self) -> Value {
+        let mut fields = self.grant.clone().unwrap_or_default().to_json();
+        fields["link"] = self.link.as_str().into();
+        fields["code"] = self.code.as_str().into();
+        fields
+    }
+
+    /// What to tell the user if nobody elsewhere can open its link.
+    pub fn local_notice(&self) -> Option<&'static str> {
+        is_loopback(&self.link).then_some(
+            "this link opens only on this machine; `agents web start --help` shows ways to reach \
+             it from others",
+        )
+    }
+}

@@ -1,0 +1,161 @@
+//! Pairing devices, sharing sessions, and taking either back.
+
+use std::time::Duration;
+
+use super::{Call, Caller, Permit, Stream};
+use crate::engine::grants::{Grant, Pass};
+use crate::engine::launch::ClientProcess;
+use crate::engine::session::Handle;
+use crate::engine::{Engine, Error, Level, Result, Scope};
+use crate::terminal::TerminalColors;
+
+const PAIRING_TIME: Duration = Duration::from_secs(10 * 60);
+const USUAL_LINK_TIME: Duration = Duration::from_secs(60 * 60);
+const MAX_LINK_DAYS: u64 = 30;
+
+pub struct ShareRequest {
+    pub level: Level,
+    pub lasts: Option<Duration>,
+    /// Whom it is for.
+    pub name: String,
+    /// The user knows that a link which prompts is then as good as a shell.
+    pub accepts_no_sandbox: bool,
+    pub client: ClientProcess,
+}
+
+pub struct ListedGrant {
+    pub grant: Grant,
+    /// Empty for a device.
+    pub session_name: String,
+    pub connections: u32,
+}
+
+pub struct Invitation {
+    pub listed: ListedGrant,
+    pub link: String,
+    /// The secret in the link.
+    pub code: String,
+}
+
+impl Caller {
+    pub async fn pair_device(&self, name: String, client: ClientProcess) -> Result<Invitation> {
+        let permit = self.as_run_by(&client).await?.permit(Call::PairDevice)?;
+        let engine = self.engine.clone();
+        let inviting = async move { engine.invite(Scope::Device, &name, PAIRING_TIME).await };
+        self.carry_out(permit, None, inviting).await
+    }
+
+    pub async fn share_session(&self, session: &str, request: ShareRequest) -> Result<Invitation> {
+        let permit = self.as_run_by(&request.client).await?.permit(Call::ShareSession)?;
+        let handle = permit.session(session)?;
+        let engine = self.engine.clone();
+        self.carry_out(permit, Some(handle.clone()), async move {
+            let ShareRequest { level, lasts, name, accepts_no_sandbox, .. } = request;
+            let lasts = lasts.unwrap_or(USUAL_LINK_TIME);
+            if lasts.is_zero() || lasts > Duration::from_hours(24 * MAX_LINK_DAYS) {
+                let limit = format!("a link lasts from a moment to {MAX_LINK_DAYS} days");
+                return Err(Error::Invalid(limit));
+            }
+            let info = handle.current().await?;
+            if level != Level::Observe && info.sandbox.is_none() && !accepts_no_sandbox {
+                return Err(Error::failed(format!(
+                    "`{}` has no sandbox, so whoever can prompt it has as good as your shell; \
+                     --unsandboxed accepts that",
+                    info.name
+                )));
+            }
+            engine.invite(Scope::Link { session: handle.id, level }, &name, lasts).await
+        })
+        .await
+    }
+
+    pub fn list_grants(&self) -> Result<Vec<ListedGrant>> {
+        self.permit(Call::ListGrants)?;
+        Ok(self.engine.grants.all().iter().map(|pass| self.engine.listed(pass)).collect())
+    }
+
+    pub async fn revoke_grant(&self, id: &str) -> Result<ListedGrant> {
+        let permit = self.permit(Call::RevokeGrant)?;
+        self.revoke(permit, self.engine.grants.find(id)?).await
+    }
+
+    pub async fn unpair(&self) -> Result<ListedGrant> {
+        let permit = self.permit(Call::Unpair)?;
+        self.revoke(permit, self.pass()?.clone()).await
+    }
+
+    async fn revoke(&self, permit: Permit, pass: Pass) -> Result<ListedGrant> {
+        let engine = self.engine.clone();
+        let session = pass.grant.session().and_then(|id| engine.registry.get(id));
+        self.carry_out(permit, session, async move {
+            let listed = engine.listed(&pass);
+            engine.grants.revoke(&pass.grant.id);
+            let unsaved = "it is revoked, but that could not be saved, so a reboot would undo it";
+            engine.grants.flush().await.then_some(listed).ok_or_else(|| Error::failed(unsaved))
+        })
+        .await
+    }
+
+    /// Returns the token that the code was for.
+    pub async fn redeem_code(&self, code: &str, name: &str) -> Result<(ListedGrant, String)> {
+        let permit = self.permit(Call::RedeemCode)?;
+        self.engine.shutdown.check()?;
+        let redeemed = self.engine.grants.redeem(code, name);
+        if redeemed.is_err() {
+            permit.record(None, &redeemed);
+        }
+        let (pass, token) = redeemed?;
+        let session = pass.grant.session().and_then(|id| self.engine.registry.get(id));
+        let engine = self.engine.clone();
+        self.carry_out(permit.on_behalf_of(pass.clone()), session, async move {
+            engine.grants.flush().await;
+            Ok((engine.listed(&pass), token))
+        })
+        .await
+    }
+
+    /// Tells of the caller's own grant, and then stays open until that is over. It counts as one
+    /// of the grant's connections.
+    pub fn watch_grant(&self) -> Result<Stream<(ListedGrant, TerminalColors)>> {
+        let permit = self.permit(Call::WatchGrant)?;
+        let pass = self.pass()?;
+        let connected = pass.connect()?;
+        self.engine.grants.note_use(pass);
+        let session = pass.grant.session().and_then(|id| self.engine.registry.get(id));
+        permit.record(session.as_ref().map(Handle::info), &Ok(()));
+        let watching = session.and_then(|handle| permit.watch(&handle));
+        let first = (self.engine.listed(pass), self.engine.preferences.get().colors);
+        Ok(self.stream(async move |sink| {
+            let _held = (connected, watching);
+            sink.send(first).await?;
+            std::future::pending().await
+        }))
+    }
+
+    fn pass(&self) -> Result<&Pass> {
+        self.principal.pass().ok_or(Error::NoAccess)
+    }
+}
+
+impl Engine {
+    async fn invite(&self, scope: Scope, name: &str, lasts: Duration) -> Result<Invitation> {
+        let address = self.gateway.status().ok_or(Error::WebIsOff)?.address;
+        let (pass, code) = self.grants.add(scope, name, lasts)?;
+        self.grants.flush().await;
+        // A fragment is sent to no server, and so gets into no log.
+        let link = match pass.grant.scope {
+            Scope::Device => format!("{address}/#pair={code}"),
+            Scope::Link { .. } => format!("{address}/#link={}.{code}", pass.grant.id),
+        };
+        Ok(Invitation { listed: self.listed(&pass), link, code })
+    }
+
+    fn listed(&self, pass: &Pass) -> ListedGrant {
+        let session = pass.grant.session().and_then(|id| self.registry.get(id));
+        ListedGrant {
+            grant: pass.grant.clone(),
+            session_name: session.map(|handle| handle.info().name.clone()).unwrap_or_default(),
+            connections: pass.connections(),
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Serves the web gateway's own socket. Nobody on it is the user: each call is made for the device
+//! or link whose token it carries.
+
+use tokio::net::UnixListener;
+use tokio::sync::mpsc;
+
+use super::listen::{self, ACCEPT_AGAIN_AFTER, Connections};
+use super::service::{Service, Socket};
+
+const MAX_MESSAGE: usize = 2 << 20;
+
+/// Runs until the server leaves.
+pub async fn serve(service: Service) {
+    let engine = service.engine.clone();
+    let Some(mut opened) = engine.gateway_sockets() else { return };
+    let Some(mut listener) = opened.recv().await else { return };
+    let (connections, accepted) = mpsc::unbounded_channel();
+    let service = Service { socket: Socket::Gateway, ..service };
+    tokio::spawn(listen::serve_connections(service, accepted, MAX_MESSAGE));
+    loop {
+        tokio::select! {
+            _ = engine.leaving() => return,
+            Some(next) = opened.recv() => listener = next,
+            Err(error) = accept(listener, &connections) => {
+                return engine.report_problem(format!("the web page has lost its socket: {error}"));
+            }
+        }
+    }
+}
+
+async fn accept(
+    listener: std::os::unix::net::UnixListener,
+    connections: &Connections,
+) -> std::io::Result<()> {
+    let listener = UnixListener::from_std(listener)?;
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => listen::admit(stream, connections),
+            Err(_) => tokio::time::sleep(ACCEPT_AGAIN_AFTER).await,
+        }
+    }
+}
