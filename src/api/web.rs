@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::json::or_null;
-use super::{Grant, Invitation, Web};
+use super::{Grant, Invitation, Session, Web};
 use crate::config::web::is_loopback;
 
 impl Web {
@@ -19,6 +19,19 @@ impl Web {
             "pid": self.pid,
             "problems": self.problems,
         })
+    }
+}
+
+impl Session {
+    /// Who is looking at it from elsewhere, if anybody is.
+    pub fn watchers_label(&self) -> Option<String> {
+        let names = match &self.watchers[..] {
+            [] => return None,
+            [one] => one.clone(),
+            [first, second] => format!("{first} and {second}"),
+            [first, others @ ..] => format!("{first} and {} others", others.len()),
+        };
+        Some(format!("watched by {names}"))
     }
 }
 

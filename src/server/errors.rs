@@ -26,6 +26,7 @@ impl From<Error> for Status {
             Error::Obstacle(Obstacle::Conflict(_)) => {
                 return api::with_detail(status, Kind::Conflict(api::Empty {}));
             }
+            Error::WebIsOff => return api::with_detail(status, Kind::WebIsOff(api::Empty {})),
             _ => return status,
         };
         api::with_detail(status, Kind::UnmergedWork(work))

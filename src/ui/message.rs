@@ -122,6 +122,7 @@ pub enum Reply {
     Judged(SessionKey, Outcome<api::Judgement>),
     /// With the conversation's id.
     Secrets(String, Outcome<api::SecretList>),
+    Pairing(Outcome<Box<api::Invitation>>),
 }
 
 pub struct ScrollbackPage {

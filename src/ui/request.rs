@@ -63,6 +63,7 @@ pub enum Call {
     ReadConversation(api::PageRequest),
     Judge(SessionId),
     ScanConversation(String),
+    Pair { starts_web: bool },
     Team(Box<TeamCall>),
 }
 

@@ -1,10 +1,11 @@
 //! Accepts connections, with TLS if there is a certificate, and bounds what they can use up.
 
 use std::os::fd::OwnedFd;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use axum::{Extension, Router};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -91,13 +92,13 @@ async fn answer(stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, ro
 }
 
 fn acceptor(Tls { cert, key }: &Tls) -> Result<TlsAcceptor> {
-    let chain =
-        CertificateDer::pem_file_iter(cert).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let chain = chain.with_context(|| format!("cannot read the certificate {}", cert.display()))?;
-    ensure!(!chain.is_empty(), "{} holds no certificate in PEM", cert.display());
-    let private = PrivateKeyDer::from_pem_file(key);
-    let private =
-        private.with_context(|| format!("cannot read a key in PEM from {}", key.display()))?;
+    let chain: Result<Vec<_>, _> =
+        CertificateDer::pem_slice_iter(read_pem(cert)?.as_bytes()).collect();
+    let chain = chain.ok().filter(|chain| !chain.is_empty());
+    let chain = chain.with_context(|| format!("{} holds no certificate in PEM", cert.display()))?;
+    let private = PrivateKeyDer::from_pem_slice(read_pem(key)?.as_bytes()).ok();
+    let private = private
+        .with_context(|| format!("{} holds no key in PEM without a passphrase", key.display()))?;
     let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
@@ -105,4 +106,9 @@ fn acceptor(Tls { cert, key }: &Tls) -> Result<TlsAcceptor> {
     let config =
         config.with_context(|| format!("{} is no key for {}", key.display(), cert.display()))?;
     Ok(Arc::new(config).into())
+}
+
+fn read_pem(path: &Path) -> Result<String> {
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').into())
 }

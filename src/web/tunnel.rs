@@ -15,6 +15,7 @@ use crate::platform;
 /// While it keeps failing, the pause doubles from the first of these to the second.
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+const LAST_WORDS: Duration = Duration::from_millis(100);
 const OPTIONS: [&str; 9] = [
     "BatchMode=yes",
     "ConnectTimeout=10",
@@ -68,7 +69,17 @@ async fn open(
 
     let mut lines = BufReader::new(ssh.stderr.take().context("ssh has no output")?).split(b'\n');
     let mut last_words = "ssh has ended".to_owned();
-    while let Some(line) = lines.next_segment().await? {
+    loop {
+        // A `ProxyCommand` may keep its output open after it has ended.
+        let ended = async {
+            _ = ssh.wait().await;
+            tokio::time::sleep(LAST_WORDS).await;
+        };
+        let line = tokio::select! {
+            line = lines.next_segment() => line?,
+            () = ended => None,
+        };
+        let Some(line) = line else { bail!(last_words) };
         let line = String::from_utf8_lossy(&line);
         let tells_of = |outcome| {
             line.starts_with(&format!("debug1: remote forward {outcome} for: listen {far_end},"))
@@ -81,5 +92,4 @@ async fn open(
             last_words = line.trim().into();
         }
     }
-    bail!(last_words)
 }

@@ -7,6 +7,7 @@ use tonic::transport::{Channel, Endpoint};
 use tonic::{Code, Request};
 
 use crate::harness::*;
+use crate::web::client::Web;
 
 /// An agent may make these on the sessions of its project. Their first field is the session.
 const ON_A_SESSION: [&str; 10] = [
@@ -34,6 +35,35 @@ const TEAM_OPERATIONS: [&str; 7] = [
     "CreateTicket",
     "ReportFindings",
 ];
+/// These are for the gateway's socket alone. It takes the first two from anybody.
+const OF_THE_GATEWAY: [&str; 4] = ["ReportWeb", "RedeemCode", "WatchGrant", "Unpair"];
+/// On that socket, each kind of token allows these, and all of the kinds before it.
+const GRANTED: [(&str, &[&str]); 4] = [
+    ("observe", &["WatchGrant", "Attach", "GetSession", "ReadConversation", "WatchConversation"]),
+    ("interact", &["QueuePrompt", "AnswerDialog"]),
+    ("manage", &["StopSession", "RestartSession"]),
+    (
+        "device",
+        &[
+            "ListSessions",
+            "GetChoices",
+            "ListPersonas",
+            "ListTickets",
+            "CreateSession",
+            "StartTicket",
+            "SendInput",
+            "ReadRows",
+            "WatchQueue",
+            "ChangeQueue",
+            "WatchChanges",
+            "ReadChange",
+            "StreamDiff",
+            "Integrate",
+            "Squash",
+            "Unpair",
+        ],
+    ),
+];
 /// The user makes these in many other tests. Here they would end the server.
 const ENDING: [&str; 2] = ["StopServer", "UpgradeServer"];
 
@@ -47,6 +77,8 @@ struct Client {
     channel: Channel,
     /// `None` for the user.
     agent: Option<String>,
+    /// For the gateway's socket.
+    token: Option<String>,
     project: String,
 }
 
@@ -64,11 +96,14 @@ impl Client {
         let endpoint = Endpoint::from_static("http://agents").timeout(PATIENCE);
         let channel = runtime.block_on(endpoint.connect_with_connector(connector)).unwrap();
         let project = home.path("project").to_str().unwrap().into();
-        Client { runtime, channel, agent: agent.map(String::from), project }
+        Client { runtime, channel, agent: agent.map(String::from), token: None, project }
     }
 
     fn request<M>(&self, message: M) -> Request<M> {
-        let mut request = Request::new(message);
+        let mut request = match &self.token {
+            Some(token) => api::with_token(message, token),
+            None => Request::new(message),
+        };
         if let Some(agent) = &self.agent {
             let value = tonic::metadata::MetadataValue::from_bytes(agent.as_bytes());
             request.metadata_mut().insert_bin(api::AGENT_HEADER, value);
@@ -121,6 +156,14 @@ impl Client {
                 let team = Some(api::TeamRef { dir: "/missing".into(), caller: None });
                 self.code(call, api::InitTeamRequest { team, adopt: false })
             }
+            "AddKnowledge" => {
+                self.code(call, api::NewEntry { r#type: "bug".into(), ..Default::default() })
+            }
+            // With the usual address, it would open a port.
+            "StartWeb" => {
+                let settings = api::WebSettings { listen: "0.0.0.0".into(), ..Default::default() };
+                self.code(call, api::StartWebRequest { settings: Some(settings), caller: None })
+            }
             _ => self.code(call, api::Empty {}),
         };
         assert_ne!(code, Code::Unimplemented, "{call}");
@@ -142,7 +185,7 @@ fn every_principal_has_just_its_calls() {
     assert!(calls.len() > 30, "{calls:?}");
     let user = Client::new(&home, None);
     for call in calls.iter().filter(|call| !ENDING.contains(call)) {
-        assert!(!user.is_denied(call), "the user was denied {call}");
+        assert_eq!(user.is_denied(call), OF_THE_GATEWAY.contains(call), "{call} by the user");
     }
     for name in ["me", &user.project] {
         let agent = Client::new(&home, Some(name));
@@ -201,6 +244,15 @@ fn a_sessions_own_socket_takes_only_the_team_operations_whatever_it_is_told() {
     assert_has(&home.ok(&["knowledge", "ls"]), "proposed  Mine.");
     assert!(!home.ok(&["knowledge", "ls", "-C", "../other"]).contains("Mine."));
 
+    // Nor does naming another session in its environment make it that one.
+    let stranger = home.ok(&["new", "-n", "stranger", "-a", "bot", "-C", "../other"]);
+    let env = vec![format!("AGENTS_SESSION_ID={}", stranger.trim()).into_bytes()];
+    let caller = Some(api::Caller { env, ..Default::default() });
+    let team = Some(api::TeamRef { dir: String::new(), caller });
+    let query = api::KnowledgeQuery { team, ..Default::default() };
+    let found = channel.runtime.block_on(client.search_knowledge(channel.request(query)));
+    assert_eq!(found.unwrap().into_inner().entries, []);
+
     let huge = api::NewEntry { text: "x".repeat(40 << 10), ..new };
     assert_eq!(channel.code("AddKnowledge", huge), Code::OutOfRange);
     let is_limited = || {
@@ -209,4 +261,124 @@ fn a_sessions_own_socket_takes_only_the_team_operations_whatever_it_is_told() {
     };
     until_equal(is_limited, true);
     assert_eq!(home.session("me")["name"], "me");
+}
+
+/// As the gateway would call, if it were not to be trusted.
+fn on_gateway_socket(web: &Web, level: &str) -> Client {
+    let token = match level {
+        "device" => web.token(&["web", "pair"]),
+        level => web.token(&["share", "me", "--access", level, "--unsandboxed"]),
+    };
+    let client = Client::on(web.home.path("state/run/web.sock"), web.home, None);
+    Client { token: Some(token), ..client }
+}
+
+#[test]
+fn the_gateways_socket_gives_a_token_just_its_calls_and_nobody_the_users() {
+    let home = two_projects();
+    let web = Web::start(&home);
+    let mut nobody = Client::on(home.path("state/run/web.sock"), &home, Some("me"));
+    for call in all_calls() {
+        assert_eq!(nobody.is_denied(call), !OF_THE_GATEWAY[..2].contains(&call), "{call}");
+    }
+    nobody.token = Some("a guess".into());
+    assert_eq!(nobody.code("GetSession", api::SessionRef::from("me")), Code::Unauthenticated);
+
+    let mut granted = Vec::new();
+    for (level, calls) in GRANTED {
+        granted.extend(calls);
+        let client = on_gateway_socket(&web, level);
+        let team = Some(api::TeamRef { dir: client.project.clone(), caller: None });
+        let session = Some(api::CreateRequest { dir: client.project.clone(), ..<_>::default() });
+        let is_denied = |call| match call {
+            "AnswerDialog" => {
+                let answer = Some(api::answer_request::Answer::Deny(api::Empty {}));
+                let request = api::AnswerRequest { session: "me".into(), answer, ..<_>::default() };
+                client.code(call, request) == Code::PermissionDenied
+            }
+            "ListPersonas" | "ListTickets" => {
+                let request = api::PersonaRef { team: team.clone(), name: String::new() };
+                client.code(call, request) == Code::PermissionDenied
+            }
+            "StartTicket" => {
+                let session =
+                    session.clone().map(|it| api::CreateRequest { agent: "shell".into(), ..it });
+                let request = api::StartTicketRequest { session, ..<_>::default() };
+                client.code(call, request) == Code::PermissionDenied
+            }
+            // Their first field is the session.
+            _ if GRANTED[..3].iter().any(|(_, calls)| calls[..].contains(&call))
+                && !["WatchGrant", "Attach"].contains(&call) =>
+            {
+                client.code(call, api::SessionRef::from("me")) == Code::PermissionDenied
+            }
+            _ => client.is_denied(call),
+        };
+        for call in all_calls() {
+            assert_eq!(is_denied(call), !granted.contains(&&call), "{call} at {level}");
+        }
+    }
+}
+
+#[test]
+fn the_engine_narrows_a_device_whatever_the_gateway_sends() {
+    let home = two_projects();
+    let web = Web::start(&home);
+    let device = on_gateway_socket(&web, "device");
+    let plain =
+        api::CreateRequest { agent: "shell".into(), dir: device.project.clone(), ..<_>::default() };
+    let open_network = api::Workplace { network: "open".into(), ..Default::default() };
+    for request in [
+        api::CreateRequest { args: vec!["-c".into()], ..plain.clone() },
+        api::CreateRequest { model: "m".into(), ..plain.clone() },
+        api::CreateRequest { beside: "far".into(), ..plain.clone() },
+        api::CreateRequest { resume: "far".into(), ..plain.clone() },
+        api::CreateRequest { branch: "main".into(), ..plain.clone() },
+        api::CreateRequest { workplace: Some(open_network), ..plain.clone() },
+    ] {
+        assert_eq!(device.code("CreateSession", request), Code::PermissionDenied);
+    }
+    let caller = Some(api::Caller { env: vec![b"PS1=planted".into()], ..Default::default() });
+    let planted = api::CreateRequest { name: "new".into(), caller, ..plain };
+    assert_eq!(device.code("CreateSession", planted), Code::Ok);
+    home.wait_for("new", "^\\$");
+
+    let guest = on_gateway_socket(&web, "observe");
+    let search = api::PageRequest { conversation: "me".into(), find: "a".into(), ..<_>::default() };
+    assert_eq!(guest.code("ReadConversation", search), Code::PermissionDenied);
+    let me = home.session("me")["id"].as_str().unwrap().to_owned();
+    let size = Some(api::Size { cols: 33, rows: 11 });
+    let views = ["far", &me].map(|session| api::View { session: session.into(), size }).into();
+    let key = api::Input { kind: Some(api::input::Kind::KeyName("q".into())) };
+    let messages = [
+        api::client_message::Kind::Layout("planted".into()),
+        api::client_message::Kind::Input(api::InputRequest {
+            session: me.clone(),
+            inputs: vec![key],
+        }),
+        api::client_message::Kind::Views(api::Views {
+            views,
+            focused: me.clone(),
+            claim: true,
+            away: false,
+        }),
+    ];
+    let messages = tokio_stream::iter(messages.map(|kind| api::ClientMessage { kind: Some(kind) }));
+    let messages = tokio_stream::StreamExt::chain(messages, tokio_stream::pending());
+    let mut client = api::agents_client::AgentsClient::new(guest.channel.clone());
+    let attached = guest.runtime.block_on(client.attach(guest.request(messages)));
+    let mut updates = attached.unwrap().into_inner();
+    loop {
+        let update = guest.runtime.block_on(updates.message()).unwrap().unwrap();
+        assert_eq!(update.welcome.unwrap_or_default(), api::Welcome::default());
+        assert!(update.sessions.iter().all(|session| session.id == me));
+        if let [frame] = &update.frames[..] {
+            assert_eq!(frame.session, me);
+            break;
+        }
+    }
+    assert_eq!(home.size("me"), "80x24");
+    home.ok(&["keys", "me", "z"]);
+    home.wait_for("me", "^z");
+    assert!(!home.file("state/state.json").contains("planted"));
 }

@@ -61,3 +61,4 @@ mod state;
 mod storage;
 mod team;
 mod tickets;
+mod web;

@@ -9,7 +9,7 @@ struct Machines {
 }
 
 /// Lets the key of `local` log in to `remote`.
-fn start_sshd(local: &Home, remote: &Home, shell: &str) -> Background {
+pub fn start_sshd(local: &Home, remote: &Home, shell: &str) -> Background {
     let near = local.root.display();
     let far = remote.root.display();
     remote.shell(&format!(
@@ -49,7 +49,7 @@ fn start_sshd(local: &Home, remote: &Home, shell: &str) -> Background {
 }
 
 /// Gives `local` an `ssh` that reaches `remote` as `box`, unless the file `down` exists.
-fn install_ssh(local: &Home, remote: &Home, sshd: &Background) {
+pub fn install_ssh(local: &Home, remote: &Home, sshd: &Background) {
     let near = local.root.display();
     local.write("known", format!("127.0.0.1 {}", remote.file("host.pub")));
     let config = format!(

@@ -63,6 +63,7 @@ pub fn hash_of_whole(lines: &[&[u8]]) -> ShortHash {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::ids::sha256;
 
     #[test]
     fn how_a_file_was_saved_changes_no_line() {

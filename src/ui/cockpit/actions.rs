@@ -10,6 +10,7 @@ use crate::ui::layout::{Axis, Content, Place};
 use crate::ui::model::{Mode, Model, Session};
 use crate::ui::operations;
 use crate::ui::panes::Overview;
+use crate::ui::request::Call;
 use crate::ui::widgets::question;
 
 impl Cockpit {
@@ -115,6 +116,7 @@ fn effects_of(action: Action, model: &Model) -> Effects {
         Action::Conversations => return Conversations::open(model),
         Action::Pickup => return PickupDialog::open(model),
         Action::RestartAll => return restart_all(model),
+        Action::PairDevice => Effect::call(&model.current_host(), Call::Pair { starts_web: false }),
         Action::Switcher => Effect::open(switcher::switch_to(model)),
         Action::Session(number) => choose_or(numbered(model, number), "no session has that number"),
         Action::SessionByNumber => Effect::open(switcher::by_number(model)),

@@ -2,7 +2,7 @@
 
 use super::Cockpit;
 use crate::api::{self, error_detail::Kind};
-use crate::ui::dialogs::RenameDialog;
+use crate::ui::dialogs::{RenameDialog, pairing};
 use crate::ui::effect::Effect;
 use crate::ui::ids::{HostId, SessionKey};
 use crate::ui::layout::Content;
@@ -53,6 +53,9 @@ impl Cockpit {
             }
             Reply::Resolution(key, Err(failure)) => {
                 self.model.toast(Toast::problem(failure.message).about(&key));
+            }
+            Reply::Pairing(outcome) if self.components.dialog.is_none() => {
+                self.apply_one(pairing::next_step(host, outcome));
             }
             Reply::Removed(key, Err(failure)) => self.on_not_removed(&key, failure),
             Reply::Renamed { session, name, outcome: Err(failure) } => {

@@ -8,6 +8,7 @@ mod handoff;
 mod launcher;
 mod menu;
 mod message;
+pub mod pairing;
 pub mod palette;
 mod pickup;
 mod prompt;

@@ -97,6 +97,7 @@ pub enum Action {
     Stop,
     Restart,
     RestartAll,
+    PairDevice,
     RestartFresh,
     Remove,
     Palette,

@@ -110,6 +110,7 @@ const GLOBAL: &[Entry] = &[
     entry(Knowledge, "knowledge", "team knowledge"),
     entry(Board, "board", "ticket board"),
     entry(Runs, "runs", "recorded runs"),
+    entry(PairDevice, "pair", "pair a phone"),
     entry(Conversations, "history", "past conversations"),
     entry(Move, "move", "move to another agent"),
     HAND_OFF,

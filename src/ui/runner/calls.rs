@@ -109,6 +109,7 @@ pub async fn make(call: Call, host: &HostId, connection: Connection) -> Reply {
             let ticket = held.map(|(_, ticket)| ticket.into());
             Reply::Merged { session: key(session), attempt, outcome, ticket }
         }
+        Call::Pair { starts_web } => Reply::Pairing(pair(&mut client, starts_web, caller).await),
         Call::OpenPullRequest(session) => {
             let request = api::BranchRequest { session: session.to_string(), caller };
             let done = outcome(client.open_pull_request(request).await);
@@ -243,4 +244,16 @@ async fn edit_scrollback(
     let text = format!("{}\n", text::lines(&rows, true, false).trim_end());
     let request = api::EditorRequest { subject: Some(Subject::Text(text)), ..editor };
     outcome(client.open_editor(request).await)
+}
+
+async fn pair(
+    client: &mut api::Client,
+    starts_web: bool,
+    caller: Option<api::Caller>,
+) -> Outcome<Box<api::Invitation>> {
+    if starts_web {
+        client.start_web(api::StartWebRequest { settings: None, caller: caller.clone() }).await?;
+    }
+    let request = api::PairRequest { name: String::new(), caller };
+    outcome(client.pair_device(request).await).map(Box::new)
 }

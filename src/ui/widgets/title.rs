@@ -35,6 +35,9 @@ impl<'a> Title<'a> {
         width: u16,
         mut notes: Vec<Span<'a>>,
     ) -> Title<'a> {
+        if let Some(watchers) = session.watchers_label() {
+            notes.push(Span::styled(format!(" {watchers} "), model.theme().accent));
+        }
         if let Some(address) = session.refused_hosts.last() {
             let style = model.theme().blocked.not_bold();
             notes.push(Span::styled(format!(" refused {address} "), style));

@@ -53,7 +53,7 @@ allow.choice = '^Yes$'
 deny = { choice = '^No$', keys = ["x"] }
 "#;
 
-fn home_with_asker() -> Home {
+pub fn home_with_asker() -> Home {
     let home = Home::new();
     home.install("asker", ASKER);
     home.write("state/agents/asker.toml", ASKER_FILE);
@@ -61,12 +61,12 @@ fn home_with_asker() -> Home {
 }
 
 /// Its log is the project's file of its name.
-fn ask(home: &Home, name: &str, commands: &[&str]) {
+pub fn ask(home: &Home, name: &str, commands: &[&str]) {
     home.ok(&[&["new", "-n", name, "-a", "asker", "--", name], commands].concat());
     home.wait_until(name, "blocked");
 }
 
-fn dialog_id(home: &Home, name: &str) -> String {
+pub fn dialog_id(home: &Home, name: &str) -> String {
     eventually(|| {
         let session = home.session(name);
         session["dialog"]["id"].as_str().map(String::from).ok_or(session.to_string())

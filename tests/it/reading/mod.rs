@@ -38,7 +38,7 @@ const SCRIBE_FILE: &str = r#"
 "#;
 
 /// A home with the session `it`, whose conversation begins with `transcript`.
-fn with_scribe(transcript: &str) -> Home {
+pub fn with_scribe(transcript: &str) -> Home {
     let home = Home::new();
     home.install("scribe", SCRIBE);
     home.write("state/agents/scribe.toml", SCRIBE_FILE);
@@ -49,7 +49,7 @@ fn with_scribe(transcript: &str) -> Home {
 }
 
 /// A line of the transcript.
-fn record(role: &str, content: impl Into<Value>) -> String {
+pub fn record(role: &str, content: impl Into<Value>) -> String {
     let message = json!({ "content": content.into() });
     format!(
         "{}\n",
@@ -58,7 +58,7 @@ fn record(role: &str, content: impl Into<Value>) -> String {
 }
 
 /// A call of `Bash`, and its result.
-fn call(command: &str, output: &str) -> String {
+pub fn call(command: &str, output: &str) -> String {
     let input = json!({ "command": command });
     record("assistant", json!([{ "type": "tool_use", "id": "t", "name": "Bash", "input": input }]))
         + &record("user", json!([{ "type": "tool_result", "tool_use_id": "t", "content": output }]))

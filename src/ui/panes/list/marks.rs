@@ -17,6 +17,7 @@ pub fn marks(session: &Session, theme: &Theme, room: usize) -> Vec<Span<'static>
         contradiction(session, theme),
         queue(session, theme),
         branch(session, theme),
+        watchers(session, theme),
         sandbox(session, theme),
         persona(session, theme),
     ];
@@ -38,6 +39,11 @@ fn contradiction(session: &Session, theme: &Theme) -> Option<Span<'static>> {
 
 fn branch(session: &Session, theme: &Theme) -> Option<Span<'static>> {
     merging::mark(session, theme).map(|mark| Span::styled(format!(" {}", mark.content), mark.style))
+}
+
+fn watchers(session: &Session, theme: &Theme) -> Option<Span<'static>> {
+    let count = session.watchers.len();
+    (count > 0).then(|| Span::styled(format!(" ◉{count}"), theme.accent))
 }
 
 fn sandbox(session: &Session, theme: &Theme) -> Option<Span<'static>> {
