@@ -7,19 +7,19 @@ import { button, make } from "./dom.js";
 
 /** It gives Backspace something to delete when nothing has been typed. */
 const PADDING = " ".repeat(32);
-/** Each is a label, the key, and its name for a screen reader. */
+/** Each is a label, the key, and for a symbol its name for a screen reader. */
 const ROW = [
-  ["Esc", "esc", "Escape"],
-  ["Tab", "tab", "Tab"],
+  ["Esc", "esc"],
+  ["Tab", "tab"],
   ["⇧Tab", "shift-tab", "Shift Tab"],
   ["^C", "ctrl-c", "Control C"],
-  ["PgUp", "pageup", "Page up"],
-  ["PgDn", "pagedown", "Page down"],
+  ["PgUp", "pageup"],
+  ["PgDn", "pagedown"],
   ["←", "left", "Left"],
   ["↓", "down", "Down"],
   ["↑", "up", "Up"],
   ["→", "right", "Right"],
-  ["Enter", "enter", "Enter"],
+  ["Enter", "enter"],
 ];
 const NAMED_KEY = /^(Arrow\w+|Page\w+|F\d+|Enter|Tab|Escape|Backspace|Delete|Insert|Home|End)$/;
 

@@ -135,7 +135,7 @@ export async function run(story) {
   } catch (error) {
     for (const visitor of visitors) {
       await visitor.screenshot("failure");
-      console.error(visitor.faults, await visitor.page.locator("body").innerText());
+      console.error(visitor.faults, (await visitor.page.locator("body").innerText()).slice(-1500));
     }
     throw error;
   } finally {

@@ -42,7 +42,7 @@ await run(async (open) => {
   await browser.send("Input.insertText", { text: "the " });
   await browser.send("Input.imeSetComposition", { text: "か", selectionStart: 1, selectionEnd: 1 });
   await browser.send("Input.insertText", { text: "漢" });
-  for (const key of ["Escape", "Shift Tab", "Up", "Ctrl"]) await phone.press(key);
+  for (const key of ["Esc", "Shift Tab", "Up", "Ctrl"]) await phone.press(key);
   await page.keyboard.type("dd");
   const typed = "teh\x7f\x7fhe 漢\x1b\x1b[Z\x1b[A\x04d";
   await received(typed);
