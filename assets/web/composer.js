@@ -65,7 +65,7 @@ export class Composer {
       const action = sending
         ? make("i", {}, "sending…")
         : button("Cancel", cancel, { class: "quiet" });
-      return make("p", {}, make("span", {}, text), action);
+      return make("p", {}, make("span", {}, make("b", {}, "Queued "), text), action);
     });
     const resume = () => link.call("resume", { session }).catch(complain);
     const why = paused ? `Paused: ${paused}` : obstacle && `Waiting: it ${obstacle}`;

@@ -55,7 +55,7 @@ export async function eventually(check) {
 
 /** One browser, with storage of its own. */
 class Visitor {
-  /** Script errors, violations of the page's policy, alerts, and requests to any other origin. */
+  /** Script errors, violations of the page's policy, alerts, missing files and other origins. */
   faults = [];
 
   constructor(context, page, device) {
@@ -66,6 +66,9 @@ class Visitor {
     context.setDefaultTimeout(PATIENCE);
     context.on("request", (request) => {
       if (!request.url().startsWith(address)) this.faults.push(request.url());
+    });
+    context.on("response", (response) => {
+      if (response.status() === 404) this.faults.push(response.url());
     });
     page.on("pageerror", (error) => this.faults.push(error.stack));
     page.on("dialog", (dialog) => this.faults.push(dialog.message()));

@@ -128,3 +128,20 @@ fn a_device_starts_a_ticket_reads_its_diff_and_merges_it() {
     device.ok(merge);
     assert_has(&home.file("project/hello.txt"), "hi");
 }
+
+#[test]
+#[ignore = "needs curl, jq and node"]
+fn the_examples_of_the_manual_work() {
+    let mut home = with_scribe("");
+    home.ok(&["rename", "it", "api"]);
+    let host = Web::start(&home).host;
+    home.install("agents", &format!(r#"exec {AGENTS} "$@""#));
+    home.set("PATH", format!("{}:{}", home.env["PATH"], std::env::var("PATH").unwrap()));
+    let manual = include_str!("../../../docs/web-protocol.md").replace("127.0.0.1:8460", &host);
+    let example = |language: &str| {
+        manual.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap()
+    };
+    home.shell(example("sh"));
+    home.write("project/example.mjs", example("js"));
+    assert_eq!(home.shell("node example.mjs"), "re: say hello\n");
+}

@@ -1,0 +1,61 @@
+// Viewers of the session `flood`, for web.py. Once its input ends, it prints the frames a second
+// that each has had. The first one stalls: it goes on asking for frames, and reads none.
+
+import { randomBytes } from "node:crypto";
+import { request } from "node:http";
+
+const [address, token, count] = process.argv.slice(2);
+const opening = [
+  { type: "hello", version: 1, token },
+  { type: "subscribe", session: "flood", topics: ["screen"] },
+];
+const ACK = { type: "ack" };
+
+/** A short text frame, with a mask of zeros. */
+function frame(message) {
+  const text = Buffer.from(JSON.stringify(message));
+  return Buffer.concat([Buffer.from([0x81, 0x80 | text.length, 0, 0, 0, 0]), text]);
+}
+
+function stall() {
+  const headers = {
+    connection: "upgrade",
+    upgrade: "websocket",
+    "sec-websocket-version": 13,
+    "sec-websocket-key": randomBytes(16).toString("base64"),
+  };
+  const upgrade = request(`${address}/ws`, { headers }).end();
+  upgrade.on("upgrade", (_, socket) => {
+    socket.pause();
+    for (const message of opening) socket.write(frame(message));
+    const asking = setInterval(() => socket.write(frame(ACK)), 20);
+    // The gateway gives up on it in the end.
+    socket.on("error", () => clearInterval(asking));
+  });
+}
+
+function view() {
+  const viewer = { frames: 0 };
+  const socket = new WebSocket(`${address.replace("http", "ws")}/ws`);
+  socket.onopen = () => {
+    for (const message of opening) socket.send(JSON.stringify(message));
+  };
+  return new Promise((resolve) => {
+    socket.onmessage = ({ data }) => {
+      if (!data.startsWith('{"type":"screen"')) return;
+      viewer.frames += 1;
+      if (data.endsWith('"ack":true}')) socket.send(JSON.stringify(ACK));
+      resolve(viewer);
+    };
+  });
+}
+
+stall();
+const viewers = await Promise.all(Array.from({ length: count - 1 }, view));
+const began = performance.now();
+console.log("ready");
+process.stdin.resume().on("end", () => {
+  const seconds = (performance.now() - began) / 1000;
+  console.log(JSON.stringify(viewers.map(({ frames }) => frames / seconds)));
+  process.exit(0);
+});
