@@ -18,7 +18,7 @@ from pathlib import Path
 
 sys.dont_write_bytecode = True
 from muxes import Agents  # noqa: E402
-from scale import ECHO, YARD, attach  # noqa: E402
+from probes import ECHO, attach, echo_times  # noqa: E402
 
 CONVERSATIONS, EACH = 2000, 500_000
 
@@ -69,14 +69,14 @@ def write_transcripts(folder: Path) -> None:
 with Agents(sys.argv[1]) as mux:
     write_transcripts(mux.home / ".claude/projects/app")
     with closing(attach(mux, mux.start([ECHO], []))) as terminal:
-        quiet = statistics.median(YARD["echo_times"](terminal))
+        quiet = statistics.median(echo_times(terminal))
         (mux.home / "agents/config.toml").write_text("capture.outside = true\n")
         start = time.perf_counter()
         sweep = subprocess.Popen(
             [mux.program, "history", "none"], env=mux.env, stdout=subprocess.DEVNULL
         )
         terminal.type(b"\r")
-        busy = statistics.median(YARD["echo_times"](terminal))
+        busy = statistics.median(echo_times(terminal))
         sweep.wait()
         seconds = time.perf_counter() - start
     assert len(json.loads(mux.run("history", "--json"))) == CONVERSATIONS

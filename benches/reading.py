@@ -17,7 +17,7 @@ from pathlib import Path
 sys.dont_write_bytecode = True
 from muxes import Agents  # noqa: E402
 from outer import Outer  # noqa: E402
-from scale import ECHO, attach  # noqa: E402
+from probes import ECHO, attach  # noqa: E402
 
 SIZE, ROUNDS = 100_000_000, 5
 ANSWER = "It **works** now, as `cargo test` shows.\n\n```sh\ncargo test\n```\n\n" * 10

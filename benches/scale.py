@@ -14,21 +14,24 @@ import statistics
 import sys
 import time
 from contextlib import closing
-from pathlib import Path
-from runpy import run_path
 
 sys.dont_write_bytecode = True
 from muxes import HISTORY, Agents  # noqa: E402
-
-YARD = run_path(str(Path(__file__).with_name("yardstick")))
-attach, build_log, ECHO, READY, DONE = (
-    YARD[name] for name in ("attach", "build_log", "ECHO", "SAY_READY", "SAY_DONE")
+from probes import (  # noqa: E402
+    DONE,
+    ECHO,
+    SAY_DONE,
+    SAY_READY,
+    attach,
+    build_log,
+    echo_times,
+    total,
 )
 
 
 def flood(mux: Agents) -> None:
     log = build_log(mux.home / "log", 20_000)
-    job = f'trap "{DONE}; exec sleep 99" INT; {READY}; read _; while :; do cat {log}; done'
+    job = f'trap "{SAY_DONE}; exec sleep 99" INT; {SAY_READY}; read _; while :; do cat {log}; done'
     with closing(attach(mux, mux.start([job], []))) as terminal:
         terminal.type(b"\r")
         terminal.run_for(3)
@@ -36,7 +39,7 @@ def flood(mux: Agents) -> None:
             f"frames a second in a flood: {len(re.findall(rb'.[?]2026h', terminal.seen)) / 3:.0f}"
         )
         start, pressed = time.perf_counter(), None
-        while YARD["DONE"].encode() not in terminal.seen[-20_000:]:
+        while DONE.encode() not in terminal.seen[-20_000:]:
             select.select([terminal.fd], [], [])
             data = os.read(terminal.fd, 200)
             terminal.seen += data
@@ -56,8 +59,8 @@ def fleet(mux: Agents, count: int) -> None:
         mux.run("wait", f"s{n + 1}", "--text", "full")
     with closing(attach(mux, argv)) as terminal:
         terminal.run_for(4)
-        memory = YARD["total"](mux, "smaps_rollup", r"^Pss:\s+(\d+)") / 1024
-        echo = statistics.median(YARD["echo_times"](terminal))
+        memory = total(mux, "smaps_rollup", r"^Pss:\s+(\d+)") / 1024
+        echo = statistics.median(echo_times(terminal))
         start = time.perf_counter()
         os.kill(json.loads(mux.run("server", "status", "--json"))["pid"], signal.SIGKILL)
         mux.run("ls")

@@ -1,13 +1,13 @@
-// Viewers of the session `flood`, for web.py. Once its input ends, it prints the frames a second
+// Viewers of one session, for web.py. Once its input ends, it prints the updates a second
 // that each has had. The first one stalls: it goes on asking for frames, and reads none.
 
 import { randomBytes } from "node:crypto";
 import { request } from "node:http";
 
-const [address, token, count] = process.argv.slice(2);
+const [address, token, session, topic, count] = process.argv.slice(2);
 const opening = [
   { type: "hello", version: 1, token },
-  { type: "subscribe", session: "flood", topics: ["screen"] },
+  { type: "subscribe", session, topics: [topic] },
 ];
 const ACK = { type: "ack" };
 
@@ -35,15 +35,15 @@ function stall() {
 }
 
 function view() {
-  const viewer = { frames: 0 };
+  const viewer = { updates: 0 };
   const socket = new WebSocket(`${address.replace("http", "ws")}/ws`);
   socket.onopen = () => {
     for (const message of opening) socket.send(JSON.stringify(message));
   };
   return new Promise((resolve) => {
     socket.onmessage = ({ data }) => {
-      if (!data.startsWith('{"type":"screen"')) return;
-      viewer.frames += 1;
+      if (!data.includes(`"type":"${topic}"`)) return;
+      viewer.updates += 1;
       if (data.endsWith('"ack":true}')) socket.send(JSON.stringify(ACK));
       resolve(viewer);
     };
@@ -56,6 +56,6 @@ const began = performance.now();
 console.log("ready");
 process.stdin.resume().on("end", () => {
   const seconds = (performance.now() - began) / 1000;
-  console.log(JSON.stringify(viewers.map(({ frames }) => frames / seconds)));
+  console.log(JSON.stringify(viewers.map(({ updates }) => updates / seconds)));
   process.exit(0);
 });

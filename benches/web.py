@@ -40,18 +40,35 @@ def weigh(address: str) -> None:
         print(f"first load, {encoding}: {size / 1e3:.0f} kB in {len(files)} files")
 
 
+def start_talker(mux: Agents) -> None:
+    """An agent whose conversation is over a page long, and grows by 2 kB each second."""
+    message = {"type": "assistant", "message": {"content": "It works, as the tests show. " * 70}}
+    (mux.home / "message").write_text(json.dumps(message) + "\n")
+    script = (
+        "mkdir -p ~/.talker/p; say() { cat ~/message >>~/.talker/p/$0.jsonl; echo said; }; "
+        "for n in $(seq 100); do say; done; while sleep 1; do say; done"
+    )
+    (mux.home / "agents/agents").mkdir(exist_ok=True)
+    (mux.home / "agents/agents/talker.toml").write_text(
+        f'command = {json.dumps(["sh", "-c", script])}\nreader = "claude"\n'
+        'transcripts = [{ folder = ".", files = "*/*.jsonl" }]\n'
+        'conversation = { new = ["{id}"], resume = ["{id}"], home = "~/.talker" }\n'
+    )
+    mux.run("new", "-n", "talker", "-a", "talker")
+
+
 class Viewers:
     """The first of them never reads."""
 
-    def __init__(self, mux: Agents, address: str) -> None:
-        token = json.loads(mux.run("share", "flood", "--json"))["code"]
+    def __init__(self, mux: Agents, address: str, session: str, topic: str) -> None:
+        token = json.loads(mux.run("share", session, "--json"))["code"]
         script = str(Path(__file__).with_name("viewers.mjs"))
-        argv = ["nice", "-n", "19", "node", script, address, token, str(VIEWERS)]
+        argv = ["nice", "-n", "19", "node", script, address, token, session, topic, str(VIEWERS)]
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(argv, env=mux.env, stdin=pipe, stdout=pipe, text=True)
         assert self.process.stdout and self.process.stdout.readline() == "ready\n"
 
-    def frames_a_second(self) -> list[float]:
+    def updates_a_second(self) -> list[float]:
         """Ends them."""
         return json.loads(self.process.communicate("", timeout=30)[0])
 
@@ -62,31 +79,32 @@ def memory(pid: int) -> float:
     return int(found[1]) / 1024
 
 
-def compare_echoes(mux: Agents, terminal: Outer, address: str) -> None:
+def compare_echoes(mux: Agents, terminal: Outer, address: str, session: str, topic: str) -> None:
+    print(f"the {topic} of `{session}`")
     times: dict[str, list[float]] = {"no viewer": [], f"{VIEWERS} viewers": []}
     for _ in range(ROUNDS):
         for name, series in times.items():
-            viewers = None if name == "no viewer" else Viewers(mux, address)
+            viewers = None if name == "no viewer" else Viewers(mux, address, session, topic)
             for _ in range(SERIES):
                 series += echo_times(terminal)
             if viewers:
-                rates = viewers.frames_a_second()
+                rates = viewers.updates_a_second()
     for name, series in times.items():
         cuts = statistics.quantiles(series, n=20)
         print(f"echo, {name}: median {cuts[9]:.2f} ms, p95 {cuts[18]:.2f} ms")
-    print(f"frames a second: {min(rates):.1f} to {max(rates):.1f} for each viewer")
+    print(f"updates a second: {min(rates):.1f} to {max(rates):.1f} for each viewer")
 
 
 def follow_memory(mux: Agents, terminal: Outer, address: str, gateway: int) -> None:
     server = json.loads(mux.run("server", "status", "--json"))["pid"]
-    viewers = Viewers(mux, address)
+    viewers = Viewers(mux, address, "flood", "screen")
     for seconds in range(0, MINUTES * 60 + 1, 30):
         connections = json.loads(mux.run("access", "ls", "--json"))[-1]["connections"]
         figures = f"server {memory(server):.1f} MiB, gateway {memory(gateway):.1f} MiB"
         print(f"after {seconds} s: {figures}, {connections} connected")
         terminal.run_for(30 if seconds < MINUTES * 60 else 0)
         terminal.forget()
-    viewers.frames_a_second()
+    viewers.updates_a_second()
 
 
 with Agents(sys.argv[1]) as mux:
@@ -97,5 +115,8 @@ with Agents(sys.argv[1]) as mux:
     mux.run("new", "-n", "flood", "--", "sh", "-c", flood)
     with closing(attach(mux, [mux.program, "attach", "flood", "echo"])) as terminal:
         terminal.type(b"\x1cl")
-        compare_echoes(mux, terminal, web["address"])
+        compare_echoes(mux, terminal, web["address"], "flood", "screen")
         follow_memory(mux, terminal, web["address"], web["pid"])
+        mux.run("stop", "flood")
+        start_talker(mux)
+        compare_echoes(mux, terminal, web["address"], "talker", "activity")

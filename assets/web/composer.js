@@ -1,21 +1,18 @@
-// The prompt box, with the prompts that wait in the session's queue. Its draft outlasts the page.
+// The prompt box, with the prompts that wait in the session's queue.
 
-import { button, counted, fill, make, setText } from "./dom.js";
-import { hasCode } from "./link.js";
+import { button, counted, fill, isComposing, make, setText } from "./dom.js";
+import { draftOf } from "./draft.js";
 import { hasEnded, runsAgent } from "./model.js";
-import { announce, ask, complain, messageOf } from "./notices.js";
-
-/** Less than the gateway takes in one message, which would end the connection. */
-const MAX_BYTES = 250000;
+import { complain } from "./notices.js";
 
 export class Composer {
   #model;
   #id;
-  #isSending = false;
+  #draft;
   #queue = make("div", { class: "queue" });
   #problem = make("p", { class: "problem", role: "alert" });
   #box = make("textarea", { rows: 1, "aria-label": "Prompt", enterkeyhint: "enter" });
-  #submit = button("Send", () => this.#send(), { class: "primary" });
+  #submit = button("Send", () => this.#draft.send(), { class: "primary" });
 
   /**
    * @param {import("./model.js").Model} model
@@ -25,10 +22,14 @@ export class Composer {
   constructor(model, id, signal) {
     this.#model = model;
     this.#id = id;
+    this.#draft = draftOf(model, id);
     const entry = make("div", { class: "entry" }, this.#box, this.#submit);
     this.element = make("div", { class: "composer" }, this.#queue, this.#problem, entry);
-    this.#box.value = model.shelf.get(`draft.${id}`);
-    this.#box.addEventListener("input", () => this.#keepDraft());
+    this.#box.addEventListener("input", () => {
+      this.#draft.text = this.#box.value;
+      this.#fitHeight();
+      this.#refresh();
+    });
     this.#box.addEventListener("keydown", (event) => this.#onKey(event));
     // A tap on it must not close the phone's keyboard.
     this.#submit.addEventListener("mousedown", (event) => event.preventDefault());
@@ -40,9 +41,14 @@ export class Composer {
   #refresh() {
     const session = this.#model.sessions.get(this.#id);
     if (!session) return;
+    if (this.#box.value !== this.#draft.text) {
+      this.#box.value = this.#draft.text;
+      this.#fitHeight();
+    }
+    setText(this.#problem, this.#draft.problem);
     const waits = ["working", "blocked", "starting"].includes(session.state) || session.queued > 0;
     setText(this.#submit, waits ? "Queue" : "Send");
-    const isOff = this.#isSending || !this.#model.link.isLive || hasEnded(session);
+    const isOff = this.#draft.isSending || !this.#model.link.isLive || hasEnded(session);
     this.#submit.ariaDisabled = String(isOff || !this.#box.value.trim());
     const purpose = runsAgent(session) ? "Prompt" : "A line for";
     this.#box.placeholder = hasEnded(session) ? "It has ended" : `${purpose} ${session.name}`;
@@ -74,12 +80,6 @@ export class Composer {
     fill(this.#queue, lines.length > 0 && why && notice, ...lines);
   }
 
-  #keepDraft() {
-    this.#model.shelf.set(`draft.${this.#id}`, this.#box.value);
-    this.#fitHeight();
-    this.#refresh();
-  }
-
   #fitHeight() {
     this.#box.style.height = "";
     if (this.#box.value) this.#box.style.height = `${this.#box.scrollHeight + 2}px`;
@@ -92,45 +92,8 @@ export class Composer {
   #onKey(event) {
     const hasKeys = matchMedia("(pointer: fine)").matches;
     const sends = event.ctrlKey || event.metaKey || (hasKeys && !event.shiftKey);
-    if (event.key !== "Enter" || event.isComposing || !sends) return;
+    if (event.key !== "Enter" || isComposing(event) || !sends) return;
     event.preventDefault();
     this.#submit.click();
-  }
-
-  async #send() {
-    const text = this.#box.value;
-    this.#isSending = true;
-    this.#problem.textContent = "";
-    this.#refresh();
-    try {
-      if (await this.#deliver(text)) {
-        // What was typed meanwhile stays.
-        if (this.#box.value.startsWith(text)) this.#box.value = this.#box.value.slice(text.length);
-        announce("The prompt is on its way");
-      }
-    } catch (error) {
-      this.#problem.textContent = messageOf(error);
-    }
-    this.#isSending = false;
-    this.#keepDraft();
-  }
-
-  /**
-   * Returns false if the reader has thought better of it.
-   * @param {string} text
-   */
-  async #deliver(text) {
-    if (new Blob([JSON.stringify(text)]).size > MAX_BYTES) {
-      throw new Error("A prompt from here has at most 250 kB.");
-    }
-    const { link, isDevice } = this.#model;
-    try {
-      await link.call("send", { session: this.#id, text });
-    } catch (error) {
-      if (!isDevice || !hasCode(error, "prompt_would_change")) throw error;
-      if (!(await ask("Type it anyway?", messageOf(error), ["Type it anyway"]))) return false;
-      await link.call("send", { session: this.#id, text, raw: true });
-    }
-    return true;
   }
 }

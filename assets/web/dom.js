@@ -131,3 +131,11 @@ export function keepPlace(scroller, add) {
   add();
   scroller.scrollTop = scroller.scrollHeight - below;
 }
+
+/**
+ * Whether a key belongs to an input method. Safari says so only by this number.
+ * @param {KeyboardEvent} event
+ */
+export function isComposing(event) {
+  return event.isComposing || event.keyCode === 229;
+}

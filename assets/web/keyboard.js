@@ -3,7 +3,7 @@
 // A phone's keyboard composes and rewrites whole words, and names no keys. So the field is compared
 // with what was sent of it, and the difference goes out as backspaces and text.
 
-import { button, make } from "./dom.js";
+import { button, isComposing, make } from "./dom.js";
 
 /** It gives Backspace something to delete when nothing has been typed. */
 const PADDING = " ".repeat(32);
@@ -29,7 +29,7 @@ const NAMED_KEY = /^(Arrow\w+|Page\w+|F\d+|Enter|Tab|Escape|Backspace|Delete|Ins
  */
 function nameOf(event) {
   const { key, ctrlKey, altKey, shiftKey } = event;
-  if (event.isComposing || event.metaKey || event.getModifierState("AltGraph")) return null;
+  if (isComposing(event) || event.metaKey || event.getModifierState("AltGraph")) return null;
   const held = `${ctrlKey ? "ctrl-" : ""}${altKey ? "alt-" : ""}`;
   if (NAMED_KEY.test(key)) {
     return `${held}${shiftKey ? "shift-" : ""}${key.replace("Arrow", "").toLowerCase()}`;

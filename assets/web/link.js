@@ -123,6 +123,7 @@ export class Link {
       this.refusal = "";
       this.#setStatus("live");
     }
+    if (!this.isLive) this.#expectWord();
   }
 
   /** @param {boolean} isRevoked */

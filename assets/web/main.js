@@ -1,13 +1,14 @@
 // The start: takes any secret out of the address, and finds this browser's token.
 
 import { App } from "./app.js";
-import { byId, fill, make } from "./dom.js";
+import { button, byId, fill, make } from "./dom.js";
+import { Failure, hasCode } from "./link.js";
 import { messageOf } from "./notices.js";
 import { startWorker } from "./notify.js";
 import { pairingScreen, plainScreen, redeem } from "./pairing.js";
 import { Shelf } from "./storage.js";
 
-const SECRET = /^#(pair|link)=/;
+const SECRET = /^#(pair|link|once)=/;
 
 /** @param {HTMLElement} screen */
 function show(screen) {
@@ -44,17 +45,34 @@ function startDevice(code) {
 /**
  * @param {string} id
  * @param {string} code empty once it is out of the address
+ * @param {boolean} waitsForTap so that a preview or a mail scanner cannot use the link up
+ * @returns {Promise<void>}
  */
-async function startGuest(id, code) {
+async function startGuest(id, code, waitsForTap) {
   const shelf = new Shelf(`link.${id}`);
+  if (shelf.get("token")) return run(shelf);
+  // Until it is traded, a reload must not lose it.
+  const kept = code || sessionStorage.getItem(`code.${id}`) || "";
+  sessionStorage.setItem(`code.${id}`, kept);
+  sessionStorage.removeItem("revoked");
+  const open = (/** @type {string} */ label) => {
+    return button(label, () => startGuest(id, kept, false), { class: "primary" });
+  };
+  if (kept && waitsForTap) {
+    const caution = make("p", {}, "It opens only once, and then works in this browser alone.");
+    return show(plainScreen("A session is shared with you", caution, open("Open it here")));
+  }
+  show(plainScreen("agents", make("p", {}, "Connecting…")));
   try {
-    if (!shelf.get("token") && !code) throw new Error("It was revoked, or has expired.");
-    if (!shelf.get("token")) shelf.set("token", (await redeem(code, "")).token);
+    if (!kept) throw new Failure("no_access", "It was revoked, or has expired.");
+    shelf.set("token", (await redeem(kept, "")).token);
+    sessionStorage.removeItem(`code.${id}`);
     run(shelf);
   } catch (error) {
-    sessionStorage.removeItem("revoked");
+    const cause = make("p", {}, messageOf(error));
     const advice = make("p", {}, "Whoever sent it can make a new one.");
-    show(plainScreen("This link does not work", make("p", {}, messageOf(error)), advice));
+    if (hasCode(error, "no_access")) show(plainScreen("This link does not work", cause, advice));
+    else show(plainScreen("This link did not open", cause, open("Try again")));
   }
 }
 
@@ -70,7 +88,7 @@ function followKeyboard() {
 
 const fragment = location.hash;
 const pairing = /^#pair=(.*)/.exec(fragment);
-const link = /^#link=(\w+)\.([\w-]*)/.exec(fragment) ?? /^#\/link\/(\w+)/.exec(fragment);
+const link = /^#(?:link|once)=(\w+)\.([\w-]*)/.exec(fragment) ?? /^#\/link\/(\w+)/.exec(fragment);
 if (SECRET.test(fragment)) history.replaceState(null, "", link ? `#/link/${link[1]}` : "#/");
 addEventListener("hashchange", () => {
   // Another grant needs another connection.
@@ -79,7 +97,7 @@ addEventListener("hashchange", () => {
 });
 followKeyboard();
 if (link) {
-  startGuest(link[1] ?? "", link[2] ?? "");
+  startGuest(link[1] ?? "", link[2] ?? "", !fragment.startsWith("#link="));
 } else {
   startWorker();
   startDevice(pairing?.[1] ?? "");

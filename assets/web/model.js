@@ -35,10 +35,10 @@ export class Model {
         if (!this.sessions.has(id)) this.#forget(id);
       }
       this.hasList = true;
-      this.#changed();
+      this.changed();
     });
-    link.on("status", () => this.#changed());
-    setInterval(() => this.#changed(), CLOCK_MILLIS);
+    link.on("status", () => this.changed());
+    setInterval(() => this.changed(), CLOCK_MILLIS);
   }
 
   /**
@@ -51,14 +51,13 @@ export class Model {
     listener();
   }
 
-  #changed() {
+  changed() {
     this.#events.dispatchEvent(new Event("change"));
   }
 
   /** @param {string} id */
   #forget(id) {
-    this.shelf.set(`draft.${id}`, "");
-    this.shelf.set(`read.${id}`, "");
+    for (const kind of ["draft", "doubt", "read"]) this.shelf.set(`${kind}.${id}`, "");
   }
 
   // These only decide what is offered. The server decides what is allowed.
@@ -91,7 +90,7 @@ export class Model {
   markRead(session) {
     if (!this.isUnread(session)) return;
     this.shelf.set(`read.${session.id}`, String(session.state_since));
-    queueMicrotask(() => this.#changed());
+    queueMicrotask(() => this.changed());
   }
 
   /** @param {Session} session */

@@ -1,6 +1,7 @@
 // Trades the secret of a link for a token, and the screens for those who have none.
 
 import { field, make } from "./dom.js";
+import { Failure } from "./link.js";
 import { messageOf } from "./notices.js";
 
 /**
@@ -12,11 +13,11 @@ export async function redeem(code, name) {
   const headers = { "content-type": "application/json" };
   const request = { method: "POST", headers, body: JSON.stringify({ code, name }) };
   const response = await fetch("/redeem", request).catch(() => {
-    throw new Error("The server cannot be reached.");
+    throw new Failure("offline", "The server cannot be reached.");
   });
   const isJson = response.headers.get("content-type") === "application/json";
   const reply = isJson ? await response.json() : { message: await response.text() };
-  if (!response.ok) throw new Error(reply.message);
+  if (!response.ok) throw new Failure(reply.code, reply.message || "The server is away.");
   return reply;
 }
 

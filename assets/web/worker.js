@@ -6,12 +6,14 @@ const CACHE = "page";
 
 /** @param {Request} request */
 async function fromNetworkOrCache(request) {
+  // The rest of its address may be a secret.
+  const path = new URL(request.url).pathname;
   const cache = await caches.open(CACHE);
   const response = await fetch(request).catch(() => Response.error());
-  if (response.ok) await cache.put(request, response.clone());
+  if (response.ok) await cache.put(path, response.clone());
   // A proxy answers with a server error while the tunnel behind it is down.
   const isAway = response.type === "error" || response.status >= 500;
-  return (isAway && (await cache.match(request))) || response;
+  return (isAway && (await cache.match(path))) || response;
 }
 
 /** @param {string} address */

@@ -25,6 +25,9 @@ pub async fn run(target: Target, command: WebCommand) -> Result<ExitCode> {
         WebCommand::Web(Web::Stop) => {
             link.insist(async |client| client.stop_web(Empty {}).await).await?;
             output::line("the web page is off")?;
+            if !link.client().list_grants(Empty {}).await?.into_inner().grants.is_empty() {
+                output::warn("its devices and links stay valid; `agents access ls` lists them");
+            }
         }
         WebCommand::Web(Web::Status { json }) => {
             show(&link.insist(async |client| client.get_web(Empty {}).await).await?, json)?;

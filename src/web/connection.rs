@@ -115,7 +115,7 @@ async fn converse(
     let (attachment, updates) = sessions::attach(gateway.clone(), peer.clone()).await?;
     tokio::select! {
         biased;
-        ended = grant.message() => Err(ended.map_or_else(Failure::from, |_| Failure::server_away())),
+        ended = grant.message() => Err(ended.err().map_or(Failure::server_away(), Failure::from)),
         () = write(sink, to_send) => Ok(()),
         outcome = read(stream, &peer, Feeds::new(peer.clone(), attachment)) => outcome,
         failure = updates.pass_on() => Err(failure),

@@ -1,4 +1,4 @@
-//! The one check around every route: who may talk to us, and what a browser may do with our replies.
+//! The one check around every route: who may ask, and what a browser may do with the reply.
 
 use std::sync::Arc;
 

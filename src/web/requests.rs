@@ -75,7 +75,8 @@ pub async fn make(call: Call, peer: &Peer) -> Result<Value, Failure> {
         Call::Create(launch) => started(create(peer, launch).await?),
         Call::Stop { session, after_turn } => {
             let wanted = api::StopRequest { session, after_turn: after_turn == Some(true) };
-            json!({ "session": server.stop_session(peer.ask(wanted)).await?.into_inner().to_json() })
+            let stopped = server.stop_session(peer.ask(wanted)).await?.into_inner();
+            json!({ "session": stopped.to_json() })
         }
         Call::Restart { session } => {
             let wanted = api::RestartRequest { session, ..<_>::default() };

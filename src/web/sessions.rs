@@ -105,6 +105,7 @@ fn list_news(update: &api::Update, told: &mut HashMap<String, api::Session>) -> 
     told.retain(|id, _| !update.removed.contains(id));
     let is_first = update.welcome.is_some();
     (is_first || !changed.is_empty() || !update.removed.is_empty()).then(|| {
-        json!({ "type": "sessions", "reset": is_first, "sessions": changed, "removed": update.removed })
+        let removed = &update.removed;
+        json!({ "type": "sessions", "reset": is_first, "sessions": changed, "removed": removed })
     })
 }

@@ -64,9 +64,15 @@ await run(async (open) => {
   await phone.press("Left");
   await received(`${typed}\x1b[D`);
 
-  // A draft outlasts the page, and the page opens with no server at all.
+  // A prompt on its way is not offered again, in whichever view.
   await phone.press("Conversation", "link");
   await page.getByRole("textbox").fill("half a thought");
+  process.kill(json("web", "status").pid, "SIGSTOP");
+  await phone.press("Send");
+  await phone.press("Diff", "link");
+  await page.getByRole("button", { name: "Send", disabled: true }).waitFor();
+
+  // Its draft and the doubt outlast the page, which opens with no server at all.
   agents("server", "stop");
   await page.reload();
   await phone.see("Cannot reach the server");
@@ -74,6 +80,12 @@ await run(async (open) => {
   await eventually(async () => {
     assert.equal(await page.getByRole("textbox").inputValue(), "half a thought");
   });
+  await phone.see("may have arrived already");
+
+  const kept = await page.evaluate(async () => {
+    return (await (await caches.open("page")).keys()).map((request) => request.url);
+  });
+  assert(!kept.join().includes("#"), String(kept));
 
   await context.grantPermissions(["notifications"]);
   agents("new", "-n", "job", "-a", "asker", "--", "job", "first", "second");

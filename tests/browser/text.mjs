@@ -55,6 +55,12 @@ await run(async (open) => {
   await guest.review("revoked");
 
   await guest.page.goto(json("share", attack, "--access", "interact", "--unsandboxed").link);
+  await guest.see("opens only once");
+  assert(json("access", "ls").at(-1).unclaimed);
+  await guest.page.route("**/redeem", (route) => route.abort(), { times: 1 });
+  await guest.page.reload();
+  await guest.press("Open it here");
+  await guest.press("Try again");
   await guest.page.getByRole("textbox").fill("from a guest");
   await guest.page.keyboard.press("Enter");
   await guest.see("re: from a guest");

@@ -128,6 +128,15 @@ impl Permit {
         if self.is_for_guest() { Arc::new(session.for_guest()) } else { session }
     }
 
+    /// As much of a failure as the principal may know. Its cause may name the user's files.
+    pub(super) fn told(&self, error: Error) -> Error {
+        if !self.is_for_guest() || !matches!(error, Error::Failed(_) | Error::Internal(_)) {
+            return error;
+        }
+        tracing::warn!(by = self.principal.label(), "{error}");
+        Error::failed("that has failed; the session's owner finds the cause in the server's log")
+    }
+
     /// Lists a device or a link among the session's watchers. `None` for any other principal.
     pub(super) fn watch(&self, session: &Handle) -> Option<Watching> {
         let name = self.principal.pass()?.grant.title();

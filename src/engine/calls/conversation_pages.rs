@@ -69,9 +69,15 @@ impl Caller {
             };
             let mut captured = engine.capture.captured.subscribe();
             let mut last = None;
+            let mut last_version = None;
             loop {
-                let page = subject.read(&engine, &permit, PageRequest::END).await?;
-                pages.send_if_new(page, &mut last).await?;
+                // Any session's capture wakes every watcher, and there may be dozens.
+                let version = subject.version(&engine.capture).await;
+                if version.is_none() || version != last_version {
+                    let page = subject.read(&engine, &permit, PageRequest::END).await?;
+                    pages.send_if_new(page, &mut last).await?;
+                }
+                last_version = version;
                 tokio::time::sleep(WATCH_PAUSE).await;
                 captured.changed().await.map_err(|_| Error::Leaving)?;
             }
@@ -106,6 +112,21 @@ impl Caller {
 }
 
 impl Subject {
+    /// Differs whenever its last page does. `None` if only reading it can tell.
+    async fn version(&self, capture: &Capture) -> Option<(Meta, u64)> {
+        let id = match self {
+            Subject::Captured(id) => id.clone(),
+            Subject::Session(handle) => handle.current().await.ok()?.gist.id.clone(),
+        };
+        let capture = capture.clone();
+        let look = move || {
+            let meta = stored(&capture, &id)?;
+            let length = capture.store()?.messages(&meta)?.end;
+            anyhow::Ok((meta, length))
+        };
+        on_worker(move || Ok(look()?)).await.ok()
+    }
+
     async fn read(
         &self,
         engine: &Engine,
@@ -137,6 +158,7 @@ impl Subject {
                     Ok(read_redacted(&capture, meta, &request, policy)?)
                 })
                 .await
+                .map_err(|error| permit.told(error))
             }
         }
     }

@@ -90,6 +90,9 @@ impl Caller {
         self.carry_out(permit, session, async move {
             let listed = engine.listed(&pass);
             engine.grants.revoke(&pass.grant.id);
+            for queue in engine.registry.all().iter().flat_map(|it| engine.queues.of(it)) {
+                queue.withdraw(&pass.grant.id, &engine.problems).await;
+            }
             let unsaved = "it is revoked, but that could not be saved, so a reboot would undo it";
             engine.grants.flush().await.then_some(listed).ok_or_else(|| Error::failed(unsaved))
         })
@@ -145,6 +148,9 @@ impl Engine {
         // A fragment is sent to no server, and so gets into no log.
         let link = match pass.grant.scope {
             Scope::Device => format!("{address}/#pair={code}"),
+            Scope::Link { .. } if pass.grant.is_unclaimed() => {
+                format!("{address}/#once={}.{code}", pass.grant.id)
+            }
             Scope::Link { .. } => format!("{address}/#link={}.{code}", pass.grant.id),
         };
         Ok(Invitation { listed: self.listed(&pass), link, code })

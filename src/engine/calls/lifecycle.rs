@@ -101,7 +101,7 @@ impl Caller {
                 engine.stop_session(&handle).await?;
                 handle.current().await
             });
-        Ok(permit.shown(stopped.await?))
+        Ok(permit.shown(stopped.await.map_err(|error| permit.told(error))?))
     }
 
     pub async fn restart_session(&self, session: &str, request: RestartRequest) -> Result<Started> {
@@ -118,7 +118,8 @@ impl Caller {
             };
             Ok(Started::new(handle.current().await?, warnings))
         });
-        let Started { session, mut warnings } = restarted.await?;
+        let Started { session, mut warnings } =
+            restarted.await.map_err(|error| permit.told(error))?;
         // They name the user's folders and variables.
         warnings.retain(|_| !permit.is_for_guest());
         Ok(Started { session: permit.shown(session), warnings })

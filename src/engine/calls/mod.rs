@@ -199,6 +199,9 @@ impl Caller {
         operation: impl Future<Output = Result<T>> + Send + 'static,
         session_of: impl FnOnce(&Result<T>) -> Option<Arc<SessionInfo>> + Send + 'static,
     ) -> Result<T> {
+        if let Some(pass) = self.principal.pass() {
+            pass.count_deed()?;
+        }
         let events = self.engine.events.clone();
         let recorded = async move {
             let outcome = operation.await;

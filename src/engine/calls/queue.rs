@@ -52,11 +52,19 @@ impl Caller {
             return permit.deny(Some(&permit.session(session)?), "a link sends no raw prompt");
         }
         let request = QueueRequest { client: self.client(request.client)?, ..request };
-        self.on_queue(Call::QueuePrompt, session, async move |queue, now| {
+        let granted = permit.clone();
+        let queued = self.on_queue(Call::QueuePrompt, session, async move |queue, now| {
+            if permit.is_for_guest()
+                && now.input_rules.is_command(prompts::clean(&request.text)?.trim_start())
+            {
+                // It could end the session, or open another conversation in it.
+                return Err(Error::Denied("a link may not give the agent's own commands".into()));
+            }
             let kind = if request.is_raw { PromptKind::Raw } else { PromptKind::Checked };
             let text = admit(&request.text, request.is_raw, &now).await?;
             let prompt = QueuedPrompt {
                 needs_agent: now.has_turns,
+                grant: permit.principal().pass().map(|pass| pass.grant.id.clone()),
                 client: now.session.headless.then(|| request.client.into()),
                 ..QueuedPrompt::new(text, kind)
             };
@@ -66,8 +74,8 @@ impl Caller {
             let status =
                 if permit.is_for_guest() { QueueStatus::default() } else { queue.status() };
             Ok((id, status))
-        })
-        .await
+        });
+        queued.await.map_err(|error| granted.told(error))
     }
 
     pub async fn change_queue(

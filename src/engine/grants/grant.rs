@@ -16,6 +16,9 @@ use crate::engine::{Error, Result};
 /// All who hold one grant may make this many calls at once, and then one for each interval.
 const BURST: u32 = 400;
 const CALL_INTERVAL: Duration = Duration::from_millis(10);
+/// The same for a link's calls that change something, each of which takes room in the event log.
+const DEED_BURST: u32 = 30;
+const DEED_INTERVAL: Duration = Duration::from_secs(5);
 const MAX_CONNECTIONS: u32 = 64;
 /// Timers stand still while a laptop sleeps, so the clock is read again this often.
 const CLOCK_CHECK: Duration = Duration::from_secs(5);
@@ -99,6 +102,7 @@ impl Grant {
 pub(super) struct Usage {
     pub revoked: CancellationToken,
     calls: Mutex<RateLimit>,
+    deeds: Mutex<RateLimit>,
     connections: AtomicU32,
 }
 
@@ -117,6 +121,7 @@ impl Pass {
         let usage = Usage {
             revoked: CancellationToken::new(),
             calls: Mutex::new(RateLimit::new(BURST, CALL_INTERVAL)),
+            deeds: Mutex::new(RateLimit::new(DEED_BURST, DEED_INTERVAL)),
             connections: AtomicU32::new(0),
         };
         Pass { grant, usage: Arc::new(usage) }
@@ -136,8 +141,11 @@ impl Pass {
     }
 
     pub(super) fn count_call(&self) -> Result<()> {
-        let is_allowed = self.usage.calls.lock().allows(Instant::now());
-        is_allowed.then_some(()).ok_or_else(|| Error::Limit("too many calls; wait a moment".into()))
+        count(&self.usage.calls)
+    }
+
+    pub fn count_deed(&self) -> Result<()> {
+        if self.grant.scope == Scope::Device { Ok(()) } else { count(&self.usage.deeds) }
     }
 
     pub fn connections(&self) -> u32 {
@@ -160,4 +168,9 @@ impl Drop for Connected {
     fn drop(&mut self) {
         self.0.connections.fetch_sub(1, Ordering::Relaxed);
     }
+}
+
+fn count(limit: &Mutex<RateLimit>) -> Result<()> {
+    let is_allowed = limit.lock().allows(Instant::now());
+    is_allowed.then_some(()).ok_or_else(|| Error::Limit("too many calls; wait a moment".into()))
 }

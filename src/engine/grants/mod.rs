@@ -76,10 +76,7 @@ impl Grants {
 
     /// Returns the new grant, and the code for its link.
     pub fn add(&self, scope: Scope, name: &str, lasts: Duration) -> Result<(Pass, String)> {
-        if self.is_newer {
-            let path = self.path.display();
-            return Err(Error::failed(format!("{path} is of a later release; install that")));
-        }
+        self.check_version()?;
         if self.all().len() >= MAX_GRANTS {
             let limit = format!("there are {MAX_GRANTS} devices and links; revoke some first");
             return Err(Error::Limit(limit));
@@ -140,11 +137,18 @@ impl Grants {
 
     /// Finds the grant of a call's token, and counts the call.
     pub fn admit(&self, token: &str) -> Result<Pass> {
+        self.check_version()?;
         let hash = Some(secrets::hash(token));
         let found = self.passes.lock().iter().find(|pass| pass.grant.token == hash).cloned();
         let pass = found.filter(Pass::is_in_force).ok_or(Error::NoAccess)?;
         pass.count_call()?;
         Ok(pass)
+    }
+
+    /// A token is then not called wrong, since its page would throw it away.
+    fn check_version(&self) -> Result<()> {
+        let newer = "access.json is of a later release; install the newer agents";
+        if self.is_newer { Err(Error::failed(newer)) } else { Ok(()) }
     }
 
     fn wrong_guess(&self, error: Error) -> Error {

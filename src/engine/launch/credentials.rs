@@ -37,7 +37,7 @@ impl Credentials {
         takes_new_names: bool,
     ) -> Credentials {
         let (_, offered) = origin.env.without_credentials();
-        let new_names = offered.iter().filter(|_| takes_new_names);
+        let new_names = offered.iter().filter(|_| takes_new_names && !origin.is_stand_in);
         for name in withheld.iter().chain(new_names) {
             if origin.is_from_client || !variables.contains(name) {
                 variables.copy_from(&origin.env, name);
@@ -89,5 +89,13 @@ mod tests {
     fn the_servers_own_only_fill_gaps() {
         let expected = env(&["A_KEY=held", "B_KEY=held", "C_KEY=offered"]);
         assert_eq!(joined(false, false).variables, expected);
+    }
+
+    #[test]
+    fn a_stand_in_adds_none_that_the_session_never_had() {
+        let env = env(&["NEW_KEY=offered"]);
+        let origin = Origin { env, is_stand_in: true, ..Origin::of_server(&Catalog::default()) };
+        let credentials = Credentials::join(Environment::default(), &[], &origin, true);
+        assert_eq!(credentials, Credentials::default());
     }
 }

@@ -32,6 +32,7 @@ pub struct Origin {
     pub env: Environment,
     /// False if `env` is the server's own, or a stand-in's.
     pub is_from_client: bool,
+    pub is_stand_in: bool,
     pub dir: PathBuf,
     pub umask: u32,
     pub file_limit: u64,
@@ -47,6 +48,7 @@ impl Origin {
             file_limit: client.file_limit.unwrap_or(USUAL_FILE_LIMIT),
             env,
             is_from_client,
+            is_stand_in: client.is_stand_in,
         }
     }
 

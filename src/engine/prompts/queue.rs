@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::base::clock;
-use crate::base::ids::PromptId;
+use crate::base::ids::{GrantId, PromptId};
 use crate::base::text::printable;
 use crate::engine::launch::ClientProcess;
 use crate::engine::store::{self, Unusable};
@@ -58,6 +58,9 @@ pub struct QueuedPrompt {
     /// It was meant for an agent, so a shell that the agent leaves behind must not get it.
     #[serde(default)]
     pub needs_agent: bool,
+    /// The device or link that has sent it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grant: Option<GrantId>,
     /// Supplies a headless turn's credentials, which are never stored.
     #[serde(skip)]
     pub client: Option<Arc<ClientProcess>>,

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use tokio::sync::{Mutex, watch};
 
-use super::queue::Queue;
-use crate::base::ids::{PromptId, SessionId};
+use super::{Queue, QueuedPrompt};
+use crate::base::ids::{GrantId, PromptId, SessionId};
 use crate::engine::Result;
 use crate::engine::info::QueueSummary;
 use crate::engine::problems::Problems;
@@ -108,6 +108,20 @@ impl SharedQueue {
         }
         self.publish(|status| status.queue = queue);
         outcome
+    }
+
+    /// Drops the prompts of a device or link that still wait.
+    pub async fn withdraw(&self, grant: &GrantId, problems: &Problems) {
+        let is_meant = |it: &QueuedPrompt| it.grant.as_ref() == Some(grant) && !it.is_on_its_way();
+        if !self.status().queue.prompts.iter().any(is_meant) {
+            return;
+        }
+        let withdraw = |queue: &mut Queue, _: &[PromptId]| {
+            while let Some(index) = queue.prompts.iter().position(is_meant) {
+                queue.remove(index);
+            }
+        };
+        self.note(problems, withdraw).await;
     }
 
     pub(super) fn set_obstacle(&self, obstacle: Option<String>) {

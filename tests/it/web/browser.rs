@@ -62,7 +62,7 @@ fn html_and_script_links_stay_text() {
          [a page](https://example.com/a) and ![a picture](https://example.com/b.png).\n\n\
          <script>alert(1)</script>\n\n1. Read `app.txt`\n2. **Mend** it\n   - with care\n\n\
          | File | State |\n|---|---|\n| app.txt | checked |\n\n\
-         ```rust\nlet total = items.iter().try_fold(0u64, |sum, item| sum.checked_add(item.price));\n```"
+         ```rust\nlet total = items.iter().try_fold(0, |sum, it| sum.checked_add(it));\n```"
     );
     let transcript =
         [record("user", ATTACK), call(ATTACK, ATTACK), record("assistant", json!(answer))];

@@ -160,12 +160,13 @@ fn the_stored_samples_of_version_1_open_and_a_damaged_or_newer_file_lets_nobody_
     let guest = web.connect("the token of the sample's link").welcome;
     assert_eq!(guest["grant"]["access"], "interact");
 
-    for (content, problem) in [("{", "set aside"), (r#"{"version":2}"#, "format version 2")] {
+    let damaged = ("{", "set aside", super::NO_ACCESS);
+    for (content, problem, code) in [damaged, (r#"{"version":2}"#, "format version 2", 1013)] {
         home.ok(&["server", "stop"]);
         home.write("state/access.json", content);
         assert_has(&home.exits(0, &["ls"]), problem);
         gateway_pid(&home);
-        assert_eq!(web.greet(token).closing_code(), super::NO_ACCESS);
+        assert_eq!(web.greet(token).closing_code(), code);
     }
     assert_has(&home.exits(1, &["web", "pair"]), "later release");
     assert_eq!(home.file("state/access.json"), r#"{"version":2}"#);

@@ -148,7 +148,9 @@ fn a_link_answers_only_the_dialog_that_it_saw_and_the_log_has_what_it_did() {
     let mut guest = web.connect(&web.token(&share));
     let first = dialog_id(&home, "job");
     guest.next("sessions", &first);
-    let answer = |dialog: &str, answer: Value| json!({ "type": "answer", "session": "job", "dialog": dialog, "answer": answer });
+    fn answer(dialog: &str, answer: Value) -> Value {
+        json!({ "type": "answer", "session": "job", "dialog": dialog, "answer": answer })
+    }
     assert_eq!(guest.ask(answer("", json!("allow")))["code"], "invalid");
     assert_eq!(guest.ask(answer(&first, json!(2)))["code"], "failed", "it allowed for good");
     guest.ok(answer(&first, json!("allow")));
@@ -187,7 +189,8 @@ fn a_link_gets_the_conversation_after_the_secret_scan_even_where_that_only_warns
 
     home.write("state/config.toml", "secrets.mode = ");
     let mut guest = web.guest("it", "observe");
-    assert_eq!(guest.ask(json!({ "type": "read_activity", "session": "it" }))["code"], "failed");
+    let refusal = guest.ask(json!({ "type": "read_activity", "session": "it" }));
+    assert!(refusal["code"] == "failed" && !refusal.to_string().contains("config"), "{refusal}");
 }
 
 #[test]
@@ -201,4 +204,37 @@ fn a_sandboxed_session_is_shared_at_any_level_without_the_flag() {
     guest.ok(json!({ "type": "send", "session": "job", "text": "from afar" }));
     home.wait_for("job", "from afar");
     assert_eq!(home.session("job")["sandbox"], "bwrap");
+}
+
+#[test]
+fn revoking_a_link_cancels_the_prompts_that_it_has_queued_and_no_others() {
+    let home = home_with_asker();
+    ask(&home, "job", &["first"]);
+    let web = Web::start(&home);
+    let mut guest = web.guest("job", "interact");
+    home.ok(&["send", "job", "of the owner", "--queue"]);
+    let queued = guest.ok(json!({ "type": "send", "session": "job", "text": "of the guest" }));
+    assert!(!format!("{queued}{}", guest.all()).contains("of the owner"));
+    kill(pid(&home.server()["pid"]));
+    assert_has(&home.ok(&["queue", "job"]), "of the guest");
+    home.ok(&["access", "revoke", guest.welcome["grant"]["id"].as_str().unwrap()]);
+    let left = home.ok(&["queue", "job"]);
+    assert!(left.contains("of the owner") && !left.contains("of the guest"), "{left}");
+}
+
+#[test]
+fn a_link_gives_none_of_the_agents_own_commands_and_cannot_act_without_end() {
+    let home = Home::new();
+    home.puppet("job", Some("claude"));
+    let web = Web::start(&home);
+    let send = |text| json!({ "type": "send", "session": "job", "text": text });
+    let mut guest = web.guest("job", "manage");
+    for command in ["/exit", "\u{feff}/resume 1", " /clear"] {
+        assert_eq!(guest.ask(send(command))["code"], "denied", "{command}");
+    }
+    assert_eq!(guest.ask(send("!ls"))["code"], "prompt_would_change");
+    guest.ok(send("/etc/hosts is wrong"));
+    web.device().ok(send("/clear"));
+    let stop = json!({ "type": "stop", "session": "job" });
+    assert!((0..60).any(|_| guest.ask(stop.clone())["code"] == "limit"));
 }

@@ -18,7 +18,8 @@ fn a_script_lists_creates_follows_prompts_and_stops() {
     let web = Web::start(&home);
     let mut script = web.device();
     assert_eq!(script.ok(json!({ "type": "list" }))["sessions"][0]["name"], "it");
-    let create = json!({ "type": "create", "project": home.path("project"), "agent": "scribe", "name": "new" });
+    let project = home.path("project");
+    let create = json!({ "type": "create", "project": project, "agent": "scribe", "name": "new" });
     let id = script.ok(create)["session"]["id"].clone();
     script.ok(json!({ "type": "subscribe", "session": "new" }));
     for prompt in ["one", "two"] {
@@ -86,7 +87,8 @@ fn keys_arrive_in_order_and_the_screen_and_scrollback_come_as_rows() {
 
     let mut expected = String::new();
     for number in 0..100 {
-        let keys = json!([{ "text": format!("{number}É\x1b") }, { "key": "ctrl-c" }, { "paste": "a\n\x1b" }]);
+        let text = format!("{number}É\x1b");
+        let keys = json!([{ "text": text }, { "key": "ctrl-c" }, { "paste": "a\n\x1b" }]);
         device.send(json!({ "type": "keys", "session": "job", "keys": keys }));
         expected += &format!("{number}É\x03a\r");
     }
@@ -107,7 +109,8 @@ fn a_device_starts_a_ticket_reads_its_diff_and_merges_it() {
     let team = device.ok(json!({ "type": "team", "project": project }));
     assert_eq!([&team["tickets"][0]["id"], &team["personas"][0]["name"]], [&ticket, "reviewer"]);
     let start = json!({
-        "type": "create", "project": project, "agent": "bot", "persona": "reviewer", "ticket": ticket,
+        "type": "create", "project": project, "agent": "bot", "persona": "reviewer",
+        "ticket": ticket,
     });
     let session = device.ok(start)["session"].clone();
     assert_eq!([&session["ticket"], &session["persona"]], [&ticket, "reviewer"]);
@@ -136,7 +139,7 @@ fn the_examples_of_the_manual_work() {
     home.ok(&["rename", "it", "api"]);
     let host = Web::start(&home).host;
     home.install("agents", &format!(r#"exec {AGENTS} "$@""#));
-    home.set("PATH", format!("{}:{}", home.env["PATH"], std::env::var("PATH").unwrap()));
+    home.set("PATH", format!("{}:{}", home.path("bin").display(), std::env::var("PATH").unwrap()));
     let manual = include_str!("../../../docs/web-protocol.md").replace("127.0.0.1:8460", &host);
     let example = |language: &str| {
         manual.split(&format!("```{language}\n")).nth(1).unwrap().split("```").next().unwrap()
