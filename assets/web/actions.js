@@ -52,7 +52,7 @@ async function stop(link, { id, name }) {
  * @param {Link} link
  * @param {Session} session
  */
-async function restart(link, session) {
+export async function restart(link, session) {
   const body = "Whatever it is doing now is cut off.";
   if (!hasEnded(session) && !(await ask(`Restart ${session.name}?`, body, ["Restart"]))) return;
   const { warnings } = await link.call("restart", { session: session.id });

@@ -51,7 +51,7 @@ export class Composer {
     const isOff = this.#draft.isSending || !this.#model.link.isLive || hasEnded(session);
     this.#submit.ariaDisabled = String(isOff || !this.#box.value.trim());
     const purpose = runsAgent(session) ? "Prompt" : "A line for";
-    this.#box.placeholder = hasEnded(session) ? "It has ended" : `${purpose} ${session.name}`;
+    this.#box.placeholder = `${purpose} ${session.name}`;
     // A link is told only how many wait.
     if (!this.#model.isDevice) {
       const paused = session.queue_paused ? `, paused: ${session.queue_paused}` : "";

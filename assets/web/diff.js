@@ -61,10 +61,12 @@ class File {
     this.change = change;
     const tags = [
       change.status !== "modified" && make("span", { class: "tag" }, change.status),
+      change.binary && make("span", { class: "tag" }, "binary"),
       change.conflict && make("span", { class: "tag warning" }, "conflict"),
       change.runs_later && make("span", { class: "tag warning" }, "runs later"),
     ];
-    fill(this.#summary, make("span", { class: "path" }, change.label), ...tags, figures(change));
+    const lines = !change.binary && figures(change);
+    fill(this.#summary, make("span", { class: "path" }, change.label), ...tags, lines);
   }
 
   async read() {

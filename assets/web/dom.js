@@ -97,6 +97,12 @@ export function counted(count, noun) {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+/** @param {HTMLElement} scroller */
+export function isAtEnd(scroller) {
+  const NEAR = 40;
+  return scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR;
+}
+
 /**
  * Keeps a scrolling element at its end, for as long as the reader leaves it there.
  * @param {HTMLElement} scroller
@@ -104,12 +110,11 @@ export function counted(count, noun) {
  * @param {AbortSignal} signal
  */
 export function followEnd(scroller, content, signal) {
-  const NEAR = 40;
   const following = { isOn: true };
   let lastTop = 0;
   scroller.addEventListener("scroll", () => {
-    const isAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR;
-    if (isAtEnd || scroller.scrollTop < lastTop) following.isOn = isAtEnd;
+    if (isAtEnd(scroller)) following.isOn = true;
+    else if (scroller.scrollTop < lastTop) following.isOn = false;
     lastTop = scroller.scrollTop;
   });
   const observer = new ResizeObserver(() => {

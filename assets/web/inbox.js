@@ -30,7 +30,8 @@ class Item {
     setText(this.#name, session.name);
     setText(this.#state, `${word} · ${span(model.now - session.state_since)}`);
     const doing = tone === "working" || needsYou ? session.task : session.last_answer;
-    setText(this.#summary, doing ?? session.task ?? session.activity ?? "");
+    const failure = session.failed && !needsYou ? session.reason : null;
+    setText(this.#summary, failure ?? doing ?? session.task ?? session.activity ?? "");
     setText(this.#facts, factsOf(session, needsYou).join(" · "));
 
     const key = needsYou ? questionKey(session) : "";
@@ -80,12 +81,14 @@ export class Inbox {
   #urgent = new Group("Needs you");
   #calm = make("p", { class: "calm" });
   #list = make("div");
+  /** It shows however far the list is scrolled. */
+  #count = button("", () => this.#list.scrollIntoView(), { class: "count" });
 
   /** @param {import("./model.js").Model} model */
   constructor(model) {
     this.#model = model;
     const start = make("a", { class: "button", href: "#/new" }, "New session");
-    const header = make("header", {}, make("h1", { tabindex: -1 }, "agents"), start);
+    const header = make("header", {}, make("h1", { tabindex: -1 }, "agents"), this.#count, start);
     const unpair = button("Unpair", () => this.#unpair(), { class: "quiet" });
     const footer = make("footer", {}, notifyButton(), unpair);
     const body = make("div", { class: "scroll" }, this.#list, footer);
@@ -106,6 +109,9 @@ export class Inbox {
     const others = sessions.filter((session) => !urgent.includes(session));
     const projects = [...new Set(others.map((session) => session.project))].sort();
 
+    this.#count.hidden = urgent.length === 0;
+    this.#count.ariaLabel = `${urgent.length} waiting for you`;
+    setText(this.#count, String(urgent.length));
     setText(this.#calm, sessions.length ? "Nobody needs you." : "There are no sessions yet.");
     const groups = projects.map((project) => {
       const group = this.#groups.get(project) ?? new Group(folderName(project), project);

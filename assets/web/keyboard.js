@@ -15,6 +15,7 @@ const ROW = [
   ["^C", "ctrl-c", "Control C"],
   ["PgUp", "pageup"],
   ["PgDn", "pagedown"],
+  ["Space", "space"],
   ["←", "left", "Left"],
   ["↓", "down", "Down"],
   ["↑", "up", "Up"],

@@ -139,7 +139,7 @@ export class Launcher {
     });
     shelf.set("agent", this.#agent.value);
     shelf.set("draft.new", "");
-    for (const warning of warnings) toast(warning, true);
+    for (const warning of warnings) toast(warning);
     // The list may not have told of it yet.
     if (!sessions.has(session.id)) sessions.set(session.id, session);
     if (!signal.aborted) location.replace(this.#model.addressOf(session.id));

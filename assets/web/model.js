@@ -38,6 +38,8 @@ export class Model {
       this.changed();
     });
     link.on("status", () => this.changed());
+    // Another tab has changed a draft or a mark.
+    addEventListener("storage", () => this.changed());
     setInterval(() => this.changed(), CLOCK_MILLIS);
   }
 

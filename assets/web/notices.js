@@ -4,6 +4,8 @@ import { button, byId, make } from "./dom.js";
 
 const TOAST_MILLIS = 4000;
 const PROBLEM_MILLIS = 12000;
+/** For each character. */
+const MILLIS_TO_READ = 60;
 const MAX_TOASTS = 3;
 
 /**
@@ -16,7 +18,10 @@ export function toast(text, isProblem = false) {
   const others = [...toasts.children].filter((other) => other.textContent !== element.textContent);
   toasts.replaceChildren(...others.slice(1 - MAX_TOASTS), element);
   element.addEventListener("click", () => element.remove());
-  setTimeout(() => element.remove(), isProblem ? PROBLEM_MILLIS : TOAST_MILLIS);
+  setTimeout(
+    () => element.remove(),
+    Math.max(isProblem ? PROBLEM_MILLIS : TOAST_MILLIS, text.length * MILLIS_TO_READ),
+  );
 }
 
 /** @param {unknown} error */
@@ -69,8 +74,11 @@ export function ask(title, body, labels) {
   );
   document.body.append(dialog);
   dialog.showModal();
+  const dismiss = () => dialog.close();
+  addEventListener("hashchange", dismiss);
   return new Promise((resolve) => {
     dialog.addEventListener("close", () => {
+      removeEventListener("hashchange", dismiss);
       dialog.remove();
       resolve(dialog.returnValue || null);
     });

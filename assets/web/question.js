@@ -67,28 +67,47 @@ export class Question {
       return button(label, () => this.#answer(dialog, answer), { class: style });
     });
     this.element.append(make("div", { class: "buttons" }, ...this.#buttons));
-    let note = "";
-    if (dialog.choices.length === 0 && !dialog.can_allow) note = "This is answered in ";
-    else if (!dialog.whole) note = "A part of this may be hidden. Read it in ";
-    else if (dialog.manual.length > 0) note = "It has more choices in ";
-    if (note) {
-      const href = this.#model.addressOf(this.#session.id, "terminal");
-      const terminal = make("a", { href }, "the terminal");
-      this.element.append(make("p", { class: "note" }, note, terminal, "."));
-    }
+    // A permission's other choices would allow for good, and are best not advertised.
+    const others = dialog.choices.filter((_, index) => {
+      return !dialog.permission && !answers.some(({ answer }) => answer === index + 1);
+    });
+    if (others.length > 0) this.element.append(make("p", {}, `Also: ${others.join(" · ")}`));
+    this.element.append(make("p", { class: "note" }, ...this.#advice(dialog)));
+  }
+
+  /**
+   * @param {Dialog} dialog
+   * @returns {import("./dom.js").Child[]}
+   */
+  #advice(dialog) {
+    const isUnknown = dialog.choices.length === 0 && !dialog.can_allow;
+    const hidden = !isUnknown && !dialog.whole && "A part of this may be hidden. ";
+    if (!isUnknown && !hidden && dialog.manual.length === 0) return [];
+    const what = isUnknown ? "This is answered" : "Any other answer is given";
+    if (!this.#model.isDevice) return [hidden, `${what} by the session's owner.`];
+    const href = this.#model.addressOf(this.#session.id, "terminal");
+    return [hidden, `${what} in `, make("a", { href }, "the terminal"), "."];
   }
 
   /** To be called once it has been put in its place, and after every change. */
   refresh() {
     const place = this.element.offsetTop;
-    if (place !== this.#place) {
-      this.#place = place;
-      clearTimeout(this.#settling);
-      this.#settling = setTimeout(() => {
-        this.#settling = 0;
-        this.refresh();
-      }, SETTLE_MILLIS);
-    }
+    if (place !== this.#place) this.pause();
+    this.#place = place;
+    this.#showButtons();
+  }
+
+  /** Its buttons have just come under the finger. */
+  pause() {
+    clearTimeout(this.#settling);
+    this.#settling = setTimeout(() => {
+      this.#settling = 0;
+      this.refresh();
+    }, SETTLE_MILLIS);
+    this.#showButtons();
+  }
+
+  #showButtons() {
     const isOff = this.#settling !== 0 || this.#isSending || !this.#model.link.isLive;
     for (const each of this.#buttons) each.ariaDisabled = String(isOff);
   }

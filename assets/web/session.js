@@ -1,12 +1,12 @@
 // One session: its title, one of its three views, its question and its prompt box.
 
-import { offerActions } from "./actions.js";
+import { offerActions, restart } from "./actions.js";
 import { Composer } from "./composer.js";
 import { Conversation } from "./conversation.js";
 import { Diff } from "./diff.js";
-import { arrange, button, make, setText } from "./dom.js";
-import { hasCode } from "./link.js";
-import { agentOf, folderName, runsAgent, span } from "./model.js";
+import { arrange, button, isAtEnd, make, setText } from "./dom.js";
+import { Failure, hasCode } from "./link.js";
+import { agentOf, folderName, hasEnded, runsAgent, span } from "./model.js";
 import { complain, messageOf } from "./notices.js";
 import { Question, questionKey } from "./question.js";
 import { Terminal } from "./terminal.js";
@@ -24,6 +24,9 @@ export class SessionView {
   #asking = make("div", { class: "asking" });
   /** @type {Question | null} */
   #question = null;
+  /** The answers come after the whole question, so a long one must say that it goes on. */
+  #more = button("More ↓", () => this.#showMore(), { class: "more" });
+  #ended = make("p", { class: "ended-notice" }, "Its program has ended.");
   #showsQuestion;
 
   /**
@@ -48,10 +51,22 @@ export class SessionView {
     const composer = model.mayPrompt && !hasKeys && new Composer(model, session.id, signal).element;
     this.element = make("section", { class: "session", "aria-label": "Session" });
     this.element.append(this.#header(), this.#tabs(tabs, tab), this.#view.element, this.#asking);
+    this.element.append(this.#ended);
     if (composer) this.element.append(composer);
+    const again = () =>
+      restart(model.link, model.sessions.get(this.#id) ?? session).catch(complain);
+    if (model.mayManage) this.#ended.append(button("Restart", again));
 
+    this.#asking.addEventListener("scroll", () => {
+      this.#more.hidden = isAtEnd(this.#asking);
+    });
     this.#subscribe(composer && model.isDevice ? ["queue"] : [], signal);
     model.watch(() => this.refresh(), signal);
+  }
+
+  #showMore() {
+    this.#asking.scrollBy(0, this.#asking.clientHeight * 0.7);
+    this.#question?.pause();
   }
 
   #header() {
@@ -98,7 +113,7 @@ export class SessionView {
     const topics = [this.#view.topic, ...more];
     /** @param {unknown} error */
     const fail = (error) => {
-      if (hasCode(error, "offline", "lost") || !this.#model.sessions.has(session)) return;
+      if (hasCode(error, "offline", "lost", "not_found")) return;
       if (this.#view instanceof Diff) this.#view.fail(messageOf(error));
       else complain(error);
     };
@@ -108,7 +123,10 @@ export class SessionView {
       else link.call("subscribe", { session, topics }).catch(fail);
     };
     link.on("status", follow, signal);
-    link.on("error", (error) => error.session === session && fail(error.message), signal);
+    /** @param {Messages["error"]} error */
+    const hear = (error) =>
+      error.session === session && fail(new Failure(error.code, error.message));
+    link.on("error", hear, signal);
     document.addEventListener("visibilitychange", follow, { signal });
     signal.addEventListener("abort", leave);
     follow();
@@ -135,11 +153,14 @@ export class SessionView {
     );
     setText(this.#others, waiting.length ? String(waiting.length) : "");
 
+    this.#ended.hidden = !hasEnded(session);
+
     const key = this.#showsQuestion ? questionKey(session) : "";
     if (key !== (this.#question?.key ?? ""))
       this.#question = key ? new Question(model, session) : null;
     this.#asking.className = `asking ${tone}`;
-    arrange(this.#asking, this.#question ? [this.#question.element] : []);
+    arrange(this.#asking, this.#question ? [this.#question.element, this.#more] : []);
+    this.#more.hidden = isAtEnd(this.#asking);
     this.#question?.refresh();
   }
 }

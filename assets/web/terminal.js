@@ -1,7 +1,7 @@
 // A session's live screen, with its scrollback. It never changes the session's size: a screen that
 // is too wide is scaled down a little, and then panned.
 
-import { button, followEnd, keepPlace, make } from "./dom.js";
+import { button, followEnd, isAtEnd, keepPlace, make } from "./dom.js";
 import { Keyboard } from "./keyboard.js";
 import { hasEnded } from "./model.js";
 import { complain } from "./notices.js";
@@ -12,6 +12,8 @@ const CELL_WIDTH = 0.61;
 const PADDING = 16;
 const SMALLEST_FONT = 10;
 const LARGEST_FONT = 14;
+/** For this long after a key, the view pans to the cursor. */
+const ECHO_MILLIS = 2000;
 
 export class Terminal {
   /** @type {Topic} */
@@ -26,6 +28,7 @@ export class Terminal {
   #scrollbackStart = null;
   #isFitted = false;
   #following;
+  #typedAt = 0;
 
   #scrollback = make("div");
   #rows = make("div");
@@ -59,7 +62,8 @@ export class Terminal {
   /** @param {AbortSignal} signal */
   #addKeyboard(signal) {
     const keyboard = new Keyboard((keys) => {
-      this.#goLive();
+      if (this.#scrollbackStart !== null) this.#goLive();
+      this.#typedAt = Date.now();
       this.#model.link.call("keys", { session: this.#id, keys }).catch(complain);
     });
     this.element.append(keyboard.element);
@@ -110,6 +114,10 @@ export class Terminal {
     this.#cursor.style.setProperty("--row", String(frame.cursor?.row ?? 0));
     this.#earlier.hidden = !this.#model.isDevice || frame.scrollback_end === 0;
     this.#scale();
+    if (frame.cursor && Date.now() - this.#typedAt < ECHO_MILLIS) {
+      this.#cursor.scrollIntoView({ block: "nearest", inline: "nearest" });
+      this.#following.isOn = isAtEnd(this.#scroller);
+    }
   }
 
   /**

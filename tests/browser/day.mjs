@@ -40,14 +40,15 @@ await run(async (open) => {
   await visitor.see("Nobody needs you");
   await visitor.press(/^totals/, "link");
   await visitor.see("result:", ".reply");
+  await visitor.review("conversation");
 
-  await prompt.fill("run touch unwanted");
+  await prompt.fill(`run touch unwanted ${"and-more ".repeat(60)}`);
   await visitor.press("Send");
   await visitor.see("touch unwanted", ".asking");
   await prompt.fill("say The queue works.");
   await visitor.press("Queue");
   await visitor.see("The queue works.", ".queue");
-  await visitor.review("conversation");
+  await visitor.review("question");
   await visitor.press("Cancel");
   await visitor.press("Deny");
   await eventually(() => assert.equal(session("totals").state, "idle"));
@@ -92,7 +93,7 @@ await run(async (open) => {
   await visitor.see("Stop totals?");
   await visitor.press("Stop");
   await visitor.see("stopped", ".heading");
-  await visitor.press("Details and actions");
+  await visitor.review("stopped");
   await visitor.press("Restart");
   await visitor.see(/^(idle|done)/, ".heading");
 

@@ -87,6 +87,18 @@ await run(async (open) => {
   });
   assert(!kept.join().includes("#"), String(kept));
 
+  // The view pans to the cursor, and Back closes a sheet.
+  agents("new", "-n", "wide", "--", "cat");
+  await page.goto(new URL(`#/session/${session("wide").id}`, page.url()).href);
+  await phone.press(/Type in the terminal/, "textbox");
+  await page.keyboard.type(`${"x".repeat(100)}!`);
+  await phone.see("x!", ".screen");
+  const { x } = await page.locator(".cursor").boundingBox();
+  assert(x > 0 && x < page.viewportSize().width, `the cursor is at ${x}`);
+  await phone.press("Details and actions");
+  await page.goBack();
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+
   await context.grantPermissions(["notifications"]);
   agents("new", "-n", "job", "-a", "asker", "--", "job", "first", "second");
   await eventually(async () => assert.equal(await page.title(), "(1) agents"));

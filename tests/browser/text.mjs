@@ -30,6 +30,8 @@ await run(async (open) => {
   await phone.page.locator("summary").first().tap();
   await assertInert(phone, ".result");
   await phone.review("markdown");
+  await phone.press("Earlier messages");
+  await phone.see("the very first", ".prompt");
   await phone.press("Diff", "link");
   await assertInert(phone, ".path");
   await assertInert(phone, ".line");

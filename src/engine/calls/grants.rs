@@ -53,7 +53,8 @@ impl Caller {
             let ShareRequest { level, lasts, name, accepts_no_sandbox, .. } = request;
             let lasts = lasts.unwrap_or(USUAL_LINK_TIME);
             if lasts.is_zero() || lasts > Duration::from_hours(24 * MAX_LINK_DAYS) {
-                let limit = format!("a link lasts from a moment to {MAX_LINK_DAYS} days");
+                let limit =
+                    format!("a link lasts more than 0 seconds, and at most {MAX_LINK_DAYS} days");
                 return Err(Error::Invalid(limit));
             }
             let info = handle.current().await?;

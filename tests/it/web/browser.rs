@@ -64,8 +64,13 @@ fn html_and_script_links_stay_text() {
          | File | State |\n|---|---|\n| app.txt | checked |\n\n\
          ```rust\nlet total = items.iter().try_fold(0, |sum, it| sum.checked_add(it));\n```"
     );
-    let transcript =
-        [record("user", ATTACK), call(ATTACK, ATTACK), record("assistant", json!(answer))];
+    let transcript = [
+        record("user", "the very first"),
+        record("assistant", "more ".repeat(30_000)),
+        record("user", ATTACK),
+        call(ATTACK, ATTACK),
+        record("assistant", json!(answer)),
+    ];
     let lab = lab_of(with_scribe(&transcript.concat()));
     let home = &lab.home;
     repository(home);
