@@ -66,7 +66,7 @@ await run(async (open) => {
 
   // A prompt on its way is not offered again, in whichever view.
   await phone.press("Conversation", "link");
-  await page.getByRole("textbox").fill("half a thought");
+  await page.getByRole("textbox", { name: "Prompt" }).fill("half a thought");
   process.kill(json("web", "status").pid, "SIGSTOP");
   await phone.press("Send");
   await phone.press("Diff", "link");
@@ -78,7 +78,10 @@ await run(async (open) => {
   await phone.see("Cannot reach the server");
   agents("ls");
   await eventually(async () => {
-    assert.equal(await page.getByRole("textbox").inputValue(), "half a thought");
+    assert.equal(
+      await page.getByRole("textbox", { name: "Prompt" }).inputValue(),
+      "half a thought",
+    );
   });
   await phone.see("may have arrived already");
 

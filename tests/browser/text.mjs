@@ -63,7 +63,7 @@ await run(async (open) => {
   await guest.page.reload();
   await guest.press("Open it here");
   await guest.press("Try again");
-  await guest.page.getByRole("textbox").fill("from a guest");
+  await guest.page.getByRole("textbox", { name: "Prompt" }).fill("from a guest");
   await guest.page.keyboard.press("Enter");
   await guest.see("re: from a guest");
 });
