@@ -11,10 +11,11 @@ const opening = [
 ];
 const ACK = { type: "ack" };
 
-/** A short text frame, with a mask of zeros. */
+/** A text frame of under 64 KiB, with a mask of zeros. */
 function frame(message) {
   const text = Buffer.from(JSON.stringify(message));
-  return Buffer.concat([Buffer.from([0x81, 0x80 | text.length, 0, 0, 0, 0]), text]);
+  const length = text.length < 126 ? [0x80 | text.length] : [0xfe, text.length >> 8, text.length];
+  return Buffer.concat([Buffer.from([0x81, ...length, 0, 0, 0, 0]), text]);
 }
 
 function stall() {
@@ -28,6 +29,9 @@ function stall() {
   upgrade.on("upgrade", (_, socket) => {
     socket.pause();
     for (const message of opening) socket.write(frame(message));
+    // The replies fill the kernel's buffers, which would otherwise take minutes of frames.
+    const ping = frame({ type: "ping", id: "x".repeat(60000) });
+    for (let sent = 0; sent < 200; sent += 1) socket.write(ping);
     const asking = setInterval(() => socket.write(frame(ACK)), 20);
     // The gateway gives up on it in the end.
     socket.on("error", () => clearInterval(asking));

@@ -43,7 +43,8 @@ def weigh(address: str) -> None:
 def start_talker(mux: Agents) -> None:
     """An agent whose conversation is over a page long, and grows by 2 kB each second."""
     message = {"type": "assistant", "message": {"content": "It works, as the tests show. " * 70}}
-    (mux.home / "message").write_text(json.dumps(message) + "\n")
+    prompt = {"type": "user", "message": {"content": "Go on."}}
+    (mux.home / "message").write_text(f"{json.dumps(prompt)}\n{json.dumps(message)}\n")
     script = (
         "mkdir -p ~/.talker/p; say() { cat ~/message >>~/.talker/p/$0.jsonl; echo said; }; "
         "for n in $(seq 100); do say; done; while sleep 1; do say; done"
