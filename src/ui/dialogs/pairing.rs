@@ -59,7 +59,7 @@ impl Pairing {
         let picture = qr::lines(link).unwrap_or_default();
         let fits = picture.iter().all(|line| line.chars().count() <= width);
         if fits && picture.len() + lines.len() <= room {
-            let row = |line| Line::from(Span::styled(line, QR_STYLE)).centered();
+            let row = |line| Line::from(Span::styled(line, QR_STYLE));
             lines.splice(..0, picture.into_iter().map(row));
         } else {
             lines.extend(styled("A larger window shows its QR code.", model.theme().muted));

@@ -60,6 +60,19 @@ fn after_an_upgrade_old_sessions_take_input_and_end_and_new_ones_start() {
 
 #[test]
 #[ignore = "needs the last release, bubblewrap and curl"]
+fn after_an_upgrade_the_old_keeper_holds_the_web_gateway() {
+    let mut work = Work::begin();
+    work.upgrade();
+    let web = crate::web::client::Web::start(&work.home);
+    let token = web.token(&["web", "pair"]);
+    kill(pid(&work.home.server()["pid"]));
+    let prompt = serde_json::json!({ "type": "send", "session": "right", "text": "from afar" });
+    web.connect(&token).ok(prompt);
+    work.home.wait_for("right", "right got from afar");
+}
+
+#[test]
+#[ignore = "needs the last release, bubblewrap and curl"]
 fn after_an_upgrade_a_sandbox_has_its_proxy_and_git_stays_confined() {
     let mut work = Work::begin();
     work.upgrade();
