@@ -4,7 +4,7 @@ import { arrange, button, make, setText } from "./dom.js";
 import { agentOf, folderName, span } from "./model.js";
 import { ask, complain } from "./notices.js";
 import { notifyButton } from "./notify.js";
-import { Question, questionKey } from "./question.js";
+import { currentQuestion } from "./question.js";
 
 /** One session. It lasts as long as that is listed, so that it keeps the focus. */
 class Item {
@@ -14,7 +14,7 @@ class Item {
   #facts = make("span", { class: "facts" });
   link = make("a", {}, this.#name, this.#state, this.#summary, this.#facts);
   element = make("li", {}, this.link);
-  /** @type {Question | null} */
+  /** @type {import("./question.js").Question | null} */
   question = null;
 
   /**
@@ -34,9 +34,7 @@ class Item {
     setText(this.#summary, failure ?? doing ?? session.task ?? session.activity ?? "");
     setText(this.#facts, factsOf(session, needsYou).join(" · "));
 
-    const key = needsYou ? questionKey(session) : "";
-    if (key !== (this.question?.key ?? ""))
-      this.question = key ? new Question(model, session) : null;
+    this.question = needsYou ? currentQuestion(model, session, this.question) : null;
     arrange(this.element, this.question ? [this.link, this.question.element] : [this.link]);
   }
 }

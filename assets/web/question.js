@@ -10,9 +10,21 @@ const SETTLE_MILLIS = 500;
  * Differs whenever a new view is needed. Empty if the session asks nothing.
  * @param {Session} session
  */
-export function questionKey(session) {
+function questionKey(session) {
   if (session.state !== "blocked" && !session.failed) return "";
   return JSON.stringify([session.state, session.dialog ?? session.reason]);
+}
+
+/**
+ * The view of what a session asks now: the one that is shown, unless that is out of date.
+ * @param {import("./model.js").Model} model
+ * @param {Session} session
+ * @param {Question | null} shown
+ */
+export function currentQuestion(model, session, shown) {
+  const key = questionKey(session);
+  if (!key) return null;
+  return key === shown?.key ? shown : new Question(model, session);
 }
 
 /**

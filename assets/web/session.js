@@ -8,7 +8,7 @@ import { arrange, button, isAtEnd, make, setText } from "./dom.js";
 import { Failure, hasCode } from "./link.js";
 import { agentOf, folderName, hasEnded, runsAgent, span } from "./model.js";
 import { complain, messageOf } from "./notices.js";
-import { Question, questionKey } from "./question.js";
+import { currentQuestion } from "./question.js";
 import { Terminal } from "./terminal.js";
 
 const VIEWS = { conversation: Conversation, terminal: Terminal, diff: Diff };
@@ -22,7 +22,7 @@ export class SessionView {
   #state = make("p");
   #others = make("span", { class: "count" });
   #asking = make("div", { class: "asking" });
-  /** @type {Question | null} */
+  /** @type {import("./question.js").Question | null} */
   #question = null;
   /** The answers come after the whole question, so a long one must say that it goes on. */
   #more = button("More ↓", () => this.#showMore(), { class: "more" });
@@ -155,9 +155,7 @@ export class SessionView {
 
     this.#ended.hidden = !hasEnded(session);
 
-    const key = this.#showsQuestion ? questionKey(session) : "";
-    if (key !== (this.#question?.key ?? ""))
-      this.#question = key ? new Question(model, session) : null;
+    this.#question = this.#showsQuestion ? currentQuestion(model, session, this.#question) : null;
     this.#asking.className = `asking ${tone}`;
     arrange(this.#asking, this.#question ? [this.#question.element, this.#more] : []);
     this.#more.hidden = isAtEnd(this.#asking);

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Activity, Conversation, ServerInfo, Session, SessionEvent};
 use crate::base::clock;
 
-pub(super) fn or_null(text: &str) -> Option<&str> {
+pub fn or_null(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.is_empty())
 }
 
@@ -119,7 +119,7 @@ impl Conversation {
 }
 
 /// `KIND_TOOL_CALL` becomes `tool_call`.
-fn kind(name: &str) -> String {
+pub fn kind(name: &str) -> String {
     name.trim_start_matches("KIND_").to_lowercase()
 }
 

@@ -7,7 +7,7 @@ mod convert;
 mod errors;
 mod handoffs;
 mod holders;
-mod json;
+pub mod json;
 mod launch;
 mod local;
 mod login;

@@ -1,4 +1,4 @@
-//! A limit on how often something may happen.
+//! Limits on how often something may happen.
 
 use std::time::{Duration, Instant};
 
@@ -43,6 +43,29 @@ impl RateLimit {
     }
 }
 
+/// The pauses between tries at something that should keep running. While it keeps ending early,
+/// they double up to the longest.
+#[derive(Debug)]
+pub struct Backoff {
+    first: Duration,
+    next: Duration,
+}
+
+impl Backoff {
+    const LONGEST: Duration = Duration::from_secs(30);
+
+    pub fn new(first: Duration) -> Backoff {
+        Backoff { first, next: first }
+    }
+
+    /// How long to pause after a try that has lasted this long.
+    pub fn pause_after(&mut self, lasted: Duration) -> Duration {
+        let pause = if lasted > Self::LONGEST { self.first } else { self.next };
+        self.next = Self::LONGEST.min(pause * 2);
+        pause
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -64,5 +87,13 @@ mod tests {
         let mut limit = RateLimit::new(1, SECOND);
         let now = Instant::now();
         assert_eq!([(); 3].map(|()| limit.book(now)), [Duration::ZERO, SECOND, 2 * SECOND]);
+    }
+
+    #[test]
+    fn pauses_double_until_a_try_has_lasted() {
+        let mut backoff = Backoff::new(5 * SECOND);
+        let tries = [0, 0, 0, 0, 30, 31, 0];
+        let pauses = tries.map(|seconds| backoff.pause_after(seconds * SECOND).as_secs());
+        assert_eq!(pauses, [5, 10, 20, 30, 30, 5, 10]);
     }
 }

@@ -17,6 +17,11 @@ pub fn is_unsafe_in_lines(c: char) -> bool {
     is_unsafe(c) && c != '\n' && c != '\t'
 }
 
+/// Lines that are safe to print, with a mark in the place of each character that was not.
+pub fn printable_lines(text: &str) -> String {
+    text.replace("\r\n", "\n").replace(is_unsafe_in_lines, "\u{fffd}")
+}
+
 /// One line that is safe to print, of at most `limit` characters.
 pub fn printable(text: &str, limit: usize) -> String {
     let make_safe = |c: char| match c {

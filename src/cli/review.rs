@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use super::link::Link;
 use super::output;
 use crate::api::{self, integrate_request::Step};
-use crate::base::text::is_unsafe_in_lines;
+use crate::base::text::printable_lines;
 
 pub async fn diff(link: &Link, session: String, json: bool) -> Result<()> {
     let wanted = api::SessionRef { session };
@@ -47,8 +47,7 @@ fn print_patch(patch: &[u8]) -> io::Result<()> {
         out.write_all(patch)?;
         return out.flush();
     }
-    let text = String::from_utf8_lossy(patch).replace("\r\n", "\n");
-    output::print(&text.replace(is_unsafe_in_lines, "\u{fffd}"))
+    output::print(&printable_lines(&String::from_utf8_lossy(patch)))
 }
 
 /// `squash` holds the commit's message, which may be empty.

@@ -26,12 +26,15 @@ pub fn own_image_path() -> PathBuf {
     format!("/proc/{}/exe", std::process::id()).into()
 }
 
+/// Tells a file from any other, by whatever path it was opened. An upgrade hands it to the next
+/// server, so its form must stay.
+pub fn identity_of(image: &File) -> Option<String> {
+    image.metadata().ok().map(|file| format!("{}:{}", file.dev(), file.ino()))
+}
+
 /// Whether a process runs the very file that this one does.
 pub fn runs_own_image(pid: u32) -> bool {
-    let identity = |image: io::Result<File>| {
-        let file = image.ok()?.metadata().ok()?;
-        Some((file.dev(), file.ino()))
-    };
+    let identity = |image: io::Result<File>| identity_of(&image.ok()?);
     identity(image_of(pid)).is_some_and(|theirs| identity(own_image()) == Some(theirs))
 }
 

@@ -16,7 +16,8 @@ pub use descriptors::{
     take_stdin, watched,
 };
 pub use image::{
-    command_from, image_of, installed_path, own_files, own_image, own_image_path, runs_own_image,
+    command_from, identity_of, image_of, installed_path, own_files, own_image, own_image_path,
+    runs_own_image,
 };
 pub use process::{
     ancestors, command_line, control_group, end_with_parent, environment_of, exit_notice,

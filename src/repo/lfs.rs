@@ -12,6 +12,7 @@ use super::confinement::Access;
 use super::storage::Storage;
 use super::{Git, submodules};
 use crate::base::files;
+use crate::base::ids::hex;
 
 const FIRST_LINE: &str = "version https://git-lfs.github.com/spec/v1";
 /// By the specification, a pointer is smaller than this.
@@ -90,8 +91,7 @@ fn copy_and_check(pointer: &Pointer, content: impl Read, file: &mut File) -> Res
         hash.update(&buffer[..count]);
         file.write_all(&buffer[..count])?;
     }
-    let oid: String = hash.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
-    ensure!(oid == pointer.oid, "it is damaged");
+    ensure!(hex(hash.finish().as_ref()) == pointer.oid, "it is damaged");
     Ok(file.sync_all()?)
 }
 

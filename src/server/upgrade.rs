@@ -1,7 +1,6 @@
 //! Replacing the server with another program, and going back if that fails.
 
 use std::fs::File;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -14,7 +13,7 @@ use crate::config::Paths;
 use crate::engine::{self, Call, Caller, Engine, KeeperLink, Leaving, on_worker};
 use crate::keeper::protocol::Request;
 use crate::keeper::{MAX_EARLY_DEATHS, PROBATION};
-use crate::platform::{self, Bounds};
+use crate::platform::{self, Bounds, identity_of};
 
 /// The keeper's note of which program the last server asked to be replaced by. It stays until that
 /// has proved itself.
@@ -48,7 +47,7 @@ pub async fn begin(
         let image = try_out(&program).with_context(|| {
             format!("{} cannot take over, so the old server serves on", program.display())
         })?;
-        Ok((identity(&image), image))
+        Ok((identity_of(&image), image))
     });
     let tried = tried.await;
     permit.record(None, &tried);
@@ -74,7 +73,7 @@ fn try_out(program: &Path) -> Result<File> {
 /// and have to make way.
 pub fn take_stock(keeper: &KeeperLink) -> Result<bool> {
     let Some(wanted) = keeper.note(WANTED) else { return Ok(false) };
-    if identity(&platform::own_image()?) != Some(wanted) {
+    if identity_of(&platform::own_image()?) != Some(wanted) {
         return Ok(true);
     }
     if keeper.version() < KEEPER_WITH_FALLBACK {
@@ -114,15 +113,11 @@ pub fn follow_up(engine: &Engine, keeper: &KeeperLink, has_failed: bool) {
     }
 }
 
-fn identity(file: &File) -> Option<String> {
-    file.metadata().ok().map(|file| format!("{}:{}", file.dev(), file.ino()))
-}
-
 /// Whether another program has been installed in the place of this one. Blocks.
 pub fn is_outdated() -> bool {
     let installed = platform::installed_path().and_then(File::open);
     match (installed, platform::own_image()) {
-        (Ok(installed), Ok(running)) => identity(&installed) != identity(&running),
+        (Ok(installed), Ok(running)) => identity_of(&installed) != identity_of(&running),
         _ => false,
     }
 }

@@ -9,6 +9,7 @@ use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt, Permissions, PermissionsExt}
 
 use super::source::{IS_LINK, too_large};
 use crate::base::files::{open_root, replace_with};
+use crate::base::ids::hex;
 use crate::base::text::{plain, printable};
 
 pub const FOLDER: &str = ".agents";
@@ -140,9 +141,7 @@ pub fn hash(text: &str) -> String {
         digest.update(line.trim_end().as_bytes());
         digest.update(b"\n");
     }
-    let digits = digest.finish();
-    let digits = digits.as_ref().iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
-    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+    hex(digest.finish().as_ref())
 }
 
 /// The name of a persona or an entry becomes part of a path.

@@ -107,7 +107,7 @@ pub fn entries(page: &ConversationPage, from: u64, wants_markup: bool) -> Value 
 }
 
 fn entry(entry: &ConversationEntry, wants_markup: bool) -> Value {
-    let kind = entry.kind().as_str_name().trim_start_matches("KIND_").to_lowercase();
+    let kind = api::json::kind(entry.kind().as_str_name());
     let mut fields = json!({ "kind": kind, "position": entry.position, "time": entry.time });
     match entry.kind() {
         Kind::Reply | Kind::Thinking | Kind::Summary if wants_markup => {

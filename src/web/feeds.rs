@@ -11,6 +11,7 @@ use super::connection::Peer;
 use super::protocol::{Code, Failure, Topic};
 use super::sessions::Attachment;
 use crate::api;
+use crate::api::json::or_null;
 use crate::base::text::printable;
 
 const MAX_SESSIONS: usize = 16;
@@ -150,7 +151,7 @@ fn diff(session: &str, list: &api::ChangeList) -> Value {
             "path": change.path,
             "label": printable(&change.path, MAX_PATH_CHARS),
             "status": change.status(),
-            "renamed_from": Some(&change.renamed_from).filter(|path| !path.is_empty()),
+            "renamed_from": or_null(&change.renamed_from),
             "added": change.added,
             "removed": change.removed,
             "binary": change.binary,
@@ -178,7 +179,7 @@ fn queue(session: &str, queue: &api::Queue) -> Value {
         "type": "queue",
         "session": session,
         "prompts": Vec::from_iter(queue.prompts.iter().map(prompt)),
-        "paused": Some(&queue.paused).filter(|why| !why.is_empty()),
-        "obstacle": Some(&queue.obstacle).filter(|what| !what.is_empty()),
+        "paused": or_null(&queue.paused),
+        "obstacle": or_null(&queue.obstacle),
     })
 }

@@ -6,7 +6,7 @@ use super::connection::Peer;
 use super::protocol::{Answer, Call, Code, Failure, Keystroke, Launch};
 use super::{activity, rows};
 use crate::api::{self, Empty, integrate_request::Step, queue_change};
-use crate::base::text::is_unsafe_in_lines;
+use crate::base::text::{is_unsafe_in_lines, printable_lines};
 use crate::terminal::input::{Input, Key};
 
 const MAX_KEYS: usize = 4096;
@@ -65,8 +65,7 @@ pub async fn make(call: Call, peer: &Peer) -> Result<Value, Failure> {
             let renamed_from = renamed_from.unwrap_or_default();
             let wanted = api::ChangeRef { session, path, renamed_from };
             let hunks = server.read_change(peer.ask(wanted)).await?.into_inner();
-            let text = hunks.text.replace("\r\n", "\n").replace(is_unsafe_in_lines, "\u{fffd}");
-            json!({ "text": text, "truncated": hunks.truncated })
+            json!({ "text": printable_lines(&hunks.text), "truncated": hunks.truncated })
         }
         Call::Choices {} => {
             choices(server.get_choices(peer.ask(<_>::default())).await?.into_inner())

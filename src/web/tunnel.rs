@@ -9,12 +9,11 @@ use tokio::process::Command;
 use tokio::sync::watch;
 
 use crate::api::WebReport;
+use crate::base::rate::Backoff;
 use crate::config::web::{Tunnel, WebSettings};
 use crate::platform;
 
-/// While it keeps failing, the pause doubles from the first of these to the second.
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 const LAST_WORDS: Duration = Duration::from_millis(100);
 const OPTIONS: [&str; 9] = [
     "BatchMode=yes",
@@ -39,16 +38,13 @@ pub async fn keep_open(settings: &WebSettings, reports: watch::Sender<WebReport>
         report(String::new());
         return std::future::pending().await;
     };
-    let mut pause = FIRST_PAUSE;
+    let mut backoff = Backoff::new(FIRST_PAUSE);
     loop {
         let began = Instant::now();
         let Err(cause) = open(settings, tunnel, || report(String::new())).await;
         report(format!("{cause:#}"));
-        if began.elapsed() > LONGEST_PAUSE {
-            pause = FIRST_PAUSE;
-        }
+        let pause = backoff.pause_after(began.elapsed());
         tokio::time::sleep(pause).await;
-        pause = LONGEST_PAUSE.min(pause * 2);
     }
 }
 

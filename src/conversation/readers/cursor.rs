@@ -15,6 +15,7 @@ use super::{
     Records, Sink, blocks, first, items, json_column, path_in_uri, role, stem, text, to_messages,
     tool_call, tool_result, usage,
 };
+use crate::base::ids::hex;
 use crate::conversation::source::WAL_SUFFIX;
 use crate::conversation::{Block, Message, Meta, Request, Role, TranscriptFile, database};
 
@@ -195,8 +196,4 @@ fn read_cli_message(message: &Value) -> Vec<Message> {
         other => blocks(other),
     };
     agent_messages(role(&message["role"]), content)
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

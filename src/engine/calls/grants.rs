@@ -87,7 +87,7 @@ impl Caller {
 
     async fn revoke(&self, permit: Permit, pass: Pass) -> Result<ListedGrant> {
         let engine = self.engine.clone();
-        let session = pass.grant.session().and_then(|id| engine.registry.get(id));
+        let session = engine.shared_by(&pass);
         self.carry_out(permit, session, async move {
             let listed = engine.listed(&pass);
             engine.grants.revoke(&pass.grant.id);
@@ -109,7 +109,7 @@ impl Caller {
             permit.record(None, &redeemed);
         }
         let (pass, token) = redeemed?;
-        let session = pass.grant.session().and_then(|id| self.engine.registry.get(id));
+        let session = self.engine.shared_by(&pass);
         let engine = self.engine.clone();
         self.carry_out(permit.on_behalf_of(pass.clone()), session, async move {
             engine.grants.flush().await;
@@ -125,7 +125,7 @@ impl Caller {
         let pass = self.pass()?;
         let connected = pass.connect()?;
         self.engine.grants.note_use(pass);
-        let session = pass.grant.session().and_then(|id| self.engine.registry.get(id));
+        let session = self.engine.shared_by(pass);
         permit.record(session.as_ref().map(Handle::info), &Ok(()));
         let watching = session.and_then(|handle| permit.watch(&handle));
         let first = (self.engine.listed(pass), self.engine.preferences.get().colors);
@@ -157,8 +157,13 @@ impl Engine {
         Ok(Invitation { listed: self.listed(&pass), link, code })
     }
 
+    /// A link's session, while that is listed.
+    fn shared_by(&self, pass: &Pass) -> Option<Handle> {
+        pass.grant.session().and_then(|id| self.registry.get(id))
+    }
+
     fn listed(&self, pass: &Pass) -> ListedGrant {
-        let session = pass.grant.session().and_then(|id| self.registry.get(id));
+        let session = self.shared_by(pass);
         ListedGrant {
             grant: pass.grant.clone(),
             session_name: session.map(|handle| handle.info().name.clone()).unwrap_or_default(),

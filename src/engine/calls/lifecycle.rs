@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Call, Caller, Started};
+use super::{Call, Caller, Permit, Started};
 use crate::agent::ConversationRef;
 use crate::config::Protection;
 use crate::engine::launch::{ClientProcess, Origin, with_update};
@@ -40,11 +40,10 @@ impl Caller {
     /// Runs an operation on one session, while no other does.
     async fn operate<T: Send + 'static, F: Future<Output = Result<T>> + Send>(
         &self,
-        call: Call,
+        permit: Permit,
         session: &str,
         operation: impl FnOnce(Arc<Engine>, Handle) -> F + Send + 'static,
     ) -> Result<T> {
-        let permit = self.permit(call)?;
         let handle = permit.session(session)?;
         let engine = self.engine.clone();
         let subject = Some(handle.clone());
@@ -96,18 +95,17 @@ impl Caller {
                 error = self.principal.lost_access() => return Err(error),
             }
         }
-        let stopped =
-            self.operate(Call::StopSession, handle.id.as_str(), async |engine, handle| {
-                engine.stop_session(&handle).await?;
-                handle.current().await
-            });
+        let stopped = self.operate(permit.clone(), handle.id.as_str(), async |engine, handle| {
+            engine.stop_session(&handle).await?;
+            handle.current().await
+        });
         Ok(permit.shown(stopped.await.map_err(|error| permit.told(error))?))
     }
 
     pub async fn restart_session(&self, session: &str, request: RestartRequest) -> Result<Started> {
         let permit = self.permit(Call::RestartSession)?;
         let request = RestartRequest { client: self.client(request.client)?, ..request };
-        let restarted = self.operate(Call::RestartSession, session, async |engine, handle| {
+        let restarted = self.operate(permit.clone(), session, async |engine, handle| {
             handle.tell(Command::FollowFolder);
             let record = handle.record().await?;
             let warnings = if record.status.lifecycle.is_headless() && !request.interactive {
@@ -126,7 +124,8 @@ impl Caller {
     }
 
     pub async fn remove_session(&self, session: &str, request: RemoveRequest) -> Result<()> {
-        self.operate(Call::RemoveSession, session, async move |engine, handle| {
+        let permit = self.permit(Call::RemoveSession)?;
+        self.operate(permit, session, async move |engine, handle| {
             engine.shutdown.check()?;
             let info = handle.current().await?;
             let is_between_turns = info.headless && info.state == State::Idle;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Call, Caller, Stream};
+use super::{Call, Caller, Permit, Stream};
 use crate::base::ids::PromptId;
 use crate::engine::launch::ClientProcess;
 use crate::engine::prompts::{self, PromptKind, Queue, QueueStatus, QueuedPrompt, SharedQueue};
@@ -53,7 +53,7 @@ impl Caller {
         }
         let request = QueueRequest { client: self.client(request.client)?, ..request };
         let granted = permit.clone();
-        let queued = self.on_queue(Call::QueuePrompt, session, async move |queue, now| {
+        let queued = self.on_queue(permit.clone(), session, async move |queue, now| {
             if permit.is_for_guest()
                 && now.input_rules.is_command(prompts::clean(&request.text)?.trim_start())
             {
@@ -83,7 +83,8 @@ impl Caller {
         session: &str,
         mut change: QueueChange,
     ) -> Result<QueueStatus> {
-        self.on_queue(Call::ChangeQueue, session, async move |queue, now| {
+        let permit = self.permit(Call::ChangeQueue)?;
+        self.on_queue(permit, session, async move |queue, now| {
             if let QueueChange::Edit { id, text } = &mut change {
                 let before = queue.status().queue;
                 *text = admit(text, before.prompts[before.find(id)?].is_raw(), &now).await?;
@@ -96,11 +97,10 @@ impl Caller {
 
     async fn on_queue<T: Send + 'static, F: Future<Output = Result<T>> + Send>(
         &self,
-        call: Call,
+        permit: Permit,
         session: &str,
         operation: impl FnOnce(Arc<SharedQueue>, Readiness) -> F + Send + 'static,
     ) -> Result<T> {
-        let permit = self.permit(call)?;
         let handle = permit.session(session)?;
         let queue = self.engine.queues.of(&handle)?;
         self.engine.shutdown.check_or_wait(None).await?;

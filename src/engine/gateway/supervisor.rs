@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::Launch;
 use super::process::Process;
 use crate::base::files::private_dir;
+use crate::base::rate::Backoff;
 use crate::engine::Result;
 use crate::engine::problems::Problems;
 use crate::engine::worker::on_worker;
@@ -20,9 +21,7 @@ use crate::platform;
 
 /// Of the keeper's note of the last report, and of the problem that tells of a bad one.
 const HEALTH: &str = "web/health";
-/// While it keeps ending early, the pause doubles from the first of these to the second.
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Health {
@@ -121,18 +120,15 @@ impl Supervisor {
     }
 
     pub async fn keep_running(self, launch: Arc<Launch>, stop: CancellationToken) {
-        let mut pause = FIRST_PAUSE;
+        let mut backoff = Backoff::new(FIRST_PAUSE);
         loop {
             let began = Instant::now();
             let Some(cause) = self.run_once(&launch, &stop).await else { return };
             self.report(Health::Down(cause));
-            if began.elapsed() > LONGEST_PAUSE {
-                pause = FIRST_PAUSE;
-            }
+            let pause = backoff.pause_after(began.elapsed());
             if stop.run_until_cancelled(tokio::time::sleep(pause)).await.is_none() {
                 return;
             }
-            pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
 }

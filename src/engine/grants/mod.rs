@@ -113,7 +113,7 @@ impl Grants {
         let hash = Some(secrets::hash(code));
         let has_code = |pass: &Pass| pass.grant.code == hash && pass.is_in_force();
         let Some(pass) = self.passes.lock().iter().find(|pass| has_code(pass)).cloned() else {
-            return Err(self.wrong_guess(Error::BadCode));
+            return Err(self.wrong_guess());
         };
         if !pass.grant.is_unclaimed() {
             return Ok((pass, code.into()));
@@ -151,8 +151,8 @@ impl Grants {
         if self.is_newer { Err(Error::failed(newer)) } else { Ok(()) }
     }
 
-    fn wrong_guess(&self, error: Error) -> Error {
-        if self.guesses.lock().allows(Instant::now()) { error } else { too_many_guesses() }
+    fn wrong_guess(&self) -> Error {
+        if self.guesses.lock().allows(Instant::now()) { Error::BadCode } else { too_many_guesses() }
     }
 
     pub fn note_use(&self, Pass { grant, .. }: &Pass) {

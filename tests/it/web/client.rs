@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tungstenite::{Message, WebSocket};
 
 use crate::harness::*;
+use crate::team::json;
 
 /// A home's gateway, on a port of its own.
 pub struct Web<'a> {
@@ -16,15 +17,10 @@ pub struct Web<'a> {
     pub host: String,
 }
 
-#[track_caller]
-pub fn json_of(home: &Home, args: &[&str]) -> Value {
-    home.ok(&[args, &["--json"]].concat()).parse().unwrap()
-}
-
 impl<'a> Web<'a> {
     #[track_caller]
     pub fn start(home: &'a Home) -> Web<'a> {
-        let started = json_of(home, &["web", "start", "--listen", "0"]);
+        let started = json(home, &["web", "start", "--listen", "0"]);
         Web { home, host: started["listen"].as_str().unwrap().into() }
     }
 
@@ -58,7 +54,7 @@ impl<'a> Web<'a> {
     /// Runs `web pair` or `share`, and returns the token that its link gives.
     #[track_caller]
     pub fn token(&self, args: &[&str]) -> String {
-        let redeemed = self.redeem(json_of(self.home, args)["code"].as_str().unwrap());
+        let redeemed = self.redeem(json(self.home, args)["code"].as_str().unwrap());
         redeemed["token"].as_str().unwrap_or_else(|| panic!("{redeemed}")).into()
     }
 

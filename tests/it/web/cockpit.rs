@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
-use super::client::{Web, json_of};
+use super::client::Web;
 use crate::harness::*;
+use crate::team::json;
 
 #[test]
 fn looking_and_typing_neither_resize_a_pane_nor_silence_it_and_the_desk_sees_who_looks() {
@@ -43,7 +44,7 @@ fn a_key_pairs_a_device_and_offers_to_turn_the_page_on() {
     let window = Window::open(&home, Host::sized(100, 30), &["attach", "job"]);
     window.wait_for(" job ").prefix("A").wait_for("The web page is off").send("n");
     window.wait_gone("The web page is off");
-    assert_eq!(json_of(&home, &["web", "status"])["on"], false);
+    assert_eq!(json(&home, &["web", "status"])["on"], false);
 
     let web = Web::start(&home);
     window.prefix("A").wait_for("█ ▄▄▄▄▄ █").wait_for("ten minutes");

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::client::{Web, json_of};
+use super::client::Web;
 use super::{NO_ACCESS, assert_logged};
 use crate::harness::*;
+use crate::team::json;
 
 const UPGRADE: &str = "GET /ws HTTP/1.1\r\nUpgrade: websocket\r\nConnection: upgrade\r\n\
                        Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==";
@@ -19,7 +20,7 @@ fn a_code_pairs_one_device_and_no_secret_is_stored_or_leaves_the_fragment() {
     let home = Home::new();
     home.start("job", "exec cat");
     let web = Web::start(&home);
-    let pairing = json_of(&home, &["web", "pair", "--name", "phone"]);
+    let pairing = json(&home, &["web", "pair", "--name", "phone"]);
     let code = code_of(&pairing);
     assert_eq!(pairing["link"], format!("http://{}/#pair={code}", web.host));
     assert_eq!(web.greet(code).closing_code(), NO_ACCESS);
@@ -43,7 +44,7 @@ fn a_code_pairs_one_device_and_no_secret_is_stored_or_leaves_the_fragment() {
     assert_logged(&home, "phone redeem_code done -");
     assert_logged(&home, "web redeem_code denied -");
 
-    let link = json_of(&home, &["share", "job"]);
+    let link = json(&home, &["share", "job"]);
     assert!(link["link"].as_str().unwrap().starts_with(&format!("http://{}/#", web.host)));
     for secret in [code, &code.replace('-', ""), tokens[0], code_of(&link)] {
         assert_eq!(home.walk(&format!("grep -rlF -e {secret} ../state || true")), "");
@@ -56,7 +57,7 @@ fn a_link_that_observes_is_for_many_and_one_that_acts_for_the_first() {
     let home = Home::new();
     home.start("job", "exec cat");
     let web = Web::start(&home);
-    let observing = json_of(&home, &["share", "job"]);
+    let observing = json(&home, &["share", "job"]);
     assert_eq!(observing["access"], "observe");
     let lasts = observing["expires"].as_i64().unwrap() - observing["created"].as_i64().unwrap();
     assert!((3_600_000..3_601_000).contains(&lasts), "{lasts}");
@@ -65,7 +66,7 @@ fn a_link_that_observes_is_for_many_and_one_that_acts_for_the_first() {
     }
     for level in ["interact", "Manage"] {
         assert_has(&home.exits(1, &["share", "job", "--access", level]), "--unsandboxed");
-        let acting = json_of(&home, &["share", "job", "--access", level, "--unsandboxed"]);
+        let acting = json(&home, &["share", "job", "--access", level, "--unsandboxed"]);
         assert!(web.redeem(code_of(&acting))["token"].is_string());
         assert_eq!(web.redeem(code_of(&acting))["code"], "no_access");
         assert_eq!(web.greet(code_of(&acting)).closing_code(), NO_ACCESS);
@@ -100,8 +101,8 @@ fn access_ends_at_once_when_it_is_revoked_or_expires_or_its_session_goes() {
     }
     bystander.ok(json!({ "type": "ping" }));
     home.cut_power(&[]);
-    assert_eq!(json_of(&home, &["access", "ls"]).as_array().unwrap().len(), 1);
-    until_equal(|| json_of(&home, &["web", "status"])["serving"].clone(), true);
+    assert_eq!(json(&home, &["access", "ls"]).as_array().unwrap().len(), 1);
+    until_equal(|| json(&home, &["web", "status"])["serving"].clone(), true);
     assert_eq!(web.greet(&token).closing_code(), NO_ACCESS);
 }
 
@@ -158,7 +159,7 @@ fn guesses_sizes_and_connections_have_limits() {
     home.start("job", "exec cat");
     let web = Web::start(&home);
     let token = web.token(&["share", "job"]);
-    let pairing = json_of(&home, &["web", "pair"]);
+    let pairing = json(&home, &["web", "pair"]);
     until_equal(|| web.redeem("aaaa-aaaa-aaaa-aaaa")["code"].clone(), "limit");
     assert_eq!(web.redeem(code_of(&pairing))["code"], "limit");
     assert_eq!(web.redeem(&token)["token"], token, "guessers have locked out a link");
@@ -211,7 +212,7 @@ fn a_certificate_serves_https() {
     let start =
         ["web", "start", "--listen", "0", "--url", "https://agents.test", "--cert", "one.pem"];
     assert_has(&home.exits(1, &[&start[..], &["--key", "two.key"]].concat()), "is no key for");
-    let listen = json_of(&home, &[&start[..], &["--key", "one.key"]].concat())["listen"].clone();
+    let listen = json(&home, &[&start[..], &["--key", "one.key"]].concat())["listen"].clone();
     let listen = listen.as_str().unwrap();
     let get = format!("curl -s --connect-to ::{listen} --cacert one.pem https://agents.test/");
     assert_has(&home.shell(&get), "<title>agents</title>");

@@ -4,12 +4,13 @@ use std::net::{TcpListener, TcpStream};
 
 use serde_json::json;
 
-use super::client::{Web, json_of};
+use super::client::Web;
 use crate::harness::*;
+use crate::team::json;
 
 fn gateway_pid(home: &Home) -> u32 {
     eventually(|| {
-        let status = json_of(home, &["web", "status"]);
+        let status = json(home, &["web", "status"]);
         if status["serving"] == true { Ok(pid(&status["pid"])) } else { Err(status.to_string()) }
     })
 }
@@ -34,7 +35,7 @@ fn it_costs_nothing_until_it_is_started_and_nothing_once_it_is_stopped() {
     until_equal(|| home.processes().len(), before);
     assert!(TcpStream::connect(&web.host).is_err());
     kill(pid(&home.server()["pid"]));
-    assert_eq!(json_of(&home, &["web", "status"])["on"], false);
+    assert_eq!(json(&home, &["web", "status"])["on"], false);
     Web::start(&home).connect(&token).next("sessions", "job");
 }
 
@@ -106,7 +107,7 @@ fn a_start_that_fails_names_its_cause_and_changes_nothing() {
         }
     };
     fail_all();
-    assert_eq!(json_of(&home, &["web", "status"])["on"], false);
+    assert_eq!(json(&home, &["web", "status"])["on"], false);
     let web = Web::start(&home);
     fail_all();
     web.device();
@@ -153,7 +154,7 @@ fn the_stored_samples_of_version_1_open_and_a_damaged_or_newer_file_lets_nobody_
     let settings = sample("web.json").replace("127.0.0.1:8460", &free).replace("/scratch/", root);
     home.write("state/web.json", settings);
     home.write("state/access.json", sample("access.json"));
-    assert_eq!(json_of(&home, &["web", "status"])["address"], "https://agents.example");
+    assert_eq!(json(&home, &["web", "status"])["address"], "https://agents.example");
     let web = Web { home: &home, host: free };
     let token = "the token of the sample's phone";
     assert_eq!(web.connect(token).welcome["grant"]["name"], "phone");

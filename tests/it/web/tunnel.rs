@@ -1,8 +1,8 @@
 //! `--via`, with a real sshd on a machine that has no other way to the gateway.
 
-use super::client::json_of;
 use crate::harness::*;
 use crate::ssh::{install_ssh, start_sshd};
+use crate::team::json;
 
 /// Runs on the far machine. It opens a link, and prints the first screen that has a word.
 const VISITOR: &str = r#"
@@ -82,7 +82,7 @@ fn a_link_works_through_a_tunnel_that_mends_itself() {
     local.shell("mv ../hidden ../id");
     visit();
     until_equal(|| local.exits(0, &["ls"]), "");
-    kill(pid(&json_of(&local, &["web", "status"])["pid"]));
+    kill(pid(&json(&local, &["web", "status"])["pid"]));
     visit();
     local.ok(&["web", "stop"]);
     until_equal(listening, "");

@@ -6,6 +6,7 @@ use ring::digest::{SHA256, digest};
 
 use super::inert;
 use crate::api;
+use crate::base::ids::hex;
 use crate::base::text::is_unsafe;
 
 /// A forge drops what has no place, so that goes to a file which every project with runs has.
@@ -141,7 +142,7 @@ pub fn fingerprints(issues: &[Issue]) -> Vec<String> {
         let count = repeats.entry(key.clone()).or_default();
         *count += 1;
         let hash = digest(&SHA256, format!("{key}\0{count}").as_bytes());
-        hash.as_ref().iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+        hex(&hash.as_ref()[..16])
     };
     issues.iter().map(fingerprint).collect()
 }
