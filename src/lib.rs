@@ -6,6 +6,7 @@
 pub mod agent;
 pub mod api;
 pub mod base;
+pub mod chat;
 pub mod cli;
 pub mod config;
 pub mod conversation;

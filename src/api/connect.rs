@@ -58,7 +58,7 @@ impl Target {
     }
 }
 
-/// A client on a session's own socket, or on the gateway's. Of an answer that it does not read, it
+/// A client on a session's own socket, or on a gateway's. Of an answer that it does not read, it
 /// holds little.
 pub async fn client_at(socket: &std::path::Path) -> Result<Client> {
     let stream = crate::platform::connect_to(socket)?;
@@ -71,17 +71,22 @@ pub async fn client_at(socket: &std::path::Path) -> Result<Client> {
 
 /// A request that has no more rights than an agent. `agent` is its session, or else its folder.
 pub fn as_agent<T>(message: T, agent: &str) -> tonic::Request<T> {
-    with_header(message, super::AGENT_HEADER, agent)
+    with_header(message, super::AGENT_HEADER, agent.as_bytes())
 }
 
-/// A request on the gateway's socket, for the device or link that has this token.
+/// A request on the web gateway's socket, for the device or link that has this token.
 pub fn with_token<T>(message: T, token: &str) -> tonic::Request<T> {
-    with_header(message, super::TOKEN_HEADER, token)
+    with_header(message, super::TOKEN_HEADER, token.as_bytes())
 }
 
-fn with_header<T>(message: T, name: &'static str, value: &str) -> tonic::Request<T> {
+/// A request on the chat gateway's socket, for somebody who has written there.
+pub fn from_chat<T>(message: T, sender: &super::ChatSender) -> tonic::Request<T> {
+    with_header(message, super::CHAT_HEADER, &prost::Message::encode_to_vec(sender))
+}
+
+fn with_header<T>(message: T, name: &'static str, value: &[u8]) -> tonic::Request<T> {
     let mut request = tonic::Request::new(message);
-    let value = tonic::metadata::MetadataValue::from_bytes(value.as_bytes());
+    let value = tonic::metadata::MetadataValue::from_bytes(value);
     request.metadata_mut().insert_bin(name, value);
     request
 }

@@ -1,6 +1,7 @@
 //! The one API between clients and the server: its generated types, and the way to a server.
 
 mod caller;
+mod chat;
 mod checks;
 mod connect;
 mod convert;
@@ -24,7 +25,7 @@ pub mod tool_schemas;
 mod web;
 
 pub use checks::minute;
-pub use connect::{Client, Connection, Target, as_agent, client_at, with_token};
+pub use connect::{Client, Connection, Target, as_agent, client_at, from_chat, with_token};
 pub use convert::apply_frame;
 pub use errors::{
     detail_of, explain_failure, is_link_failure, was_declined_by_leaving_server, with_detail,
@@ -44,7 +45,9 @@ mod generated {
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 /// Marks a call as an agent's. It holds the agent's session, or its folder if it runs in none.
 pub const AGENT_HEADER: &str = "agents-caller-bin";
-/// On the gateway's socket, it holds the token of the device or link that a call is made for.
+/// On the chat gateway's socket, it holds the [`ChatSender`] that a call is made for.
+pub const CHAT_HEADER: &str = "agents-chat-bin";
+/// On the web gateway's socket, it holds the token of the device or link that a call is made for.
 pub const TOKEN_HEADER: &str = "agents-token-bin";
 
 /// The largest request: a paste of the largest size, with room to spare.

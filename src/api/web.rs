@@ -36,7 +36,15 @@ impl Session {
 }
 
 impl Grant {
-    /// `device`, or what its link allows.
+    /// Its name, and for a chat user also their channel and id.
+    pub fn title(&self) -> String {
+        if self.channel.is_empty() {
+            return self.name.clone();
+        }
+        format!("{} {} on {}", self.name, self.user, self.channel).trim_start().into()
+    }
+
+    /// `device`, what its link allows, or `chat` or `owner`.
     pub fn level(&self) -> &str {
         or_null(&self.access).unwrap_or(&self.kind)
     }
@@ -49,11 +57,13 @@ impl Grant {
             "access": self.level(),
             "session": or_null(&self.session_name),
             "session_id": or_null(&self.session),
-            "created": self.created,
+            "created": Some(self.created).filter(|time| *time > 0),
             "expires": self.expires,
             "last_used": self.last_used,
             "unclaimed": self.unclaimed,
             "connections": self.connections,
+            "channel": or_null(&self.channel),
+            "user": or_null(&self.user),
         })
     }
 }

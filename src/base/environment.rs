@@ -107,6 +107,11 @@ impl Environment {
         self.0.retain(|name, _| !is_among(name, names));
     }
 
+    /// Removes the variables whose values hold this text.
+    pub fn remove_holding(&mut self, text: &str) {
+        self.0.retain(|_, value| memchr::memmem::find(value.bytes(), text.as_bytes()).is_none());
+    }
+
     pub fn contains(&self, name: &str) -> bool {
         self.0.contains_key(name)
     }

@@ -45,6 +45,24 @@ pub fn private_file(path: &Path, truncate: bool) -> io::Result<File> {
         .open(path)
 }
 
+/// Leaves either the old content or the new, even after a power cut.
+pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let draft = path.with_added_extension("new");
+    let write = || {
+        let mut file = private_file(&draft, true)?;
+        file.write_all(content.as_ref())?;
+        file.sync_all()?;
+        fs::rename(&draft, path)?;
+        path.parent().map_or(Ok(()), |dir| File::open(dir)?.sync_all())
+    };
+    let outcome = write();
+    if outcome.is_err() {
+        // The first error is the one to report.
+        _ = fs::remove_file(&draft);
+    }
+    outcome.with_context(|| format!("cannot save {}", path.display()))
+}
+
 /// Replaces a leading `~` with `home`.
 pub fn expand_home(path: &str, home: &Path) -> PathBuf {
     Path::new(path).strip_prefix("~").map_or_else(|_| path.into(), |rest| home.join(rest))

@@ -64,7 +64,7 @@ string_id! {
 }
 
 string_id! {
-    /// Stands for a paired device or a shared link. It is no secret.
+    /// Stands for a paired device, a shared link or a chat user. It is no secret.
     GrantId
 }
 
@@ -83,6 +83,16 @@ pub fn short_id() -> String {
     // The first six bytes and the last seven are wholly random.
     let random = bytes[..6].iter().chain(&bytes[9..]).take(LENGTH);
     random.map(|byte| char::from(ALPHABET[usize::from(byte % 32)])).collect()
+}
+
+/// Short ids as they were meant, whatever their case and their gaps.
+pub fn as_short_id(typed: &str) -> String {
+    let meant = |c: char| match c.to_ascii_lowercase() {
+        'o' => '0',
+        'i' | 'l' => '1',
+        c => c,
+    };
+    typed.chars().filter(|c| c.is_alphanumeric()).map(meant).collect()
 }
 
 /// In hexadecimal digits.

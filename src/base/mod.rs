@@ -3,7 +3,9 @@
 pub mod clock;
 mod environment;
 pub mod files;
+pub mod http;
 pub mod ids;
+pub mod markdown;
 pub mod qr;
 pub mod rate;
 pub mod secrets;

@@ -6,6 +6,7 @@ use std::process::{Command, ExitCode, Stdio};
 use anyhow::Result;
 
 use super::{exit, output};
+use crate::api::chat_channel::State as ChannelState;
 use crate::api::{self, Client, Connection, Target};
 use crate::base::{Environment, files};
 use crate::config::Paths;
@@ -87,6 +88,7 @@ async fn check_server(target: &Target, findings: &mut Findings) -> Result<()> {
         check_logout(server.keeper_pid, findings);
     }
     check_capture(&mut connection.client, findings).await;
+    check_chat(&mut connection.client, findings).await;
     check_agents(connection, findings).await
 }
 
@@ -149,6 +151,29 @@ async fn check_capture(client: &mut Client, findings: &mut Findings) {
             }
         }
         Err(status) => findings.add(Grade::Fail, api::explain_failure(&status)),
+    }
+}
+
+/// Says nothing while it is off, as with a server that is too old for it.
+async fn check_chat(client: &mut Client, findings: &mut Findings) {
+    let chat =
+        client.get_chat(api::Empty {}).await.map(|chat| chat.into_inner()).unwrap_or_default();
+    for problem in chat.problems {
+        findings.add(Grade::Warn, format!("chat: {problem}"));
+    }
+    for channel in chat.channels {
+        let grade = match channel.state() {
+            ChannelState::Connected => Grade::Ok,
+            ChannelState::Connecting | ChannelState::Retrying => Grade::Warn,
+            ChannelState::Failed => Grade::Fail,
+        };
+        findings.add(grade, format!("chat {}: {}", channel.name, channel.state_name()));
+        for problem in channel.named_problems() {
+            findings.add(
+                if grade == Grade::Ok { Grade::Warn } else { grade },
+                format!("chat {problem}"),
+            );
+        }
     }
 }
 

@@ -18,7 +18,7 @@ const GROUPS: [(&str, &[&str]); 11] = [
     ),
     ("Team memory", &["team", "rules", "persona", "knowledge", "wiki", "context"]),
     ("Tickets and checks", &["ticket", "judge", "run", "runs", "blame", "audit"]),
-    ("Phone and browser", &["web", "share", "access"]),
+    ("Phone, browser and chat", &["web", "share", "chat", "access"]),
     ("Automate", &["wait", "ask", "events", "mcp", "tools", "call"]),
     ("Set up", &["server", "doctor", "completions", "help"]),
 ];

@@ -5,6 +5,7 @@ mod args;
 mod ask;
 mod blame;
 mod call;
+mod chat;
 mod conversations;
 mod doctor;
 mod events;
@@ -79,6 +80,10 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Web(command) => return block_on(web::run(target, command)),
         Command::WebGateway { socket, settings } => {
             block_on(crate::web::run(socket, serde_json::from_str(&settings)?))?;
+        }
+        Command::Chat(command) => return block_on(chat::run(target, command)),
+        Command::ChatGateway { socket, settings } => {
+            block_on(crate::chat::run(socket, serde_json::from_str(&settings)?))?;
         }
         Command::Mcp => block_on(mcp::serve(target))?,
         Command::Doctor => return block_on(doctor::run(&target)),

@@ -25,7 +25,8 @@ pub async fn run(target: Target, command: WebCommand) -> Result<ExitCode> {
         WebCommand::Web(Web::Stop) => {
             link.insist(async |client| client.stop_web(Empty {}).await).await?;
             output::line("the web page is off")?;
-            if !link.client().list_grants(Empty {}).await?.into_inner().grants.is_empty() {
+            let grants = link.client().list_grants(Empty {}).await?.into_inner().grants;
+            if grants.iter().any(|grant| grant.channel.is_empty()) {
                 output::warn("its devices and links stay valid; `agents access ls` lists them");
             }
         }
@@ -161,7 +162,7 @@ async fn list(link: &mut Link, json: bool) -> Result<()> {
         return Ok(output::json_array(grants.iter().map(api::Grant::to_json))?);
     }
     if grants.is_empty() {
-        output::warn("no device is paired, and no session is shared");
+        output::warn("no device is paired, no session is shared, and no chat user is let in");
         return Ok(());
     }
     let now = clock::now();
@@ -172,8 +173,14 @@ async fn list(link: &mut Link, json: bool) -> Result<()> {
             None => "not yet".into(),
         };
         let expiry = grant.expires.map_or("never".into(), |end| format!("in {}", span(now, end)));
-        let api::Grant { id, name, session_name, .. } = grant.clone();
-        [id, grant.level().into(), name, session_name, usage, expiry]
+        [
+            grant.id.clone(),
+            grant.level().into(),
+            grant.title(),
+            grant.session_name.clone(),
+            usage,
+            expiry,
+        ]
     };
     let heading = ["ID", "ACCESS", "NAME", "SESSION", "USED", "EXPIRES"].map(String::from);
     Ok(output::table([heading].into_iter().chain(grants.iter().map(row)))?)
@@ -185,8 +192,10 @@ async fn revoke(link: &Link, ids: Vec<String>) -> Result<ExitCode> {
     for id in ids {
         match link.client().revoke_grant(api::GrantRef { id }).await {
             Ok(revoked) => {
-                let api::Grant { kind, id, name, .. } = revoked.into_inner();
-                output::line(format!("revoked {kind} {id} {name}").trim_end())?;
+                let grant = revoked.into_inner();
+                output::line(
+                    format!("revoked {} {} {}", grant.kind, grant.id, grant.title()).trim_end(),
+                )?;
             }
             Err(status) => code = exit::report(&status.into()),
         }

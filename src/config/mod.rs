@@ -1,5 +1,6 @@
 //! The user's settings, and how every TOML file of theirs is read.
 
+pub mod chat;
 mod file;
 mod library;
 pub mod paths;
@@ -37,6 +38,7 @@ pub struct Config {
     pub capture: Capture,
     pub secrets: Secrets,
     pub knowledge: Knowledge,
+    pub chat: Vec<chat::Channel>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -127,6 +129,7 @@ impl Default for Config {
             capture: Capture::default(),
             secrets: Secrets::default(),
             knowledge: Knowledge::default(),
+            chat: Vec::new(),
         }
     }
 }

@@ -48,9 +48,9 @@ impl Paths {
         self.run.join("server.sock")
     }
 
-    /// The web gateway's own, on which nobody is the user.
-    pub fn gateway_socket(&self) -> PathBuf {
-        self.run.join("web.sock")
+    /// That of the gateway `web` or `chat`, on which nobody is the user.
+    pub fn gateway_socket(&self, gateway: &str) -> PathBuf {
+        self.run.join(format!("{gateway}.sock"))
     }
 
     /// Locked while a keeper or server runs. It holds the server's pid.

@@ -18,6 +18,8 @@ pub enum Protection {
     Capture,
     /// Exports, handoffs and team files: `secrets.*`.
     Secrets,
+    /// Hearing anybody in a chat: `[[chat]]`.
+    Chat,
 }
 
 /// The config has a mistake that may concern a setting of some [`Protection`].
@@ -32,7 +34,8 @@ pub struct InDoubt {
 /// The top-level keys under which nothing protects.
 const HARMLESS_SECTIONS: [&str; 7] =
     ["theme", "keymap", "ui", "artifacts", "notify", "worktree", "knowledge"];
-const ALL: [Protection; 3] = [Protection::Launch, Protection::Capture, Protection::Secrets];
+const ALL: [Protection; 4] =
+    [Protection::Launch, Protection::Capture, Protection::Secrets, Protection::Chat];
 
 /// The key of a `[table]` or an `[[array]]`, whose closing bracket may be missing.
 static HEADER: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\s*\[+([\w."' -]*)"#));
@@ -68,6 +71,8 @@ impl Protection {
         match setting {
             Setting::None => false,
             Setting::Unknown => true,
+            // A channel has some keys that a sandbox has too.
+            Setting::Path(path) if is_channels_own(&path, line) => self == Protection::Chat,
             Setting::Path(path) => self.may_own(&path) || self.is_named_in(line),
         }
     }
@@ -106,6 +111,7 @@ impl Protection {
             Protection::Launch => &["sandbox", "wrap", "history"],
             Protection::Capture => &["capture", "history"],
             Protection::Secrets => &["secrets"],
+            Protection::Chat => &["chat"],
         }
     }
 
@@ -125,6 +131,7 @@ impl Protection {
             ],
             Protection::Capture => &["outside", "skip_tools", "skip_dirs", "max_days", "disk"],
             Protection::Secrets => &["mode", "health"],
+            Protection::Chat => &["kind", "owner", "groups"],
         }
     }
 
@@ -132,7 +139,7 @@ impl Protection {
     fn values(self) -> &'static [&'static str] {
         match self {
             Protection::Launch => &["bwrap", "podman", "allowlist"],
-            Protection::Capture => &[],
+            Protection::Capture | Protection::Chat => &[],
             Protection::Secrets => &["block", "redact"],
         }
     }
@@ -142,8 +149,14 @@ impl Protection {
             Protection::Launch => "this could affect the sandbox or privacy, so nothing starts",
             Protection::Capture => "this could affect what is captured, so capture is paused",
             Protection::Secrets => "this could affect the secret scan, so nothing is written",
+            Protection::Chat => "this could affect who may use a chat, so messages wait",
         }
     }
+}
+
+fn is_channels_own(path: &[&str], line: &str) -> bool {
+    matches!(path, ["chat", key] if super::chat::KEYS.contains(key))
+        && ASSIGNMENT.find_iter(line).count() <= 1
 }
 
 /// The setting that a line belongs to.
@@ -160,6 +173,8 @@ enum Setting<'a> {
 struct Position<'a> {
     table: Vec<&'a str>,
     key: Vec<&'a str>,
+    /// The value of that key is a list.
+    has_list: bool,
 }
 
 impl<'a> Position<'a> {
@@ -169,12 +184,14 @@ impl<'a> Position<'a> {
             return Setting::None;
         }
         let key_of = |pattern: &Regex| Some(split_key(pattern.captures(line)?.get(1)?.as_str()));
-        let continues_a_list = line.starts_with(['"', '\'', ']']) && !self.key.is_empty();
+        let continues_a_list = line.starts_with(['"', '\'', ']']) && self.has_list;
         if let Some(table) = key_of(&HEADER) {
             self.table = table;
             self.key.clear();
+            self.has_list = false;
         } else if let Some(key) = key_of(&KEY) {
             self.key = key;
+            self.has_list = line.contains('[');
         } else if !continues_a_list {
             return Setting::Unknown;
         }
@@ -189,7 +206,7 @@ fn split_key(key: &str) -> Vec<&str> {
 
 #[cfg(test)]
 mod tests {
-    use super::Protection::{Capture, Launch, Secrets};
+    use super::Protection::{Capture, Chat, Launch, Secrets};
     use super::*;
     use crate::config::Config;
     use crate::config::file::Reading;
@@ -224,6 +241,10 @@ make
 '''
 [secrets]
 mode = 'block'
+[[chat]]
+kind = 'slack'
+allow = ['U012AB3CD']
+sandbox = 'bwrap'
 ";
 
     fn in_doubt(reading: &Reading<Config>) -> Vec<Protection> {
@@ -269,12 +290,14 @@ mode = 'block'
         assert_in_doubt("[history]\ndsik = false", &[Launch, Capture]);
         assert_in_doubt("[capture]\nskip_dirs = [\n  '/a'\n  '/b'\n]", &[Capture]);
         assert_in_doubt("secrets.mode = 'Block'", &[Secrets]);
+        assert_in_doubt("[[chat]]\nkind = 'irc'\nallow = ['me']\nsandbox = 'bwrap'", &[Chat]);
     }
 
     #[test]
     fn a_setting_in_the_wrong_place_concerns_its_own_protection() {
         assert_in_doubt("[ui]\nsandbox.network = 'none'", &[Launch]);
         assert_in_doubt("[ui]\n# [sandbox]\ndefualt = 'bwrap'", &[Launch]);
+        assert_in_doubt("[[chat]]\nkind = 'slack'\nsandbox.default = 'bwrap'", &[Launch, Chat]);
         assert_in_doubt("[ui.capture]\nskip = ['/srv']", &[Capture]);
         assert_in_doubt("[sandbox]\nsecrets.health = true", &[Launch, Secrets]);
         assert_in_doubt("theme = 'nord' capture.max_days = 1", &[Capture]);
@@ -287,6 +310,7 @@ mode = 'block'
             "default = 'bwrap'",
             "[ui]\nmouse = true\nsandbox]",
             "[ui]\nsandbox: bwrap",
+            "[history]\nlines = 5\n]isk = false",
             "# old line ends\r[sandbox]\rdefault = 'bwrap'",
             "worktree.setup = '''\nmake",
             &format!("[ui]\n{}", "mouse = maybe\n".repeat(60)),
@@ -301,6 +325,7 @@ mode = 'block'
             Launch => format!("{:?} {:?} {disk}", config.sandbox, config.wrap),
             Capture => format!("{:?} {disk}", config.capture),
             Secrets => format!("{:?}", config.secrets),
+            Chat => format!("{:?}", config.chat),
         }
     }
 

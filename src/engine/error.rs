@@ -19,7 +19,7 @@ pub enum Error {
     NoSuchTicket(String),
     #[error("no run has the id `{0}`; `agents runs` lists them")]
     NoSuchRun(String),
-    #[error("no device or link has the id `{0}`; `agents access ls` lists them")]
+    #[error("no device, link or chat user has the id `{0}`; `agents access ls` lists them")]
     NoSuchGrant(String),
     #[error("the web page is off; `agents web start` turns it on")]
     WebIsOff,

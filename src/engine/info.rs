@@ -88,6 +88,8 @@ pub struct SessionInfo {
     /// It runs a shell, and no agent in that.
     pub is_shell: bool,
     pub parent: Option<SessionId>,
+    /// As in its record.
+    pub chat: Option<String>,
     pub headless: bool,
     pub created: i64,
 
@@ -106,6 +108,8 @@ pub struct SessionInfo {
     pub failed: bool,
     pub activity: String,
     pub unseen: bool,
+    /// As in its record.
+    pub called: Option<i64>,
     pub turns: u64,
     pub conversation: String,
     pub gist: Gist,

@@ -7,7 +7,7 @@
 //! - `prompts`, `turns` and `capture` work on a session through its handle.
 //! - `session` is one task for each, with a `driver` for its program.
 //! - `launch`, `teams` and `projects` prepare programs, read team files and run git.
-//! - `grants` and `gateway` keep who may come in from the network, and the way by which they do.
+//! - `grants`, `chat` and `gateway` keep who may come in from the network, and the ways in.
 //! - `store`, `events`, `keeper_link`, `problems` and the other small modules know of no session.
 //!
 //! `docs/architecture.md` has the rules for threads and locks.
@@ -15,6 +15,7 @@
 mod access;
 mod calls;
 mod capture;
+mod chat;
 mod driver;
 mod error;
 mod events;
@@ -52,15 +53,18 @@ use tokio::sync::mpsc;
 
 use crate::base::ids::SessionId;
 use crate::config::Paths;
+use crate::config::web::WebSettings;
 pub use access::{Call, Permit};
 pub use calls::*;
 use capture::Capture;
+use chat::Chat;
+pub use chat::{AlertRef, ChannelReport, ChannelState, ChatUser, Sender as ChatSender};
 pub use error::{Error, Result};
 use events::EventLog;
 pub use events::{Event, EventKind};
 use file_watch::FileWatcher;
 use gateway::Gateway;
-pub use gateway::{Health, WebStatus};
+pub use gateway::{GatewayStatus, Health, public_address};
 use grants::Grants;
 pub use grants::{Level, Scope};
 pub use info::{SessionInfo, State};
@@ -107,7 +111,8 @@ pub struct Engine {
     projects: Projects,
     teams: Teams,
     grants: Grants,
-    gateway: Gateway,
+    web: Gateway<WebSettings>,
+    chat: Chat,
     launcher: Launcher,
     capture: Capture,
     turns: Turns,
@@ -128,9 +133,14 @@ impl Engine {
         self.teams.sockets.take_opened()
     }
 
-    /// The gateway's socket, each time that it is opened. Only the first call gets them.
-    pub fn gateway_sockets(&self) -> Option<mpsc::UnboundedReceiver<UnixListener>> {
-        self.gateway.take_sockets()
+    /// The web gateway's socket, each time that it is opened. Only the first call gets them.
+    pub fn web_sockets(&self) -> Option<mpsc::UnboundedReceiver<UnixListener>> {
+        self.web.take_sockets()
+    }
+
+    /// The same for the chat gateway.
+    pub fn chat_sockets(&self) -> Option<mpsc::UnboundedReceiver<UnixListener>> {
+        self.chat.gateway.take_sockets()
     }
 
     fn session_dir(&self, id: &SessionId) -> PathBuf {

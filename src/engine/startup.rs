@@ -19,8 +19,9 @@ use super::session::{self, Seed};
 use super::store::record::Record;
 use super::store::{self, Preferences, Unusable};
 use super::{
-    Capture, Engine, FileWatcher, Gateway, Grants, Intents, Launcher, PreferenceStore, Problems,
-    Projects, Registry, Settings, Shutdown, Signals, SshAgents, Teams, Turns, Writer, ssh_agents,
+    Capture, Chat, Engine, FileWatcher, Gateway, Grants, Intents, Launcher, PreferenceStore,
+    Problems, Projects, Registry, Settings, Shutdown, Signals, SshAgents, Teams, Turns, Writer,
+    ssh_agents,
 };
 use crate::base::ids::SessionId;
 use crate::config::Paths;
@@ -93,8 +94,8 @@ impl Engine {
         let teams =
             Teams::load(&paths, projects.clone(), settings.clone(), events.clone(), &problems);
         let grants = Grants::load(&paths.state, writer.clone(), keeper.clone(), &problems);
-        let gateway =
-            Gateway::load(paths.clone(), keeper.clone(), writer.clone(), problems.clone());
+        let chat = Chat::load(paths.clone(), keeper.clone(), writer.clone(), problems.clone());
+        let web = Gateway::load(paths.clone(), keeper.clone(), writer.clone(), problems.clone());
         let intents = Intents::new(&paths.state);
         let launcher = Launcher {
             intents: intents.clone(),
@@ -151,7 +152,8 @@ impl Engine {
             projects,
             teams,
             grants,
-            gateway,
+            web,
+            chat,
             launcher,
             capture,
             turns,

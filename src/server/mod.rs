@@ -3,6 +3,7 @@
 
 mod attach;
 mod blame;
+mod chat;
 mod checks;
 mod conversations;
 mod errors;
@@ -84,7 +85,11 @@ pub fn run(paths: Paths) -> Result<()> {
 async fn serve(service: Service, incoming: listen::Incoming, mut terminate: Signal) -> Result<()> {
     let Service { engine, keeper, paths, .. } = service.clone();
     tokio::spawn(team_socket::serve_all(service.clone()));
-    tokio::spawn(gateway_socket::serve(service.clone()));
+    for (socket, opened) in
+        [(Socket::Web, engine.web_sockets()), (Socket::Chat, engine.chat_sockets())]
+    {
+        tokio::spawn(gateway_socket::serve(Service { socket, ..service.clone() }, opened));
+    }
     let mut serving = tokio::spawn(listen::serve(service, incoming));
     tokio::select! {
         biased;

@@ -97,7 +97,7 @@ pub fn session(info: &SessionInfo) -> api::Session {
     }
 }
 
-fn dialog(dialog: Dialog) -> api::Dialog {
+pub fn dialog(dialog: Dialog) -> api::Dialog {
     api::Dialog {
         id: dialog.id,
         question: dialog.question,
@@ -237,13 +237,16 @@ fn signal(signal: Signal) -> api::Event {
     api::Event { session: or_empty(session), kind: Some(kind) }
 }
 
-pub fn choices(choices: engine::Choices) -> api::Choices {
-    let agent = |agent: engine::AgentChoice| api::Agent {
+pub fn agent(agent: engine::AgentChoice) -> api::Agent {
+    api::Agent {
         name: agent.name.to_string(),
         title: agent.title,
         installed: agent.is_installed,
         install: agent.install,
-    };
+    }
+}
+
+pub fn choices(choices: engine::Choices) -> api::Choices {
     api::Choices {
         agents: choices.agents.into_iter().map(agent).collect(),
         recent_dirs: choices.recent_dirs,

@@ -9,8 +9,8 @@ use tokio_stream::wrappers::{ReceiverStream, UnboundedReceiverStream};
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{
-    attach, blame, checks, conversations, queue, replies, requests, review, team, tickets, upgrade,
-    web,
+    attach, blame, chat, checks, conversations, queue, replies, requests, review, team, tickets,
+    upgrade, web,
 };
 use crate::api::{self, Empty};
 use crate::config::Paths;
@@ -34,7 +34,8 @@ pub struct Service {
 pub enum Socket {
     Main,
     OfSession(engine::Identity),
-    Gateway,
+    Web,
+    Chat,
 }
 
 type Reply<T> = Result<Response<T>, Status>;
@@ -58,7 +59,8 @@ impl Service {
         let identity = match &self.socket {
             Socket::Main => requests::identity(request.metadata())?,
             Socket::OfSession(identity) => identity.clone(),
-            Socket::Gateway => {
+            Socket::Chat => engine::Identity::Chat(chat::sender(request.metadata())?),
+            Socket::Web => {
                 engine::Identity::Gateway(requests::header(request.metadata(), api::TOKEN_HEADER)?)
             }
         };
@@ -87,9 +89,11 @@ impl Service {
 impl api::agents_server::Agents for Service {
     type AskStream = Stream<api::Activity>;
     type AttachStream = ReceiverStream<Result<api::Update, Status>>;
+    type PromptFromChatStream = Stream<api::ChatProgress>;
     type ReadRowsStream = Stream<api::RowPage>;
     type StreamDiffStream = Stream<api::DiffPart>;
     type StreamExportStream = Stream<api::ExportPart>;
+    type WatchAlertsStream = Stream<api::AlertList>;
     type WatchArtifactsStream = Stream<api::ArtifactList>;
     type WatchChangesStream = Stream<api::ChangeList>;
     type WatchConversationStream = Stream<api::ConversationPage>;
@@ -725,13 +729,13 @@ impl api::agents_server::Agents for Service {
     async fn list_grants(&self, request: Request<Empty>) -> Reply<api::GrantList> {
         let (caller, _) = self.admit(request).await?;
         reply(api::GrantList {
-            grants: caller.list_grants()?.into_iter().map(web::grant).collect(),
+            grants: caller.list_grants().await?.into_iter().map(web::holder).collect(),
         })
     }
 
     async fn revoke_grant(&self, request: Request<api::GrantRef>) -> Reply<api::Grant> {
         let (caller, request) = self.admit(request).await?;
-        reply(web::grant(caller.revoke_grant(&request.id).await?))
+        reply(web::holder(caller.revoke_grant(&request.id).await?))
     }
 
     async fn report_web(&self, request: Request<api::WebReport>) -> Reply<Empty> {
@@ -754,5 +758,81 @@ impl api::agents_server::Agents for Service {
     async fn unpair(&self, request: Request<Empty>) -> Reply<api::Grant> {
         let (caller, _) = self.admit(request).await?;
         reply(web::grant(caller.unpair().await?))
+    }
+
+    async fn start_chat(&self, request: Request<api::Caller>) -> Reply<api::Chat> {
+        let (caller, request) = self.admit(request).await?;
+        reply(chat::status(caller.start_chat(requests::client(Some(request))).await?))
+    }
+
+    async fn stop_chat(&self, request: Request<Empty>) -> Reply<Empty> {
+        let (caller, _) = self.admit(request).await?;
+        caller.stop_chat().await?;
+        reply(Empty {})
+    }
+
+    async fn get_chat(&self, request: Request<Empty>) -> Reply<api::Chat> {
+        let (caller, _) = self.admit(request).await?;
+        reply(chat::status(caller.chat_status().await?))
+    }
+
+    async fn pair_chat_user(&self, request: Request<api::ChatPairRequest>) -> Reply<api::Grant> {
+        let (caller, request) = self.admit(request).await?;
+        let client = requests::client(request.caller);
+        reply(chat::user(caller.pair_chat_user(request.code, client).await?))
+    }
+
+    async fn get_channel(&self, request: Request<api::ChannelRef>) -> Reply<api::ChannelSettings> {
+        let (caller, request) = self.admit(request).await?;
+        reply(chat::settings(caller.channel_settings(request.channel).await?))
+    }
+
+    async fn report_channel(&self, request: Request<api::ChatChannel>) -> Reply<Empty> {
+        let (caller, request) = self.admit(request).await?;
+        caller.report_channel(chat::report(request))?;
+        reply(Empty {})
+    }
+
+    async fn watch_alerts(
+        &self,
+        request: Request<api::ChannelRef>,
+    ) -> Reply<Self::WatchAlertsStream> {
+        let (caller, request) = self.admit(request).await?;
+        stream(ReceiverStream::new(caller.watch_alerts(request.channel)?), chat::alerts)
+    }
+
+    async fn knock(&self, request: Request<Empty>) -> Reply<api::Outcome> {
+        let (caller, _) = self.admit(request).await?;
+        reply(api::Outcome { message: caller.knock().await? })
+    }
+
+    async fn get_chat_view(&self, request: Request<Empty>) -> Reply<api::ChatView> {
+        let (caller, _) = self.admit(request).await?;
+        reply(chat::view(caller.chat_view().await?))
+    }
+
+    async fn prompt_from_chat(
+        &self,
+        request: Request<api::ChatPrompt>,
+    ) -> Reply<Self::PromptFromChatStream> {
+        let (caller, request) = self.admit(request).await?;
+        stream(ReceiverStream::new(caller.prompt_from_chat(chat::prompt(request))?), chat::progress)
+    }
+
+    async fn control_from_chat(&self, request: Request<api::ChatControl>) -> Reply<api::Outcome> {
+        let (caller, request) = self.admit(request).await?;
+        let message = match request.kind {
+            Some(api::chat_control::Kind::Renew(_)) => caller.renew_from_chat().await?,
+            Some(api::chat_control::Kind::Stop(session)) if !session.is_empty() => {
+                caller.stop_at_desk(&session).await?
+            }
+            _ => caller.stop_own_turns().await?,
+        };
+        reply(api::Outcome { message })
+    }
+
+    async fn read_alert(&self, request: Request<api::AlertRef>) -> Reply<api::Alert> {
+        let (caller, request) = self.admit(request).await?;
+        reply(chat::alert(caller.read_alert(&request.session, &request.id).await?))
     }
 }

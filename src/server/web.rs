@@ -5,11 +5,14 @@ use std::time::Duration;
 
 use tonic::Status;
 
-use super::requests;
+use super::{chat, requests};
 use crate::api;
 use crate::base::text::printable;
 use crate::config::web::{Tls, Tunnel, WebSettings};
-use crate::engine::{Health, Invitation, Level, ListedGrant, Scope, ShareRequest, WebStatus};
+use crate::engine::{
+    GatewayStatus, Health, Holder, Invitation, Level, ListedGrant, Scope, ShareRequest,
+    public_address,
+};
 use crate::terminal::TerminalColors;
 
 const MAX_PROBLEM_CHARS: usize = 500;
@@ -34,18 +37,11 @@ pub fn settings(wanted: api::WebSettings) -> Result<WebSettings, Status> {
     Ok(settings)
 }
 
-pub fn status(status: Option<WebStatus>) -> api::Web {
-    let Some(WebStatus { settings, address, pid, health, missing }) = status else {
+pub fn status(status: Option<GatewayStatus<WebSettings>>) -> api::Web {
+    let Some(GatewayStatus { settings, pid, is_serving, problems }) = status else {
         return api::Web::default();
     };
-    let mut problems = Vec::from_iter(health.problem());
-    if !missing.is_empty() {
-        problems.push(format!(
-            "sessions from the page start without {}, as credentials are not stored; `agents web \
-             start` supplies them again",
-            missing.join(", ")
-        ));
-    }
+    let address = public_address(&settings);
     let [cert, key] = settings.tls.map(|tls| [tls.cert, tls.key]).unwrap_or_default();
     let settings = api::WebSettings {
         listen: settings.listen.to_string(),
@@ -56,8 +52,7 @@ pub fn status(status: Option<WebStatus>) -> api::Web {
         via: settings.tunnel.map(|tunnel| tunnel.destination).unwrap_or_default(),
         allow_http: settings.allows_http,
     };
-    let serving = health == Health::Serving;
-    api::Web { settings: Some(settings), address, pid, serving, problems }
+    api::Web { settings: Some(settings), address, pid, serving: is_serving, problems }
 }
 
 pub fn health(report: api::WebReport) -> Health {
@@ -95,6 +90,14 @@ pub fn grant(ListedGrant { grant, session_name, connections }: ListedGrant) -> a
         unclaimed: grant.is_unclaimed(),
         connections,
         name: grant.name,
+        ..Default::default()
+    }
+}
+
+pub fn holder(holder: Holder) -> api::Grant {
+    match holder {
+        Holder::Grant(listed) => grant(listed),
+        Holder::Chat(user) => chat::user(user),
     }
 }
 

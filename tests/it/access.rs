@@ -64,12 +64,23 @@ const GRANTED: [(&str, &[&str]); 4] = [
         ],
     ),
 ];
+/// On the chat gateway's socket: its own calls, a stranger's, a member's, and the owner's besides.
+const OF_A_CHAT: [&[&str]; 4] = [
+    &["GetChannel", "ReportChannel", "WatchAlerts"],
+    &["Knock"],
+    &["GetChatView", "PromptFromChat", "ControlFromChat"],
+    &["ReadAlert", "AnswerDialog"],
+];
 /// The user makes these in many other tests. Here they would end the server.
 const ENDING: [&str; 2] = ["StopServer", "UpgradeServer"];
 
 fn all_calls() -> Vec<&'static str> {
     let lines = include_str!("../../assets/agents.proto").lines();
-    lines.filter_map(|line| line.trim().strip_prefix("rpc ")?.split('(').next()).collect()
+    let mut calls: Vec<&str> =
+        lines.filter_map(|line| line.trim().strip_prefix("rpc ")?.split('(').next()).collect();
+    // It ends the access of whoever makes it.
+    calls.sort_by_key(|call| *call == "Unpair");
+    calls
 }
 
 struct Client {
@@ -79,6 +90,8 @@ struct Client {
     agent: Option<String>,
     /// For the gateway's socket.
     token: Option<String>,
+    /// For the chat gateway's.
+    sender: Option<api::ChatSender>,
     project: String,
 }
 
@@ -96,13 +109,21 @@ impl Client {
         let endpoint = Endpoint::from_static("http://agents").timeout(PATIENCE);
         let channel = runtime.block_on(endpoint.connect_with_connector(connector)).unwrap();
         let project = home.path("project").to_str().unwrap().into();
-        Client { runtime, channel, agent: agent.map(String::from), token: None, project }
+        Client {
+            runtime,
+            channel,
+            agent: agent.map(String::from),
+            token: None,
+            sender: None,
+            project,
+        }
     }
 
     fn request<M>(&self, message: M) -> Request<M> {
-        let mut request = match &self.token {
-            Some(token) => api::with_token(message, token),
-            None => Request::new(message),
+        let mut request = match (&self.token, &self.sender) {
+            (Some(token), _) => api::with_token(message, token),
+            (_, Some(sender)) => api::from_chat(message, sender),
+            _ => Request::new(message),
         };
         if let Some(agent) = &self.agent {
             let value = tonic::metadata::MetadataValue::from_bytes(agent.as_bytes());
@@ -123,9 +144,19 @@ impl Client {
         })
     }
 
-    /// With a request that is well formed, and changes nothing.
     fn is_denied(&self, call: &str) -> bool {
-        let code = match call {
+        // There are more calls than a socket takes at once.
+        let code = eventually(|| match self.attempt(call) {
+            Code::ResourceExhausted => Err(format!("{call} stays limited")),
+            code => Ok(code),
+        });
+        assert_ne!(code, Code::Unimplemented, "{call}");
+        code == Code::PermissionDenied
+    }
+
+    /// With a request that is well formed, and changes nothing.
+    fn attempt(&self, call: &str) -> Code {
+        match call {
             "CreateSession" => {
                 let taken = api::CreateRequest {
                     name: "me".into(),
@@ -165,9 +196,7 @@ impl Client {
                 self.code(call, api::StartWebRequest { settings: Some(settings), caller: None })
             }
             _ => self.code(call, api::Empty {}),
-        };
-        assert_ne!(code, Code::Unimplemented, "{call}");
-        code == Code::PermissionDenied
+        }
     }
 }
 
@@ -185,7 +214,9 @@ fn every_principal_has_just_its_calls() {
     assert!(calls.len() > 30, "{calls:?}");
     let user = Client::new(&home, None);
     for call in calls.iter().filter(|call| !ENDING.contains(call)) {
-        assert_eq!(user.is_denied(call), OF_THE_GATEWAY.contains(call), "{call} by the user");
+        let is_of_a_chat = OF_A_CHAT.concat().contains(call) && *call != "AnswerDialog";
+        let is_a_gateways = OF_THE_GATEWAY.contains(call) || is_of_a_chat;
+        assert_eq!(user.is_denied(call), is_a_gateways, "{call} by the user");
     }
     for name in ["me", &user.project] {
         let agent = Client::new(&home, Some(name));
@@ -230,10 +261,6 @@ fn a_sessions_own_socket_takes_only_the_team_operations_whatever_it_is_told() {
     let socket = crate::team::socket_of(&home, "me");
     let other = home.path("other").to_str().unwrap().to_owned();
     let channel = Client::on(socket.clone(), &home, Some(&other));
-    for call in all_calls() {
-        assert_eq!(channel.is_denied(call), !TEAM_OPERATIONS.contains(&call), "{call}");
-    }
-
     let team = Some(api::TeamRef { dir: other, caller: None });
     let mut client = api::agents_client::AgentsClient::new(channel.channel.clone());
     let query = api::KnowledgeQuery { team: team.clone(), ..Default::default() };
@@ -255,6 +282,9 @@ fn a_sessions_own_socket_takes_only_the_team_operations_whatever_it_is_told() {
 
     let huge = api::NewEntry { text: "x".repeat(40 << 10), ..new };
     assert_eq!(channel.code("AddKnowledge", huge), Code::OutOfRange);
+    for call in all_calls() {
+        assert_eq!(channel.is_denied(call), !TEAM_OPERATIONS.contains(&call), "{call}");
+    }
     let is_limited = || {
         let client = Client::on(socket.clone(), &home, None);
         (0..200).any(|_| client.code("ReadKnowledge", api::Empty {}) == Code::ResourceExhausted)
@@ -381,4 +411,56 @@ fn the_engine_narrows_a_device_whatever_the_gateway_sends() {
     home.ok(&["keys", "me", "z"]);
     home.wait_for("me", "^z");
     assert!(!home.file("state/state.json").contains("planted"));
+}
+
+/// As the chat gateway would call, if it were not to be trusted.
+fn in_chat(home: &Home, user: &str, chat: &str) -> Client {
+    let sender = api::ChatSender {
+        channel: "command".into(),
+        user: user.into(),
+        chat: chat.into(),
+        private: user == chat,
+        ..Default::default()
+    };
+    Client { sender: Some(sender), ..Client::on(home.path("state/run/chat.sock"), home, None) }
+}
+
+#[test]
+fn the_chat_gateways_socket_gives_each_sender_just_their_calls() {
+    let (home, _) = crate::chat::home_for("command");
+    let chat = crate::chat::Chat::started(&home, "command");
+    chat.add_settings("groups = ['group']\nsandbox = 'bwrap'");
+    crate::answers::install_asker(&home);
+    crate::answers::ask(&home, "it", &[&format!("ghp_{}", "aB3d".repeat(9))]);
+    let [own, stranger, member, owner] = OF_A_CHAT;
+    for (client, granted) in [
+        (Client::on(home.path("state/run/chat.sock"), &home, None), own.to_vec()),
+        (in_chat(&home, "eve", "eve"), stranger.to_vec()),
+        (in_chat(&home, "eve", "group"), stranger.to_vec()),
+        (in_chat(&home, "ann", "another group"), stranger.to_vec()),
+        (in_chat(&home, "bob", "bob"), member.to_vec()),
+        (in_chat(&home, "ann", "group"), member.to_vec()),
+        (in_chat(&home, "ann", "ann"), [member, owner].concat()),
+    ] {
+        for call in all_calls() {
+            assert_eq!(
+                client.is_denied(call),
+                !granted.contains(&call),
+                "{call}: {:?}",
+                client.sender
+            );
+        }
+    }
+
+    for client in [in_chat(&home, "bob", "bob"), in_chat(&home, "ann", "group")] {
+        let prompt = api::ChatPrompt { session: "it".into(), text: "go".into(), ..<_>::default() };
+        assert_eq!(client.code("PromptFromChat", prompt), Code::PermissionDenied);
+        let stop = api::ChatControl { kind: Some(api::chat_control::Kind::Stop("it".into())) };
+        assert_eq!(client.code("ControlFromChat", stop), Code::PermissionDenied);
+    }
+    let answer = Some(api::answer_request::Answer::Allow(api::Empty {}));
+    let dialog = crate::answers::dialog_id(&home, "it");
+    let allow = api::AnswerRequest { session: "it".into(), dialog, answer, ..<_>::default() };
+    assert_eq!(in_chat(&home, "ann", "ann").code("AnswerDialog", allow), Code::PermissionDenied);
+    assert_eq!(home.file("project/it"), "");
 }

@@ -11,6 +11,7 @@ mod attention;
 mod automation;
 mod awkward;
 mod capture;
+mod chat;
 mod cli;
 mod cockpit;
 mod confinement;

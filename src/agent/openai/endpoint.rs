@@ -3,14 +3,14 @@
 use std::io::ErrorKind;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
 use ureq::Body;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, Response, StatusCode};
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use url::Url;
 
 use super::{complaint, variable};
+use crate::base::http::{self, header, retry_after};
 
 const DEFAULT_BASE_URL: &str = "https://api.openai.com/v1";
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -42,10 +42,9 @@ struct Failure {
 impl Endpoint {
     pub fn from_environment(idle_timeout: Duration) -> Result<Endpoint> {
         let url = completions_url(&variable("OPENAI_BASE_URL").unwrap_or(DEFAULT_BASE_URL.into()))?;
-        let roots = if url.scheme() == "https" { trusted_roots()? } else { RootCerts::WebPki };
         let config = ureq::Agent::config_builder()
             .http_status_as_error(false)
-            .tls_config(TlsConfig::builder().root_certs(roots).build())
+            .tls_config(http::tls_for(&url)?)
             .timeout_connect(Some(CONNECT_TIMEOUT))
             .timeout_per_read(Some(idle_timeout))
             .timeout_per_write(Some(idle_timeout))
@@ -121,22 +120,6 @@ fn completions_url(base: &str) -> Result<Url> {
     Ok(url)
 }
 
-/// The authorities in `SSL_CERT_FILE` and `SSL_CERT_DIR`, else the system's. A system that has
-/// none gets those that are built in.
-fn trusted_roots() -> Result<RootCerts> {
-    let found = rustls_native_certs::load_native_certs();
-    if !found.certs.is_empty() {
-        return Ok(found.certs.iter().map(|der| Certificate::from_der(der).to_owned()).into());
-    }
-    for name in ["SSL_CERT_FILE", "SSL_CERT_DIR"] {
-        if let Some(path) = variable(name) {
-            let cause = found.errors.first().map_or("none is in PEM".into(), ToString::to_string);
-            bail!("cannot read a certificate from {path}, which {name} names: {cause}");
-        }
-    }
-    Ok(RootCerts::WebPki)
-}
-
 fn headers() -> Result<HeaderMap> {
     let mut headers = HeaderMap::new();
     headers.insert("content-type", HeaderValue::from_static("application/json"));
@@ -198,23 +181,6 @@ fn refusal(mut response: Response<Body>) -> Failure {
     Failure { error, may_pass, wait }
 }
 
-fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    Some(headers.get(name)?.to_str().ok()?.trim())
-}
-
-/// `Retry-After` is in seconds, or a date. `retry-after-ms` is more exact.
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let number = |name| header(headers, name)?.parse::<f64>().ok();
-    let until_date = || {
-        let parser = jiff::fmt::rfc2822::DateTimeParser::new();
-        let time = parser.parse_timestamp(header(headers, "retry-after")?).ok()?;
-        Some(jiff::Timestamp::now().duration_until(time).as_secs_f64())
-    };
-    let exact = number("retry-after-ms").map(|millis| millis / 1000.0);
-    let seconds = exact.or_else(|| number("retry-after")).or_else(until_date)?;
-    Duration::try_from_secs_f64(seconds).ok().filter(|wait| !wait.is_zero())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -230,21 +196,6 @@ mod tests {
         }
         for base in ["localhost:8080/v1", "api.example/v1", "ftp://h"] {
             assert!(completions_url(base).is_err(), "{base}");
-        }
-    }
-
-    #[test]
-    fn a_wait_is_read_in_each_of_its_forms() {
-        let wait = |pairs: &[(&'static str, &'static str)]| {
-            let header =
-                |&(name, value)| (HeaderName::from_static(name), HeaderValue::from_static(value));
-            retry_after(&pairs.iter().map(header).collect()).map(|wait| wait.as_millis())
-        };
-        assert_eq!(wait(&[("retry-after", "1.5")]), Some(1500));
-        assert_eq!(wait(&[("retry-after", "9"), ("retry-after-ms", "250")]), Some(250));
-        assert!(wait(&[("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT")]) > Some(1 << 30));
-        for useless in ["0", "-1", "NaN", "soon", "Sat, 01 Jan 2000 00:00:00 GMT"] {
-            assert_eq!(wait(&[("retry-after", useless)]), None, "{useless}");
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The command line, as clap reads it. The doc comments here are the text of `--help`.
 
+mod chat;
 mod checks;
 mod history;
 mod launch;
@@ -15,6 +16,7 @@ use std::time::Duration;
 use clap::{Parser, Subcommand, ValueEnum, ValueHint};
 
 use crate::keeper;
+pub use chat::Chat;
 pub use checks::{Audit, Call, Judge, Run, Runs};
 pub use history::{History, Pickup, Search};
 pub use launch::{Ask, New};
@@ -86,6 +88,11 @@ pub enum Command {
     Web(WebCommand),
     #[command(hide = true)]
     WebGateway { socket: PathBuf, settings: String },
+    /// Talk to your agents from Telegram, Slack, Discord or Matrix
+    #[command(subcommand)]
+    Chat(Chat),
+    #[command(hide = true)]
+    ChatGateway { socket: PathBuf, settings: String },
     /// Look at, stop or upgrade the server
     #[command(subcommand)]
     Server(Server),

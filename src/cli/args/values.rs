@@ -16,20 +16,9 @@ pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
     }
 }
 
-pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
-    const UNITS: [(char, u64); 5] =
-        [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
-    let text = text.trim().to_lowercase();
-    let in_unit = |(unit, seconds): &(char, u64)| {
-        let count: u32 = text.strip_suffix(*unit)?.parse().ok()?;
-        Some(Duration::from_secs(u64::from(count) * seconds))
-    };
-    UNITS.iter().find_map(in_unit).ok_or("expected a time such as 30m, 8h or 7d")
-}
-
 /// In milliseconds since 1970.
 pub fn parse_since(text: &str) -> Result<i64, &'static str> {
-    let ago = parse_duration(text).ok().map(|age| clock::now() - age.as_millis() as i64);
+    let ago = clock::parse_duration(text).ok().map(|age| clock::now() - age.as_millis() as i64);
     let time = ago.or_else(|| clock::parse(text));
     time.ok_or("expected a date such as 2026-01-31, or an age such as 12h or 7d")
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{Args, Subcommand, ValueHint};
 
-use super::values::parse_duration;
+use crate::base::clock::parse_duration;
 
 const WAYS_IN: &str = "\
 To reach it from a phone, choose one:
@@ -21,7 +21,7 @@ pub enum WebCommand {
     Web(Web),
     /// Print a link to one session
     Share(Share),
-    /// List and revoke devices and links
+    /// List and revoke devices, links and chat users
     #[command(subcommand)]
     Access(Access),
 }
@@ -106,7 +106,7 @@ pub struct Share {
 
 #[derive(Subcommand)]
 pub enum Access {
-    /// List the paired devices and the shared links
+    /// List the paired devices, the shared links and the chat users
     Ls {
         /// Print a JSON array
         #[arg(long)]

@@ -125,7 +125,14 @@ impl Permit {
 
     /// As much of a session as the principal may know.
     pub(super) fn shown(&self, session: Arc<SessionInfo>) -> Arc<SessionInfo> {
-        if self.is_for_guest() { Arc::new(session.for_guest()) } else { session }
+        match *self.principal {
+            // Its dialog has not passed the secret scan.
+            Principal::ChatMember(_) => {
+                Arc::new(SessionInfo { dialog: None, ..session.for_guest() })
+            }
+            _ if self.is_for_guest() => Arc::new(session.for_guest()),
+            _ => session,
+        }
     }
 
     /// As much of a failure as the principal may know. Its cause may name the user's files.
@@ -154,7 +161,7 @@ impl Permit {
 
     pub(super) fn covers_event(&self, subject: Option<&Subject>) -> bool {
         let Some(Subject { id, name, project, .. }) = subject else { return !self.is_limited() };
-        self.check(&Target { id, name, project: Path::new(project) }).is_ok()
+        self.check(&Target { id, name, project: Path::new(project), chat: None }).is_ok()
     }
 
     pub(super) fn covers_conversation(&self, meta: &Meta) -> bool {
@@ -194,7 +201,12 @@ fn log(events: &EventLog, principal: &Principal, event: Event, is_deed: bool) {
 }
 
 fn target(info: &SessionInfo) -> Target<'_> {
-    Target { id: &info.id, name: &info.name, project: &info.project.root }
+    Target {
+        id: &info.id,
+        name: &info.name,
+        project: &info.project.root,
+        chat: info.chat.as_deref(),
+    }
 }
 
 fn call_event(

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::table::{Reach, Role};
 use crate::base::ids::SessionId;
+use crate::engine::chat::{Member, Stranger};
 use crate::engine::grants::{Level, Pass, Scope};
 use crate::engine::{Error, Result};
 
@@ -12,7 +13,7 @@ const OUTSIDE_LEAD: &str = "mcp";
 /// It names nothing, so a link learns neither a session's name nor whether there is one.
 pub const NOT_SHARED: &str = "this link is for another session";
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum Principal {
     User,
     /// An agent on the host. It names itself and could as well run `agents`, so its limits are
@@ -27,10 +28,14 @@ pub enum Principal {
         session: SessionId,
         project: PathBuf,
     },
-    /// Whoever has the gateway's socket, and no token.
+    /// Whoever has the web gateway's socket, and no token.
     Gateway,
     /// A paired device, or somebody with a link.
     Granted(Pass),
+    /// Whoever has the chat gateway's socket, and names nobody.
+    ChatGateway,
+    ChatStranger(Stranger),
+    ChatMember(Member),
 }
 
 /// What access to a session depends on.
@@ -38,6 +43,8 @@ pub struct Target<'a> {
     pub id: &'a SessionId,
     pub name: &'a str,
     pub project: &'a Path,
+    /// The mark of the chat whose own it is.
+    pub chat: Option<&'a str>,
 }
 
 impl Principal {
@@ -47,6 +54,10 @@ impl Principal {
             Principal::Agent { .. } => Role::Agent,
             Principal::Channel { .. } => Role::Channel,
             Principal::Gateway => Role::Gateway,
+            Principal::ChatGateway => Role::ChatGateway,
+            Principal::ChatStranger(_) => Role::ChatStranger,
+            Principal::ChatMember(member) if member.is_owner => Role::ChatOwner,
+            Principal::ChatMember(_) => Role::ChatMember,
             Principal::Granted(pass) => match pass.grant.scope {
                 Scope::Device => Role::Device,
                 Scope::Link { level: Level::Observe, .. } => Role::Observe,
@@ -66,12 +77,31 @@ impl Principal {
             Principal::Agent { session: None, .. } => "agent".into(),
             Principal::Gateway => "web".into(),
             Principal::Granted(pass) => pass.grant.label(),
+            // Strangers share one, so that many of them cannot flood the log.
+            Principal::ChatGateway | Principal::ChatStranger(_) => "chat".into(),
+            Principal::ChatMember(member) => member.label(),
+        }
+    }
+
+    /// Where it is, in words that follow a deed.
+    pub fn whence(&self) -> String {
+        match self {
+            Principal::Granted(pass) => format!("by {}", pass.grant.title()),
+            Principal::ChatMember(member) => format!("from {}", member.sender.channel),
+            _ => "at the desk".into(),
         }
     }
 
     /// Whether its calls come from the network.
     pub fn is_remote(&self) -> bool {
-        matches!(self, Principal::Gateway | Principal::Granted(_))
+        !matches!(self, Principal::User | Principal::Agent { .. } | Principal::Channel { .. })
+    }
+
+    pub fn chat_member(&self) -> Option<&Member> {
+        match self {
+            Principal::ChatMember(member) => Some(member),
+            _ => None,
+        }
     }
 
     pub fn pass(&self) -> Option<&Pass> {
@@ -88,25 +118,26 @@ impl Principal {
 
     /// Returns once its grant is over, and so for most principals never.
     pub async fn lost_access(&self) -> Error {
-        match self.pass() {
-            Some(pass) => pass.ended().await,
-            None => std::future::pending().await,
+        match self {
+            Principal::Granted(pass) => pass.ended().await,
+            Principal::ChatMember(member) => member.revoked().await,
+            _ => std::future::pending().await,
         }
         Error::NoAccess
     }
 
     pub fn session(&self) -> Option<&SessionId> {
         match self {
-            Principal::User | Principal::Gateway | Principal::Granted(_) => None,
             Principal::Agent { session, .. } => session.as_ref(),
             Principal::Channel { session, .. } => Some(session),
+            _ => None,
         }
     }
 
     pub fn project(&self) -> Option<&Path> {
         match self {
-            Principal::User | Principal::Gateway | Principal::Granted(_) => None,
             Principal::Agent { project, .. } | Principal::Channel { project, .. } => Some(project),
+            _ => None,
         }
     }
 
@@ -126,6 +157,12 @@ impl Principal {
             Reach::Everything | Reach::AllSessions => return Ok(()),
             Reach::SharedSession if self.shared_session() == Some(target.id) => return Ok(()),
             Reach::SharedSession | Reach::Itself => NOT_SHARED.into(),
+            Reach::OwnChat
+                if self.chat_member().is_some_and(|it| target.chat == Some(&it.place)) =>
+            {
+                return Ok(());
+            }
+            Reach::OwnChat => "only the owner reaches the sessions at the desk".into(),
             _ if self.project() != Some(target.project) => {
                 format!("`{}` is in another project", target.name)
             }
@@ -157,7 +194,7 @@ mod tests {
 
     fn reached(principal: &Principal, reach: Reach) -> Vec<&'static str> {
         let is_reached = |&(id, project, leads): &(&str, &str, &[&str])| {
-            let target = Target { id: &id.into(), name: id, project: project.as_ref() };
+            let target = Target { id: &id.into(), name: id, project: project.as_ref(), chat: None };
             let leads = || leads.iter().map(|&lead| lead.into()).collect();
             principal.check(reach, &target, leads).is_ok()
         };

@@ -101,6 +101,19 @@ pub enum Call {
     WatchGrant,
     /// A device gives up its own grant.
     Unpair,
+    StartChat,
+    StopChat,
+    GetChat,
+    PairChatUser,
+    GetChannel,
+    ReportChannel,
+    WatchAlerts,
+    Knock,
+    GetChatView,
+    PromptFromChat,
+    StopFromChat,
+    RenewFromChat,
+    ReadAlert,
 }
 
 /// A kind of principal.
@@ -109,13 +122,19 @@ pub enum Role {
     User,
     Agent,
     Channel,
-    /// The gateway itself, and whoever reaches it without a token.
+    /// The web gateway itself, and whoever reaches it without a token.
     Gateway,
     Device,
     // The three levels of a link.
     Observe,
     Interact,
     Manage,
+    /// The chat gateway itself.
+    ChatGateway,
+    ChatStranger,
+    ChatMember,
+    /// A channel's owner, in their private chat.
+    ChatOwner,
 }
 
 /// The sessions and conversations that a call may touch, and that a stream may show.
@@ -126,6 +145,8 @@ pub enum Reach {
     AllSessions,
     /// The one that a link was made for.
     SharedSession,
+    /// Those that were made for the chat that the caller writes in.
+    OwnChat,
     /// No session at all.
     Itself,
     OwnProject,
@@ -136,9 +157,13 @@ pub enum Reach {
 }
 
 use Reach::{
-    AllSessions, Everything, Itself, OthersInProject, OwnHelpers, OwnProject, SharedSession,
+    AllSessions, Everything, Itself, OthersInProject, OwnChat, OwnHelpers, OwnProject,
+    SharedSession,
 };
-use Role::{Agent, Channel, Device, Gateway, Interact, Manage, Observe, User};
+use Role::{
+    Agent, Channel, ChatGateway, ChatMember, ChatOwner, ChatStranger, Device, Gateway, Interact,
+    Manage, Observe, User,
+};
 
 /// Some principals, each with its reach.
 type Rights = &'static [(Role, Reach)];
@@ -153,6 +178,9 @@ const EVERY_LINK: Rights =
     &[(Observe, SharedSession), (Interact, SharedSession), (Manage, SharedSession)];
 const INTERACTING_LINK: Rights = &[(Interact, SharedSession), (Manage, SharedSession)];
 const MANAGING_LINK: Rights = &[(Manage, SharedSession)];
+const CHAT_GATEWAY: Rights = &[(ChatGateway, Itself)];
+const CHAT_MEMBER: Rights = &[(ChatMember, OwnChat)];
+const CHAT_OWNER: Rights = &[(ChatOwner, AllSessions)];
 
 /// Whatever is not here is refused.
 const RIGHTS: &[(Call, &[Rights])] = &[
@@ -175,7 +203,7 @@ const RIGHTS: &[(Call, &[Rights])] = &[
     (Call::ChangeQueue, &[USER, DEVICE]),
     (Call::Ask, &[USER, AGENT]),
     (Call::SendInput, &[USER, DEVICE]),
-    (Call::AnswerDialog, &[USER, DEVICE, INTERACTING_LINK]),
+    (Call::AnswerDialog, &[USER, DEVICE, INTERACTING_LINK, CHAT_OWNER]),
     (Call::ReadRows, &[USER, AGENT, DEVICE]),
     (Call::WaitFor, &[USER, AGENT]),
     (Call::Explain, &[USER, AGENT]),
@@ -251,6 +279,19 @@ const RIGHTS: &[(Call, &[Rights])] = &[
     (Call::RedeemCode, &[GATEWAY]),
     (Call::WatchGrant, &[DEVICE, EVERY_LINK]),
     (Call::Unpair, &[DEVICE]),
+    (Call::StartChat, &[USER]),
+    (Call::StopChat, &[USER]),
+    (Call::GetChat, &[USER]),
+    (Call::PairChatUser, &[USER]),
+    (Call::GetChannel, &[CHAT_GATEWAY]),
+    (Call::ReportChannel, &[CHAT_GATEWAY]),
+    (Call::WatchAlerts, &[&[(ChatGateway, AllSessions)]]),
+    (Call::Knock, &[&[(ChatStranger, Itself)]]),
+    (Call::GetChatView, &[CHAT_MEMBER, CHAT_OWNER]),
+    (Call::PromptFromChat, &[CHAT_MEMBER, CHAT_OWNER]),
+    (Call::StopFromChat, &[CHAT_MEMBER, CHAT_OWNER]),
+    (Call::RenewFromChat, &[CHAT_MEMBER, CHAT_OWNER]),
+    (Call::ReadAlert, &[CHAT_OWNER]),
 ];
 
 /// `None` if the call is refused.

@@ -33,7 +33,9 @@ impl Caller {
         let caller = self.as_agent_in(request.from_session.as_deref()).await?;
         let permit = caller.permit(Call::AnswerDialog)?;
         let handle = permit.session(session)?;
+        self.check_answer_from_chat(&permit, &handle, &request).await?;
         let shutdown = self.engine.shutdown.clone();
+        let whence = self.principal.whence();
         let answered = self.carry_out(permit.clone(), Some(handle.clone()), async move {
             let session = handle.current().await?;
             let Some(dialog) = &session.dialog else {
@@ -42,7 +44,7 @@ impl Caller {
             let dialog_id = request.dialog_id.unwrap_or_else(|| dialog.id.clone());
             let answering = async {
                 let _operation = handle.operation_lock.lock().await;
-                let first_id = press_keys(&handle, dialog_id, request.answer).await?;
+                let first_id = press_keys(&handle, dialog_id, request.answer, whence).await?;
                 see_it_go(&handle, &first_id).await
             };
             let cut_off = unconfirmed(&handle, "may lack the answer, as the server left");
@@ -54,14 +56,24 @@ impl Caller {
 
 /// No key is ever pressed twice, since the second might reach the next dialog. Returns the id that
 /// this one appeared with.
-async fn press_keys(handle: &Handle, dialog_id: String, answer: Answer) -> Result<String> {
+async fn press_keys(
+    handle: &Handle,
+    dialog_id: String,
+    answer: Answer,
+    whence: String,
+) -> Result<String> {
     let deadline = Instant::now() + PATIENCE;
     let mut observed = handle.observed.clone();
     let mut moved_from = None;
     let mut moves = 0;
     while moves <= MAX_MOVES && Instant::now() < deadline {
         observed.mark_unchanged();
-        let attempt = AnswerAttempt { dialog_id: dialog_id.clone(), answer, moved_from };
+        let attempt = AnswerAttempt {
+            dialog_id: dialog_id.clone(),
+            answer,
+            whence: whence.clone(),
+            moved_from,
+        };
         let mut next_try = deadline;
         match handle.ask(|reply| Command::AnswerDialog(attempt, reply)).await?? {
             AnswerProgress::Pressed { first_id } => return Ok(first_id),

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Call, Caller};
+use crate::agent::Agent;
 use crate::base::ids::AgentName;
 use crate::config::{Network, SandboxKind};
 use crate::engine::Result;
@@ -50,7 +51,7 @@ impl Caller {
             let nearby_dirs =
                 if is_limited { Vec::new() } else { nearby(&inputs.origin.dir, &recent_dirs) };
             Ok(Choices {
-                agents: agents(&inputs),
+                agents: agents(&inputs, Agent::is_interactive),
                 recent_dirs,
                 nearby_dirs,
                 mistakes: inputs.mistakes,
@@ -96,9 +97,12 @@ fn nearby(own_dir: &Path, recent_dirs: &[String]) -> Vec<PathBuf> {
     nearby
 }
 
-fn agents(Inputs { catalog, origin, .. }: &Inputs) -> Vec<AgentChoice> {
+pub(super) fn agents(
+    Inputs { catalog, origin, .. }: &Inputs,
+    is_wanted: fn(&Agent) -> bool,
+) -> Vec<AgentChoice> {
     let mut choices = Vec::new();
-    for (name, agent) in catalog.iter().filter(|(_, agent)| agent.is_interactive()) {
+    for (name, agent) in catalog.iter().filter(|(_, agent)| is_wanted(agent)) {
         choices.push(AgentChoice {
             name: name.clone(),
             title: agent.title.clone(),

@@ -88,14 +88,7 @@ impl Caller {
     pub async fn last_answer(&self, name: &str, turn: Option<u64>) -> Result<String> {
         let capture = self.engine.capture.clone();
         match self.subject(&self.permit(Call::GetLastAnswer)?, name).await? {
-            Subject::Session(handle) => {
-                let record = handle.record().await?;
-                let turns = self.engine.turns.clone();
-                match on_worker(move || turns.last_reply(&record, turn)).await? {
-                    Some(reply) => Ok(reply),
-                    None => Ok(capture.answer(&handle, turn).await?),
-                }
-            }
+            Subject::Session(handle) => self.engine.answer_of(&handle, turn).await,
             Subject::Captured(id) => on_worker(move || Ok(last_answer_of(&capture, &id)?)).await,
         }
     }
@@ -107,6 +100,17 @@ impl Caller {
         match self.captured_conversation(permit, name).await? {
             Some(meta) => Ok(Subject::Captured(meta.id)),
             None => super::conversations::session_named(permit, name).map(Subject::Session),
+        }
+    }
+}
+
+impl Engine {
+    pub(super) async fn answer_of(&self, handle: &Handle, turn: Option<u64>) -> Result<String> {
+        let record = handle.record().await?;
+        let turns = self.turns.clone();
+        match on_worker(move || turns.last_reply(&record, turn)).await? {
+            Some(reply) => Ok(reply),
+            None => Ok(self.capture.answer(handle, turn).await?),
         }
     }
 }

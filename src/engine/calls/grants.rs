@@ -1,17 +1,21 @@
-//! Pairing devices, sharing sessions, and taking either back.
+//! Pairing devices, sharing sessions, and taking any access back.
 
 use std::time::Duration;
 
 use super::{Call, Caller, Permit, Stream};
+use crate::base::ids::GrantId;
+use crate::base::text::printable;
 use crate::engine::grants::{Grant, Pass};
 use crate::engine::launch::ClientProcess;
 use crate::engine::session::Handle;
-use crate::engine::{Engine, Error, Level, Result, Scope};
+use crate::engine::{ChatUser, Engine, Error, Level, Result, Scope, on_worker, public_address};
 use crate::terminal::TerminalColors;
 
 const PAIRING_TIME: Duration = Duration::from_secs(10 * 60);
 const USUAL_LINK_TIME: Duration = Duration::from_secs(60 * 60);
 const MAX_LINK_DAYS: u64 = 30;
+const MAX_QUOTED_ID: usize = 40;
+const UNSAVED: &str = "it is revoked, but that could not be saved, so a reboot would undo it";
 
 pub struct ShareRequest {
     pub level: Level,
@@ -28,6 +32,12 @@ pub struct ListedGrant {
     /// Empty for a device.
     pub session_name: String,
     pub connections: u32,
+}
+
+/// Whoever may come in from the network.
+pub enum Holder {
+    Grant(ListedGrant),
+    Chat(ChatUser),
 }
 
 pub struct Invitation {
@@ -70,14 +80,39 @@ impl Caller {
         .await
     }
 
-    pub fn list_grants(&self) -> Result<Vec<ListedGrant>> {
+    pub async fn list_grants(&self) -> Result<Vec<Holder>> {
         self.permit(Call::ListGrants)?;
-        Ok(self.engine.grants.all().iter().map(|pass| self.engine.listed(pass)).collect())
+        let grants = self.engine.grants.all();
+        let grants = grants.iter().map(|pass| Holder::Grant(self.engine.listed(pass)));
+        Ok(grants.chain(self.engine.chat_users().await?.into_iter().map(Holder::Chat)).collect())
     }
 
-    pub async fn revoke_grant(&self, id: &str) -> Result<ListedGrant> {
+    /// By its id, or the start of that.
+    pub async fn revoke_grant(&self, id: &str) -> Result<Holder> {
         let permit = self.permit(Call::RevokeGrant)?;
-        self.revoke(permit, self.engine.grants.find(id)?).await
+        let start = id.trim().to_lowercase();
+        let is_meant = |id: &GrantId| !start.is_empty() && id.as_str().starts_with(&start);
+        let mut passes = self.engine.grants.all();
+        passes.retain(|pass| is_meant(&pass.grant.id));
+        let mut users = self.engine.chat_users().await?;
+        users.retain(|user| is_meant(&user.id));
+        let id = printable(id, MAX_QUOTED_ID);
+        match (&passes[..], &users[..]) {
+            ([], []) => Err(Error::NoSuchGrant(id)),
+            ([pass], []) => self.revoke(permit, pass.clone()).await.map(Holder::Grant),
+            ([], [user]) => self.revoke_chat_user(permit, user.clone()).await.map(Holder::Chat),
+            _ => Err(Error::Invalid(format!("several ids begin with `{id}`; give more of it"))),
+        }
+    }
+
+    async fn revoke_chat_user(&self, permit: Permit, user: ChatUser) -> Result<ChatUser> {
+        let engine = self.engine.clone();
+        self.carry_out(permit, None, async move {
+            engine.chat.users.revoke(&user)?;
+            engine.withdraw_prompts_of(&user.id).await;
+            engine.chat.users.flush().await.then_some(user).ok_or_else(|| Error::failed(UNSAVED))
+        })
+        .await
     }
 
     pub async fn unpair(&self) -> Result<ListedGrant> {
@@ -91,11 +126,8 @@ impl Caller {
         self.carry_out(permit, session, async move {
             let listed = engine.listed(&pass);
             engine.grants.revoke(&pass.grant.id);
-            for queue in engine.registry.all().iter().flat_map(|it| engine.queues.of(it)) {
-                queue.withdraw(&pass.grant.id, &engine.problems).await;
-            }
-            let unsaved = "it is revoked, but that could not be saved, so a reboot would undo it";
-            engine.grants.flush().await.then_some(listed).ok_or_else(|| Error::failed(unsaved))
+            engine.withdraw_prompts_of(&pass.grant.id).await;
+            engine.grants.flush().await.then_some(listed).ok_or_else(|| Error::failed(UNSAVED))
         })
         .await
     }
@@ -142,8 +174,19 @@ impl Caller {
 }
 
 impl Engine {
+    async fn chat_users(&self) -> Result<Vec<ChatUser>> {
+        let settings = self.settings.clone();
+        Ok(self.chat.users.all(&on_worker(move || Ok(settings.config())).await?))
+    }
+
+    async fn withdraw_prompts_of(&self, id: &GrantId) {
+        for queue in self.registry.all().iter().flat_map(|handle| self.queues.of(handle)) {
+            queue.withdraw(id, &self.problems).await;
+        }
+    }
+
     async fn invite(&self, scope: Scope, name: &str, lasts: Duration) -> Result<Invitation> {
-        let address = self.gateway.status().ok_or(Error::WebIsOff)?.address;
+        let address = public_address(&self.web.settings().ok_or(Error::WebIsOff)?);
         let (pass, code) = self.grants.add(scope, name, lasts)?;
         self.grants.flush().await;
         // A fragment is sent to no server, and so gets into no log.

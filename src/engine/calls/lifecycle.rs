@@ -150,7 +150,7 @@ impl Caller {
 }
 
 impl Engine {
-    async fn stop_session(&self, handle: &Handle) -> Result<()> {
+    pub(super) async fn stop_session(&self, handle: &Handle) -> Result<()> {
         self.stop_sessions(std::slice::from_ref(handle)).await
     }
 
@@ -194,7 +194,7 @@ impl Engine {
         });
     }
 
-    async fn restart_headless(
+    pub(super) async fn restart_headless(
         self: &Arc<Self>,
         handle: &Handle,
         record: Record,
@@ -213,7 +213,7 @@ impl Engine {
     }
 
     /// Returns warnings.
-    async fn restart_on_pty(
+    pub(super) async fn restart_on_pty(
         &self,
         handle: &Handle,
         mut record: Record,

@@ -7,6 +7,10 @@ mod attach;
 mod audit;
 mod beside;
 mod blame;
+mod chat;
+mod chat_alerts;
+mod chat_desk;
+mod chat_sessions;
 mod choices;
 mod comments;
 mod conversation_pages;
@@ -63,12 +67,15 @@ pub use artifacts::{Artifact, ArtifactList};
 pub use attach::{Attachment, FrameChange, Update, View, Views};
 pub use audit::{Audit, AuditEntry, AuditQuery};
 pub use blame::*;
+pub use chat::{ChannelSettings, ChatStatus};
+pub use chat_alerts::{Alert, AlertList};
+pub use chat_sessions::{ChatProgress, ChatPrompt, ChatSession, ChatTarget, ChatView};
 pub use choices::{AgentChoice, Choices};
 pub use conversation_pages::{ConversationPage, PageRequest};
 pub use conversations::{ExportPart, Imported, Preview, Search, SearchResult};
 pub use create::{CreateRequest, EditorRequest, EditorSubject, Started};
 pub use distil::DistilRequest;
-pub use grants::{Invitation, ListedGrant, ShareRequest};
+pub use grants::{Holder, Invitation, ListedGrant, ShareRequest};
 pub use handoff::{HandoffRequest, WrittenHandoff};
 pub use integrate::Step;
 pub use judge::{JudgeRequest, Judgement};
@@ -110,8 +117,10 @@ pub enum Identity {
         session: SessionId,
         project: PathBuf,
     },
-    /// Whoever has connected to the gateway's socket, with the token that their call carries.
+    /// Whoever has connected to the web gateway's socket, with the token that their call carries.
     Gateway(Option<String>),
+    /// The chat gateway, with the sender that its call names.
+    Chat(Option<super::ChatSender>),
 }
 
 /// The engine, as one principal may use it.
@@ -139,6 +148,8 @@ impl Engine {
             }
             Identity::Gateway(None) => Principal::Gateway,
             Identity::Gateway(Some(token)) => Principal::Granted(self.grants.admit(&token)?),
+            Identity::Chat(None) => Principal::ChatGateway,
+            Identity::Chat(Some(sender)) => self.chat_principal(sender).await?,
         };
         Ok(Caller { engine: self.clone(), principal: Arc::new(principal) })
     }

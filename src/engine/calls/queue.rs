@@ -167,7 +167,7 @@ impl QueueChange {
 }
 
 /// The text as it is to be stored. What would be refused later is refused now.
-async fn admit(text: &str, is_raw: bool, now: &Readiness) -> Result<String> {
+pub(super) async fn admit(text: &str, is_raw: bool, now: &Readiness) -> Result<String> {
     let text = prompts::clean(text)?;
     if text.trim().is_empty() {
         return Err(Error::Invalid("the prompt is empty".into()));

@@ -10,7 +10,7 @@ use crate::engine::{Engine, Result};
 impl Caller {
     /// Whatever a device or a link says of its process is ignored.
     pub(super) fn client(&self, sent: ClientProcess) -> Result<ClientProcess> {
-        if self.principal.is_remote() { self.engine.gateway.client() } else { Ok(sent) }
+        if self.principal.is_remote() { self.engine.web.client() } else { Ok(sent) }
     }
 
     /// Refuses a device any folder that was not offered to it.
@@ -61,7 +61,7 @@ impl Caller {
             return permit.deny(None, "a device starts an agent by its name, with no arguments");
         }
         self.check_folder(permit, dir.as_deref().unwrap_or_default())?;
-        Ok(CreateRequest { client: self.engine.gateway.client()?, ..request })
+        Ok(CreateRequest { client: self.engine.web.client()?, ..request })
     }
 }
 

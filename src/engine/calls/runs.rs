@@ -134,7 +134,8 @@ impl Caller {
             return Ok(false);
         }
         let is_in_use = engine.signals.has_listeners()
-            || engine.gateway.is_on()
+            || engine.web.is_on()
+            || engine.chat.gateway.is_on()
             || engine.registry.all().iter().any(|handle| !handle.info().state.has_ended());
         if !is_server_theirs.swap(false, Ordering::SeqCst) || is_in_use {
             return Ok(false);

@@ -61,7 +61,7 @@ impl Engine {
     /// Ends every session's task, with all stored for the next server.
     pub async fn close(&self) {
         if self.shutdown.reason() == Some(Leaving::Stop) {
-            self.gateway.leave().await;
+            tokio::join!(self.web.leave(), self.chat.gateway.leave());
         }
         let mut closing = JoinSet::new();
         for handle in self.registry.all() {

@@ -3,7 +3,9 @@
 use super::{Call, Caller};
 use crate::config::web::WebSettings;
 use crate::engine::launch::{ClientProcess, Origin};
-use crate::engine::{Error, Health, Result, WebStatus};
+use crate::engine::{Error, GatewayStatus, Health, Result};
+
+type WebStatus = GatewayStatus<WebSettings>;
 
 impl Caller {
     /// Without `settings`, a gateway that is on starts again with its own.
@@ -17,32 +19,30 @@ impl Caller {
         let engine = self.engine.clone();
         self.carry_out(permit, None, async move {
             let origin = Origin::of(client, &engine.settings.catalog());
-            engine.gateway.start(settings, origin).await?;
+            let settings = settings.or_else(|| engine.web.settings()).unwrap_or_default();
+            settings.check().map_err(|error| Error::Invalid(error.to_string()))?;
+            engine.web.start(settings, origin).await?;
             engine.flush().await;
-            Ok(engine.gateway.status())
+            Ok(engine.web.status())
         })
         .await
     }
 
     pub async fn stop_web(&self) -> Result<()> {
         let permit = self.permit(Call::StopWeb)?;
-        let gateway = self.engine.gateway.clone();
-        self.carry_out(permit, None, async move {
-            let unsaved = "it is off, but that could not be saved, so a reboot would bring it back";
-            gateway.stop().await.then_some(()).ok_or_else(|| Error::failed(unsaved))
-        })
-        .await
+        let gateway = self.engine.web.clone();
+        self.carry_out(permit, None, async move { gateway.stop().await }).await
     }
 
     /// `None` while it is off.
     pub fn web_status(&self) -> Result<Option<WebStatus>> {
         self.permit(Call::GetWeb)?;
-        Ok(self.engine.gateway.status())
+        Ok(self.engine.web.status())
     }
 
     pub fn report_web(&self, health: Health) -> Result<()> {
         self.permit(Call::ReportWeb)?;
-        self.engine.gateway.report(health);
+        self.engine.web.report(health);
         Ok(())
     }
 }

@@ -1,16 +1,18 @@
-//! The web gateway, as the server sees it: whether it is on, with which settings, and with whose
-//! environment. `web.json` keeps that, so the gateway comes back with the server.
+//! A gateway, as the server sees it: whether it is on, with which settings, and with whose
+//! environment. `web.json` and `chat.json` keep that, so each comes back with the server.
 
 mod process;
 mod supervisor;
+mod web;
 
-use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
+use std::net::SocketAddr;
 use std::os::unix::net::UnixListener;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
@@ -25,21 +27,36 @@ use super::worker::on_worker;
 use super::{Error, Result};
 use crate::base::Environment;
 use crate::config::Paths;
-use crate::config::web::WebSettings;
 use process::Process;
 pub use supervisor::Health;
 use supervisor::Supervisor;
+pub use web::public_address;
 
-const CREDENTIALS: &str = "web/credentials";
+const CREDENTIALS: &str = "credentials";
 /// Longer than the tunnel takes to give up.
 const START_LIMIT: Duration = Duration::from_secs(30);
-/// Reserved for documentation. Nothing is sent there: it only picks the default route.
-const FAR_AWAY: (Ipv4Addr, u16) = (Ipv4Addr::new(192, 0, 2, 1), 9);
+
+/// What one kind of gateway is started with. Its process gets this as an argument.
+pub trait Settings: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {
+    /// Names its command, its files and its socket.
+    const NAME: &str;
+    /// What messages call it.
+    const TITLE: &str;
+    /// The error for what needs it while it is off.
+    const IS_OFF: fn() -> Error;
+
+    /// Where it listens, if it does.
+    fn port(&self) -> Option<SocketAddr> {
+        None
+    }
+
+    fn set_port(&mut self, _: SocketAddr) {}
+}
 
 /// What the gateway was started with. As for a session, credentials are never on the disk.
 #[derive(Clone, Serialize, Deserialize)]
-struct Launch {
-    settings: WebSettings,
+struct Launch<S> {
+    settings: S,
     env: Environment,
     /// The names of the credentials.
     withheld: Vec<String>,
@@ -47,20 +64,17 @@ struct Launch {
     file_limit: u64,
 }
 
-#[derive(Default, Serialize, Deserialize)]
-struct Stored {
+#[derive(Serialize, Deserialize)]
+struct Stored<S> {
     /// `None` while it is off.
-    launch: Option<Launch>,
+    launch: Option<Launch<S>>,
 }
 
-pub struct WebStatus {
-    pub settings: WebSettings,
-    /// What links begin with.
-    pub address: String,
+pub struct GatewayStatus<S> {
+    pub settings: S,
     pub pid: Option<u32>,
-    pub health: Health,
-    /// The credentials that it was started with, and that nobody can supply now.
-    pub missing: Vec<String>,
+    pub is_serving: bool,
+    pub problems: Vec<String>,
 }
 
 /// The task that keeps it running.
@@ -70,11 +84,11 @@ struct Supervision {
 }
 
 #[derive(Clone)]
-pub struct Gateway {
+pub struct Gateway<S> {
     path: PathBuf,
     /// The file is of a later release, and must stay as it is.
     is_newer: bool,
-    launch: Arc<Mutex<Option<Arc<Launch>>>>,
+    launch: Arc<Mutex<Option<Arc<Launch<S>>>>>,
     /// Locked through a start or a stop.
     supervision: Arc<tokio::sync::Mutex<Option<Supervision>>>,
     supervisor: Supervisor,
@@ -82,24 +96,24 @@ pub struct Gateway {
     writer: Writer,
 }
 
-impl Gateway {
+impl<S: Settings> Gateway<S> {
     /// Takes over from the last server. Blocks.
     pub fn load(
         paths: Arc<Paths>,
         keeper: KeeperLink,
         writer: Writer,
         problems: Problems,
-    ) -> Gateway {
-        let path = paths.state.join("web.json");
-        let stored = store::read_latest::<Stored>(&path, &keeper);
+    ) -> Gateway<S> {
+        let path = paths.state.join(format!("{}.json", S::NAME));
+        let stored = store::read_latest::<Stored<S>>(&path, &keeper);
         if let Err(cause) = &stored {
             report_unusable(&problems, &path, cause);
         }
         let is_newer = matches!(stored, Err(Unusable::Newer { .. }));
-        let launch = stored.unwrap_or_default().launch.map(Arc::new);
+        let launch = stored.ok().and_then(|stored| stored.launch).map(Arc::new);
 
         let (sockets, to_serve) = mpsc::unbounded_channel();
-        let process = Process { paths, keeper };
+        let process = Process { name: S::NAME, title: S::TITLE, paths, keeper };
         let supervisor = Supervisor { process, problems, health: <_>::default(), sockets };
         supervisor.recall_health();
         if launch.is_none() && supervisor.process.holds_anything() {
@@ -129,7 +143,7 @@ impl Gateway {
         &self.supervisor.process.keeper
     }
 
-    fn launch(&self) -> Option<Arc<Launch>> {
+    fn launch(&self) -> Option<Arc<Launch<S>>> {
         self.launch.lock().clone()
     }
 
@@ -138,20 +152,36 @@ impl Gateway {
     }
 
     /// `None` while it is off.
-    pub fn status(&self) -> Option<WebStatus> {
+    pub fn settings(&self) -> Option<S> {
+        Some(self.launch()?.settings.clone())
+    }
+
+    /// `None` while it is off.
+    pub fn status(&self) -> Option<GatewayStatus<S>> {
         let launch = self.launch()?;
-        Some(WebStatus {
-            address: public_address(&launch.settings),
+        let health = self.supervisor.health.borrow().clone();
+        let mut problems = Vec::from_iter(health.problem(S::TITLE));
+        let (_, missing) = self.environment(&launch);
+        if !missing.is_empty() {
+            problems.push(format!(
+                "sessions from {} start without {}, as credentials are not stored; `agents {} \
+                 start` supplies them again",
+                S::TITLE,
+                missing.join(", "),
+                S::NAME
+            ));
+        }
+        Some(GatewayStatus {
             settings: launch.settings.clone(),
             pid: self.supervisor.process.pid(),
-            health: self.supervisor.health.borrow().clone(),
-            missing: self.environment(&launch).1,
+            is_serving: health == Health::Serving,
+            problems,
         })
     }
 
-    /// Whoever started it, as the client of what devices and links ask for.
+    /// Whoever started it, as the client of what is asked for through it.
     pub fn client(&self) -> Result<ClientProcess> {
-        let launch = self.launch().ok_or(Error::WebIsOff)?;
+        let launch = self.launch().ok_or_else(S::IS_OFF)?;
         Ok(ClientProcess {
             env: Some(self.environment(&launch).0),
             dir: None,
@@ -162,8 +192,9 @@ impl Gateway {
     }
 
     /// With the credentials that the keeper or else the server has, and the names of the others.
-    fn environment(&self, launch: &Launch) -> (Environment, Vec<String>) {
-        let note = self.keeper().note(CREDENTIALS).unwrap_or_default();
+    fn environment(&self, launch: &Launch<S>) -> (Environment, Vec<String>) {
+        let note =
+            self.keeper().note(&self.supervisor.process.key(CREDENTIALS)).unwrap_or_default();
         let held: Environment = serde_json::from_str(&note).unwrap_or_default();
         let own = Environment::current();
         let mut env = launch.env.clone();
@@ -182,17 +213,13 @@ impl Gateway {
         }
     }
 
-    /// Returns once it serves. If it cannot, all is as before. Without `settings`, a gateway that
-    /// is on keeps its own.
-    pub async fn start(&self, settings: Option<WebSettings>, origin: Origin) -> Result<()> {
+    /// Returns once it serves. If it cannot, all is as before.
+    pub async fn start(&self, settings: S, origin: Origin) -> Result<()> {
         let mut supervision = self.supervision.lock().await;
         if self.is_newer {
             let path = self.path.display();
             return Err(Error::failed(format!("{path} is of a later release; install that")));
         }
-        let settings = settings.or_else(|| Some(self.launch()?.settings.clone()));
-        let settings = settings.unwrap_or_default();
-        settings.check().map_err(|error| Error::Invalid(error.to_string()))?;
         let (env, withheld) = origin.env.without_credentials();
         let Origin { umask, file_limit, .. } = origin;
 
@@ -205,7 +232,7 @@ impl Gateway {
                     credentials.copy_from(&origin.env, name);
                 }
                 let note = serde_json::to_string(&credentials).unwrap_or_default();
-                self.keeper().hold_note(CREDENTIALS, note);
+                self.keeper().hold_note(&self.supervisor.process.key(CREDENTIALS), note);
                 self.store(Some(launch.clone()));
             }
             Err(_) => self.halt(&mut supervision).await,
@@ -217,12 +244,13 @@ impl Gateway {
         tried.map(drop)
     }
 
-    async fn try_out(&self, mut launch: Launch) -> Result<Arc<Launch>> {
-        let process = self.supervisor.process.clone();
-        let wanted = launch.settings.listen;
-        // Port 0 becomes the one that the system has chosen, and stays that.
-        let bind = move || Ok(process.listen(wanted)?.local_addr().map_err(anyhow::Error::from)?);
-        launch.settings.listen = on_worker(bind).await?;
+    async fn try_out(&self, mut launch: Launch<S>) -> Result<Arc<Launch<S>>> {
+        if let Some(wanted) = launch.settings.port() {
+            let process = self.supervisor.process.clone();
+            // Port 0 becomes the one that the system has chosen, and stays that.
+            let bind = move || anyhow::Ok(process.listen(wanted)?.local_addr()?);
+            launch.settings.set_port(on_worker(move || Ok(bind()?)).await?);
+        }
         let launch = Arc::new(launch);
 
         let mut health = self.supervisor.health.subscribe();
@@ -244,20 +272,21 @@ impl Gateway {
             (None, Health::NoTunnel(cause)) => format!("its tunnel failed: {cause}"),
             (Some(cause), _) | (None, Health::Down(cause)) => cause,
         };
-        Err(Error::failed(format!("the web page cannot start: {cause}")))
+        Err(Error::failed(format!("{} cannot start: {cause}", S::TITLE)))
     }
 
-    /// Turns it off. Returns whether that is on the disk.
-    pub async fn stop(&self) -> bool {
+    /// Turns it off.
+    pub async fn stop(&self) -> Result<()> {
         let mut supervision = self.supervision.lock().await;
         if self.is_on() {
             self.store(None);
         }
-        self.writer.flush().await;
+        let is_saved = store::flush(&self.path, &self.writer, self.keeper()).await;
         self.halt(&mut supervision).await;
-        self.keeper().release(CREDENTIALS);
+        self.keeper().release(&self.supervisor.process.key(CREDENTIALS));
         self.close_port().await;
-        !store::is_unsaved(&self.path, self.keeper())
+        let unsaved = "it is off, but that could not be saved, so a reboot would bring it back";
+        is_saved.then_some(()).ok_or_else(|| Error::failed(unsaved))
     }
 
     /// Ends it along with the server. The next server starts it again.
@@ -282,29 +311,15 @@ impl Gateway {
         _ = tokio::task::spawn_blocking(move || process.close_port()).await;
     }
 
-    fn store(&self, launch: Option<Arc<Launch>>) {
+    fn store(&self, launch: Option<Arc<Launch<S>>>) {
         let stored = Stored { launch: launch.as_deref().cloned() };
         self.writer.save(self.path.clone(), store::to_json(&stored));
         *self.launch.lock() = launch;
     }
 }
 
-fn supervise(supervisor: &Supervisor, launch: Arc<Launch>) -> Supervision {
+fn supervise(supervisor: &Supervisor, launch: Arc<Launch<impl Settings>>) -> Supervision {
     let stop = CancellationToken::new();
     let task = tokio::spawn(supervisor.clone().keep_running(launch, stop.clone()));
     Supervision { stop, task }
-}
-
-/// A listener on every interface is named by this machine's address on its network.
-fn public_address(settings: &WebSettings) -> String {
-    if let Some(url) = &settings.url {
-        return url.clone();
-    }
-    let on_network = || {
-        let probe = UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0)).ok()?;
-        probe.connect(FAR_AWAY).ok()?;
-        Some(SocketAddr::new(probe.local_addr().ok()?.ip(), settings.listen.port()))
-    };
-    let address = settings.listen.ip().is_unspecified().then(on_network).flatten();
-    format!("{}://{}", settings.scheme(), address.unwrap_or(settings.local_address()))
 }

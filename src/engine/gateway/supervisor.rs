@@ -1,4 +1,4 @@
-//! Keeps the gateway running, and knows how it stands.
+//! Keeps a gateway running, and knows how it stands.
 
 use std::os::unix::net::UnixListener;
 use std::sync::Arc;
@@ -10,8 +10,8 @@ use tokio::io::Interest;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
-use super::Launch;
 use super::process::Process;
+use super::{Launch, Settings};
 use crate::base::files::private_dir;
 use crate::base::rate::Backoff;
 use crate::engine::Result;
@@ -20,7 +20,7 @@ use crate::engine::worker::on_worker;
 use crate::platform;
 
 /// Of the keeper's note of the last report, and of the problem that tells of a bad one.
-const HEALTH: &str = "web/health";
+const HEALTH: &str = "health";
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,11 +34,11 @@ pub enum Health {
 }
 
 impl Health {
-    pub fn problem(&self) -> Option<String> {
+    pub fn problem(&self, title: &str) -> Option<String> {
         match self {
             Health::Starting | Health::Serving => None,
-            Health::NoTunnel(cause) => Some(format!("the web page's tunnel is down: {cause}")),
-            Health::Down(cause) => Some(format!("the web page is down: {cause}")),
+            Health::NoTunnel(cause) => Some(format!("{title}'s tunnel is down: {cause}")),
+            Health::Down(cause) => Some(format!("{title} is down: {cause}")),
         }
     }
 }
@@ -58,37 +58,42 @@ impl Supervisor {
             return;
         }
         let note = serde_json::to_string(&health).unwrap_or_default();
-        self.process.keeper.hold_note(HEALTH, note);
+        self.process.keeper.hold_note(&self.process.key(HEALTH), note);
         self.health.send_replace(health);
     }
 
     /// As [`Self::set_health`], and the user is told of a problem until it is over.
     pub fn report(&self, health: Health) {
         if health == Health::Serving {
-            self.problems.resolve(HEALTH);
-        } else if let Some(problem) = health.problem()
-            && !self.problems.is_ongoing(HEALTH)
+            self.problems.resolve(&self.process.key(HEALTH));
+        } else if let Some(problem) = health.problem(self.process.title)
+            && !self.problems.is_ongoing(&self.process.key(HEALTH))
         {
-            self.problems.report_ongoing(HEALTH, format!("{problem}; see `agents web status`"));
+            let message = format!("{problem}; see `agents {} status`", self.process.name);
+            self.problems.report_ongoing(&self.process.key(HEALTH), message);
         }
         self.set_health(health);
     }
 
     /// Goes on from what the gateway told the last server.
     pub fn recall_health(&self) {
-        let note = self.process.keeper.note(HEALTH).unwrap_or_default();
+        let note = self.process.keeper.note(&self.process.key(HEALTH)).unwrap_or_default();
         self.health.send_replace(serde_json::from_str(&note).unwrap_or_default());
     }
 
     pub fn forget_health(&self) {
-        self.problems.resolve(HEALTH);
-        self.process.keeper.release(HEALTH);
+        self.problems.resolve(&self.process.key(HEALTH));
+        self.process.keeper.release(&self.process.key(HEALTH));
         self.health.send_replace(Health::Starting);
     }
 
     /// Starts the gateway, unless it runs as it should, and returns why it has ended. `None` if
     /// `stop` came first.
-    pub async fn run_once(&self, launch: &Arc<Launch>, stop: &CancellationToken) -> Option<String> {
+    pub async fn run_once(
+        &self,
+        launch: &Arc<Launch<impl Settings>>,
+        stop: &CancellationToken,
+    ) -> Option<String> {
         let running = async {
             let this = self.clone();
             let launch = launch.clone();
@@ -106,9 +111,9 @@ impl Supervisor {
     }
 
     /// Returns its exit notice. Blocks.
-    fn start(&self, launch: &Launch) -> anyhow::Result<std::os::fd::OwnedFd> {
+    fn start(&self, launch: &Launch<impl Settings>) -> anyhow::Result<std::os::fd::OwnedFd> {
         private_dir(&self.process.paths.run)?;
-        let socket = platform::listen_at(&self.process.paths.gateway_socket());
+        let socket = platform::listen_at(&self.process.socket());
         // Nobody listens once the server is leaving.
         _ = self.sockets.send(socket.context("cannot open its socket")?);
         if !self.process.is_current(launch) {
@@ -119,7 +124,7 @@ impl Supervisor {
         self.process.exit_notice()
     }
 
-    pub async fn keep_running(self, launch: Arc<Launch>, stop: CancellationToken) {
+    pub async fn keep_running(self, launch: Arc<Launch<impl Settings>>, stop: CancellationToken) {
         let mut backoff = Backoff::new(FIRST_PAUSE);
         loop {
             let began = Instant::now();

@@ -166,18 +166,6 @@ impl Grants {
         });
     }
 
-    /// By its id, or the start of that.
-    pub fn find(&self, id: &str) -> Result<Pass> {
-        let start = id.trim().to_lowercase();
-        let mut meant = self.all();
-        meant.retain(|pass| !start.is_empty() && pass.grant.id.as_str().starts_with(&start));
-        let id = printable(id, MAX_NAME_CHARS);
-        if meant.len() > 1 {
-            return Err(Error::Invalid(format!("several ids begin with `{id}`; give more of it")));
-        }
-        meant.pop().ok_or(Error::NoSuchGrant(id))
-    }
-
     /// It is void at once, whatever becomes of the file.
     pub fn revoke(&self, id: &GrantId) {
         self.revoke_if(|grant| grant.id == *id);
@@ -210,9 +198,7 @@ impl Grants {
 
     /// Returns whether the changes so far are on the disk. If not, the keeper has them.
     pub async fn flush(&self) -> bool {
-        self.writer.flush().await;
-        self.keeper.flush().await;
-        !store::is_unsaved(&self.path, &self.keeper)
+        store::flush(&self.path, &self.writer, &self.keeper).await
     }
 }
 

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use ring::rand::{SystemRandom, generate};
 
-use crate::base::ids::{sha256, short_id};
+use crate::base::ids::{as_short_id, sha256, short_id};
 use crate::engine::{Error, Result};
 
 const TOKEN_BYTES: usize = 32;
@@ -27,12 +27,7 @@ pub fn new_pairing_code() -> String {
 
 /// A pairing code as it was meant, whatever its case and its gaps. `None` for any other secret.
 pub fn as_pairing_code(typed: &str) -> Option<String> {
-    let meant = |c: char| match c.to_ascii_lowercase() {
-        'o' => '0',
-        'i' | 'l' => '1',
-        c => c,
-    };
-    let letters: String = typed.chars().filter(|c| c.is_alphanumeric()).map(meant).collect();
+    let letters = as_short_id(typed);
     (letters.len() == CODE_CHARS).then_some(letters)
 }
 

@@ -1,5 +1,5 @@
 //! `queue.json`: the prompts that wait for a session, and the changes that can be made to them.
-//! The file is there only while some wait. Reading and writing it block.
+//! The file is there only while some wait, or it has receipts. Reading and writing it block.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,6 +16,7 @@ use crate::engine::{Error, Result};
 const MAX_PROMPTS: usize = 100;
 /// The whole file is written for each step of a delivery.
 const MAX_TOTAL_BYTES: usize = 8 << 20;
+const MAX_RECEIPTS: usize = 100;
 const ID_LENGTH: usize = 8;
 const MAX_QUOTED_ID: usize = 64;
 
@@ -58,7 +59,7 @@ pub struct QueuedPrompt {
     /// It was meant for an agent, so a shell that the agent leaves behind must not get it.
     #[serde(default)]
     pub needs_agent: bool,
-    /// The device or link that has sent it.
+    /// The device, link or chat user that has sent it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub grant: Option<GrantId>,
     /// Supplies a headless turn's credentials, which are never stored.
@@ -81,6 +82,17 @@ impl QueuedPrompt {
     }
 }
 
+/// Outlasts a prompt from a chat, so that its message is never queued twice.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Receipt {
+    /// The gateway's id for the message.
+    pub message: String,
+    pub prompt: PromptId,
+    pub is_delivered: bool,
+    /// The one that it began.
+    pub turn: Option<u64>,
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Queue {
     /// The next comes first.
@@ -94,6 +106,8 @@ pub struct Queue {
     /// It was resumed at a usage limit, so the next prompt tries whether that is over.
     #[serde(default)]
     pub defies_limit: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub receipts: Vec<Receipt>,
 }
 
 impl Queue {
@@ -110,7 +124,7 @@ impl Queue {
 
     pub fn write(&self, session_dir: &Path) -> anyhow::Result<()> {
         let path = Queue::path(session_dir);
-        if self.prompts.is_empty() {
+        if self.prompts.is_empty() && self.receipts.is_empty() {
             store::remove(&path);
             return Ok(());
         }
@@ -120,10 +134,42 @@ impl Queue {
     /// `turns` is how many of the session's turns have ended.
     pub fn add(&mut self, prompt: QueuedPrompt, turns: u64) -> Result<()> {
         if self.prompts.is_empty() {
-            *self = Queue { known_turns: turns, ..Queue::default() };
+            self.resume(turns, false);
         }
         self.prompts.push(prompt);
         self.check_size()
+    }
+
+    pub fn add_with_receipt(
+        &mut self,
+        prompt: QueuedPrompt,
+        message: String,
+        turns: u64,
+    ) -> Result<()> {
+        let receipt =
+            Receipt { message, prompt: prompt.id.clone(), is_delivered: false, turn: None };
+        self.receipts.push(receipt);
+        self.receipts.drain(..self.receipts.len().saturating_sub(MAX_RECEIPTS));
+        self.add(prompt, turns)
+    }
+
+    pub fn receipt(&self, message: &str) -> Option<&Receipt> {
+        self.receipts.iter().find(|receipt| receipt.message == message)
+    }
+
+    pub fn has_receipt_for_turn(&self, turn: u64) -> bool {
+        self.receipts.iter().any(|receipt| receipt.turn == Some(turn))
+    }
+
+    /// The next prompt has arrived, and has begun this turn.
+    pub fn take_out_delivered(&mut self, turn: Option<u64>) {
+        let id = &self.prompts[0].id;
+        if let Some(receipt) = self.receipts.iter_mut().find(|receipt| receipt.prompt == *id) {
+            receipt.is_delivered = true;
+            receipt.turn = turn;
+        }
+        self.defies_limit = false;
+        self.remove(0);
     }
 
     /// Like [`Self::add`], but before all that wait, and in the place of one with the same id.
@@ -171,7 +217,7 @@ impl Queue {
     pub fn remove(&mut self, index: usize) {
         self.prompts.remove(index);
         if self.prompts.is_empty() {
-            *self = Queue::default();
+            self.resume(0, false);
         }
     }
 

@@ -110,11 +110,11 @@ impl SharedQueue {
         outcome
     }
 
-    /// Drops the prompts of a device or link that still wait.
-    pub async fn withdraw(&self, grant: &GrantId, problems: &Problems) {
+    /// Drops the prompts of a device, link or chat user that still wait. Returns whether it had any.
+    pub async fn withdraw(&self, grant: &GrantId, problems: &Problems) -> bool {
         let is_meant = |it: &QueuedPrompt| it.grant.as_ref() == Some(grant) && !it.is_on_its_way();
         if !self.status().queue.prompts.iter().any(is_meant) {
-            return;
+            return false;
         }
         let withdraw = |queue: &mut Queue, _: &[PromptId]| {
             while let Some(index) = queue.prompts.iter().position(is_meant) {
@@ -122,6 +122,7 @@ impl SharedQueue {
             }
         };
         self.note(problems, withdraw).await;
+        true
     }
 
     pub(super) fn set_obstacle(&self, obstacle: Option<String>) {

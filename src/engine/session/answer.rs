@@ -5,12 +5,15 @@ use std::time::{Duration, Instant};
 use super::Session;
 use crate::agent::ScreenView;
 use crate::agent::dialog::{Answer, Step, may_answer};
+use crate::engine::store::record::Answered;
 use crate::engine::{Error, Result};
 use crate::terminal::input::Input;
 
 pub struct AnswerAttempt {
     pub dialog_id: String,
     pub answer: Answer,
+    /// Such as `at the desk`.
+    pub whence: String,
     /// The choice that the last step has moved away from. The screen may not show that yet.
     pub moved_from: Option<usize>,
 }
@@ -49,6 +52,15 @@ impl Session {
         let inputs: Vec<Input> = keys.into_iter().map(Input::Key).collect();
         if !self.send(&inputs) {
             return Err(refused("is not reading its input".into()));
+        }
+        if let AnswerProgress::Pressed { first_id } = &progress {
+            let outcome = match attempt.answer {
+                Answer::Allow => format!("Allowed once {}", attempt.whence),
+                Answer::Deny => format!("Denied {}", attempt.whence),
+                Answer::Choice(number) => format!("Answered with {number} {}", attempt.whence),
+            };
+            self.record.status.answered = Some(Answered { dialog: first_id.clone(), outcome });
+            self.remember();
         }
         Ok(progress)
     }

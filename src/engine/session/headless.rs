@@ -48,6 +48,7 @@ impl Session {
         status.lifecycle = Lifecycle::InTurn(turn);
         status.since = clock::now();
         status.unseen = false;
+        status.called = None;
         status.set_up.clear();
         let progress = &mut status.progress;
         progress.state = State::Working;

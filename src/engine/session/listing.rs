@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::Context;
 
 use super::{Driver, Session};
+use crate::base::clock;
 use crate::config::Network;
 use crate::conversation::store::Gist;
 use crate::engine::events::{Event, EventKind};
@@ -34,6 +35,7 @@ impl Session {
             detected_agent: self.tracker.detected_agent().cloned(),
             is_shell: self.tracker.agent().is_some_and(|agent| agent.shell),
             parent: spec.parent.clone(),
+            chat: spec.chat.clone(),
             headless: status.lifecycle.is_headless(),
             created: spec.created,
             dir: spec.dir.clone(),
@@ -53,6 +55,7 @@ impl Session {
             failed: ending.is_none() && status.progress.has_failed(),
             activity: status.progress.activity.clone(),
             unseen: status.unseen,
+            called: status.called,
             turns: status.progress.turns_ended,
             conversation: status.conversation.id.clone(),
             gist: self.gist.clone(),
@@ -97,6 +100,8 @@ impl Session {
     }
 
     pub(super) fn call_for_attention(&mut self, message: String) {
+        self.record.status.called = (!self.viewers.is_watched()).then(clock::now);
+        self.hand_record_to_keeper();
         let event = Event::new(EventKind::Attention, Some(self.announce()));
         self.context.events.record(Event { message, ..event });
     }

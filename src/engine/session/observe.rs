@@ -77,14 +77,16 @@ impl Session {
         let now = status.progress.clone();
         let has_finished = now.turns_ended > before.turns_ended;
         let first_id = |progress: &Progress| progress.dialog.as_ref().map(|it| it.first_id.clone());
-        let asks_anew = now.dialog.is_some()
-            && now.reason != before.reason
-            && first_id(&now) != first_id(before);
+        let has_new_dialog = now.dialog.is_some() && first_id(&now) != first_id(before);
+        let asks_anew = has_new_dialog && now.reason != before.reason;
         let has_blocked = now.state == State::Blocked && (before.state != now.state || asks_anew);
         if now.state != before.state || has_finished {
             let is_at_rest = matches!(now.state, State::Idle | State::Background);
             status.since = clock::now();
             status.unseen = is_at_rest && (status.unseen || has_finished) && !is_watched;
+        }
+        if has_new_dialog && !is_watched {
+            status.called = Some(clock::now());
         }
         status.conversation.has_turns |= has_finished;
         if has_finished {

@@ -155,8 +155,10 @@ impl Session {
         if is_watched != was_watched {
             self.send(&[Input::Focus(is_watched)]);
         }
-        if is_watched && self.record.status.unseen {
-            self.record.status.unseen = false;
+        let status = &mut self.record.status;
+        if is_watched && (status.unseen || status.called.is_some()) {
+            status.unseen = false;
+            status.called = None;
             self.remember();
         }
         self.publish();

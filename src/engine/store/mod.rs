@@ -10,17 +10,16 @@ pub mod review;
 mod turn_ends;
 mod writer;
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::keeper_link::KeeperLink;
 use crate::base::clock;
-use crate::base::files::private_file;
+pub use crate::base::files::replace;
 pub use preferences::{PreferenceStore, Preferences, WrapperAnswer};
 pub use writer::Writer;
 
@@ -93,9 +92,11 @@ pub fn read_latest<T: DeserializeOwned>(path: &Path, keeper: &KeeperLink) -> Res
     }
 }
 
-/// Whether the [`Writer`]'s last save of a file has failed.
-pub fn is_unsaved(path: &Path, keeper: &KeeperLink) -> bool {
-    writer::unsaved_content(keeper, path).is_some()
+/// Returns whether the saves of a file so far are on the disk. If not, the keeper has them.
+pub async fn flush(path: &Path, writer: &Writer, keeper: &KeeperLink) -> bool {
+    writer.flush().await;
+    keeper.flush().await;
+    writer::unsaved_content(keeper, path).is_none()
 }
 
 /// Moves a file out of the way, and returns what to tell the user.
@@ -106,23 +107,6 @@ pub fn set_aside(path: &Path, cause: &Unusable) -> String {
         Err(error) => format!("or set aside ({error})"),
     };
     format!("{} could not be read ({cause}) {fate}", path.display())
-}
-
-/// Leaves either the old content or the new, even after a power cut.
-pub fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let draft = path.with_added_extension("new");
-    let write = || {
-        let mut file = private_file(&draft, true)?;
-        file.write_all(content.as_ref())?;
-        file.sync_all()?;
-        fs::rename(&draft, path)?;
-        path.parent().map_or(Ok(()), |dir| File::open(dir)?.sync_all())
-    };
-    let outcome = write();
-    if outcome.is_err() {
-        remove(&draft);
-    }
-    outcome.with_context(|| format!("cannot save {}", path.display()))
 }
 
 /// Deletes a file that is no longer needed, if it is there.

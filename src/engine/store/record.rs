@@ -44,6 +44,9 @@ pub struct Spec {
     /// Set if it is there only for one run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<RunSpec>,
+    /// Set if it is a chat's own conversation: the mark of that chat.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chat: Option<String>,
     /// It is given neither the team's `context.md` nor the index of its knowledge.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub no_context: bool,
@@ -116,6 +119,12 @@ pub struct Status {
     pub progress: Progress,
     pub turn_ends: TurnEnds,
     pub unseen: bool,
+    /// When it last called for the user, if nobody has looked since.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub called: Option<i64>,
+    /// The last dialog that was answered by a call, and not by keys.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answered: Option<Answered>,
     /// A shell command to run before the next start.
     pub set_up: String,
     pub refused_hosts: Vec<String>,
@@ -127,6 +136,14 @@ pub struct Status {
     /// The version of the team's rules at its last launch. Empty if there were none.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub rules: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Answered {
+    /// The id that the dialog appeared with.
+    pub dialog: String,
+    /// Such as `Denied at the desk`.
+    pub outcome: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

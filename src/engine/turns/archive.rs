@@ -24,6 +24,9 @@ const REPLAY_BYTES: usize = 100_000;
 struct Exchanges {
     /// Each is a prompt and its reply.
     exchanges: Vec<(String, String)>,
+    /// The turn that the last is of.
+    #[serde(default)]
+    last_turn: TurnId,
 }
 
 pub struct Archive(pub TurnFolder);
@@ -46,10 +49,10 @@ impl Archive {
         }
     }
 
-    fn exchanges(&self) -> Result<Vec<(String, String)>> {
+    fn exchanges(&self) -> Result<Exchanges> {
         match store::read::<Exchanges>(&self.exchanges_path()) {
-            Ok(stored) => Ok(stored.exchanges),
-            Err(Unusable::Missing) => Ok(Vec::new()),
+            Ok(stored) => Ok(stored),
+            Err(Unusable::Missing) => Ok(Exchanges::default()),
             Err(cause) => {
                 bail!(
                     "the conversation is lost ({cause}); `agents restart --fresh` begins a new one"
@@ -69,7 +72,7 @@ impl Archive {
 
     /// What the agent reads: the prompt, after the earlier exchanges if it cannot resume.
     pub fn input_for(&self, prompt: &str, spec: &headless::Spec) -> Result<String> {
-        let earlier = if spec.resumes() { Vec::new() } else { self.exchanges()? };
+        let earlier = if spec.resumes() { Vec::new() } else { self.exchanges()?.exchanges };
         Ok(spec.format.input(&earlier, prompt))
     }
 
@@ -78,14 +81,18 @@ impl Archive {
         // An earlier server may have got this far with the same turn.
         let is_repeat = path.exists();
         if let Some(reply) = log.reply().filter(|_| is_replayed && !is_repeat) {
-            self.add_exchange(self.0.prompt()?, reply.into())?;
+            self.add_exchange(id, self.0.prompt()?, reply.into())?;
         }
         store::replace(&path, Outcome { activities: log.activities.clone() }.encode_to_vec())?;
         self.remove_old_outcomes()
     }
 
-    fn add_exchange(&self, prompt: String, reply: String) -> Result<()> {
-        let mut exchanges = self.exchanges()?;
+    fn add_exchange(&self, id: &TurnId, prompt: String, reply: String) -> Result<()> {
+        let Exchanges { mut exchanges, last_turn } = self.exchanges()?;
+        // An earlier server has died between this and the outcome.
+        if last_turn == *id {
+            return Ok(());
+        }
         exchanges.push((prompt, reply));
         let size = |all: &[(String, String)]| -> usize {
             all.iter().map(|(prompt, reply)| prompt.len() + reply.len()).sum()
@@ -93,7 +100,10 @@ impl Archive {
         while exchanges.len() > 1 && size(&exchanges) > REPLAY_BYTES {
             exchanges.remove(0);
         }
-        store::replace(&self.exchanges_path(), store::to_json(&Exchanges { exchanges }))
+        store::replace(
+            &self.exchanges_path(),
+            store::to_json(&Exchanges { exchanges, last_turn: id.clone() }),
+        )
     }
 
     /// The last activity of the turn that ended last.

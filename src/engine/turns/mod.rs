@@ -14,6 +14,7 @@ use tokio::sync::mpsc;
 use super::capture::Capture;
 use super::driver::{self, TurnFolder, TurnProcess};
 use super::file_watch::FileWatcher;
+use super::keeper_link::Holding;
 use super::launch::{ClientProcess, Launcher, Prepared, Purpose, with_update};
 use super::problems::Problems;
 use super::session::{Command, Handle};
@@ -175,8 +176,15 @@ impl Turns {
     /// Goes on following the turn that an earlier server began. It must be called before clients
     /// can begin another.
     pub fn resume(&self, handle: &Handle, record: Record) {
-        let Some(turn) = record.status.lifecycle.turn().cloned() else { return };
+        let Some(mut turn) = record.status.lifecycle.turn().cloned() else { return };
         let place = handle.prompt_lock.clone().try_lock_owned();
+        let keeper = &self.launcher.keeper;
+        let is_held = |holding: Holding| keeper.get(&holding.key(&handle.id)).is_some();
+        if is_held(Holding::Record) && !is_held(Holding::Turn) {
+            // The server died before the program began. Its own id stays free for its client's
+            // next try.
+            turn.id = uuid::Uuid::new_v4().to_string().into();
+        }
         let follower = Follower::new(self.clone(), handle.clone(), record, turn, None);
         let shutdown = self.shutdown.clone();
         tokio::spawn(async move {

@@ -55,9 +55,13 @@ deny = { choice = '^No$', keys = ["x"] }
 
 pub fn home_with_asker() -> Home {
     let home = Home::new();
+    install_asker(&home);
+    home
+}
+
+pub fn install_asker(home: &Home) {
     home.install("asker", ASKER);
     home.write("state/agents/asker.toml", ASKER_FILE);
-    home
 }
 
 /// Its log is the project's file of its name.

@@ -40,12 +40,16 @@ const SCRIBE_FILE: &str = r#"
 /// A home with the session `it`, whose conversation begins with `transcript`.
 pub fn with_scribe(transcript: &str) -> Home {
     let home = Home::new();
+    start_scribe(&home, transcript);
+    home
+}
+
+pub fn start_scribe(home: &Home, transcript: &str) {
     home.install("scribe", SCRIBE);
     home.write("state/agents/scribe.toml", SCRIBE_FILE);
     home.write("transcript", transcript);
     home.ok(&["new", "-n", "it", "-a", "scribe"]);
     home.wait_until("it", "idle");
-    home
 }
 
 /// A line of the transcript.

@@ -8,9 +8,24 @@ use super::*;
 fn expected(role: Role, call: Call) -> Option<Reach> {
     use Call::*;
     match role {
-        User => {
-            (!matches!(call, ReportWeb | RedeemCode | WatchGrant | Unpair)).then_some(Everything)
-        }
+        User => match call {
+            ReportWeb | RedeemCode | WatchGrant | Unpair | GetChannel | ReportChannel
+            | WatchAlerts | Knock | GetChatView | PromptFromChat | StopFromChat | RenewFromChat
+            | ReadAlert => None,
+            _ => Some(Everything),
+        },
+        ChatGateway => match call {
+            GetChannel | ReportChannel => Some(Itself),
+            WatchAlerts => Some(AllSessions),
+            _ => None,
+        },
+        ChatStranger => (call == Knock).then_some(Itself),
+        ChatMember => matches!(call, GetChatView | PromptFromChat | StopFromChat | RenewFromChat)
+            .then_some(OwnChat),
+        ChatOwner => match call {
+            ReadAlert | AnswerDialog => Some(AllSessions),
+            _ => expected(ChatMember, call).and(Some(AllSessions)),
+        },
         Gateway => matches!(call, ReportWeb | RedeemCode).then_some(Itself),
         Observe => {
             matches!(call, WatchGrant | Attach | GetSession | ReadConversation | WatchConversation)
@@ -124,7 +139,20 @@ fn expected(role: Role, call: Call) -> Option<Reach> {
             | RevokeGrant
             | RedeemCode
             | WatchGrant
-            | Unpair => None,
+            | Unpair
+            | StartChat
+            | StopChat
+            | GetChat
+            | PairChatUser
+            | GetChannel
+            | ReportChannel
+            | WatchAlerts
+            | Knock
+            | GetChatView
+            | PromptFromChat
+            | StopFromChat
+            | RenewFromChat
+            | ReadAlert => None,
         },
     }
 }

@@ -10,7 +10,7 @@ use super::verdict::{self, Verdict};
 use crate::agent::Composer;
 use crate::engine::prompts::queue::{Queue, QueuedPrompt, Stage};
 use crate::engine::prompts::typing::inputs_for;
-use crate::engine::prompts::{self, PATIENCE, Ready};
+use crate::engine::prompts::{self, Delivery, PATIENCE, Ready};
 use crate::engine::session::{Command, Readiness};
 use crate::engine::store::record::Turn;
 use crate::engine::turns::TurnRequest;
@@ -42,7 +42,7 @@ impl Courier {
         let delivering =
             ready.deliver(&prompt.text, prompt.is_raw(), self.advance(Stage::Submitting));
         match self.shutdown.unless_cut_off(delivering).await? {
-            Ok(_) => self.take_out().await,
+            Ok(turn) => self.take_out(turn).await,
             // Nothing was typed, or it went with the program.
             Err(Error::PromptRefused { .. } | Error::Ended(_)) if !self.was_submitted() => {
                 self.advance(Stage::Waiting).await;
@@ -79,7 +79,7 @@ impl Courier {
                 let ready = Ready::new(self.handle.clone(), now, lock);
                 let submitting = ready.submit(&prompt.text, prompt.is_raw());
                 match self.shutdown.unless_cut_off(submitting).await? {
-                    Ok(_) => self.take_out().await,
+                    Ok(turn) => self.take_out(turn).await,
                     Err(error) => self.doubt(prompt, error).await,
                 }
             }
@@ -88,7 +88,7 @@ impl Courier {
                 self.advance(Stage::Waiting).await;
             }
             // It was in the box, and has left it.
-            _ if !is_pasting && can_see_box => self.take_out().await,
+            Some(now) if !is_pasting && can_see_box => self.take_out(Some(now.turns_begun)).await,
             _ => self.doubt(prompt, Error::failed("the server died as it was being typed")).await,
         }
         Ok(())
@@ -109,7 +109,7 @@ impl Courier {
         let (listener, _) = mpsc::unbounded_channel();
         match self.turns.begin(&self.handle, request, listener).await {
             Ok(follower) => {
-                self.take_out().await;
+                self.take_out(follower.as_ref().map(|_| self.handle.info().turns + 1)).await;
                 if let Some(follower) = follower {
                     self.shutdown.wait(None, follower.follow()).await?;
                 }
@@ -144,12 +144,8 @@ impl Courier {
         self.queue.note(&self.problems, |queue, _| queue.prompts[0].stage = stage).await;
     }
 
-    async fn take_out(&self) {
-        let step = |queue: &mut Queue, _: &[_]| {
-            queue.defies_limit = false;
-            queue.remove(0);
-        };
-        self.queue.note(&self.problems, step).await;
+    async fn take_out(&self, turn: Delivery) {
+        self.queue.note(&self.problems, |queue, _| queue.take_out_delivered(turn)).await;
     }
 
     /// Only the user can tell whether to send it again.

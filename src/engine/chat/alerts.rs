@@ -1,0 +1,68 @@
+//! Which alert stands for a session. That follows from how it stands now, and not from events. So
+//! what passed while the gateway was down is not told late, and what still holds is.
+
+use std::fmt;
+
+use crate::base::ids::SessionId;
+use crate::engine::prompts::Queue;
+use crate::engine::{SessionInfo, State};
+
+/// Tells one alert of a session from any other.
+#[derive(Clone, Debug, PartialEq)]
+pub enum AlertKey {
+    /// Its buttons answer only the dialog of this `id`.
+    Dialog { first_id: String, id: String },
+    /// The session called for the user at this time.
+    Call(i64),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct AlertRef {
+    pub session: SessionId,
+    pub key: AlertKey,
+    pub is_due: bool,
+}
+
+/// What happened before `since` is no news, unless the session still waits.
+pub fn alert_of(info: &SessionInfo, queue: &Queue, since: i64) -> Option<AlertRef> {
+    let alert = |key, is_due| Some(AlertRef { session: info.id.clone(), key, is_due });
+    // Whoever prompts from a chat gets the reply there, and is not at the desk to see a dialog.
+    let is_in_chat_turn = queue.has_receipt_for_turn(info.turns + 1);
+    if let Some(dialog) = &info.dialog {
+        let key = AlertKey::Dialog { first_id: dialog.first_id.clone(), id: dialog.id.clone() };
+        return alert(key, info.called.is_some() || is_in_chat_turn);
+    }
+    // A chat's own session answers in that chat.
+    let called = info.called.filter(|_| info.chat.is_none() || !info.headless)?;
+    let stands = match info.state {
+        State::Blocked => info.is_at_usage_limit() && !is_in_chat_turn,
+        _ if called < since => false,
+        State::Exited => !is_in_chat_turn,
+        State::Idle | State::Background if info.queue.paused.is_some() => true,
+        State::Idle | State::Background => {
+            info.unseen && !info.queue.is_moving() && !queue.has_receipt_for_turn(info.turns)
+        }
+        State::Starting | State::Working | State::Stopped | State::Unknown => false,
+    };
+    alert(AlertKey::Call(called), true).filter(|_| stands)
+}
+
+impl fmt::Display for AlertKey {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            AlertKey::Dialog { first_id, id } => write!(formatter, "{first_id}.{id}"),
+            AlertKey::Call(time) => time.fmt(formatter),
+        }
+    }
+}
+
+impl AlertRef {
+    pub fn id(&self) -> String {
+        format!("{}/{}", self.session, self.key)
+    }
+
+    /// The id that an alert's dialog appeared with, if it has one.
+    pub fn dialog_of(id: &str) -> Option<&str> {
+        Some(id.split_once('/')?.1.split_once('.')?.0)
+    }
+}
