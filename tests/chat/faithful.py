@@ -13,7 +13,7 @@ from typing import Any
 
 import discord
 import telegram
-from mock_discord import Discord
+from mock_discord import GUILD, Discord
 from mock_slack import APP_TOKEN, BOT, BOT_TOKEN, PAGE, Slack
 from mock_telegram import Telegram
 from slack_sdk.errors import SlackApiError
@@ -192,8 +192,10 @@ async def with_discord_py() -> World:
         # More than one bucket holds, which the library paces by the headers.
         for number in range(7):
             await chat.send(str(number), suppress_embeds=True)
-        history = [it.content async for it in chat.history(after=sent)]
-        assert history == [str(number) for number in range(7)]
+        history = [it.content async for it in chat.history(limit=7)]
+        assert history[::-1] == [str(number) for number in range(7)]
+        assert [it.id async for it in chat.history(before=sent)] == [message.id]
+        assert (await client.http.get_active_threads(GUILD))["threads"] == []
 
         async def say_during_a_drop() -> None:
             await world.drop()

@@ -72,6 +72,7 @@ class Discord(World):
             ("GET", "/users/@me", lambda *_: answer(BOT)),
             ("GET", "/oauth2/applications/@me", self.application),
             ("GET", "/gateway/bot", self.offer),
+            ("GET", f"/guilds/{GUILD}/threads/active", self.list_threads),
             ("POST", "/users/@me/channels", self.open),
             ("GET", "/channels/{channel}", lambda at, _: answer(self.channels[at["channel"]])),
             ("GET", "/channels/{channel}/messages", self.list_messages),
@@ -118,8 +119,12 @@ class Discord(World):
 
     def list_messages(self, at: Json, _: Json) -> web.Response:
         here = [it for it in self.history if it["channel_id"] == at["channel"]]
-        newer = [it for it in here if int(it["id"]) > int(at["after"])]
-        return answer(newer[: int(at.get("limit", 50))][::-1])
+        older = [it for it in here if "before" not in at or int(it["id"]) < int(at["before"])]
+        return answer(older[::-1][: int(at.get("limit", 50))])
+
+    def list_threads(self, *_: Json) -> web.Response:
+        threads = [channel for channel in self.channels.values() if "parent_id" in channel]
+        return answer({"threads": threads, "members": []})
 
     def create(self, at: Json, body: Json) -> web.Response:
         channel = self.channels[at["channel"]]
@@ -245,6 +250,7 @@ class Discord(World):
         # Without the privileged intent, a bot is not given the text of other messages.
         shown = content if mention or not group else ""
         message = self.message(self.new_id(), channel, self.person(user), shown)
+        self.channels[channel]["last_message_id"] = message["id"]
         if reply_to:
             reference = {"message_id": reply_to, "channel_id": channel}
             message |= {"type": 19, "message_reference": reference}

@@ -55,6 +55,8 @@ class Matrix(World):
         super().__init__()
         self.tokens: dict[str, str] = {}
         self.rooms: dict[str, str] = {}
+        # The state of this one cannot be read.
+        self.broken_room = ""
 
     def routes(self, app: web.Application) -> None:
         app.router.add_route("*", "/{path:.*}", self.forward)
@@ -109,6 +111,9 @@ class Matrix(World):
         await self.call(user, "POST", f"rooms/{room}/invite", {"user_id": self.people[other]})
         await self.call(other, "POST", f"join/{room}", {})
 
+    async def leave(self, user: str, room: str) -> None:
+        await self.call(user, "POST", f"rooms/{room}/leave", {})
+
     async def accept(self, user: str) -> None:
         """Takes a room that the bot has invited somebody to for their private chat."""
         for room in (await self.call(user, "GET", "sync")).get("rooms", {}).get("invite", {}):
@@ -121,6 +126,8 @@ class Matrix(World):
 
     async def forward(self, request: web.Request) -> web.Response:
         url = URL(SYNAPSE + request.raw_path, encoded=True)
+        if request.path.endswith(f"/{self.broken_room}/state"):
+            return web.Response(status=504)
         if "/send/" in request.path and self.is_limited("send"):
             words = {"errcode": "M_LIMIT_EXCEEDED", "error": "Too Many Requests"}
             headers = {"Retry-After": str(RETRY_SECONDS)}
@@ -190,7 +197,7 @@ class Matrix(World):
             return
         self.require(content.get("m.mentions") == {}, "mentions are on")
         prose = re.sub(r"(?s)<code.*?</code>", "", content["formatted_body"])
-        self.require("://" not in prose, "previews are on")
+        self.require("://" not in prose + content["body"], "previews are on")
         if relation.get("rel_type") == "m.replace":
             sent = self.find(relation["event_id"])
             sent.show_html(content["m.new_content"]["formatted_body"])

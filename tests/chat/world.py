@@ -9,9 +9,11 @@ from __future__ import annotations
 import html
 import itertools
 import re
+import ssl
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 from aiohttp import web
@@ -19,6 +21,8 @@ from aiohttp import web
 Json = dict[str, Any]
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
+# With its key. If the present folder has it, TLS is served.
+CERTIFICATE = "tls.pem"
 # What a 429 asks for.
 RETRY_SECONDS = 2
 # A timer may fire this much too early by another process's clock.
@@ -105,8 +109,12 @@ class World:
         self.routes(app)
         runner = web.AppRunner(app, handler_cancellation=True)
         await runner.setup()
-        await web.TCPSite(runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
+        tls = None
+        if Path(CERTIFICATE).exists():
+            tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+            tls.load_cert_chain(CERTIFICATE)
+        await web.TCPSite(runner, "127.0.0.1", 0, ssl_context=tls).start()
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{runner.addresses[0][1]}"
 
     def find(self, message: str) -> Sent | None:
         return next((sent for sent in self.sent if sent.id == message), None)

@@ -3,6 +3,8 @@
 mod formats;
 mod without_tools;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::Agent;
@@ -23,6 +25,10 @@ pub struct Spec {
     pub format: Format,
     /// It has no interface of its own to launch.
     pub only: bool,
+    /// With these variables it asks before it acts, which by default it would not.
+    pub asking_env: BTreeMap<String, String>,
+    /// It runs commands without asking, and cannot be made to ask.
+    pub never_asks: bool,
     without_tools: Option<without_tools::Spec>,
 }
 

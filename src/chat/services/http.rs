@@ -26,10 +26,13 @@ const ALL_ROUTES: &str = "";
 pub struct Http {
     client: ureq::Agent,
     base: Url,
+    /// The process before this one may have made a call just before.
+    began: Instant,
     /// For each route, when it may be called again.
     holds: RefCell<HashMap<String, Instant>>,
 }
 
+#[derive(Clone)]
 pub struct Request {
     method: Method,
     url: Url,
@@ -60,7 +63,7 @@ impl Http {
             .timeout_connect(Some(CONNECT_LIMIT))
             .timeout_global(Some(CALL_LIMIT))
             .build();
-        Ok(Http { client: config.into(), base, holds: RefCell::default() })
+        Ok(Http { client: config.into(), base, began: Instant::now(), holds: RefCell::default() })
     }
 
     /// Each of `path` stays one part of it, whatever it holds.
@@ -76,6 +79,7 @@ impl Http {
     /// Waits out each 429. Any other answer but a server's error is the caller's to judge.
     pub async fn call(&self, request: Request) -> Result<Response> {
         let host = self.base.host_str().unwrap_or_default();
+        tokio::time::sleep_until(self.began + request.pace).await;
         loop {
             while let Some(until) = self.hold_on(&request.route) {
                 tokio::time::sleep_until(until).await;

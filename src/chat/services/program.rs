@@ -62,10 +62,11 @@ impl Program {
         tokio::process::Command::from(command).kill_on_drop(true).spawn()
     }
 
-    async fn take(
+    fn act_on(
         &self,
         line: Value,
         input: &mpsc::UnboundedSender<Value>,
+        events: &mpsc::UnboundedSender<Value>,
         inlet: &Inlet<'_>,
     ) -> Result<()> {
         match line["type"].as_str() {
@@ -88,17 +89,7 @@ impl Program {
                     _ = answer.send(line);
                 }
             }
-            Some("message" | "press") => match Incoming::deserialize(&line) {
-                Ok(event) => {
-                    let cursor = line.get("cursor").cloned().or(inlet.cursor());
-                    inlet.take(vec![event], cursor).await;
-                    _ = input
-                        .send(json!({ "type": "ack", "chat": line["chat"], "id": line["id"] }));
-                }
-                Err(error) => inlet
-                    .health
-                    .note("line", Some(format!("its program wrote a bad event: {error}"))),
-            },
+            Some("message" | "press") => _ = events.send(line),
             // A later version of the program may know more kinds.
             Some(_) => {}
             None => {
@@ -141,6 +132,18 @@ impl Program {
     }
 }
 
+async fn take(line: Value, input: &mpsc::UnboundedSender<Value>, inlet: &Inlet<'_>) {
+    match Incoming::deserialize(&line) {
+        Ok(event) => {
+            inlet.take(vec![event], line.get("cursor").cloned().or(inlet.cursor())).await;
+            _ = input.send(json!({ "type": "ack", "chat": line["chat"], "id": line["id"] }));
+        }
+        Err(error) => {
+            inlet.health.note("line", Some(format!("its program wrote a bad event: {error}")))
+        }
+    }
+}
+
 /// `None` at the end. What is longer than the limit comes in parts.
 async fn next_line(reader: &mut (impl AsyncBufRead + Unpin)) -> Option<String> {
     let mut line = Vec::new();
@@ -177,11 +180,18 @@ impl Service for Program {
                 _ = stdin.write_all(format!("{line}\n").as_bytes()).await;
             }
         };
+        // While the ledger is full, only the program's answers can make room.
+        let (events, mut to_take) = mpsc::unbounded_channel();
+        let taking = async {
+            while let Some(line) = to_take.recv().await {
+                take(line, &input, inlet).await;
+            }
+        };
         let reading = async {
             let mut stdout = BufReader::new(stdout);
             while let Some(line) = next_line(&mut stdout).await {
                 if !line.is_empty() {
-                    self.take(line.parse().unwrap_or_default(), &input, inlet).await?;
+                    self.act_on(line.parse().unwrap_or_default(), &input, &events, inlet)?;
                 }
             }
             tokio::time::sleep(LAST_WORDS).await;
@@ -198,7 +208,7 @@ impl Service for Program {
         };
         let ended = tokio::select! {
             ended = reading => ended,
-            _ = async { tokio::join!(writing, overhearing) } => Ok(()),
+            _ = async { tokio::join!(writing, taking, overhearing) } => Ok(()),
         };
         self.input.take();
         self.asked.take();

@@ -4,7 +4,7 @@ pub mod alert;
 mod render;
 mod split;
 
-pub use render::render;
+pub use render::{matrix_body, render};
 pub use split::split;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,7 +36,7 @@ impl Dialect {
     fn size(self, markdown: &str) -> usize {
         let in_json = |text: &str| serde_json::Value::from(text).to_string().len();
         match self {
-            Dialect::Matrix => in_json(markdown) + in_json(&render(markdown, self)),
+            Dialect::Matrix => in_json(&matrix_body(markdown)) + in_json(&render(markdown, self)),
             // It counts what is left without the tags.
             Dialect::Telegram => Dialect::Plain.size(markdown),
             _ => render(markdown, self).encode_utf16().count(),

@@ -17,7 +17,7 @@ static DISCORD_MARK: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?<link>https?://[^\s<>`|]+)|[\\*_~`|<>\[\]]|^[#-]"));
 /// Outside of code and tags, a word that a Matrix client could take for a link, and preview.
 static MATRIX_LINK: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?s)<code.*?</code>|<[^>]*>|(?<link>[^\s<(]*(://|\.[^\s</]+/)[^\s<]*[^\s<).,])")
+    pattern(r"(?s)<code.*?</code>|<[^>]*>|(?<link>[^\s<(]*(://|\.[^\s</]+/)(?:[^\s<]*[^\s<).,])?)")
 });
 
 fn pattern(pattern: &str) -> Regex {
@@ -72,6 +72,11 @@ pub fn render(source: &str, dialect: Dialect) -> String {
     }
     let whole = whole.trim_end();
     if dialect == Matrix { finish_html(whole) } else { whole.into() }
+}
+
+/// What goes beside the HTML. Some clients look for links to preview in this.
+pub fn matrix_body(source: &str) -> String {
+    source.replace("://", ":\u{2060}//")
 }
 
 fn is_inline(tag: &Tag) -> bool {
@@ -277,6 +282,8 @@ mod tests {
             "https://e.example/x",
             "e.example",
             "/x",
+            "/",
+            "?d=1",
             "@ann",
             "<!channel>",
             "<@U1>",
@@ -292,6 +299,7 @@ mod tests {
         );
         let code = pattern(r"(?s)<code.*?</code>|<a [^>]*>");
         let mention = pattern(r"\B@[a-z]");
+        let link = pattern(r"://|e\.example\S*/");
         let slack_control = pattern("<[^h]");
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..3000 {
@@ -312,7 +320,10 @@ mod tests {
             }
             let prose = |dialect| code.replace_all(&render(&text, dialect), " ").into_owned();
             assert!(!mention.is_match(&prose(Telegram)), "{text:?}");
-            assert!(!prose(Matrix).contains("e.example/x"), "{text:?}");
+            assert!(
+                !link.is_match(&tag.replace_all(&prose(Matrix).replace("<br>", " "), " ")),
+                "{text:?}"
+            );
             assert!(!slack_control.is_match(&render(&text, Slack)), "{text:?}");
         }
     }

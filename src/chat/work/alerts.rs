@@ -28,20 +28,21 @@ pub async fn follow_alerts(
 
 impl Book {
     fn follow(&mut self, api::AlertList { owner, alerts }: api::AlertList) {
-        let task = |what: &str, id: &String, work: fn(String) -> Work| Task {
+        let task = |what: &str, id: &String, work| Task {
             key: key_of(&[what, id]),
             place: Place::default(),
-            work: work(id.clone()),
+            work,
         };
         for known in self.alerts.iter_mut().filter(|known| !known.is_over) {
             known.is_over = alerts.iter().all(|listed| listed.id != known.id);
             if known.is_over {
-                self.tasks.push(task("close", &known.id, Work::Close));
+                self.tasks.push(task("close", &known.id, Work::Close(known.id.clone())));
             }
         }
         for listed in alerts.into_iter().filter(|listed| listed.due && !owner.is_empty()) {
             if self.alert_mut(&listed.id).is_none() {
-                self.tasks.push(task("alert", &listed.id, Work::Alert));
+                let work = Work::Alert { id: listed.id.clone(), owner: owner.clone() };
+                self.tasks.push(task("alert", &listed.id, work));
                 let api::AlertRef { id, session, .. } = listed;
                 self.alerts.push(Alert { id, session, owner: owner.clone(), ..Alert::default() });
             }
@@ -79,6 +80,9 @@ pub async fn tell(channel: &Channel, task: &Task, id: &str) {
     let service = &channel.service;
     let sent = channel
         .persist(async || {
+            if channel.alert(id).is_none_or(|alert| alert.is_over) {
+                return Ok(None);
+            }
             let known = channel.ledger.read().owners_chat.clone();
             let place = Place::of_chat(service.private_chat(&alert.owner, known.as_deref()).await?);
             let content = channel.read_alert(&alert, &place.chat).await;

@@ -37,7 +37,10 @@ pub enum Work {
     Run(Job),
     Send(Part),
     /// Tell the owner of the alert of this id.
-    Alert(String),
+    Alert {
+        id: String,
+        owner: String,
+    },
     /// Have that alert's message show its outcome.
     Close(String),
 }
@@ -87,10 +90,15 @@ impl Task {
         match (&self.work, &earlier.work) {
             (Work::Read(_), Work::Read(_)) | (Work::Send(_), Work::Send(_)) => is_same_place,
             (Work::Run(job), Work::Run(other)) => job.target.overlaps(&other.target, is_same_place),
-            (Work::Alert(_) | Work::Close(_), Work::Alert(_) | Work::Close(_)) => true,
+            (Work::Alert { .. } | Work::Close(_), Work::Alert { .. } | Work::Close(_)) => true,
             // It may concern a message whose id we are about to learn.
-            (Work::Read(event), Work::Alert(_) | Work::Send(Part { session: Some(_), .. })) => {
+            (
+                Work::Read(event),
+                Work::Alert { owner, .. }
+                | Work::Send(Part { owner: Some(owner), session: Some(_), .. }),
+            ) => {
                 event.private
+                    && event.user == *owner
                     && matches!(
                         event.deed,
                         Deed::Press { .. } | Deed::Message { reply_to: Some(_), .. }
@@ -149,7 +157,7 @@ async fn carry_out(channel: Rc<Channel>, task: Task) {
         Work::Read(event) => reading::read(&channel, &task, event).await,
         Work::Run(job) => running::run(&channel, &task, job).await,
         Work::Send(part) => sending::send(&channel, &task, part).await,
-        Work::Alert(id) => alerts::tell(&channel, &task, id).await,
+        Work::Alert { id, .. } => alerts::tell(&channel, &task, id).await,
         Work::Close(id) => alerts::close(&channel, &task, id).await,
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{AnswerRequest, Call, Caller, Permit, Stream};
 use crate::agent::dialog::{Answer, Dialog};
 use crate::base::markdown;
+use crate::base::text::one_line;
 use crate::engine::chat::{AlertRef, Censor, alert_of, find_channel};
 use crate::engine::session::Handle;
 use crate::engine::{Engine, Error, Result, SessionInfo, State, on_worker};
@@ -77,7 +78,9 @@ impl Caller {
             State::Blocked if info.dialog.is_some() => ("needs you".into(), String::new()),
             State::Blocked => ("is blocked".into(), markdown::code(&info.reason)),
             State::Exited => (format!("has ended: {}", info.ending_label()), String::new()),
-            _ if info.failed => ("has failed".into(), markdown::code(&info.reason)),
+            _ if info.failed => {
+                ("has failed".into(), markdown::code(&self.engine.cause_of_failure(&handle).await))
+            }
             _ if !info.unseen => ("waits".into(), String::new()),
             _ => (
                 "has finished".into(),
@@ -91,7 +94,7 @@ impl Caller {
             Ok(Alert::Stands {
                 name: censor.pass(&info.name),
                 news,
-                text: censor.pass(text.trim()),
+                text: censor.pass_markdown(text.trim()),
                 dialog: info.dialog.as_ref().map(|dialog| censored(dialog, &mut censor)),
             })
         })
@@ -123,6 +126,15 @@ impl Caller {
 }
 
 impl Engine {
+    /// A headless turn's `reason` is cut short, and a part of a secret may pass for none.
+    async fn cause_of_failure(&self, handle: &Handle) -> String {
+        let info = handle.info();
+        match self.answer_of(handle, None).await {
+            Err(error) if info.headless => one_line(&error.to_string()),
+            _ => info.reason.clone(),
+        }
+    }
+
     fn alerts(&self, permit: &Permit) -> Vec<AlertRef> {
         permit
             .sessions()
@@ -136,7 +148,7 @@ impl Engine {
             return None;
         }
         let since = self.chat.gateway.settings()?.since;
-        alert_of(info, &self.queues.of(handle).ok()?.status().queue, since)
+        alert_of(info, &self.queues.of(handle).ok()?.status().queue.receipts, since)
     }
 }
 

@@ -3,9 +3,10 @@
 use super::chat_sessions::Reply;
 use super::queue::admit;
 use super::{Call, Caller, ChatProgress, ChatPrompt, Permit, RestartRequest, Sink};
-use crate::engine::prompts::{PromptKind, QueuedPrompt, SharedQueue};
+use crate::base::markdown;
+use crate::engine::prompts::{Fate, PromptKind, QueueStatus, QueuedPrompt, SharedQueue};
 use crate::engine::session::{Command, Handle};
-use crate::engine::{Engine, Error, Result, State, on_worker};
+use crate::engine::{Engine, Error, Result, SessionInfo, State, on_worker};
 
 impl Caller {
     /// Others are not even told whether there is such a session.
@@ -26,40 +27,14 @@ impl Caller {
     ) -> Result<Reply> {
         let queue = self.engine.queues.of(&handle)?;
         let message = prompt.id.clone();
-        if queue.status().queue.receipt(&message).is_none() {
+        if queue.status().queue.receipts.of(&message).is_none() {
             self.engine.shutdown.check_or_wait(None).await?;
             let caller = self.clone();
             let session = handle.clone();
             let queueing = async move { caller.queue_at_desk(&session, prompt).await };
             self.carry_out(permit, Some(handle.clone()), queueing).await?;
         }
-        let Some(turn) = self.engine.await_delivery(&handle, &queue, &message, sink).await? else {
-            return Ok(Reply::new("It was typed in, and began no turn."));
-        };
-
-        let mut observed = handle.observed.clone();
-        let mut told = None;
-        loop {
-            observed.mark_unchanged();
-            let info = handle.current().await?;
-            if info.turns >= turn {
-                return Ok(match self.engine.answer_of(&handle, Some(turn)).await {
-                    Ok(answer) => Reply::new(answer),
-                    Err(_) if info.turns == turn && info.failed => Reply::failed(&info.reason),
-                    Err(_) => Reply::new("It has finished, and left no answer to read."),
-                });
-            } else if info.state.has_ended() {
-                return Ok(Reply::failed(&format!("it ended first: {}", info.ending_label())));
-            } else if info.is_at_usage_limit() {
-                return Ok(Reply::failed(&info.reason));
-            }
-            let progress = match info.state {
-                State::Blocked => ChatProgress::Waiting(String::new()),
-                _ => ChatProgress::Working,
-            };
-            sink.send_if_new(progress, &mut told).await?;
-            observed.changed().await.map_err(|_| handle.removed())?;
-        }
+        self.engine.await_reply(&handle, &queue, &message, sink).await
     }
 
     /// An agent that has ended is started again, as there is no other way on from a chat.
@@ -92,8 +67,9 @@ impl Caller {
         queue
             .change(|queue| {
                 // A try whose client has died may just have got here.
-                if queue.receipt(&prompt.id).is_none() {
-                    queue.add_with_receipt(queued, prompt.id, now.session.turns)?;
+                if queue.receipts.of(&prompt.id).is_none() {
+                    queue.receipts.add(prompt.id, queued.id.clone());
+                    queue.add(queued, now.session.turns)?;
                     // From a chat, this is the only way to see whether a usage limit is over.
                     queue.defies_limit |= queue.prompts.len() == 1 && now.is_at_limit();
                 }
@@ -125,36 +101,39 @@ impl Caller {
 }
 
 impl Engine {
-    /// Returns the turn that the message's prompt has begun.
-    async fn await_delivery(
+    async fn await_reply(
         &self,
         handle: &Handle,
         queue: &SharedQueue,
         message: &str,
         sink: &Sink<ChatProgress>,
-    ) -> Result<Option<u64>> {
+    ) -> Result<Reply> {
         let mut changes = queue.watch();
         let mut observed = handle.observed.clone();
         let mut told = None;
         loop {
             observed.mark_unchanged();
             let status = changes.borrow_and_update().clone();
-            let receipt = status.queue.receipt(message).filter(|receipt| {
-                receipt.is_delivered
-                    || status.queue.prompts.iter().any(|it| it.id == receipt.prompt)
-            });
-            let receipt = receipt.ok_or_else(|| Error::failed("it was cancelled at the desk"))?;
-            if receipt.is_delivered {
-                return Ok(receipt.turn);
-            }
-            let info = handle.info();
-            let paused = status.queue.paused.map(|why| format!("its queue is paused ({why})"));
-            let dialog = info.dialog.as_ref().map(|_| "answer its dialog first".into());
-            let progress = match paused.or(status.obstacle).or(dialog) {
-                Some(why) => {
-                    ChatProgress::Waiting(format!("That waits for `{}`: {why}.", info.name))
+            let info = handle.current().await?;
+            let receipt = status.queue.receipts.of(message);
+            let is_queued = status
+                .queue
+                .prompts
+                .iter()
+                .any(|it| receipt.is_some_and(|own| own.prompt == it.id));
+            let progress = match receipt.map_or(Fate::Queued, |receipt| receipt.fate) {
+                Fate::Queued if is_queued => progress_in_queue(status, &info),
+                Fate::InTurn(_) if info.state == State::Blocked => {
+                    ChatProgress::Waiting(String::new())
                 }
-                None => ChatProgress::Working,
+                Fate::InTurn(_) => ChatProgress::Working,
+                Fate::Ended(turn) => return Ok(self.reply_of(handle, &info, turn).await),
+                Fate::Typed => return Ok(Reply::new("It was typed in, and began no turn.")),
+                Fate::Queued => return Ok(Reply::failed("it was cancelled at the desk")),
+                Fate::Dropped if info.is_at_usage_limit() => {
+                    return Ok(Reply::failed(&info.reason));
+                }
+                Fate::Dropped => return Ok(Reply::failed("its agent ended before the turn did")),
             };
             if told.as_ref() != Some(&progress) {
                 sink.send(self.censored(progress.clone(), handle).await?).await?;
@@ -167,9 +146,28 @@ impl Engine {
         }
     }
 
+    async fn reply_of(&self, handle: &Handle, info: &SessionInfo, turn: u64) -> Reply {
+        match self.answer_of(handle, Some(turn)).await {
+            Ok(answer) => Reply::new(answer),
+            Err(_) if info.turns == turn && info.failed => Reply::failed(&info.reason),
+            Err(_) => Reply::new("It has finished, and left no answer to read."),
+        }
+    }
+
     async fn censored(&self, progress: ChatProgress, handle: &Handle) -> Result<ChatProgress> {
         let ChatProgress::Waiting(text) = progress else { return Ok(progress) };
         let mut censor = self.censor(Some(&handle.info().project.root)).await?;
         on_worker(move || Ok(ChatProgress::Waiting(censor.pass(&text)))).await
+    }
+}
+
+fn progress_in_queue(status: QueueStatus, info: &SessionInfo) -> ChatProgress {
+    let paused = status.queue.paused.map(|why| format!("its queue is paused ({why})"));
+    let dialog = info.dialog.as_ref().map(|_| "answer its dialog first".into());
+    match paused.or(status.obstacle).or(dialog) {
+        Some(why) => {
+            ChatProgress::Waiting(format!("That waits for {}: {why}.", markdown::code(&info.name)))
+        }
+        None => ChatProgress::Working,
     }
 }

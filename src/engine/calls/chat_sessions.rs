@@ -4,13 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::choices::{self, AgentChoice};
+use super::new_session::NewSession;
 use super::prompting::turn_request;
 use super::{AskRequest, Call, Caller, CreateRequest, Permit, Sink, Stream};
 use crate::agent::Agent;
 use crate::base::ids::SessionId;
 use crate::base::text::{one_line, shortened};
 use crate::base::{clock, markdown};
-use crate::config::InDoubt;
+use crate::config::{InDoubt, SandboxKind};
 use crate::engine::chat::{Censor, Member};
 use crate::engine::launch::Origin;
 use crate::engine::session::Handle;
@@ -148,8 +149,7 @@ impl Caller {
         sink: &Sink<ChatProgress>,
     ) -> Result<Reply> {
         sink.send(ChatProgress::Working).await?;
-        // Only the owner may type into a chat's session that the user has opened at the desk.
-        if !handle.current().await?.headless && self.chat_member()?.is_owner {
+        if self.is_at_desk(&handle).await? {
             return self.prompt_at_desk(permit, handle, prompt, sink).await;
         }
         let ask =
@@ -170,6 +170,12 @@ impl Caller {
             };
             return Ok(Reply { text, denied });
         }
+    }
+
+    /// Even a chat's own session can be opened in its agent's interface. Only the owner may then
+    /// type into it.
+    async fn is_at_desk(&self, handle: &Handle) -> Result<bool> {
+        Ok(self.chat_member()?.is_owner && !handle.current().await?.headless)
     }
 
     /// Makes it if it is new, and has it start afresh if it has been idle for too long.
@@ -204,6 +210,9 @@ impl Caller {
         let started = self.engine.shutdown.see_through(async move {
             let _turn = turn;
             let mut new_session = caller.draft(&granted, request).await?;
+            if !member.is_owner && member.sandbox == SandboxKind::None {
+                make_it_ask(&mut new_session)?;
+            }
             new_session.record.spec.chat = Some(member.place);
             new_session.begin(&caller.engine).await
         });
@@ -214,7 +223,12 @@ impl Caller {
     pub async fn stop_own_turns(&self) -> Result<String> {
         let permit = self.permit(Call::StopFromChat)?;
         let mut has_stopped = false;
+        let mut at_desk = None;
         for handle in self.engine.sessions_of(self.chat_member()?) {
+            if self.is_at_desk(&handle).await? {
+                at_desk = Some(self.stop_at_desk(handle.id.as_str()).await?);
+                continue;
+            }
             let engine = self.engine.clone();
             has_stopped |= self
                 .carry_out(permit.clone(), Some(handle.clone()), async move {
@@ -228,7 +242,11 @@ impl Caller {
                 })
                 .await?;
         }
-        Ok(if has_stopped { "Stopped." } else { "Nothing was running." }.into())
+        Ok(if has_stopped {
+            "Stopped.".into()
+        } else {
+            at_desk.unwrap_or("Nothing was running.".into())
+        })
     }
 
     /// Returns what to say.
@@ -295,10 +313,25 @@ impl Reply {
         parts.push(if is_silent {
             "It ended without an answer.".into()
         } else {
-            censor.pass(&self.text)
+            censor.pass_markdown(&self.text)
         });
         parts.join("\n\n")
     }
+}
+
+/// Nobody can approve anything in a headless turn, so what an agent asks for is denied.
+fn make_it_ask(NewSession { inputs, record, .. }: &mut NewSession) -> Result<()> {
+    let agent = inputs.agent_of(&record.spec)?;
+    let Some(headless) = agent.and_then(|agent| agent.headless.as_ref()) else { return Ok(()) };
+    if headless.never_asks {
+        let refusal =
+            "that agent runs commands unasked, so here it needs a `sandbox` in the config";
+        return Err(Error::failed(refusal));
+    }
+    for (name, value) in &headless.asking_env {
+        record.spec.env.set(name, value);
+    }
+    Ok(())
 }
 
 fn standing(info: &SessionInfo) -> String {

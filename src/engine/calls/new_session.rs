@@ -278,6 +278,7 @@ impl Engine {
             turns: self.turns.clone(),
             problems: self.problems.clone(),
             shutdown: self.shutdown.clone(),
+            signals: self.signals.clone(),
         };
         courier.start();
         tokio::spawn(self.capture.clone().follow_session(handle.clone()));

@@ -4,7 +4,7 @@
 use std::fmt;
 
 use crate::base::ids::SessionId;
-use crate::engine::prompts::Queue;
+use crate::engine::prompts::{Fate, Receipts};
 use crate::engine::{SessionInfo, State};
 
 /// Tells one alert of a session from any other.
@@ -24,10 +24,10 @@ pub struct AlertRef {
 }
 
 /// What happened before `since` is no news, unless the session still waits.
-pub fn alert_of(info: &SessionInfo, queue: &Queue, since: i64) -> Option<AlertRef> {
+pub fn alert_of(info: &SessionInfo, receipts: &Receipts, since: i64) -> Option<AlertRef> {
     let alert = |key, is_due| Some(AlertRef { session: info.id.clone(), key, is_due });
     // Whoever prompts from a chat gets the reply there, and is not at the desk to see a dialog.
-    let is_in_chat_turn = queue.has_receipt_for_turn(info.turns + 1);
+    let is_in_chat_turn = receipts.has_open_turn();
     if let Some(dialog) = &info.dialog {
         let key = AlertKey::Dialog { first_id: dialog.first_id.clone(), id: dialog.id.clone() };
         return alert(key, info.called.is_some() || is_in_chat_turn);
@@ -35,12 +35,13 @@ pub fn alert_of(info: &SessionInfo, queue: &Queue, since: i64) -> Option<AlertRe
     // A chat's own session answers in that chat.
     let called = info.called.filter(|_| info.chat.is_none() || !info.headless)?;
     let stands = match info.state {
-        State::Blocked => info.is_at_usage_limit() && !is_in_chat_turn,
+        State::Blocked => info.is_at_usage_limit(),
         _ if called < since => false,
-        State::Exited => !is_in_chat_turn,
+        State::Exited => true,
         State::Idle | State::Background if info.queue.paused.is_some() => true,
         State::Idle | State::Background => {
-            info.unseen && !info.queue.is_moving() && !queue.has_receipt_for_turn(info.turns)
+            let has_reply = is_in_chat_turn || receipts.has(Fate::Ended(info.turns));
+            info.unseen && !info.queue.is_moving() && !has_reply
         }
         State::Starting | State::Working | State::Stopped | State::Unknown => false,
     };

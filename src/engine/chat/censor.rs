@@ -1,11 +1,19 @@
 //! The secret scan for all that goes to a chat. The text leaves this machine, so secrets are taken
 //! out even where the policy would only warn of them.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::tokens::Reading;
+use crate::base::markdown;
 use crate::base::secrets::{Scanner, SecretsMode};
 use crate::base::text::printable_lines;
 
 const WITHHELD: &str = "[This holds a secret, so nothing of it is sent: secrets.mode is block.]";
+/// Its kind could pass for a password.
+static MARK: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\[REDACTED:\w+\]").expect("a valid pattern"));
 
 pub struct Censor {
     scanner: Scanner,
@@ -25,6 +33,14 @@ impl Censor {
             return WITHHELD.into();
         }
         passed
+    }
+
+    /// A secret may show only once escapes and emphasis are gone. Then the text goes without them.
+    pub fn pass_markdown(&mut self, text: &str) -> String {
+        let passed = self.pass(text);
+        let shown = markdown::as_shown(&MARK.replace_all(&passed, "[…]"));
+        let again = self.pass(&shown);
+        if again == printable_lines(&shown) { passed } else { markdown::code_block("", &again) }
     }
 
     /// For text from a screen, where the end of a row may have split a secret.
@@ -63,6 +79,17 @@ mod tests {
             assert!(!passed.contains("aB3d"), "{at}: {passed}");
         }
         assert_eq!(censor(SecretsMode::Redact).pass_rows("Run\n  make"), "Run\n  make");
+    }
+
+    #[test]
+    fn a_secret_is_taken_out_however_markdown_spells_it() {
+        let rest = "aB3d".repeat(9);
+        for start in [r"ghp\_", "ghp&#95;", "**ghp**_", "`ghp_`"] {
+            let passed = censor(SecretsMode::Redact).pass_markdown(&format!("Use {start}{rest}."));
+            assert_eq!(passed, "```\nUse [REDACTED:github_token].\n```");
+        }
+        let passed = censor(SecretsMode::Redact).pass_markdown(&format!("**Use** ghp_{rest}."));
+        assert_eq!(passed, "**Use** [REDACTED:github_token].");
     }
 
     #[test]

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde_json::json;
+
 use super::users::{Users, id_of};
 use crate::base::ids::{GrantId, sha256};
 use crate::config::chat::Channel;
@@ -29,7 +31,7 @@ pub struct Member {
     /// Never so in a group.
     pub is_owner: bool,
     /// Marks the sessions of this chat. It is another once the chat has another folder or sandbox,
-    /// or is no longer private.
+    /// or is no longer private or the owner's.
     pub place: String,
     pub agent: Option<String>,
     pub dir: Option<String>,
@@ -72,10 +74,11 @@ impl Verdict {
         }
         let Sender { channel: name, chat, thread, is_private, .. } = &sender;
         let kind = channel.kind.to_string();
-        let place = serde_json::json!([name, kind, chat, thread, is_private, channel.dir, sandbox]);
+        let is_owner = *is_private && channel.has(&channel.owner, &sender.user);
+        let place = json!([name, kind, chat, thread, is_private, is_owner, channel.dir, sandbox]);
         Verdict::Member(Member {
             id,
-            is_owner: *is_private && channel.has(&channel.owner, &sender.user),
+            is_owner,
             place: sha256(place.to_string().as_bytes())[..PLACE_CHARS].into(),
             agent: channel.agent.as_ref().map(|name| name.trim().to_lowercase()),
             dir: channel.dir.clone(),

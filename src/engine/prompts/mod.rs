@@ -4,6 +4,7 @@
 mod as_written;
 mod courier;
 mod queue;
+mod receipts;
 mod shared;
 mod typing;
 
@@ -18,6 +19,7 @@ use crate::agent::Composer;
 pub use as_written::check;
 pub use courier::Courier;
 pub use queue::{PromptKind, Queue, QueuedPrompt};
+pub use receipts::{Fate, Receipts};
 pub use shared::{QueueStatus, Queues, SharedQueue};
 pub use typing::Ready;
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::receipts::Receipts;
 use crate::base::clock;
 use crate::base::ids::{GrantId, PromptId};
 use crate::base::text::printable;
@@ -16,7 +17,6 @@ use crate::engine::{Error, Result};
 const MAX_PROMPTS: usize = 100;
 /// The whole file is written for each step of a delivery.
 const MAX_TOTAL_BYTES: usize = 8 << 20;
-const MAX_RECEIPTS: usize = 100;
 const ID_LENGTH: usize = 8;
 const MAX_QUOTED_ID: usize = 64;
 
@@ -82,17 +82,6 @@ impl QueuedPrompt {
     }
 }
 
-/// Outlasts a prompt from a chat, so that its message is never queued twice.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Receipt {
-    /// The gateway's id for the message.
-    pub message: String,
-    pub prompt: PromptId,
-    pub is_delivered: bool,
-    /// The one that it began.
-    pub turn: Option<u64>,
-}
-
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Queue {
     /// The next comes first.
@@ -106,8 +95,8 @@ pub struct Queue {
     /// It was resumed at a usage limit, so the next prompt tries whether that is over.
     #[serde(default)]
     pub defies_limit: bool,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub receipts: Vec<Receipt>,
+    #[serde(default, skip_serializing_if = "Receipts::is_empty")]
+    pub receipts: Receipts,
 }
 
 impl Queue {
@@ -140,34 +129,9 @@ impl Queue {
         self.check_size()
     }
 
-    pub fn add_with_receipt(
-        &mut self,
-        prompt: QueuedPrompt,
-        message: String,
-        turns: u64,
-    ) -> Result<()> {
-        let receipt =
-            Receipt { message, prompt: prompt.id.clone(), is_delivered: false, turn: None };
-        self.receipts.push(receipt);
-        self.receipts.drain(..self.receipts.len().saturating_sub(MAX_RECEIPTS));
-        self.add(prompt, turns)
-    }
-
-    pub fn receipt(&self, message: &str) -> Option<&Receipt> {
-        self.receipts.iter().find(|receipt| receipt.message == message)
-    }
-
-    pub fn has_receipt_for_turn(&self, turn: u64) -> bool {
-        self.receipts.iter().any(|receipt| receipt.turn == Some(turn))
-    }
-
     /// The next prompt has arrived, and has begun this turn.
     pub fn take_out_delivered(&mut self, turn: Option<u64>) {
-        let id = &self.prompts[0].id;
-        if let Some(receipt) = self.receipts.iter_mut().find(|receipt| receipt.prompt == *id) {
-            receipt.is_delivered = true;
-            receipt.turn = turn;
-        }
+        self.receipts.note_delivery(&self.prompts[0].id, turn);
         self.defies_limit = false;
         self.remove(0);
     }

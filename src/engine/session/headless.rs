@@ -118,6 +118,7 @@ impl Session {
         status.since = clock::now();
         status.turn_ends.note(status.progress.turns_ended, status.since);
         status.unseen = !self.viewers.is_watched();
+        status.called = (status.unseen && !end.is_awaited).then_some(status.since);
         if status.lifecycle.is_stopping() {
             self.finish(Ending::STOPPED);
         } else {

@@ -142,6 +142,7 @@ impl Follower {
             conversation: log.conversation_to_keep(),
             total_tokens: log.total_tokens,
             failure: log.error().map(String::from),
+            is_awaited: listener.as_ref().is_some_and(|listener| !listener.is_closed()),
         };
         handle.ask(|reply| Command::EndTurn(end, reply)).await?;
         turns.launcher.keeper.release(&Holding::Turn.key(&handle.id));

@@ -37,6 +37,8 @@ pub struct TurnEnd {
     /// The input and output of the whole conversation, if the agent tells that.
     pub total_tokens: (u64, u64),
     pub failure: Option<String>,
+    /// A client waits for its outcome.
+    pub is_awaited: bool,
 }
 
 pub struct TurnRequest {

@@ -128,9 +128,12 @@ fn only_what_nobody_looks_at_is_an_alert_and_only_once() {
     chat.hear("ann", "`it` **has finished**\n\nre: alone");
     kill(pid(&home.session("it")["pid"]));
     chat.hear("ann", "`it` **has ended: killed by SIGKILL**");
-    home.exits(1, &["ask", "-n", "script", "-a", "bot", "fail"]);
+    home.ok(&["ask", "-n", "script", "-a", "bot", "awaited"]);
+    home.ok(&["send", "script", "left", "--queue"]);
+    chat.hear("ann", "`script` **has finished**\n\nleft after 1");
+    home.exits(1, &["ask", "-n", "script", "fail"]);
     assert_has(&chat.hear("ann", "`script` **has failed**").text, "out of credit");
-    assert_eq!(chat.read("ann").len(), 4, "{:?}", chat.texts("ann"));
+    assert_eq!(chat.read("ann").len(), 5, "{:?}", chat.texts("ann"));
 }
 
 #[test]
@@ -168,4 +171,29 @@ fn a_dialog_that_was_cut_or_redacted_can_only_be_denied() {
         chat.find("ann", |sent| sent.id == alert.id && sent.edited);
     }
     assert!(!chat.texts("ann").concat().contains("aB3d"));
+}
+
+#[test]
+fn a_turn_that_is_cut_off_lends_neither_its_reply_nor_its_silence_to_the_next() {
+    let (home, _) = home_for("command");
+    let chat = Chat::started(&home, "command");
+    start_scribe(&home, "");
+    chat.ask("ann", "/switch it");
+    chat.say("ann", "slow");
+    home.wait_until("it", "working");
+    until_equal(|| home.session("it")["queued"].clone(), 0);
+    home.ok(&["chat", "stop"]);
+    home.ok(&["restart", "it"]);
+    home.ok(&["send", "it", "private", "--wait"]);
+    home.ok(&["chat", "start"]);
+    chat.hear("ann", "ended before the turn did");
+    assert!(!chat.texts("ann").concat().contains("private"));
+
+    chat.say("ann", "slow");
+    home.wait_until("it", "working");
+    until_equal(|| home.session("it")["queued"].clone(), 0);
+    chat.ask("ann", "/stop");
+    home.ok(&["restart", "it"]);
+    home.ok(&["send", "it", "from the desk"]);
+    chat.hear("ann", "**has finished**\n\nre: from the desk");
 }

@@ -129,7 +129,13 @@ fn the_stored_samples_of_version_1_open_and_a_newer_or_damaged_file_is_kept() {
     chat.hear("eve", "unread after 1");
     assert_eq!(chat.texts("eve"), ["unsent", "waiting after 0", "unread after 1"]);
     assert_has(&chat.ask("bob", "hello"), "I do not know you");
+    chat.hear("ann", "that session has been removed");
     assert_has(&chat.ask("ann", "hello"), "no longer there");
+    home.start("it", "exec cat");
+    let queue = format!("state/sessions/{}/queue.json", home.session("it")["id"].as_str().unwrap());
+    std::fs::copy(fixture("stored/chat-v1/queue.json"), home.path(&queue)).unwrap();
+    home.ok(&["server", "upgrade"]);
+    assert_has(&home.ok(&["queue", "it"]), "go on");
 
     for (content, cause) in [(r#"{"version":2}"#, "later release"), ("{", "move it away")] {
         home.ok(&["chat", "stop"]);

@@ -48,7 +48,7 @@ fn a_room_is_no_longer_the_owners_once_another_is_in_it() {
     let (home, _network) = home_for("matrix");
     let chat = Chat::started(&home, "matrix");
     install_asker(&home);
-    chat.ask("ann", "hello");
+    assert_eq!(chat.ask("ann", "bot and all"), "bot and all after 0");
     ask(&home, "first", &["make"]);
     let alert = chat.find("ann", |sent| sent.buttons == ["allow", "deny"]);
     chat.call("add", json!({ "user": "ann", "name": "ann", "other": "bob" }));
@@ -77,4 +77,23 @@ fn an_encrypted_room_is_named_there_and_in_the_status() {
     let note = format!("the room {} is encrypted", room.as_str().unwrap());
     assert_has(&home.exits(0, &["chat", "start"]), &note);
     assert_has(&home.ok(&["doctor"]), &note);
+}
+
+#[test]
+#[ignore = "needs Synapse, and root for a network namespace"]
+fn a_room_that_a_stranger_has_made_gets_no_alert_and_one_that_fails_holds_up_no_other() {
+    let (home, _network) = home_for("matrix");
+    let chat = Chat::new(&home, "matrix");
+    let trap = chat.call(
+        "create",
+        json!({ "user": "eve", "name": "trap", "others": ["ann"], "encrypted": false }),
+    );
+    chat.call("set", json!({ "broken_room": chat.id("group") }));
+    home.ok(&["chat", "start"]);
+    assert_eq!(chat.ask("bob", "hello"), "hello after 0");
+    chat.call("leave", json!({ "user": "eve", "room": trap }));
+    install_asker(&home);
+    ask(&home, "it", &["make"]);
+    chat.hear("ann", "needs you");
+    assert!(chat.read("trap").is_empty());
 }

@@ -148,6 +148,9 @@ impl State {
                 }
                 done(&line["key"])
             }
+            "edit" if self.sent.iter().all(|sent| sent["id"] != line["id"]) => {
+                json!({ "type": "failed", "request": line["request"], "text": "no such message" })
+            }
             "edit" => {
                 fill(self.find(&line["id"]), &line);
                 done(&line["id"])

@@ -103,3 +103,19 @@ fn secrets_are_taken_out_under_warn_and_block_withholds_the_reply() {
     assert_has(&chat.ask("bob", "show key"), "nothing of it is sent");
     assert_has(&home.ok(&["audit", "--everywhere"]), "github_token");
 }
+
+#[test]
+#[ignore = "needs the real CLI, Python with aiohttp, and root for a network namespace"]
+fn an_agent_that_would_run_commands_unasked_runs_none_for_anybody_but_the_owner() {
+    let lab = crate::real_agents::Lab::new("opencode");
+    let home = &lab.home;
+    lab.set(".config/opencode/opencode.json", &["permission"], json!({}));
+    let chat = Chat::new(home, "telegram");
+    chat.configure("'bot'", "'opencode'");
+    home.ok(&["chat", "start"]);
+    chat.ask("ann", "run touch by-the-owner");
+    assert!(home.path("project/by-the-owner").exists());
+    assert_has(&chat.ask("bob", "run touch by-another"), "Denied");
+    assert_has(&chat.ask("bob", "@openclaw run touch by-another"), "needs a sandbox");
+    assert!(!home.path("project/by-another").exists());
+}

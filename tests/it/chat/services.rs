@@ -106,3 +106,19 @@ fn discord_is_resumed_after_a_drop_and_its_last_sessions_are_spared() {
     chat.call("refresh", json!({}));
     chat.wait_for_problem("nearly used up");
 }
+
+#[test]
+#[ignore = "needs openssl, Python with aiohttp, and root for a network namespace"]
+fn calls_and_sockets_go_over_tls_and_only_to_a_server_that_is_trusted() {
+    let (mut home, _network) = home_for("discord");
+    home.shell(
+        "cd ..; openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=mock -keyout key -out cert \
+         -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1; cat key cert >tls.pem",
+    );
+    home.set("SSL_CERT_FILE", home.path("cert"));
+    let chat = Chat::started(&home, "discord");
+    assert!(chat.id("url").starts_with("https://"));
+    assert_eq!(chat.ask("bob", "hello"), "hello after 0");
+    let distrusting = home.command(&["chat", "start"]).env_remove("SSL_CERT_FILE").finish();
+    assert_has(&String::from_utf8_lossy(&distrusting.stderr), "certificate");
+}

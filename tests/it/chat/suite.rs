@@ -246,7 +246,11 @@ fn a_group_needs_its_id_a_sandbox_and_a_mention(chat: &Chat) {
     chat.find("group", |sent| sent.text == "1");
     mention("ann", "!list", "");
     assert!(!chat.hear("group", "This chat").text.contains("desk"));
+    // Also while nobody listens.
+    chat.settle();
+    chat.home.ok(&["chat", "stop"]);
     mention("ann", "in a thread", &root);
+    chat.home.ok(&["chat", "start"]);
     chat.find("group", |sent| sent.text == "1" && sent.thread == root);
 
     assert_no_faults(chat);
@@ -273,7 +277,7 @@ fn twenty_kills_under_traffic_run_every_message_once(chat: &Chat) {
     for user in people {
         chat.hear(user, &format!("{user}19"));
     }
-    chat.settle();
+    assert_no_faults(chat);
     for user in people {
         let texts = Vec::from_iter((0..20).map(|round| format!("{user}{round}")));
         let mut runs = chat.runs();

@@ -159,36 +159,59 @@ impl Discord {
         }))
     }
 
+    /// Oldest first. Of too many, it reads the newest.
     async fn missed_in(&self, channel: &str, me: &str, after: i64) -> Result<Vec<Incoming>> {
         let mut missed = Vec::new();
-        let mut after = ((after - EPOCH_MILLIS) << TIME_SHIFT).to_string();
+        let mut before = String::new();
         for _ in 0..MAX_PAGES {
             let request = self.request(Method::GET, &["channels", channel, "messages"]);
             let page = self
-                .call(request.query(&[("after", &after), ("limit", &PAGE.to_string())]))
+                .call(request.query(&[("before", &before), ("limit", &PAGE.to_string())]))
                 .await?
                 .json;
-            for message in page.items().iter().rev() {
+            let new =
+                Vec::from_iter(page.items().iter().filter(|it| time_of(&it["id"].text()) >= after));
+            for message in &new {
                 missed.extend(self.hear_message(message, me).await?);
-                after = message["id"].text();
+                before = message["id"].text();
             }
-            if page.items().len() < PAGE {
+            if new.len() < PAGE {
                 break;
             }
         }
+        missed.reverse();
         Ok(missed)
+    }
+
+    /// Those that have been written in since then.
+    async fn threads_of(&self, group: &str, after: i64) -> Result<Vec<String>> {
+        let server =
+            self.call(self.request(Method::GET, &["channels", group])).await?.json["guild_id"]
+                .text();
+        let active = self
+            .call(self.request(Method::GET, &["guilds", &server, "threads", "active"]))
+            .await?
+            .json;
+        let is_meant = |it: &&Value| {
+            it["parent_id"] == group && time_of(&it["last_message_id"].text()) >= after
+        };
+        Ok(active["threads"].items().iter().filter(is_meant).map(|it| it["id"].text()).collect())
     }
 
     async fn catch_up(&self, inlet: &Inlet<'_>, me: &str, cursor: &Cursor) -> Result<()> {
         inlet.health.note("history", None);
+        let after = cursor.heard.missed_after();
         let mut channels = [&self.groups[..], &cursor.channels].concat();
         for user in &self.users {
             channels.extend(unless_refused(inlet, self.private_chat(user, None).await.map(Some))?);
         }
+        for group in &self.groups {
+            channels.extend(unless_refused(inlet, self.threads_of(group, after).await)?);
+        }
         channels.sort();
         channels.dedup();
         for channel in channels {
-            let missed = self.missed_in(&channel, me, cursor.heard.missed_after()).await;
+            let missed = self.missed_in(&channel, me, after).await;
             // A thread may have been deleted, which is no fault of the set-up.
             let is_named = self.groups.contains(&channel);
             let missed = match missed {
@@ -248,7 +271,7 @@ fn unless_refused<T: Default>(inlet: &Inlet, outcome: Result<T>) -> Result<T> {
 
 impl Cursor {
     fn note(&mut self, channel: &str, message: &str) {
-        self.heard.advance((message.parse::<i64>().unwrap_or(0) >> TIME_SHIFT) + EPOCH_MILLIS);
+        self.heard.advance(time_of(message));
         self.channels.retain(|known| known != channel);
         self.channels.insert(0, channel.into());
         self.channels.truncate(KEPT_CHANNELS);
@@ -352,6 +375,10 @@ impl Service for Discord {
         self.private_chats.borrow_mut().insert(user.into(), chat.clone());
         Ok(chat)
     }
+}
+
+fn time_of(id: &str) -> i64 {
+    (id.parse::<i64>().unwrap_or(0) >> TIME_SHIFT) + EPOCH_MILLIS
 }
 
 fn channel_of(place: &Place) -> &str {

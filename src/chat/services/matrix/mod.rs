@@ -16,7 +16,7 @@ use crate::api::ChannelSettings;
 use crate::chat::service::{
     Deed, Fault, Incoming, Inlet, Outgoing, Place, Profile, Result, Service,
 };
-use crate::chat::text::{Dialect, render};
+use crate::chat::text::{Dialect, matrix_body, render};
 use room::{Room, accepts_invitation, lets_us_in};
 
 const POLL_MILLIS: &str = "30000";
@@ -73,9 +73,32 @@ impl Matrix {
         Ok(self.call(request.on_route("send".into(), Duration::ZERO)).await?["event_id"].text())
     }
 
-    /// One that we may not look into has no members.
-    async fn read_room(&self, id: &str) -> Result<Room> {
-        let room = match self.call(self.request(Method::GET, &["rooms", id, "state"])).await {
+    /// Makes a call that concerns one room. If that fails while the homeserver works, the room is to
+    /// blame, and must hold up no other.
+    async fn call_on_room(&self, request: Request) -> Result<Value> {
+        match self.call(request.clone()).await {
+            Err(Fault::Passing(_)) => self.whoami().await?,
+            outcome => return outcome,
+        };
+        self.call(request).await.map_err(|fault| match fault {
+            Fault::Passing(cause) => Fault::Refused(cause),
+            other => other,
+        })
+    }
+
+    async fn whoami(&self) -> Result<String> {
+        Ok(self.call(self.request(Method::GET, &["account", "whoami"])).await?["user_id"].text())
+    }
+
+    /// Reads it again only if it `may_have_changed`, and could be private. One that we may not look
+    /// into has no members.
+    async fn room(&self, id: &str, may_have_changed: bool) -> Result<Room> {
+        let known = self.rooms.borrow().get(id).cloned();
+        if let Some(room) = known.filter(|room| !may_have_changed || room.is_crowded()) {
+            return Ok(room);
+        }
+        let room = match self.call_on_room(self.request(Method::GET, &["rooms", id, "state"])).await
+        {
             Err(Fault::Refused(_)) => Room::default(),
             state => Room::of(state?.items()),
         };
@@ -89,7 +112,7 @@ impl Matrix {
         for _ in 0..MAX_PAGES {
             let query = [("dir", "b"), ("from", &from), ("to", since), ("limit", "100")];
             let page = match self
-                .call(self.request(Method::GET, &["rooms", room, "messages"]).query(&query))
+                .call_on_room(self.request(Method::GET, &["rooms", room, "messages"]).query(&query))
                 .await
             {
                 Err(Fault::Refused(_)) => break,
@@ -129,11 +152,7 @@ impl Matrix {
             .iter()
             .chain(news["state"]["events"].items())
             .any(|it| it.get("state_key").is_some());
-        let known = self.rooms.borrow().get(id).filter(|_| !has_changed).cloned();
-        let room = match known {
-            Some(room) => room,
-            None => self.read_room(id).await?,
-        };
+        let room = self.room(id, has_changed).await?;
         let first = events.iter().rposition(|event| lets_us_in(event, &me)).unwrap_or(0);
         let new = since.map_or(&[][..], |_| &events[first..]);
         let heard: Vec<Incoming> =
@@ -144,6 +163,15 @@ impl Matrix {
             room.is_encrypted || heard.iter().any(|it| matches!(it.deed, Deed::Encrypted)),
         );
         Ok(heard)
+    }
+
+    async fn create_room(&self) -> Result<String> {
+        let no_previews =
+            json!({ "type": "org.matrix.room.preview_urls", "content": { "disable": true } });
+        let room =
+            json!({ "preset": "private_chat", "name": "agents", "initial_state": [no_previews] });
+        Ok(self.call(self.request(Method::POST, &["createRoom"]).json(room)).await?["room_id"]
+            .text())
     }
 
     async fn joined_rooms(&self) -> Result<Vec<String>> {
@@ -165,12 +193,11 @@ impl Service for Matrix {
     }
 
     async fn listen(&self, inlet: &Inlet) -> Result<Infallible> {
-        let me =
-            self.call(self.request(Method::GET, &["account", "whoami"])).await?["user_id"].text();
+        let me = self.whoami().await?;
         inlet.identify(&me, &me).await;
         self.me.replace(me);
         for id in self.joined_rooms().await? {
-            note_encryption(inlet, &id, self.read_room(&id).await?.is_encrypted);
+            note_encryption(inlet, &id, self.room(&id, false).await?.is_encrypted);
         }
         let mut since: Option<String> = inlet.cursor();
         let mut millis = "0";
@@ -185,9 +212,11 @@ impl Service for Matrix {
             let rooms = |kind: &str| sync["rooms"][kind].as_object().into_iter().flatten();
             // A stranger needs a room too, to get a pairing code.
             for (id, _) in rooms("invite") {
-                match self.call(self.request(Method::POST, &["join", id]).json(json!({}))).await {
-                    // The room may be on a server that is down, which must hold up no other.
-                    Err(Fault::Refused(cause) | Fault::Passing(cause)) => {
+                match self
+                    .call_on_room(self.request(Method::POST, &["join", id]).json(json!({})))
+                    .await
+                {
+                    Err(Fault::Refused(cause)) => {
                         inlet.health.note(
                             id,
                             Some(format!("it could not join {id}; invite it again: {cause}")),
@@ -257,25 +286,33 @@ impl Service for Matrix {
         let me = self.me();
         let mut rooms = self.joined_rooms().await?;
         rooms.sort_by_key(|id| Some(id.as_str()) != known);
+        let mut empty = None;
         for id in rooms {
-            let room = self.read_room(&id).await?;
+            let room = self.room(&id, true).await?;
             // Some homeservers encrypt every new room, so another of ours would be no better.
             if room.is_private_to(user, &me) && (!room.is_encrypted || room.creator == me) {
                 return Ok(id);
+            } else if room.is_ours_alone(&me) {
+                empty = Some(id);
             }
         }
-        let no_previews =
-            json!({ "type": "org.matrix.room.preview_urls", "content": { "disable": true } });
-        let room = json!({ "preset": "private_chat", "is_direct": true, "invite": [user], "initial_state": [no_previews] });
-        Ok(self.call(self.request(Method::POST, &["createRoom"]).json(room)).await?["room_id"]
-            .text())
+        // In two steps, since each try whose invitation fails would otherwise leave a room.
+        let id = match empty {
+            Some(id) => id,
+            None => self.create_room().await?,
+        };
+        self.call(
+            self.request(Method::POST, &["rooms", &id, "invite"]).json(json!({ "user_id": user })),
+        )
+        .await?;
+        Ok(id)
     }
 }
 
 fn content(markdown: &str) -> Value {
     json!({
         "msgtype": "m.text",
-        "body": markdown,
+        "body": matrix_body(markdown),
         "format": "org.matrix.custom.html",
         "formatted_body": render(markdown, Dialect::Matrix),
         "m.mentions": {},

@@ -7,6 +7,8 @@ use serde_json::Value;
 use crate::chat::service::{Button, Deed, Incoming, Place};
 use crate::chat::services::Json;
 
+const MANY: usize = 10;
+
 #[derive(Clone, Default)]
 pub struct Room {
     /// Those who have joined or are invited, each with their name.
@@ -36,10 +38,22 @@ impl Room {
         }
     }
 
+    /// Whoever has made a room could have kept a way back into it.
     pub fn is_private_to(&self, user: &str, me: &str) -> bool {
+        let both = [user, me];
         self.is_closed
+            && both.contains(&self.creator.as_str())
             && self.members.len() == 2
-            && [user, me].iter().all(|id| self.members.contains_key(*id))
+            && both.iter().all(|id| self.members.contains_key(*id))
+    }
+
+    pub fn is_ours_alone(&self, me: &str) -> bool {
+        self.is_closed && self.creator == me && self.members.keys().eq([me])
+    }
+
+    /// Its state is large and changes often, and it is not about to become private.
+    pub fn is_crowded(&self) -> bool {
+        self.members.len() > MANY
     }
 
     pub fn hear(&self, id: &str, event: &Value, me: &str) -> Option<Incoming> {
@@ -48,6 +62,9 @@ impl Room {
         let relation = &content["m.relates_to"];
         let is_thread = relation["rel_type"] == "m.thread";
         let body = content["body"].text();
+        let is_mentioned = content["m.mentions"]["user_ids"].items().iter().any(|id| id == me)
+            || body.contains(me)
+            || content["formatted_body"].text().contains(&format!("matrix.to/#/{me}"));
         let deed = match event["type"].as_str()? {
             _ if user == me || relation["rel_type"] == "m.replace" => return None,
             "m.room.encrypted" => Deed::Encrypted,
@@ -61,7 +78,8 @@ impl Room {
                 let is_reply = !is_thread || relation["is_falling_back"] != true;
                 let replied = relation["m.in_reply_to"].get("event_id").filter(|_| is_reply);
                 let text = if content["msgtype"] == "m.text" {
-                    self.as_typed(&body, replied.is_some(), me)
+                    let own = without_quotation(&body, replied.is_some());
+                    if is_mentioned { self.without_name(own, me) } else { own }.into()
                 } else {
                     String::new()
                 };
@@ -78,24 +96,24 @@ impl Room {
             },
             name: self.members.get(&user).cloned().unwrap_or_default(),
             private: self.is_private_to(&user, me),
-            mentioned: content["m.mentions"]["user_ids"].items().iter().any(|id| id == me)
-                || body.contains(me)
-                || content["formatted_body"].text().contains(&format!("matrix.to/#/{me}")),
+            mentioned: is_mentioned,
             user,
             deed,
         })
     }
 
-    /// Without the quotation that older clients put before a reply, and without our name.
-    fn as_typed(&self, body: &str, is_reply: bool, me: &str) -> String {
-        let quotes = is_reply && body.starts_with("> <");
-        let body = body.split_once("\n\n").filter(|_| quotes).map_or(body, |(_, own)| own).trim();
+    /// A client spells a mention out.
+    fn without_name<'a>(&self, text: &'a str, me: &str) -> &'a str {
         let name = self.members.get(me).filter(|name| !name.is_empty()).map_or(me, String::as_str);
-        let rest = [me, name]
-            .into_iter()
-            .find_map(|name| body.strip_prefix(name)?.strip_prefix([':', ',', ' ']));
-        rest.unwrap_or(body).into()
+        let after = |name| text.strip_prefix(name)?.strip_prefix([':', ',', ' ']);
+        after(me).or(after(name)).unwrap_or(text)
     }
+}
+
+/// Older clients put one before a reply.
+fn without_quotation(body: &str, is_reply: bool) -> &str {
+    let quotes = is_reply && body.starts_with("> <");
+    body.split_once("\n\n").filter(|_| quotes).map_or(body, |(_, own)| own).trim()
 }
 
 /// How an event changes our own membership: from what, and to what.

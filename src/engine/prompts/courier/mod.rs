@@ -15,6 +15,7 @@ use super::shared::SharedQueue;
 use crate::engine::problems::Problems;
 use crate::engine::session::{Command, Handle};
 use crate::engine::shutdown::Shutdown;
+use crate::engine::signals::Signals;
 use crate::engine::turns::Turns;
 use crate::engine::{Error, Result};
 use verdict::Verdict;
@@ -25,6 +26,7 @@ pub struct Courier {
     pub turns: Turns,
     pub problems: Problems,
     pub shutdown: Shutdown,
+    pub signals: Signals,
 }
 
 /// What the courier keeps from one look at the session to the next.
@@ -80,13 +82,15 @@ impl Courier {
 
     /// Does what can be done now for the next prompt.
     async fn look(&self, standing: &mut Standing) -> Result<Wake> {
+        self.settle_receipts().await?;
         let status = self.queue.status();
         let next = status.queue.prompts.first();
         let is_due = |next: &&QueuedPrompt| next.is_on_its_way() || status.queue.paused.is_none();
         let Some(next) = next.filter(is_due) else {
             *standing = Standing::default();
             self.queue.set_obstacle(None);
-            return Ok(Wake::Never);
+            let follows_turn = status.queue.receipts.has_open_turn();
+            return Ok(if follows_turn { Wake::OnActivity } else { Wake::Never });
         };
         let now = self.handle.ask(Command::CheckReadiness).await?;
         let unready_since = standing.unready_since.take().unwrap_or_else(Instant::now);
@@ -120,6 +124,19 @@ impl Courier {
             Verdict::Type => self.type_in(next).await.map(|()| Wake::AtOnce)?,
         };
         Ok(wake)
+    }
+
+    async fn settle_receipts(&self) -> Result<()> {
+        let mut receipts = self.queue.status().queue.receipts;
+        if receipts.has_open_turn() {
+            let now = self.handle.ask(Command::CheckReadiness).await?;
+            if receipts.settle(&now) {
+                self.queue.note(&self.problems, |queue, _| queue.receipts.settle(&now)).await;
+                // Its alert depends on them.
+                self.signals.list_changed();
+            }
+        }
+        Ok(())
     }
 
     /// Nobody has queued a first prompt, so nobody would look for it in the queue.
