@@ -48,6 +48,9 @@ pub struct Book {
     topics: VecDeque<Topic>,
     /// The places whose messages go to a session at the desk.
     pub switched: Vec<(Place, String)>,
+    /// Who gets the alerts, and since when. What happened before is no news to them.
+    pub owner: String,
+    pub owner_since: i64,
     /// Where the owner last wrote or was told.
     pub owners_chat: Option<String>,
 }

@@ -164,6 +164,25 @@ impl Config {
             None => Ok(valid.map(|valid| valid.value).unwrap_or_default()),
         }
     }
+
+    /// The same for [`Protection::Chat`], but a mistake within one `[[chat]]` table costs only that
+    /// table. Those mistakes are returned too.
+    pub fn load_for_chat(paths: &Paths) -> Result<(Config, Vec<InDoubt>), InDoubt> {
+        let path = paths.config_file();
+        let protection = Protection::Chat;
+        let Reading { text, mistakes, .. } = Reading::<Config>::of_file(&path);
+        let lines: Vec<&str> = text.split('\n').collect();
+        let mut kept = lines.clone();
+        let mut doubts = Vec::new();
+        for mistake in mistakes.iter().filter(|mistake| protection.is_in_doubt(mistake, &text)) {
+            let doubt = InDoubt { mistake: mistake.describe(&path), protection };
+            let Some(table) = protection::chat_table_of(mistake, &lines) else { return Err(doubt) };
+            kept[table].fill("");
+            doubts.push(doubt);
+        }
+        let valid = Reading::of_text(&kept.join("\n")).valid;
+        Ok((valid.map(|valid| valid.value).unwrap_or_default(), doubts))
+    }
 }
 
 fn scrollback_lines<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {

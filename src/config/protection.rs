@@ -3,6 +3,7 @@
 //! The lines in question are not valid TOML, so they are read loosely, for what the user may have
 //! meant. A line is harmless only if it clearly belongs to a setting that protects nothing.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -152,6 +153,16 @@ impl Protection {
             Protection::Chat => "this could affect who may use a chat, so messages wait",
         }
     }
+}
+
+/// The lines of the `[[chat]]` table that a mistake is in, if it is in one.
+pub(super) fn chat_table_of(mistake: &Mistake, lines: &[&str]) -> Option<Range<usize>> {
+    let Skipped::Lines(skipped) = &mistake.skipped else { return None };
+    let is_header = |index: &usize| HEADER.is_match(lines[*index]);
+    let start = (0..=skipped.start).rfind(is_header)?;
+    let end = (start + 1..lines.len()).find(is_header).unwrap_or(lines.len());
+    let is_chat = split_key(HEADER.captures(lines[start])?.get(1)?.as_str()) == ["chat"];
+    is_chat.then_some(start..end)
 }
 
 fn is_channels_own(path: &[&str], line: &str) -> bool {

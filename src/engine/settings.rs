@@ -36,6 +36,11 @@ impl Settings {
         Config::load_for(&self.paths, protection)
     }
 
+    /// Without the `[[chat]]` tables that have mistakes, and with those mistakes.
+    pub fn config_for_chat(&self) -> Result<(Config, Vec<InDoubt>), InDoubt> {
+        Config::load_for_chat(&self.paths)
+    }
+
     /// The agents as they were last read. This does not block.
     pub fn catalog(&self) -> Arc<Catalog> {
         self.catalog.lock().clone()

@@ -117,6 +117,7 @@ pub fn alerts(AlertList { owner, alerts }: AlertList) -> api::AlertList {
         id: alert.id(),
         session: alert.session.to_string(),
         due: alert.is_due,
+        time: alert.time,
     };
     api::AlertList { owner: owner.unwrap_or_default(), alerts: alerts.iter().map(listed).collect() }
 }

@@ -62,6 +62,18 @@ fn a_conversation_lasts_through_a_reboot_and_a_failure_has_its_reason() {
 }
 
 #[test]
+fn a_turn_that_is_stopped_has_failed_even_if_its_program_ends_well() {
+    let home = with_bot();
+    home.install("bot", "trap 'echo half; exit 0' TERM HUP; touch ../began; sleep 1000 & wait");
+    let asking = home.spawn(&["ask", "-n", "chat", "-a", "bot", "go"]);
+    until_equal(|| home.path("began").exists(), true);
+    home.ok(&["stop", "chat"]);
+    let output = asking.finish();
+    assert_eq!(output.status.code(), Some(1));
+    assert_has(&String::from_utf8_lossy(&output.stderr), "ended by a stop");
+}
+
+#[test]
 fn a_turn_survives_a_crash_and_an_upgrade_and_runs_once() {
     let home = with_bot();
     let ask = |text| home.spawn(&["ask", "-n", "chat", "-a", "bot", text]);

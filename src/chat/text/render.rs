@@ -53,6 +53,12 @@ pub fn render(source: &str, dialect: Dialect) -> String {
                 match tag {
                     // Only a fixed font can show one.
                     Tag::Table(_) => dialect.code_block("", &source[range]),
+                    // As in `2*3*4`.
+                    Tag::Emphasis
+                        if source[..range.start].ends_with(|c: char| c.is_ascii_alphanumeric()) =>
+                    {
+                        format!("{0}{content}{0}", dialect.text("*"))
+                    }
                     Tag::Item => item(&content, &mut open),
                     tag => dialect.element(&tag, &content, &open),
                 }
@@ -253,8 +259,9 @@ mod tests {
     }
 
     #[test]
-    fn a_table_keeps_its_columns_and_a_fence_cannot_be_left() {
+    fn a_table_and_a_product_stay_as_they_are_and_a_fence_cannot_be_left() {
         assert_eq!(render("|a|b|\n|-|-|\n|1|2|\n", Slack), "```\n|a|b|\n|-|-|\n|1|2|\n```");
+        assert_eq!(render("2*3*4", Telegram), "2*3*4");
         let block = markdown::code_block("", "a\n```\n||b||");
         assert_eq!(render(&block, Discord).matches("```").count(), 2);
     }

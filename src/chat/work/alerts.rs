@@ -6,6 +6,7 @@ use tokio::sync::watch;
 
 use super::{Task, Work};
 use crate::api;
+use crate::base::clock;
 use crate::chat::Channel;
 use crate::chat::ledger::{Alert, Book, Question, key_of};
 use crate::chat::service::{Outgoing, Place};
@@ -15,19 +16,26 @@ pub async fn follow_alerts(
     channel: &Channel,
     mut lists: watch::Receiver<Option<api::AlertList>>,
 ) -> Infallible {
+    let mut last_look = clock::now();
     // Only then is it known whose account the ledger's alerts were sent from.
     channel.health.first_connection().await;
     loop {
         let list = lists.borrow_and_update().clone();
         if let Some(list) = list {
-            channel.ledger.change(|book| book.follow(list)).await;
+            // A new owner comes with the next list, which may be that of their first alert.
+            let time = std::mem::replace(&mut last_look, clock::now());
+            channel.ledger.change(|book| book.follow(list, time)).await;
         }
         _ = lists.changed().await;
     }
 }
 
 impl Book {
-    fn follow(&mut self, api::AlertList { owner, alerts }: api::AlertList) {
+    fn follow(&mut self, api::AlertList { owner, alerts }: api::AlertList, time: i64) {
+        if self.owner != owner {
+            self.owner.clone_from(&owner);
+            self.owner_since = time;
+        }
         let task = |what: &str, id: &String, work| Task {
             key: key_of(&[what, id]),
             place: Place::default(),
@@ -40,7 +48,8 @@ impl Book {
             }
         }
         for listed in alerts.into_iter().filter(|listed| listed.due && !owner.is_empty()) {
-            if self.alert_mut(&listed.id).is_none() {
+            let is_news = listed.time.is_none_or(|time| time >= self.owner_since);
+            if is_news && self.alert_mut(&listed.id).is_none() {
                 let work = Work::Alert { id: listed.id.clone(), owner: owner.clone() };
                 self.tasks.push(task("alert", &listed.id, work));
                 let api::AlertRef { id, session, .. } = listed;
@@ -65,8 +74,11 @@ impl Channel {
             private: true,
             ..Default::default()
         };
-        let wanted =
-            api::AlertRef { id: alert.id.clone(), session: alert.session.clone(), due: true };
+        let wanted = api::AlertRef {
+            id: alert.id.clone(),
+            session: alert.session.clone(),
+            ..Default::default()
+        };
         let read = async |client: &mut api::Client| {
             client.read_alert(api::from_chat(wanted.clone(), &sender)).await
         };

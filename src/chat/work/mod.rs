@@ -50,6 +50,8 @@ pub struct Job {
     pub from: Incoming,
     pub target: Target,
     pub action: Action,
+    /// Its reply names its agent, which is not the chat's usual one.
+    pub is_labelled: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

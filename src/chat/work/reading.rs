@@ -73,15 +73,14 @@ impl<'a> Reading<'a> {
             Request::Help => Some(commands::help(self.view, self.prefix)),
             Request::List => Some(commands::list(self.view)),
             Request::Switch(name) => Some(self.switch(name)),
-            Request::New => {
-                self.switch_back();
-                self.add_job(Target::Chat, Action::Renew)
+            Request::Prompt { agent: Some(_), text: "" } => {
+                Some("Write the prompt after the agent's name.".into())
             }
             Request::Prompt { text: "", .. } => {
                 Some(format!("I read only text. `{}help` says more.", self.prefix))
             }
             Request::Prompt { agent: Some(agent), text } => self.prompt(Target::Agent(agent), text),
-            Request::Status | Request::Stop | Request::Prompt { .. } => {
+            Request::Status | Request::New | Request::Stop | Request::Prompt { .. } => {
                 let desk = match self.desk_session(reply_to) {
                     Ok(desk) => desk,
                     Err(loss) => return Some(loss),
@@ -89,6 +88,11 @@ impl<'a> Reading<'a> {
                 let target =
                     desk.map(|it| Target::Desk { id: it.id.clone(), name: it.name.clone() });
                 match request {
+                    Request::New if desk.is_some() => Some(format!(
+                        "Nothing was done: that is for this chat's own conversation, which `{}switch` comes back to.",
+                        self.prefix
+                    )),
+                    Request::New => self.add_job(Target::Chat, Action::Renew),
                     Request::Stop => self.stop(target.unwrap_or(Target::Chat)),
                     Request::Prompt { text, .. } => {
                         self.prompt(target.unwrap_or(Target::Agent(self.view.agent.clone())), text)
@@ -178,7 +182,9 @@ impl<'a> Reading<'a> {
     fn add_job(&mut self, target: Target, action: Action) -> Option<String> {
         // Its text is in the action.
         let deed = Deed::Message { text: String::new(), reply_to: None };
-        let job = Job { from: Incoming { deed, ..self.event.clone() }, target, action };
+        let is_labelled = matches!(&target, Target::Agent(agent) if *agent != self.view.agent);
+        let job =
+            Job { from: Incoming { deed, ..self.event.clone() }, target, action, is_labelled };
         let key = key_of(&[&self.task.key, "job"]);
         self.book.tasks.push(Task { key, place: self.task.place.clone(), work: Work::Run(job) });
         None

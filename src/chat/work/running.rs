@@ -55,6 +55,9 @@ impl Job {
                 owner: Some(self.from.user.clone()),
                 session: Some(id.clone()),
             },
+            Target::Agent(agent) if self.is_labelled && !text.is_empty() => {
+                Part::new(format!("{}:\n\n{text}", code(agent)))
+            }
             _ => Part::new(text),
         }
     }

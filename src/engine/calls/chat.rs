@@ -8,7 +8,7 @@ use super::{Call, Caller};
 use crate::base::files::private_dir;
 use crate::base::{Environment, clock};
 use crate::config::chat::{Channel, ServiceKind, check_names};
-use crate::config::{Config, Protection, SandboxKind};
+use crate::config::{Config, InDoubt, SandboxKind};
 use crate::engine::access::Principal;
 use crate::engine::chat::{ChatSettings, Reading, Sender, Stranger, Verdict, find_channel};
 use crate::engine::launch::{ClientProcess, Inputs, Origin};
@@ -144,12 +144,16 @@ impl Caller {
 impl Engine {
     /// It is read for each call, so whoever is taken out of `allow` is out at once.
     pub(super) async fn chat_config(&self) -> Result<Config> {
+        Ok(self.chat_config_and_doubts().await?.0)
+    }
+
+    async fn chat_config_and_doubts(&self) -> Result<(Config, Vec<InDoubt>)> {
         self.chat.users.check_version()?;
         let settings = self.settings.clone();
         on_worker(move || {
-            let config = settings.config_for(Protection::Chat)?;
+            let (config, doubts) = settings.config_for_chat()?;
             check_names(&config.chat)?;
-            Ok(config)
+            Ok((config, doubts))
         })
         .await
     }
@@ -165,8 +169,10 @@ impl Engine {
 
     /// Returns the names of its channels.
     async fn start_chat(&self, client: ClientProcess) -> Result<Vec<String>> {
-        let channels = self.chat_config().await?.chat;
-        if channels.is_empty() {
+        let (Config { chat: channels, .. }, doubts) = self.chat_config_and_doubts().await?;
+        if let Some(doubt) = doubts.into_iter().next() {
+            return Err(doubt.into());
+        } else if channels.is_empty() {
             let file = self.paths.config_file();
             return Err(Error::failed(format!(
                 "{} has no [[chat]] table; `agents chat start --help` shows one",
@@ -204,14 +210,23 @@ impl Engine {
         for report in status.channels.iter_mut().filter(|_| !gateway.is_serving) {
             report.state = ChannelState::Connecting;
         }
-        if let Err(error) = self.chat_config().await {
-            status.problems.push(error.to_string());
-            return Ok(status);
+        let (config, doubts) = match self.chat_config_and_doubts().await {
+            Ok(both) => both,
+            Err(error) => {
+                status.problems.push(error.to_string());
+                return Ok(status);
+            }
+        };
+        status.problems.extend(doubts.iter().map(InDoubt::to_string));
+        for report in &mut status.channels {
+            report
+                .problems
+                .extend(find_channel(&config, &report.name).err().map(|it| it.to_string()));
         }
         let client = self.chat.gateway.client()?;
         let engine = self.clone();
         on_worker(move || {
-            let inputs = engine.launcher.read_inputs_leniently(client);
+            let inputs = Inputs { config, ..engine.launcher.read_inputs_leniently(client) };
             for channel in &inputs.config.chat {
                 let name = channel.name();
                 match status.channels.iter_mut().find(|report| report.name == name) {

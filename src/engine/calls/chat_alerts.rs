@@ -87,7 +87,15 @@ impl Caller {
                 self.engine.answer_of(&handle, None).await.unwrap_or_default(),
             ),
         };
-        if info.queue.paused.is_some() {
+        let was_cut_short = handle
+            .record()
+            .await?
+            .status
+            .answered
+            .is_some_and(|it| it.denied_in == Some(info.turns));
+        if info.unseen && was_cut_short && text.is_empty() && info.dialog.is_none() {
+            return Ok(Alert::Over("Its turn has ended with the denial.".into()));
+        } else if info.queue.paused.is_some() {
             text = format!("Its queue is paused, until it is resumed at the desk.\n\n{text}");
         }
         on_worker(move || {
@@ -148,7 +156,7 @@ impl Engine {
             return None;
         }
         let since = self.chat.gateway.settings()?.since;
-        alert_of(info, &self.queues.of(handle).ok()?.status().queue.receipts, since)
+        alert_of(info, &self.queues.of(handle).ok()?.status().queue, since)
     }
 }
 

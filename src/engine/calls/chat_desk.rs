@@ -116,13 +116,16 @@ impl Engine {
             let status = changes.borrow_and_update().clone();
             let info = handle.current().await?;
             let receipt = status.queue.receipts.of(message);
-            let is_queued = status
+            let queued = status
                 .queue
                 .prompts
                 .iter()
-                .any(|it| receipt.is_some_and(|own| own.prompt == it.id));
+                .find(|it| receipt.is_some_and(|own| own.prompt == it.id));
             let progress = match receipt.map_or(Fate::Queued, |receipt| receipt.fate) {
-                Fate::Queued if is_queued => progress_in_queue(status, &info),
+                Fate::Queued if queued.is_some_and(QueuedPrompt::is_on_its_way) => {
+                    ChatProgress::Working
+                }
+                Fate::Queued if queued.is_some() => progress_in_queue(status, &info),
                 Fate::InTurn(_) if info.state == State::Blocked => {
                     ChatProgress::Waiting(String::new())
                 }
@@ -163,7 +166,10 @@ impl Engine {
 
 fn progress_in_queue(status: QueueStatus, info: &SessionInfo) -> ChatProgress {
     let paused = status.queue.paused.map(|why| format!("its queue is paused ({why})"));
-    let dialog = info.dialog.as_ref().map(|_| "answer its dialog first".into());
+    let dialog = info
+        .dialog
+        .as_ref()
+        .map(|_| "it does not answer the dialog, and is sent after that turn".into());
     match paused.or(status.obstacle).or(dialog) {
         Some(why) => {
             ChatProgress::Waiting(format!("That waits for {}: {why}.", markdown::code(&info.name)))

@@ -258,7 +258,7 @@ impl Caller {
             self.carry_out(permit.clone(), subject, async move { engine.renew(&handle).await })
                 .await?;
         }
-        Ok("The next message begins a new conversation.".into())
+        Ok("This chat starts afresh, with every agent.".into())
     }
 }
 

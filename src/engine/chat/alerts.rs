@@ -4,7 +4,7 @@
 use std::fmt;
 
 use crate::base::ids::SessionId;
-use crate::engine::prompts::{Fate, Receipts};
+use crate::engine::prompts::{Fate, Queue};
 use crate::engine::{SessionInfo, State};
 
 /// Tells one alert of a session from any other.
@@ -21,16 +21,20 @@ pub struct AlertRef {
     pub session: SessionId,
     pub key: AlertKey,
     pub is_due: bool,
+    /// `None` if the session is blocked, which stays news.
+    pub time: Option<i64>,
 }
 
 /// What happened before `since` is no news, unless the session still waits.
-pub fn alert_of(info: &SessionInfo, receipts: &Receipts, since: i64) -> Option<AlertRef> {
-    let alert = |key, is_due| Some(AlertRef { session: info.id.clone(), key, is_due });
+pub fn alert_of(info: &SessionInfo, queue: &Queue, since: i64) -> Option<AlertRef> {
+    let alert = |key, is_due, time| Some(AlertRef { session: info.id.clone(), key, is_due, time });
+    let receipts = &queue.receipts;
     // Whoever prompts from a chat gets the reply there, and is not at the desk to see a dialog.
     let is_in_chat_turn = receipts.has_open_turn();
     if let Some(dialog) = &info.dialog {
         let key = AlertKey::Dialog { first_id: dialog.first_id.clone(), id: dialog.id.clone() };
-        return alert(key, info.called.is_some() || is_in_chat_turn);
+        let holds_up_chat = queue.prompts.iter().any(|prompt| receipts.is_for(&prompt.id));
+        return alert(key, info.called.is_some() || is_in_chat_turn || holds_up_chat, None);
     }
     // A chat's own session answers in that chat.
     let called = info.called.filter(|_| info.chat.is_none() || !info.headless)?;
@@ -45,7 +49,8 @@ pub fn alert_of(info: &SessionInfo, receipts: &Receipts, since: i64) -> Option<A
         }
         State::Starting | State::Working | State::Stopped | State::Unknown => false,
     };
-    alert(AlertKey::Call(called), true).filter(|_| stands)
+    let time = (info.state != State::Blocked).then_some(called);
+    alert(AlertKey::Call(called), true, time).filter(|_| stands)
 }
 
 impl fmt::Display for AlertKey {

@@ -69,6 +69,8 @@ impl Chat {
 pub fn find_channel<'a>(config: &'a Config, name: &str) -> Result<&'a Channel> {
     config.chat.iter().find(|channel| channel.name() == name).ok_or_else(|| {
         let name = printable(name, MAX_QUOTED_NAME);
-        Error::failed(format!("the config has no [[chat]] named `{name}` any more"))
+        Error::failed(format!(
+            "the [[chat]] of `{name}` has gone or has a mistake, so its messages wait"
+        ))
     })
 }

@@ -19,7 +19,7 @@ use crate::agent::Composer;
 pub use as_written::check;
 pub use courier::Courier;
 pub use queue::{PromptKind, Queue, QueuedPrompt};
-pub use receipts::{Fate, Receipts};
+pub use receipts::Fate;
 pub use shared::{QueueStatus, Queues, SharedQueue};
 pub use typing::Ready;
 

@@ -47,6 +47,10 @@ impl Receipts {
         self.0.iter().find(|receipt| receipt.message == message)
     }
 
+    pub fn is_for(&self, prompt: &PromptId) -> bool {
+        self.0.iter().any(|receipt| receipt.prompt == *prompt)
+    }
+
     pub fn has(&self, fate: Fate) -> bool {
         self.0.iter().any(|receipt| receipt.fate == fate)
     }

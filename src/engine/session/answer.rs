@@ -59,7 +59,9 @@ impl Session {
                 Answer::Deny => format!("Denied {}", attempt.whence),
                 Answer::Choice(number) => format!("Answered with {number} {}", attempt.whence),
             };
-            self.record.status.answered = Some(Answered { dialog: first_id.clone(), outcome });
+            let status = &mut self.record.status;
+            let denied_in = (attempt.answer == Answer::Deny).then_some(status.progress.turns_begun);
+            status.answered = Some(Answered { dialog: first_id.clone(), outcome, denied_in });
             self.remember();
         }
         Ok(progress)

@@ -143,10 +143,12 @@ impl Session {
         let exit = self.context.keeper.exit_of(&Holding::Process.key(self.id()));
         tracing::info!(session = %self.id(), code = exit.code, signal = exit.signal, "ended");
         let stopped = self.record.status.lifecycle.is_stopping();
+        let is_unnoticed = !stopped && !self.viewers.is_watched();
+        self.record.status.called = is_unnoticed.then(clock::now);
         self.finish(Ending { stopped, exit });
         if self.record.spec.transient && exit.code == Some(0) {
             self.delete();
-        } else if !stopped && self.tracker.has_rules() && !self.viewers.is_watched() {
+        } else if is_unnoticed && self.tracker.has_rules() {
             self.call_for_attention(self.describe().ending_label());
         }
     }

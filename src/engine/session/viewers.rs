@@ -8,6 +8,7 @@ use tokio::sync::Notify;
 
 use super::output::TRIM_AFTER;
 use super::{Session, Timer};
+use crate::base::clock;
 use crate::engine::signals::ClientId;
 use crate::terminal::input::Input;
 use crate::terminal::{Size, TerminalColors};
@@ -159,6 +160,9 @@ impl Session {
         if is_watched && (status.unseen || status.called.is_some()) {
             status.unseen = false;
             status.called = None;
+            self.remember();
+        } else if was_watched && !is_watched && status.progress.dialog.is_some() {
+            status.called = Some(clock::now());
             self.remember();
         }
         self.publish();

@@ -119,7 +119,7 @@ pub struct Status {
     pub progress: Progress,
     pub turn_ends: TurnEnds,
     pub unseen: bool,
-    /// When it last called for the user, if nobody has looked since.
+    /// When it last came to need the user, or was left at a dialog, if nobody has looked since.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub called: Option<i64>,
     /// The last dialog that was answered by a call, and not by keys.
@@ -144,6 +144,8 @@ pub struct Answered {
     pub dialog: String,
     /// Such as `Denied at the desk`.
     pub outcome: String,
+    /// The number of its turn, if the answer was to deny.
+    pub denied_in: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -131,7 +131,8 @@ impl Follower {
         self.handle.tell(Command::ShowActivities { first, activities, pid });
     }
 
-    async fn conclude(self) -> Result<()> {
+    async fn conclude(mut self) -> Result<()> {
+        self.log.was_stopped = self.handle.record().await?.status.lifecycle.is_stopping();
         let mut this = on_worker(move || Ok(self.finish_and_keep())).await?;
         let last = this.log.activities.len() - 1;
         this.tell_news(last, None);

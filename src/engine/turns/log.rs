@@ -28,6 +28,8 @@ pub struct TurnLog {
     /// We are to end it.
     is_cut_short: bool,
     has_timed_out: bool,
+    /// Its session is being stopped. Its program may then blame something else, or exit 0.
+    pub was_stopped: bool,
 }
 
 impl TurnLog {
@@ -157,7 +159,9 @@ impl TurnLog {
 
     /// An orphan of a killed keeper has no exit status, and is judged by its output.
     fn cause_of_failure(&self, exit: Exit, errors: &str) -> Option<String> {
-        if let Some(budget) = self.exceeded_budget() {
+        if self.was_stopped {
+            Some("the turn was ended by a stop".into())
+        } else if let Some(budget) = self.exceeded_budget() {
             let used = counted(self.tokens(), "token");
             Some(format!("the turn used {used}, over its budget of {budget}"))
         } else if let Some(cause) = &self.failure {

@@ -67,6 +67,7 @@ fn the_owner_switches_to_the_desk_and_a_prompt_there_runs_once() {
     chat.ask("ann", "/switch IT");
     assert_eq!(chat.ask("ann", "one"), "`it`:\n\nre: one");
     assert_eq!(chat.ask("ann", "@bot aside"), "aside after 0");
+    assert_has(&chat.ask("ann", "/new"), "Nothing was done");
 
     chat.say("ann", "slow");
     home.wait_until("it", "working");
@@ -94,7 +95,7 @@ fn a_prompt_says_what_it_waits_for_and_that_it_was_cancelled() {
     ask(&home, "it", &["make"]);
     let alert = chat.hear("ann", "needs you");
     chat.say_so("ann", "yes", json!({ "reply_to": alert.id }));
-    chat.hear("ann", "answer its dialog first");
+    chat.hear("ann", "does not answer the dialog");
     let queue = crate::team::json(&home, &["queue", "it"]);
     let id = regex::Regex::new(r#""id":"(\w+)""#).unwrap().captures(&queue.to_string()).unwrap()[1]
         .to_owned();
@@ -133,7 +134,9 @@ fn only_what_nobody_looks_at_is_an_alert_and_only_once() {
     chat.hear("ann", "`script` **has finished**\n\nleft after 1");
     home.exits(1, &["ask", "-n", "script", "fail"]);
     assert_has(&chat.hear("ann", "`script` **has failed**").text, "out of credit");
-    assert_eq!(chat.read("ann").len(), 5, "{:?}", chat.texts("ann"));
+    home.start("job", "exit 3");
+    chat.hear("ann", "`job` **has ended: exited 3**");
+    assert_eq!(chat.read("ann").len(), 6, "{:?}", chat.texts("ann"));
 }
 
 #[test]
@@ -196,4 +199,40 @@ fn a_turn_that_is_cut_off_lends_neither_its_reply_nor_its_silence_to_the_next() 
     home.ok(&["restart", "it"]);
     home.ok(&["send", "it", "from the desk"]);
     chat.hear("ann", "**has finished**\n\nre: from the desk");
+}
+
+#[test]
+fn a_dialog_is_sent_once_it_is_left_open_and_its_denial_is_not_told_twice() {
+    let (home, _) = home_for("command");
+    let chat = Chat::started(&home, "command");
+    install_asker(&home);
+    ask(&home, "it", &["first", "second"]);
+    chat.hear("ann", "first");
+    let window = home.attach("it");
+    window.wait_for("$ first").send("x").wait_for("$ second");
+    chat.hear("ann", "Answered at the desk");
+    chat.settle();
+    assert_eq!(chat.read("ann").len(), 1);
+    drop(window);
+    chat.press("ann", &chat.hear("ann", "second"), "deny");
+    chat.hear("ann", "Denied from command");
+    home.wait_until("it", "idle");
+    assert_eq!(home.session("it")["unseen"], true);
+
+    home.start("last", "exit");
+    chat.hear("ann", "`last`");
+    assert_eq!(chat.read("ann").len(), 3, "{:?}", chat.texts("ann"));
+}
+
+#[test]
+fn a_new_owner_hears_nothing_of_what_ended_before() {
+    let (home, _) = home_for("command");
+    let chat = Chat::started(&home, "command");
+    home.start("old", "exit");
+    chat.hear("ann", "`old`");
+    chat.configure("owner = \"ann\"", "owner = 'bob'");
+    home.start("new", "exit");
+    chat.hear("bob", "`new`");
+    chat.settle();
+    assert_eq!([chat.read("ann").len(), chat.read("bob").len()], [1, 1]);
 }

@@ -41,6 +41,12 @@ fn a_message_outlasts_an_upgrade_and_a_reboot_and_the_gateway_is_no_orphan() {
     assert_has(&chat.texts("bob")[2], "cut off before it ended");
     assert_eq!(chat.runs(), ["hold", "next", "hold again", "while off"]);
 
+    chat.say("bob", "hold to the end");
+    until_equal(|| chat.runs().len(), 5);
+    home.ok(&["server", "stop"]);
+    home.ok(&["ls"]);
+    chat.hear("bob", "the turn was ended by a stop");
+
     let third = chat.gateway_pid();
     home.ok(&["chat", "stop"]);
     assert!(!is_alive(third));

@@ -77,6 +77,10 @@ fn access_lists_and_revokes_those_in_the_config_and_those_who_were_paired() {
 #[test]
 fn a_change_to_allow_holds_at_once_and_a_mistake_there_makes_messages_wait() {
     let (home, _) = home_for("command");
+    let mut other = Chat::new(&home, "command");
+    other.configure(r#"["ann", "bob"]"#, "['bob']\nname = 'other'");
+    other.configure("token_file = '~/command.token'", "");
+    other.kind = "other";
     let chat = Chat::started(&home, "command");
     chat.configure(r#"["ann", "bob"]"#, r#"["ann" "bob"]"#);
     chat.say("bob", "one");
@@ -84,7 +88,8 @@ fn a_change_to_allow_holds_at_once_and_a_mistake_there_makes_messages_wait() {
     assert_has(&home.exits(0, &["chat", "status"]), "so messages wait");
     assert_has(&home.exits(1, &["chat", "start"]), "config.toml:");
     home.start("unaffected", "exec cat");
-    assert!(chat.runs().is_empty());
+    assert_eq!(other.ask("bob", "elsewhere"), "elsewhere after 0");
+    assert_eq!(chat.runs(), ["elsewhere"]);
 
     chat.configure(r#"["ann" "bob"]"#, r#"["bob"]"#);
     chat.hear("bob", "one after 0");

@@ -67,7 +67,7 @@ fn each_chat_has_a_conversation_and_a_stranger_only_a_code(chat: &Chat) {
     assert_eq!(chat.ask("bob", "three"), "three after 0");
     chat.say("ann", "hold");
     until_equal(|| chat.call("state", json!({}))["typing"].as_u64() >= Some(1), true);
-    assert_eq!(chat.ask("ann", "@other four"), "four after 0");
+    assert_eq!(chat.ask("ann", "@other four").replace('`', ""), "other:\n\nfour after 0");
     chat.home.write("go", "");
     chat.hear("ann", "hold after 1");
     assert_has(&chat.ask("ann", "fail"), "exited 4: out of credit");
