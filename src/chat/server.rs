@@ -76,7 +76,8 @@ impl Server {
                 tokio::select! {
                     () = changed => {}
                     list = lists.message() => {
-                        alerts.send_replace(Some(list?.ok_or(Status::unavailable("it has ended"))?));
+                        let list = list?.ok_or(Status::unavailable("it has ended"))?;
+                        alerts.send_replace(Some(list));
                     }
                 }
             }

@@ -113,7 +113,8 @@ impl Service for Telegram {
         let mut seconds = if self.has_rival.get() { POLL_SECONDS } else { 0 };
         let mut offset = 0;
         loop {
-            let poll = json!({ "offset": offset, "timeout": seconds, "allowed_updates": ["message", "callback_query"] });
+            let kinds = ["message", "callback_query"];
+            let poll = json!({ "offset": offset, "timeout": seconds, "allowed_updates": kinds });
             let updates = self.call(self.request("getUpdates", poll)).await?;
             let updates = updates.items();
             self.has_rival.set(false);

@@ -246,14 +246,15 @@ mod tests {
         assert_eq!(
             render(SAMPLE, Slack),
             format!(
-                "*Plan*\n\n*Do* `a&lt;b` _now_, see <{address}|it>.\n\n{list}\n\n```\nif a &lt; b {{}}\n```"
+                "*Plan*\n\n*Do* `a&lt;b` _now_, see <{address}|it>.\n\n{list}\n\n\
+                 ```\nif a &lt; b {{}}\n```"
             )
         );
         assert_eq!(
             render(SAMPLE, Discord),
             format!(
-                "**Plan**\n\n**Do** `a<b` *now*, see [it](<https://x.example/?a=1&b>).\n\n{list}\n\n\
-                 ```rust\nif a < b {{}}\n```"
+                "**Plan**\n\n**Do** `a<b` *now*, see [it](<https://x.example/?a=1&b>).\n\n\
+                 {list}\n\n```rust\nif a < b {{}}\n```"
             )
         );
     }
@@ -302,7 +303,8 @@ mod tests {
             "<b>",
         ];
         let tag = pattern(
-            r#"<(/?)(b|i|del|code|pre|a|blockquote)(?: (?:class="language-[\w+#-]+"|href="https?://[^"<>]*"))?>"#,
+            r#"(?x) <(/?) (b|i|del|code|pre|a|blockquote)
+               (?:\ class="language-[\w+\#-]+" | \ href="https?://[^"<>]*")? >"#,
         );
         let code = pattern(r"(?s)<code.*?</code>|<a [^>]*>");
         let mention = pattern(r"\B@[a-z]");

@@ -59,7 +59,7 @@ pub fn help(view: &ChatView, prefix: char) -> String {
     ];
     if view.owner {
         lines.push(format!(
-            "- `{prefix}switch NAME` talks to a session at the desk, and `{prefix}switch` comes back"
+            "- `{prefix}switch NAME` talks to a session at the desk; `{prefix}switch` comes back"
         ));
         lines.push("\nA reply to an alert goes to its session.".into());
     }

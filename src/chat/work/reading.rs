@@ -89,7 +89,8 @@ impl<'a> Reading<'a> {
                     desk.map(|it| Target::Desk { id: it.id.clone(), name: it.name.clone() });
                 match request {
                     Request::New if desk.is_some() => Some(format!(
-                        "Nothing was done: that is for this chat's own conversation, which `{}switch` comes back to.",
+                        "Nothing was done: that is for this chat's own conversation, which \
+                         `{}switch` comes back to.",
                         self.prefix
                     )),
                     Request::New => self.add_job(Target::Chat, Action::Renew),

@@ -110,7 +110,7 @@ impl SharedQueue {
         outcome
     }
 
-    /// Drops the prompts of a device, link or chat user that still wait. Returns whether it had any.
+    /// Drops the prompts of a device, link or chat user that still wait. Returns whether any did.
     pub async fn withdraw(&self, grant: &GrantId, problems: &Problems) -> bool {
         let is_meant = |it: &QueuedPrompt| it.grant.as_ref() == Some(grant) && !it.is_on_its_way();
         if !self.status().queue.prompts.iter().any(is_meant) {

@@ -155,7 +155,10 @@ impl<'a> Chat<'a> {
 
     /// `how` may have `group`, `mention`, `thread` and `reply_to`. Returns the message's id.
     pub fn say_so(&self, user: &str, text: &str, how: Value) -> String {
-        let mut message = json!({ "user": user, "text": text, "group": false, "mention": false, "thread": "", "reply_to": "" });
+        let mut message = json!({
+            "user": user, "text": text,
+            "group": false, "mention": false, "thread": "", "reply_to": "",
+        });
         message.as_object_mut().unwrap().extend(how.as_object().unwrap().clone());
         self.call("say", message).as_str().unwrap().into()
     }

@@ -66,7 +66,8 @@ impl ProgramWorld {
                 let is_group = arguments["group"] == true;
                 return state.publish(json!({
                     "type": "message", "user": user, "name": user, "text": arguments["text"],
-                    "chat": if is_group { json!("group") } else { user.clone() }, "private": !is_group,
+                    "chat": if is_group { json!("group") } else { user.clone() },
+                    "private": !is_group,
                     "thread": arguments["thread"], "mentioned": arguments["mention"],
                     "reply_to": arguments.get("reply_to").filter(|id| *id != ""),
                 }));
@@ -86,7 +87,8 @@ impl ProgramWorld {
                     .collect();
             }
             "state" => {
-                return json!({ "faults": state.faults, "typing": state.typing, "refusals": state.refusals });
+                let State { faults, typing, refusals, .. } = &*state;
+                return json!({ "faults": faults, "typing": typing, "refusals": refusals });
             }
             "set" => {
                 for (name, value) in arguments.as_object().unwrap() {
@@ -137,7 +139,8 @@ impl State {
             "typing" => return self.typing += u64::from(line["on"] == true),
             "open" => done(&line["user"]),
             "send" if self.is_limited() => {
-                json!({ "type": "failed", "request": line["request"], "retry_after": RETRY.as_secs() })
+                let seconds = RETRY.as_secs();
+                json!({ "type": "failed", "request": line["request"], "retry_after": seconds })
             }
             "send" => {
                 if self.sent.iter().all(|sent| sent["id"] != line["key"]) {

@@ -113,7 +113,8 @@ fn calls_and_sockets_go_over_tls_and_only_to_a_server_that_is_trusted() {
     let (mut home, _network) = home_for("discord");
     home.shell(
         "cd ..; openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=mock -keyout key -out cert \
-         -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1; cat key cert >tls.pem",
+         -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1
+         cat key cert >tls.pem",
     );
     home.set("SSL_CERT_FILE", home.path("cert"));
     let chat = Chat::started(&home, "discord");

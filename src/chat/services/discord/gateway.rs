@@ -44,13 +44,15 @@ impl Connection {
         let millis = socket.next().await?["d"]["heartbeat_interval"].as_u64().filter(|it| *it > 0);
         let millis = millis.ok_or_else(|| Fault::Passing("Discord sent no greeting".into()))?;
         let name = env!("CARGO_PKG_NAME");
-        socket.send(match session {
-            Some(Session { id, sequence, .. }) => json!({ "op": RESUME, "d": { "token": token, "session_id": id, "seq": sequence } }),
+        let (op, mut data) = match session {
+            Some(session) => (RESUME, json!({ "session_id": session.id, "seq": session.sequence })),
             None => {
-                let properties = json!({ "os": std::env::consts::OS, "browser": name, "device": name });
-                json!({ "op": IDENTIFY, "d": { "token": token, "intents": INTENTS, "properties": properties } })
+                let about = json!({ "os": std::env::consts::OS, "browser": name, "device": name });
+                (IDENTIFY, json!({ "intents": INTENTS, "properties": about }))
             }
-        }).await?;
+        };
+        data["token"] = token.into();
+        socket.send(json!({ "op": op, "d": data })).await?;
         Ok(Connection { socket, interval: Duration::from_millis(millis), is_session_lost: false })
     }
 

@@ -22,7 +22,8 @@ use room::{Room, accepts_invitation, lets_us_in};
 const POLL_MILLIS: &str = "30000";
 const TYPING_MILLIS: u64 = 30_000;
 /// Leaves out all that would wake us for nothing.
-const FILTER: &str = r#"{"presence":{"types":[]},"account_data":{"types":[]},"room":{"timeline":{"limit":50},"ephemeral":{"types":[]},"account_data":{"types":[]}}}"#;
+const FILTER: &str = r#"{"presence":{"types":[]},"account_data":{"types":[]},
+"room":{"timeline":{"limit":50},"ephemeral":{"types":[]},"account_data":{"types":[]}}}"#;
 
 pub struct Matrix {
     http: Http,
@@ -73,8 +74,8 @@ impl Matrix {
         Ok(self.call(request.on_route("send".into(), Duration::ZERO)).await?["event_id"].text())
     }
 
-    /// Makes a call that concerns one room. If that fails while the homeserver works, the room is to
-    /// blame, and must hold up no other.
+    /// Makes a call that concerns one room. If that fails while the homeserver works, the room is
+    /// to blame, and must hold up no other.
     async fn call_on_room(&self, request: Request) -> Result<Value> {
         match self.call(request.clone()).await {
             Err(Fault::Passing(_)) => self.whoami().await?,

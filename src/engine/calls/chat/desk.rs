@@ -1,9 +1,9 @@
 //! What a chat's owner does with a session at the desk: prompts it through its queue, and stops it.
 
-use super::chat_sessions::Reply;
-use super::queue::admit;
-use super::{Call, Caller, ChatProgress, ChatPrompt, Permit, RestartRequest, Sink};
+use super::prompts::Reply;
 use crate::base::markdown;
+use crate::engine::calls::queue::admit;
+use crate::engine::calls::{Call, Caller, ChatProgress, ChatPrompt, Permit, RestartRequest, Sink};
 use crate::engine::prompts::{Fate, PromptKind, QueueStatus, QueuedPrompt, SharedQueue};
 use crate::engine::session::{Command, Handle};
 use crate::engine::{Engine, Error, Result, SessionInfo, State, on_worker};

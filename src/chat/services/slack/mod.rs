@@ -1,12 +1,12 @@
 //! Slack's Web API, with its events in Socket Mode. That keeps next to nothing for us while we are
 //! away, so each connection begins with a look at the history.
 
+mod events;
+
 use std::convert::Infallible;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::Context;
-use regex::{Captures, Regex};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use ureq::http::Method;
@@ -16,20 +16,15 @@ use super::socket::Socket;
 use super::{Heard, Http, Json, MAX_PAGES};
 use crate::api::ChannelSettings;
 use crate::base::http::header;
-use crate::chat::service::{
-    Deed, Fault, Incoming, Inlet, Outgoing, Place, Profile, Result, Service,
-};
+use crate::chat::service::{Fault, Inlet, Outgoing, Place, Profile, Result, Service};
 use crate::chat::text::{Dialect, render};
+use events::{hear_message, hear_press, millis};
 
 const PACE: Duration = Duration::from_secs(1);
 /// A bot cannot show that it types, so it puts this on the message.
 const TYPING_MARK: &str = "eyes";
 const SCOPES: [&str; 5] = ["chat:write", "im:history", "im:read", "im:write", "reactions:write"];
 const GROUP_SCOPES: [&str; 3] = ["app_mentions:read", "channels:history", "groups:history"];
-
-/// A link, a user or a channel, with its label if it has one.
-static ANGLED: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"<([^<>|]*)(?:\|([^<>]*))?>").expect("a valid pattern"));
 
 pub struct Slack {
     http: Http,
@@ -268,11 +263,11 @@ fn content(message: &Outgoing, in_blocks: bool) -> Value {
     let text = render(message.text, Dialect::Slack);
     let mut body = json!({ "channel": message.place.chat, "text": text, "parse": "none" });
     if in_blocks {
-        let mut blocks = vec![
-            json!({ "type": "section", "text": { "type": "mrkdwn", "text": text, "verbatim": true } }),
-        ];
-        let buttons = message.buttons.iter().map(|it| {
-            json!({ "type": "button", "action_id": it.id, "text": { "type": "plain_text", "text": it.label } })
+        let section = json!({ "type": "mrkdwn", "text": text, "verbatim": true });
+        let mut blocks = vec![json!({ "type": "section", "text": section })];
+        let buttons = message.buttons.iter().map(|button| {
+            let label = json!({ "type": "plain_text", "text": button.label });
+            json!({ "type": "button", "action_id": button.id, "text": label })
         });
         if !message.buttons.is_empty() {
             blocks.push(json!({ "type": "actions", "elements": Vec::from_iter(buttons) }));
@@ -281,74 +276,4 @@ fn content(message: &Outgoing, in_blocks: bool) -> Value {
         body["blocks"] = blocks.into();
     }
     body
-}
-
-/// A message's `ts` is its id, and its time in seconds.
-fn millis(ts: &Value) -> i64 {
-    ts.text().parse().map_or(0, |seconds: f64| (seconds * 1000.0) as i64)
-}
-
-fn hear_message(event: &Value, chat: &str, me: &str) -> Option<Incoming> {
-    let is_written = matches!(event["type"].as_str(), Some("message" | "app_mention"))
-        && matches!(event["subtype"].as_str(), None | Some("file_share" | "thread_broadcast"));
-    let user = event["user"].text();
-    if !is_written || event.get("bot_id").is_some() || user == me {
-        return None;
-    }
-    let written = event["text"].text();
-    let mention = format!("<@{me}>");
-    // The first message of a thread names itself as that.
-    let thread = event.get("thread_ts").filter(|root| **root != event["ts"]).map(Json::text);
-    Some(Incoming {
-        id: event["ts"].text(),
-        place: Place { chat: chat.into(), thread: thread.clone().unwrap_or_default() },
-        user,
-        name: event["user_profile"]["first_name"].text(),
-        private: chat.starts_with('D'),
-        mentioned: written.contains(&mention),
-        deed: Deed::Message { text: as_typed(&written.replace(&mention, "")), reply_to: thread },
-    })
-}
-
-fn hear_press(payload: &Value) -> Option<Incoming> {
-    let action =
-        payload["actions"].items().first().filter(|_| payload["type"] == "block_actions")?;
-    let chat = payload["channel"]["id"].text();
-    Some(Incoming {
-        id: format!("press {}", action["action_ts"].text()),
-        user: payload["user"]["id"].text(),
-        name: payload["user"]["username"].text(),
-        private: chat.starts_with('D'),
-        mentioned: false,
-        place: Place::of_chat(chat),
-        deed: Deed::Press {
-            message: payload["container"]["message_ts"].text(),
-            button: action["action_id"].text(),
-        },
-    })
-}
-
-/// Undoes what Slack makes of links and of `&<>`.
-fn as_typed(text: &str) -> String {
-    let unlinked =
-        ANGLED.replace_all(text, |found: &Captures| match found.get(2).map(|it| it.as_str()) {
-            None => found[1].into(),
-            Some(label) if found[1].ends_with(label) => label.into(),
-            Some(label) => format!("{label} ({})", &found[1]),
-        });
-    unlinked.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_prompt_is_as_it_was_typed() {
-        let sent = "fix <http://main.rs|main.rs> &amp;&amp; a &lt; b &amp;lt; <https://x.example> <https://y.example|this>";
-        assert_eq!(
-            as_typed(sent),
-            "fix main.rs && a < b &lt; https://x.example this (https://y.example)"
-        );
-    }
 }

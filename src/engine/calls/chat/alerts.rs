@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use super::{AnswerRequest, Call, Caller, Permit, Stream};
 use crate::agent::dialog::{Answer, Dialog};
 use crate::base::markdown;
 use crate::base::text::one_line;
+use crate::engine::calls::reading::current_sessions;
+use crate::engine::calls::{AnswerRequest, Call, Caller, Permit, Stream};
 use crate::engine::chat::{AlertRef, Censor, alert_of, find_channel};
 use crate::engine::session::Handle;
 use crate::engine::{Engine, Error, Result, SessionInfo, State, on_worker};
@@ -34,7 +35,7 @@ impl Caller {
             let mut list = engine.signals.watch_list();
             let mut told = None;
             // Until a session is recovered, it would seem to have lost its dialog.
-            super::reading::current_sessions(&permit).await;
+            current_sessions(&permit).await;
             loop {
                 let users_changed = engine.chat.users.changed();
                 let seen = engine.alerts(&permit);
@@ -110,7 +111,7 @@ impl Caller {
     }
 
     /// Nobody in a chat agrees to what they were not shown.
-    pub(super) async fn check_answer_from_chat(
+    pub(in crate::engine::calls) async fn check_answer_from_chat(
         &self,
         permit: &Permit,
         handle: &Handle,

@@ -1,5 +1,11 @@
 //! Turning the chat gateway on and off, letting people in, and what the gateway asks for itself.
 
+mod alerts;
+mod desk;
+mod own;
+mod prompts;
+mod view;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,6 +21,9 @@ use crate::engine::launch::{ClientProcess, Inputs, Origin};
 use crate::engine::{
     ChannelReport, ChannelState, ChatUser, Engine, Error, Health, Result, on_worker,
 };
+pub use alerts::{Alert, AlertList};
+pub use prompts::{ChatProgress, ChatPrompt, ChatTarget};
+pub use view::{ChatSession, ChatView};
 
 /// A start waits this long for its channels to connect.
 const CONNECT_LIMIT: Duration = Duration::from_secs(20);
