@@ -117,7 +117,8 @@ impl Session {
         status.progress.reason = printable(&end.failure.unwrap_or_default(), MAX_SUMMARY_CHARS);
         status.since = clock::now();
         status.turn_ends.note(status.progress.turns_ended, status.since);
-        status.unseen = !self.viewers.is_watched();
+        let is_read_in_chat = end.is_awaited && self.record.spec.chat.is_some();
+        status.unseen = !self.viewers.is_watched() && !is_read_in_chat;
         status.called = (status.unseen && !end.is_awaited).then_some(status.since);
         if status.lifecycle.is_stopping() {
             self.finish(Ending::STOPPED);

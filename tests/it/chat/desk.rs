@@ -26,6 +26,7 @@ fn commands_are_answered_during_a_turn_and_stop_ends_that() {
     assert_has(&status, "no reply yet: 3");
     assert_eq!(chat.ask("bob", "/stop"), "Stopped. Dropped 2 waiting messages.");
     assert_eq!(chat.ask("bob", "two"), "two after 1");
+    assert_eq!(home.session("command-bob-bot")["unseen"], false);
     home.attach("command-bob-bot").wait_for("› two").wait_for("two after 1");
 
     for text in ["three", "/new", "four"] {

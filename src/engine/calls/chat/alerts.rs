@@ -14,6 +14,8 @@ use crate::engine::{Engine, Error, Result, SessionInfo, State, on_worker};
 /// An alert counts once it has stood this long. A dialog may be drawn in steps, and a turn's end
 /// may be followed by its failure, a pause of the queue, or the next prompt.
 const SETTLE: Duration = Duration::from_millis(500);
+/// How long a dialog may take to close after a key.
+const CLOSING: Duration = Duration::from_secs(5);
 
 #[derive(Clone, PartialEq)]
 pub struct AlertList {
@@ -163,8 +165,11 @@ impl Engine {
 
 /// Of keys that were typed into a dialog, it is not known what they chose.
 async fn outcome_of(handle: &Handle, alert: &str) -> Result<String> {
-    let status = handle.record().await?.status;
     let is_meant = |first_id: &str| AlertRef::dialog_of(alert) == Some(first_id);
+    let has_gone =
+        |info: &SessionInfo| info.dialog.as_ref().is_none_or(|it| !is_meant(&it.first_id));
+    _ = tokio::time::timeout(CLOSING, handle.until(has_gone)).await;
+    let status = handle.record().await?.status;
     Ok(match status.answered.filter(|answered| is_meant(&answered.dialog)) {
         _ if status.progress.dialog.is_some_and(|dialog| is_meant(&dialog.first_id)) => {
             "It has had a key since, so this no longer answers it.".into()
