@@ -12,8 +12,8 @@ from aiohttp import web
 from world import RETRY_SECONDS, Json, Sent, World
 
 BOT = "U0B0TB0TB0T"
-BOT_TOKEN = "xoxb-mock-0123456789-slackbottoken"
-APP_TOKEN = "xapp-1-mock-0123456789-slackapptoken"
+BOT_TOKEN = "xoxb-mock-bot"
+APP_TOKEN = "xapp-mock-app"
 NEEDS = {
     "chat.postMessage": "chat:write",
     "chat.update": "chat:write",
