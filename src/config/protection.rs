@@ -94,12 +94,17 @@ impl Protection {
 
     /// Finds a setting that has strayed into another table, or onto another setting's line.
     fn is_named_in(self, line: &str) -> bool {
-        ASSIGNMENT.captures_iter(line).any(|found| {
-            let (_, [key, value]) = found.extract();
-            let is_other_history = key == "history.lines";
-            let names_key = split_key(key).iter().any(|part| self.has_key(part));
-            (names_key && !is_other_history) || self.values().contains(&value)
-        })
+        // Where a line break is lost, the next key follows a value with no gap.
+        let mut later_keys =
+            line.split_inclusive('=').skip(1).filter_map(|it| it.strip_suffix('='));
+        let is_own = |text: &str| self.keys().iter().any(|key| text.trim_end().ends_with(key));
+        later_keys.any(is_own)
+            || ASSIGNMENT.captures_iter(line).any(|found| {
+                let (_, [key, value]) = found.extract();
+                let is_other_history = key == "history.lines";
+                let names_key = split_key(key).iter().any(|part| self.has_key(part));
+                (names_key && !is_other_history) || self.values().contains(&value)
+            })
     }
 
     fn has_key(self, key: &str) -> bool {
@@ -200,6 +205,10 @@ impl<'a> Position<'a> {
             self.table = table;
             self.key.clear();
             self.has_list = false;
+            if line.contains('=') {
+                // It may be a key of the table before, behind a stray bracket.
+                return Setting::Unknown;
+            }
         } else if let Some(key) = key_of(&KEY) {
             self.key = key;
             self.has_list = line.contains('[');
@@ -340,21 +349,19 @@ sandbox = 'bwrap'
         }
     }
 
-    /// One slip of the finger: a character is lost, or a wrong one typed.
-    fn with_a_typo(random: &mut fastrand::Rng) -> String {
-        let mut text = FULL.to_owned();
-        let at = random.usize(..text.len());
-        let typed = random.choice(["", "x", "[", "]", "'", "\"", "=", ".", " ", "\n", "\r", "{"]);
-        text.replace_range(at..at + random.usize(..2), typed.unwrap());
-        text
+    /// Every slip of the finger: a character is lost, or a wrong one typed.
+    fn with_each_typo() -> impl Iterator<Item = String> {
+        let typed = ["", "x", "[", "]", "'", "\"", "=", ".", " ", "\n", "\r", "{"];
+        let places = (0..FULL.len()).flat_map(|at| [at..at, at..at + 1]);
+        places.flat_map(move |place| {
+            typed.map(|it| [&FULL[..place.start], it, &FULL[place.end..]].concat())
+        })
     }
 
     #[test]
     fn skipping_lines_never_changes_a_protective_setting_unnoticed() {
         let intended: Config = toml::from_str(FULL).unwrap();
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..2000 {
-            let text = with_a_typo(&mut random);
+        for text in with_each_typo() {
             let reading = Reading::<Config>::of_text(&text);
             if reading.mistakes.is_empty() {
                 continue;
