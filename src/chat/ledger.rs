@@ -1,6 +1,5 @@
 //! A channel's file: the tasks that are yet to be done, and what has to be remembered of the past.
 
-use std::cell::Cell;
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::io::ErrorKind;
@@ -96,7 +95,7 @@ impl Book {
 
     pub fn change_account(&mut self, account: &str) {
         let tasks = std::mem::take(&mut self.tasks);
-        *self = Book { account: account.into(), tasks, ..Book::default() };
+        *self = Book { account: account.into(), revision: self.revision, tasks, ..Book::default() };
     }
 
     /// Leaves out a repeat.
@@ -153,8 +152,6 @@ pub struct Ledger {
     /// With all changes so far, which may not be on the disk yet.
     latest: watch::Sender<Book>,
     saved: watch::Sender<Rc<Book>>,
-    /// How many there have been.
-    changes: Cell<u64>,
     health: Health,
 }
 
@@ -174,7 +171,7 @@ impl Ledger {
         };
         health.count_waiting(book.tasks.len());
         let saved = watch::Sender::new(Rc::new(book.clone()));
-        Ok(Ledger { path, latest: watch::Sender::new(book), saved, changes: Cell::new(0), health })
+        Ok(Ledger { path, latest: watch::Sender::new(book), saved, health })
     }
 
     /// As it is on the disk. Nothing is done that a crash would make us forget the reason for.
@@ -194,10 +191,9 @@ impl Ledger {
     pub async fn change(&self, change: impl FnOnce(&mut Book)) {
         self.latest.send_modify(|book| {
             change(book);
-            self.changes.set(self.changes.get() + 1);
-            book.revision = self.changes.get();
+            book.revision += 1;
         });
-        let revision = self.changes.get();
+        let revision = self.latest.borrow().revision;
         self.until(|book| book.revision >= revision).await;
     }
 

@@ -170,7 +170,7 @@ impl Config {
     pub fn load_for_chat(paths: &Paths) -> Result<(Config, Vec<InDoubt>), InDoubt> {
         let path = paths.config_file();
         let protection = Protection::Chat;
-        let Reading { text, mistakes, .. } = Reading::<Config>::of_file(&path);
+        let Reading { text, mut valid, mistakes } = Reading::of_file(&path);
         let lines: Vec<&str> = text.split('\n').collect();
         let mut kept = lines.clone();
         let mut doubts = Vec::new();
@@ -180,7 +180,9 @@ impl Config {
             kept[table].fill("");
             doubts.push(doubt);
         }
-        let valid = Reading::of_text(&kept.join("\n")).valid;
+        if !doubts.is_empty() {
+            valid = Reading::of_text(&kept.join("\n")).valid;
+        }
         Ok((valid.map(|valid| valid.value).unwrap_or_default(), doubts))
     }
 }

@@ -8,6 +8,8 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
+
 use super::events::{Event, EventKind, EventLog};
 use super::keeper_link::{Holding, KeeperLink};
 use super::launch::Origin;
@@ -244,6 +246,19 @@ pub(super) fn report_unusable(problems: &Problems, path: &Path, cause: &Unusable
             problems.report_loss(store::set_aside(path, cause));
         }
     }
+}
+
+/// Reads a file that the writer saves, and tells the user if it is of no use. Also returns whether
+/// it is of a later release, and so must stay as it is.
+pub(super) fn read_or_report<T: DeserializeOwned>(
+    path: &Path,
+    keeper: &KeeperLink,
+    problems: &Problems,
+) -> (Option<T>, bool) {
+    let stored = store::read_latest(path, keeper)
+        .inspect_err(|cause| report_unusable(problems, path, cause));
+    let is_newer = matches!(stored, Err(Unusable::Newer { .. }));
+    (stored.ok(), is_newer)
 }
 
 fn read_preferences(paths: &Paths, keeper: &KeeperLink, problems: &Problems) -> Preferences {

@@ -9,6 +9,7 @@ use tokio::time::Instant;
 use ureq::http::{HeaderMap, Method, StatusCode};
 use url::Url;
 
+use super::MAX_WAIT_SECONDS;
 use crate::base::clock;
 use crate::base::http::{header, retry_after, tls_for};
 use crate::chat::service::{Fault, Result};
@@ -19,7 +20,6 @@ const CALL_LIMIT: Duration = Duration::from_secs(70);
 const MAX_BODY: u64 = 64 << 20;
 /// After a 429 that names no time.
 const USUAL_WAIT: Duration = Duration::from_secs(5);
-const MAX_WAIT_SECONDS: f64 = 24.0 * 3600.0;
 /// The route whose hold is on every other too.
 const ALL_ROUTES: &str = "";
 

@@ -19,6 +19,8 @@ use http::Http;
 
 /// A search for missed messages reads at most this many pages of one chat.
 const MAX_PAGES: usize = 20;
+/// A service that asks for a longer wait gets this one.
+const MAX_WAIT_SECONDS: f64 = 24.0 * 3600.0;
 
 pub fn open(settings: ChannelSettings) -> Result<Box<dyn Service>> {
     Ok(match settings.kind.parse().context("this gateway does not know its kind")? {

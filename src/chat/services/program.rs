@@ -14,7 +14,7 @@ use tokio::process::Child;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::Json;
+use super::{Json, MAX_WAIT_SECONDS};
 use crate::api::ChannelSettings;
 use crate::base::files::expand_home;
 use crate::chat::service::{Fault, Incoming, Inlet, Outgoing, Place, Profile, Result, Service};
@@ -27,7 +27,6 @@ const MAX_LINE: u64 = 4 << 20;
 const ANSWER_LIMIT: Duration = Duration::from_secs(60);
 /// After its output has ended, this is how long its last words may take.
 const LAST_WORDS: Duration = Duration::from_millis(500);
-const MAX_WAIT_SECONDS: f64 = 24.0 * 3600.0;
 
 pub struct Program {
     command: Vec<String>,

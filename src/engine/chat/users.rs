@@ -17,8 +17,8 @@ use crate::config::Config;
 use crate::config::chat::Channel;
 use crate::engine::keeper_link::KeeperLink;
 use crate::engine::problems::Problems;
-use crate::engine::startup::report_unusable;
-use crate::engine::store::{self, Unusable, Writer};
+use crate::engine::startup::read_or_report;
+use crate::engine::store::{self, Writer};
 use crate::engine::{Error, Result};
 
 const ID_CHARS: usize = 8;
@@ -96,12 +96,9 @@ impl Users {
     /// Blocks.
     pub fn load(state: &Path, writer: Writer, keeper: KeeperLink, problems: &Problems) -> Users {
         let path = state.join("chat-users.json");
-        let stored = store::read_latest::<Stored>(&path, &keeper);
-        if let Err(cause) = &stored {
-            report_unusable(problems, &path, cause);
-        }
+        let (stored, is_newer) = read_or_report::<Stored>(&path, &keeper, problems);
         Users {
-            is_newer: matches!(stored, Err(Unusable::Newer { .. })),
+            is_newer,
             stored: watch::Sender::new(stored.unwrap_or_default()),
             knocks: Arc::new(Mutex::new(RateLimit::new(KNOCKS, KNOCK_INTERVAL))),
             path,

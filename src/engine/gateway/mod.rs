@@ -21,8 +21,8 @@ use tokio_util::sync::CancellationToken;
 use super::keeper_link::KeeperLink;
 use super::launch::{ClientProcess, Origin};
 use super::problems::Problems;
-use super::startup::report_unusable;
-use super::store::{self, Unusable, Writer};
+use super::startup::read_or_report;
+use super::store::{self, Writer};
 use super::worker::on_worker;
 use super::{Error, Result};
 use crate::base::Environment;
@@ -105,12 +105,8 @@ impl<S: Settings> Gateway<S> {
         problems: Problems,
     ) -> Gateway<S> {
         let path = paths.state.join(format!("{}.json", S::NAME));
-        let stored = store::read_latest::<Stored<S>>(&path, &keeper);
-        if let Err(cause) = &stored {
-            report_unusable(&problems, &path, cause);
-        }
-        let is_newer = matches!(stored, Err(Unusable::Newer { .. }));
-        let launch = stored.ok().and_then(|stored| stored.launch).map(Arc::new);
+        let (stored, is_newer) = read_or_report::<Stored<S>>(&path, &keeper, &problems);
+        let launch = stored.and_then(|stored| stored.launch).map(Arc::new);
 
         let (sockets, to_serve) = mpsc::unbounded_channel();
         let process = Process { name: S::NAME, title: S::TITLE, paths, keeper };

@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 
 use super::keeper_link::KeeperLink;
 use super::problems::Problems;
-use super::startup::report_unusable;
-use super::store::{self, Unusable, Writer};
+use super::startup::read_or_report;
+use super::store::{self, Writer};
 use super::{Error, Result};
 use crate::base::clock;
 use crate::base::ids::{GrantId, SessionId, short_id};
@@ -53,11 +53,7 @@ impl Grants {
     /// Blocks.
     pub fn load(state: &Path, writer: Writer, keeper: KeeperLink, problems: &Problems) -> Grants {
         let path = state.join("access.json");
-        let stored = store::read_latest::<Stored>(&path, &keeper);
-        if let Err(cause) = &stored {
-            report_unusable(problems, &path, cause);
-        }
-        let is_newer = matches!(stored, Err(Unusable::Newer { .. }));
+        let (stored, is_newer) = read_or_report::<Stored>(&path, &keeper, problems);
         let passes = stored.unwrap_or_default().grants.into_iter().map(Pass::new).collect();
         Grants {
             path,

@@ -1,5 +1,7 @@
 //! The prompt of a run.
 
+use crate::base::markdown;
+
 const REPORTING: &str = "\
     When you are done, call the tool `report_findings`, with an empty list if you found nothing, \
     and then answer with one line. Only what you report there counts, and a run without a report \
@@ -34,10 +36,8 @@ pub fn prompt(task: &Task, room: usize) -> (String, usize) {
     if task.changes.is_empty() {
         parts.push("No file has changed.".into());
     } else if !patches.is_empty() {
-        // No line of a patch can end a fence that is longer than any in it.
-        let longest = patches.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-        let fence = "`".repeat(longest.max(2) + 1);
-        parts.push(format!("This is the change. {MATERIAL}\n\n{fence}diff\n{patches}{fence}"));
+        let block = markdown::code_block("diff", &patches);
+        parts.push(format!("This is the change. {MATERIAL}\n\n{block}"));
     }
     if !left_out.is_empty() {
         let listed = &left_out[..left_out.len().min(MAX_LISTED_FILES)];

@@ -140,10 +140,12 @@ impl Engine {
     /// A headless turn's `reason` is cut short, and a part of a secret may pass for none.
     async fn cause_of_failure(&self, handle: &Handle) -> String {
         let info = handle.info();
-        match self.answer_of(handle, None).await {
-            Err(error) if info.headless => one_line(&error.to_string()),
-            _ => info.reason.clone(),
+        if info.headless
+            && let Err(error) = self.answer_of(handle, None).await
+        {
+            return one_line(&error.to_string());
         }
+        info.reason.clone()
     }
 
     fn alerts(&self, permit: &Permit) -> Vec<AlertRef> {
