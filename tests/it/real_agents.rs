@@ -1,5 +1,4 @@
-//! The five real CLIs on the mock model, each in a network namespace that has nothing but
-//! loopback.
+//! The real CLIs on the mock model, each in a network namespace that has nothing but loopback.
 
 use serde_json::Value;
 
@@ -39,9 +38,11 @@ impl Lab {
         unshare.args(["-n", "sh", "-ec", script]).arg(fixture("real-agents/mock_model.py"));
         let mut model = Background::start(&mut unshare);
         assert_eq!(model.next_line(), "8099");
+        let is_more = ["pi", "kilo", "qwen", "vibe", "cline", "kimi", "hermes"].contains(&agent);
+        let setup = if is_more { "agent-home-more" } else { "agent-home" };
         let exports = home.shell(&format!(
             "git init -q; git init -q ../untrusted; {} ../home 8099 .",
-            fixture("real-agents/agent-home").display()
+            fixture("real-agents").join(setup).display()
         ));
         for line in exports.lines().filter_map(|line| line.strip_prefix("export ")) {
             let (name, value) = line.split_once('=').unwrap();
