@@ -22,6 +22,7 @@ mod streams;
 mod team_files;
 mod tickets;
 pub mod tool_schemas;
+mod usage;
 mod web;
 
 pub use checks::minute;
@@ -36,6 +37,7 @@ pub use launch::{create_session, require_launch_options, require_tickets};
 pub use session::age;
 pub use ssh::bridge;
 pub use streams::{read_rows, rest_of_turn, whole_turn};
+pub use usage::{AT_API_PRICES, dollars};
 
 mod generated {
     tonic::include_proto!("agents.v1");

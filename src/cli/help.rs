@@ -8,7 +8,7 @@ use super::args::Cli;
 
 const GROUPS: [(&str, &[&str]); 11] = [
     ("Start and open", &["new", "attach"]),
-    ("Look", &["ls", "read", "explain"]),
+    ("Look", &["ls", "read", "explain", "usage"]),
     ("Prompt and answer", &["send", "queue", "answer", "keys", "allow"]),
     ("Review and finish", &["diff", "merge", "push"]),
     ("Manage sessions", &["rename", "stop", "restart", "rm"]),

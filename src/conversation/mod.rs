@@ -16,7 +16,7 @@ mod redact;
 pub mod sfs;
 mod source;
 pub mod store;
-mod usage;
+pub mod usage;
 
 pub use entry::{Entry, EntryKind};
 pub use model::{Block, Conversation, Message, Meta, Role, timestamp};

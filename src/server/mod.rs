@@ -18,6 +18,7 @@ mod team;
 mod team_socket;
 mod tickets;
 mod upgrade;
+mod usage;
 mod web;
 
 use std::fs::{self, File};

@@ -10,7 +10,7 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::{
     attach, blame, chat, checks, conversations, queue, replies, requests, review, team, tickets,
-    upgrade, web,
+    upgrade, usage, web,
 };
 use crate::api::{self, Empty};
 use crate::config::Paths;
@@ -450,6 +450,11 @@ impl api::agents_server::Agents for Service {
         let (caller, request) = self.admit(request).await?;
         let engine::Imported { meta, warnings } = caller.import_conversation(request.files).await?;
         reply(api::Imported { conversation: Some(replies::conversation(meta)), warnings })
+    }
+
+    async fn get_usage(&self, request: Request<api::UsageRequest>) -> Reply<api::UsageReport> {
+        let (caller, request) = self.admit(request).await?;
+        reply(usage::report(caller.usage(usage::query(request)?).await?))
     }
 
     async fn hand_off(&self, request: Request<api::HandoffRequest>) -> Reply<api::Files> {

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
-use clap::{Args, Subcommand};
+use clap::{Args, Subcommand, ValueEnum};
 
 use super::New;
+use super::values::parse_local_since;
+use crate::api::usage_request::By;
 
 #[derive(Subcommand)]
 pub enum History {
@@ -56,6 +58,41 @@ pub enum History {
     },
     /// Restore a handoff's work and start an agent on it, or list the handoffs
     Pickup(Pickup),
+    /// Add up tokens, and their cost at API prices
+    Usage {
+        /// What each row stands for
+        #[arg(long, value_enum, ignore_case = true, default_value = "day")]
+        by: UsageBy,
+        /// Only from a date on, such as 2026-01-31, or for an age such as 12h or 7d
+        #[arg(long, value_name = "DATE", value_parser = parse_local_since)]
+        since: Option<i64>,
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum UsageBy {
+    Day,
+    Project,
+    Agent,
+    Model,
+    Session,
+    Ticket,
+}
+
+impl From<UsageBy> for By {
+    fn from(by: UsageBy) -> By {
+        match by {
+            UsageBy::Day => By::Day,
+            UsageBy::Project => By::Project,
+            UsageBy::Agent => By::Agent,
+            UsageBy::Model => By::Model,
+            UsageBy::Session => By::Session,
+            UsageBy::Ticket => By::Ticket,
+        }
+    }
 }
 
 #[derive(Args)]

@@ -23,6 +23,17 @@ pub fn parse_since(text: &str) -> Result<i64, &'static str> {
     time.ok_or("expected a date such as 2026-01-31, or an age such as 12h or 7d")
 }
 
+/// The same, where a date or a time that names no zone is in the user's own.
+pub fn parse_local_since(text: &str) -> Result<i64, &'static str> {
+    let text = text.trim();
+    let names_zone = text.parse::<jiff::Timestamp>().is_ok();
+    let local = text.parse::<jiff::civil::DateTime>().ok().filter(|_| !names_zone);
+    match local.and_then(|local| jiff::tz::TimeZone::system().to_timestamp(local).ok()) {
+        Some(time) => Ok(time.as_millisecond()),
+        None => parse_since(text),
+    }
+}
+
 pub fn parse_state(text: &str) -> Result<State, String> {
     let found = State::ALL.into_iter().find(|state| state.name().eq_ignore_ascii_case(text.trim()));
     found.ok_or_else(|| format!("expected one of {}", State::ALL.map(State::name).join(", ")))

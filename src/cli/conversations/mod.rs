@@ -4,6 +4,7 @@
 mod export;
 mod import;
 mod search;
+mod usage;
 
 use std::path::Path;
 
@@ -13,6 +14,9 @@ use super::args::History;
 use super::sessions::announce;
 use super::{output, pickup};
 use crate::api::{self, Client, Connection};
+
+const ONLY_OURS: &str = "only conversations of your sessions are here; `capture.outside = true` in \
+                         the config adds all others";
 
 pub async fn run(Connection { mut client, caller }: Connection, command: History) -> Result<()> {
     match command {
@@ -30,6 +34,9 @@ pub async fn run(Connection { mut client, caller }: Connection, command: History
             announce(api::create_session(&mut client, request).await?, json)?;
         }
         History::Pickup(wanted) => pickup::run(&mut client, caller, wanted).await?,
+        History::Usage { by, since, json } => {
+            usage::run(&mut client, &caller, by.into(), since, json).await?;
+        }
         History::Handoff { name, note, transcript, commit } => {
             let request = api::HandoffRequest {
                 session: name,

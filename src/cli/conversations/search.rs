@@ -39,10 +39,7 @@ pub async fn run(
         return Ok(output::json(&all.collect())?);
     }
     if found.captures_outside.is_none() {
-        output::warn(
-            "only conversations of your sessions are here; `capture.outside = true` in the config \
-             adds all others",
-        );
+        output::warn(super::ONLY_OURS);
     }
     Ok(print_table(&found.conversations, Path::new(caller.var("HOME").unwrap_or_default()))?)
 }

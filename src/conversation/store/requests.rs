@@ -48,7 +48,12 @@ impl Store {
                 request.is_undone = true;
             }
         }
-        for request in new {
+        for mut request in new {
+            let side_requests = std::mem::take(&mut request.side_requests);
+            for side in side_requests {
+                let id = format!("{}/{}", request.id, side.id);
+                requests.add(Request { id, is_subagent: true, ..side }, meta);
+            }
             requests.add(request, meta);
         }
         requests.undo_subagents_with_their_turns();
@@ -57,10 +62,25 @@ impl Store {
         Ok(())
     }
 
-    /// In the order of their times, with those that were undone. An imported conversation has none.
+    /// With those that were undone. An imported conversation has none.
     pub fn requests(&self, id: &str) -> Result<Vec<Request>> {
-        let (mut requests, _) = Requests::load(&self.folder(id).join(REQUESTS_FILE))?;
-        Ok(requests.in_order().into_iter().map(|request| request.clone()).collect())
+        let (requests, _) = Requests::load(&self.folder(id).join(REQUESTS_FILE))?;
+        Ok(requests.0.into_values().collect())
+    }
+
+    /// All conversations, in the order in which they were first captured. So a fork, whose copies
+    /// can have their parent's times, comes after its parent.
+    pub fn in_order_of_capture(&self) -> Result<Vec<Meta>> {
+        let query = "SELECT meta FROM conversations WHERE NOT forgotten ORDER BY number";
+        let mut select = self.index.prepare(query)?;
+        let rows = select.query_map([], |row| row.get::<_, String>(0))?;
+        let mut all: Vec<Meta> =
+            rows.flatten().flat_map(|json| serde_json::from_str(&json)).collect();
+        // An index that was made anew has other numbers.
+        all.sort_by_cached_key(|meta| {
+            self.folder(&meta.id).metadata().and_then(|folder| folder.created()).ok()
+        });
+        Ok(all)
     }
 }
 

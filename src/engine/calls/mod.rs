@@ -41,6 +41,7 @@ mod team_place;
 mod team_status;
 mod ticket_start;
 mod tickets;
+mod usage;
 mod watch;
 mod web;
 
@@ -88,6 +89,7 @@ pub use team::TeamOutcome;
 pub use team_place::TeamRef;
 pub use team_status::TeamStatus;
 pub use tickets::{ListedTicket, ShownTicket, TicketList, TicketOutcome, TicketQuery};
+pub use usage::{UsageBy, UsageQuery, UsageReport, UsageRow};
 pub use watch::{WatchRequest, Watched};
 
 /// The items of a call that goes on. An error is its last.

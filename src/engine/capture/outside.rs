@@ -52,6 +52,9 @@ impl Capture {
         };
         let filter = CaptureFilter { admit: &admit, revision: revision(config) };
         store.drop_unchanged(&mut files, &filter)?;
+        // A parent is captured before its forks, and so keeps the requests that they share.
+        let birth = |path: &Path| path.metadata().and_then(|file| file.created()).ok();
+        files.sort_by_cached_key(|file| (birth(file.path()), file.path().to_owned()));
         for file in files {
             if cutoff.is_none() || file.modified().is_ok_and(|time| !is_old(time)) {
                 store.capture(&file, &filter)?;

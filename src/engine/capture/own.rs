@@ -26,7 +26,7 @@ pub(super) fn age_of(time: i64) -> Duration {
 }
 
 impl Capture {
-    pub(super) fn has_reader(&self, agent: Option<&AgentName>) -> bool {
+    pub fn has_reader(&self, agent: Option<&AgentName>) -> bool {
         agent.is_some_and(|agent| self.settings.catalog().tool_of(agent.as_str()).is_some())
     }
 
@@ -102,6 +102,17 @@ impl Capture {
                 meta => return Ok(meta),
             }
         }
+    }
+
+    /// Captures the sessions whose latest turn may not be in the store yet.
+    pub fn catch_up_with(&self, records: &[Record]) -> Result<()> {
+        for record in records {
+            let is_recent = age_of(record.status.since) < LONGEST_LAG;
+            if is_recent && self.has_reader(record.spec.agent.as_ref()) {
+                self.caught_up(record)?;
+            }
+        }
+        Ok(())
     }
 
     /// A conversation that cannot be read has only its id.

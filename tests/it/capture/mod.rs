@@ -4,6 +4,7 @@ mod archives;
 mod formats;
 mod secrets;
 pub mod transcripts;
+mod usage;
 
 use std::io::Write;
 

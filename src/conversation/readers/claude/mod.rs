@@ -9,7 +9,7 @@ use serde_json::Value::{self, Null};
 
 use super::counts::{request, tier};
 use super::values::set_if_given;
-use super::{Reading, blocks, first, role, stem, text, to_messages, usage};
+use super::{Reading, blocks, first, items, role, stem, text, to_messages, usage};
 use crate::conversation::{Block, Message, Meta, Request, Role, TranscriptFile, Usage};
 pub(super) use undo::find_undone;
 
@@ -17,6 +17,8 @@ pub(super) use undo::find_undone;
 const NO_MODEL: &str = "<synthetic>";
 /// The subagents of a workflow lie in folders of their own.
 const SUBAGENT_DEPTH: usize = 3;
+/// The kinds of `iterations` in a reply's usage that its own counts leave out.
+const STEPS_COUNTED_APART: [&str; 2] = ["advisor_message", "compaction"];
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reader {
@@ -96,12 +98,23 @@ fn request_in(record: &Value) -> Option<Request> {
     }
     let counts = &reply["message"]["usage"];
     let id = text(first(reply, &["/message/id", "/uuid"]));
-    let hour = &counts["cache_creation"]["ephemeral_1h_input_tokens"];
+    let model = &reply["message"]["model"];
+    let tier = tier(&counts["speed"]).or(tier(&counts["service_tier"])).unwrap_or_default();
+    let counted = |id: String, model: &Value, counts: &Value| {
+        let hour = &counts["cache_creation"]["ephemeral_1h_input_tokens"];
+        let request = request(id, &reply["timestamp"], model, usage(counts)?);
+        Some(Request { cache_write_1h_tokens: hour.as_u64().unwrap_or(0), ..request })
+    };
+    let side_request = |(index, step): (usize, &Value)| {
+        let is_apart = STEPS_COUNTED_APART.contains(&step["type"].as_str()?);
+        let model = if step["model"].is_string() { &step["model"] } else { model };
+        counted(index.to_string(), model, step).filter(|_| is_apart)
+    };
     Some(Request {
-        cache_write_1h_tokens: hour.as_u64().unwrap_or(0),
-        tier: tier(&counts["speed"]).or(tier(&counts["service_tier"])).unwrap_or_default(),
+        tier,
         is_subagent: is_progress || record["isSidechain"] == true,
-        ..request(id, &reply["timestamp"], &reply["message"]["model"], usage(counts)?)
+        side_requests: items(&counts["iterations"]).enumerate().filter_map(side_request).collect(),
+        ..counted(id, model, counts)?
     })
 }
 

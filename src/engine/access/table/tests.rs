@@ -106,6 +106,7 @@ fn expected(role: Role, call: Call) -> Option<Reach> {
             | CommitHandoff
             | ExportConversation
             | ImportConversation
+            | GetUsage
             | WatchTeam
             | InitTeam
             | TrustTeam

@@ -1,8 +1,16 @@
-//! The tokens that a model's requests used, in the same terms for every tool.
+//! The tokens that a model's requests used, in the same terms for every tool, and their cost.
+
+mod days;
+mod ledger;
+mod prices;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+
+pub use days::{Days, UtcOffset};
+pub use ledger::{Grouping, Ledger, Sum, Sums};
+pub use prices::Prices;
 
 /// Each token is in exactly one of the four.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +36,10 @@ impl Usage {
     /// All input but the cache reads.
     pub fn new_input(self) -> u64 {
         self.input_tokens.saturating_add(self.cache_write_tokens)
+    }
+
+    pub fn all_tokens(self) -> u64 {
+        self.new_input().saturating_add(self.cache_read_tokens).saturating_add(self.output_tokens)
     }
 
     pub fn plus(self, other: Usage) -> Usage {
@@ -69,6 +81,10 @@ pub struct Request {
     /// It was paid for, but is no longer part of the conversation.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_undone: bool,
+    /// Those that the provider made on the way to its reply, such as to an advisor, and that `usage`
+    /// leaves out. The store keeps each as a request of its own.
+    #[serde(skip)]
+    pub side_requests: Vec<Request>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
