@@ -94,6 +94,9 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Server(command) => return block_on(server::run(&target, command)),
         Command::Keeper { start } => keeper::run(start)?,
         Command::Sandbox { .. } => return sandbox::warden::run(),
+        Command::AcpTurn { settings, agent } => {
+            return agent::headless::acp::run(&settings, &agent);
+        }
         Command::OpenaiTurn { model, idle_timeout } => agent::openai::run(model, idle_timeout)?,
     }
     Ok(exit::SUCCESS.into())

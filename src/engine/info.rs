@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::Error;
 use crate::agent;
 use crate::base::ids::{AgentName, SessionId};
 use crate::config::{Network, SandboxKind};
@@ -156,6 +157,17 @@ impl SessionInfo {
 
     pub fn is_at_usage_limit(&self) -> bool {
         self.state == State::Blocked && agent::is_usage_limit(&self.reason)
+    }
+
+    /// Why it takes no prompt while it is blocked.
+    pub(super) fn refusal_at_dialog(&self) -> Error {
+        let why = format!("is waiting for an answer ({}); answer it first", self.reason);
+        Error::PromptRefused { name: self.name.clone(), why }
+    }
+
+    /// A headless turn runs, or waits at a dialog.
+    pub(super) fn is_in_headless_turn(&self) -> bool {
+        self.headless && matches!(self.state, State::Working | State::Blocked)
     }
 
     /// How a session that has ended did so, in words for people.

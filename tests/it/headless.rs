@@ -1,5 +1,7 @@
 //! `agents ask`.
 
+mod acp;
+
 use serde_json::Value;
 
 use crate::harness::*;

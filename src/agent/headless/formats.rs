@@ -29,6 +29,8 @@ pub enum Format {
     Openclaw,
     /// The lines of [`Event`]. Its input is the turns so far, as JSON.
     Events,
+    /// The Agent Client Protocol. Our own client reads and prints as for `Events`.
+    Acp,
 }
 
 impl Format {
@@ -47,7 +49,7 @@ impl Format {
         messages.push(("User", prompt));
         let as_json =
             |(role, text): (&str, &str)| json!({ "role": role.to_lowercase(), "content": text });
-        if self == Format::Events {
+        if matches!(self, Format::Events | Format::Acp) {
             Value::from_iter(messages.into_iter().map(as_json)).to_string()
         } else if earlier.is_empty() {
             prompt.into()
@@ -66,7 +68,7 @@ impl Format {
             Format::Copilot => copilot,
             Format::Opencode => opencode,
             Format::Openclaw => openclaw,
-            Format::Events => own_event,
+            Format::Events | Format::Acp => own_event,
         };
         let record: Value = serde_json::from_str(output).unwrap_or_default();
         let mut events = Vec::new();

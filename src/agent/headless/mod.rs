@@ -1,5 +1,6 @@
 //! One turn with no terminal: its command line, and each CLI's JSON as one stream of events.
 
+pub mod acp;
 mod formats;
 mod without_tools;
 
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Agent;
 use super::conversation::with_id;
+use super::dialog::Dialog;
 use crate::base::Environment;
 use crate::conversation::{Block, Usage};
 pub use formats::Format;
@@ -34,7 +36,16 @@ pub struct Spec {
 
 impl Spec {
     pub fn resumes(&self) -> bool {
-        !self.resume.is_empty()
+        !self.resume.is_empty() || self.is_acp()
+    }
+
+    /// Whether it is given the earlier turns. Only a turn tells if an ACP agent needs them.
+    pub fn is_replayed(&self) -> bool {
+        self.resume.is_empty() || self.is_acp()
+    }
+
+    pub fn is_acp(&self) -> bool {
+        self.format == Format::Acp
     }
 }
 
@@ -45,6 +56,8 @@ pub enum Event {
     Conversation(String),
     /// The conversation held nothing before this turn.
     Fresh,
+    /// The agent has got far enough to have stored the conversation.
+    Stored,
     Block(Block),
     /// More of the text before.
     Delta(String),
@@ -53,6 +66,8 @@ pub enum Event {
     Total(Usage),
     /// The id of a tool call that was not allowed.
     Denied(String),
+    /// What the turn waits for a person to answer, from now on.
+    Dialog(Option<Dialog>),
     Failed(String),
 }
 
@@ -75,11 +90,20 @@ pub struct TurnCommand {
 }
 
 impl Agent {
+    pub fn speaks_acp(&self) -> bool {
+        self.headless.as_ref().is_some_and(Spec::is_acp)
+    }
+
     /// Makes the command for a turn, and sets the agent's variables in `env`.
     pub fn turn_command(&self, request: TurnRequest, env: &mut Environment) -> TurnCommand {
         let TurnRequest { spec, args, model, conversation, sandboxed, has_full_permissions } =
             request;
         self.set_variables(env, sandboxed);
+        if spec.is_acp() {
+            // The protocol carries the conversation, the model and the permissions.
+            let argv = [&self.command, &spec.args, &self.args, args].concat();
+            return TurnCommand { argv, conversation: conversation.into() };
+        }
         let mut argv = [&self.command[..], &spec.args, &self.own_args(model)].concat();
         if has_full_permissions {
             argv.extend_from_slice(&self.sandbox.args);

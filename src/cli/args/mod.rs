@@ -66,6 +66,12 @@ pub enum Command {
         #[arg(long, value_name = "SECONDS", value_parser = parse_seconds, default_value = "600")]
         idle_timeout: Duration,
     },
+    #[command(hide = true)]
+    AcpTurn {
+        settings: String,
+        #[arg(last = true)]
+        agent: Vec<String>,
+    },
     #[command(flatten)]
     History(History),
     #[command(flatten)]

@@ -90,10 +90,19 @@ impl Caller {
         request: PromptRequest,
     ) -> Result<Delivery> {
         let ask = AskRequest { text: request.text, ..AskRequest::default() };
-        let turn = turn_request(&ask, request.client)?;
+        let turn = TurnRequest { is_attended: true, ..turn_request(&ask, request.client)? };
         self.engine.shutdown.check_or_wait(request.limit).await?;
         let mut activities = self.queue_turn(permit, handle.clone(), turn, None);
-        let begun = async { activities.recv().await.unwrap_or_else(|| Err(handle.removed())) };
+        let begun = async {
+            tokio::select! {
+                biased;
+                first = activities.recv() => first.unwrap_or_else(|| Err(handle.removed())),
+                // It is an earlier turn's, or else this one would have begun.
+                Ok(()) = handle.until(|session| session.dialog.is_some()) => {
+                    Err(handle.info().refusal_at_dialog())
+                }
+            }
+        };
         Ok(Some(self.engine.shutdown.wait(request.limit, begun).await?.turn))
     }
 
@@ -211,5 +220,5 @@ pub(super) fn turn_request(request: &AskRequest, client: ClientProcess) -> Resul
     let deadline =
         request.limit.map(|limit| clock::now().saturating_add_unsigned(limit.as_millis() as u64));
     let turn = Turn { id, deadline, budget: request.max_tokens, ..Turn::default() };
-    Ok(TurnRequest { turn, prompt, client, warnings: Vec::new() })
+    Ok(TurnRequest { turn, prompt, client, is_attended: false, warnings: Vec::new() })
 }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use tokio::io::Interest;
 
+use crate::agent::headless::acp::control;
 use crate::agent::headless::{Event, Format};
 use crate::base::files::{self, private_dir, private_file};
 use crate::base::ids::SessionId;
@@ -21,6 +22,7 @@ const INPUT: &str = "input";
 const PROMPT: &str = "prompt";
 const OUTPUT: &str = "output";
 const ERRORS: &str = "errors";
+const SOCKET: &str = "control.sock";
 
 /// A session's `turns` folder. Its methods block.
 #[derive(Clone)]
@@ -33,6 +35,16 @@ impl TurnFolder {
 
     pub fn path(&self) -> &Path {
         &self.0
+    }
+
+    /// Where the client for an ACP agent takes orders.
+    pub fn socket(&self) -> PathBuf {
+        self.0.join(SOCKET)
+    }
+
+    /// Gives a turn that can be cancelled a moment to end by itself.
+    pub fn cancel(&self) {
+        control::cancel(&self.socket());
     }
 
     /// `input` is what the program reads: the prompt, perhaps after earlier turns.

@@ -45,6 +45,11 @@ pub struct Step<'a> {
     pub is_restart: bool,
 }
 
+/// A copy of this program, which stays when its file is replaced.
+pub fn own_program(state: &Path) -> Result<String> {
+    Ok(warden::install(state)?.to_string_lossy().into())
+}
+
 impl Step<'_> {
     pub fn agent_name(&self) -> &str {
         self.record.spec.agent.as_ref().map_or("this program", |name| name.as_str())
@@ -68,7 +73,9 @@ impl Step<'_> {
             Purpose::Restart => {
                 self.for_interface(extras, FirstPrompt::None, &ConversationStart::Usual, env)
             }
-            Purpose::Turn => self.for_turn(extras, self.record.spec.sandbox.is_some(), state, env),
+            Purpose::Turn { .. } => {
+                self.for_turn(extras, self.record.spec.sandbox.is_some(), state, env)
+            }
             Purpose::WithoutTools { .. } => self.for_turn(extras, false, state, env),
         };
         // Last, since the variables of the agent's file would take the place of these.
@@ -93,6 +100,9 @@ impl Step<'_> {
             self.agent.is_interactive(),
             "{name} has no interface to launch; use `agents ask -a {name}`"
         );
+        if let Some(model) = spec.model.as_ref().filter(|_| self.agent.speaks_acp()) {
+            self.agent.check_model(name, model, &spec.args)?;
+        }
         let mut conversation = status.conversation.clone();
         self.agent.confirm(&mut conversation, &spec.tool_home(self.session_dir));
         let trust = self.carry_trust(env);
@@ -147,7 +157,7 @@ impl Step<'_> {
         let headless =
             headless.with_context(|| format!("{} has no headless mode", self.agent_name()))?;
         let resumes = headless.resumes() && status.conversation.used;
-        if resumes {
+        if resumes && !headless.is_acp() {
             self.require_stored_conversation()?;
         }
         let args = if resumes { self.agent.args_for_return(&spec.args) } else { spec.args.clone() };
@@ -161,7 +171,7 @@ impl Step<'_> {
         };
         let mut turn = self.agent.turn_command(request, env);
         if let Some(program) = turn.argv.first_mut().filter(|word| *word == agent::OWN_PROGRAM) {
-            *program = warden::install(state)?.to_string_lossy().into();
+            *program = own_program(state)?;
         }
         Ok(AgentCommand {
             argv: turn.argv,

@@ -6,9 +6,11 @@
 //! 2. the agent's command, for its interface or for one turn, with the team's text and tools
 //! 3. the folder's wrapper and the worktree's set-up around that
 //! 4. the sandbox around it all
+//! 5. for a turn of an ACP agent, our own client around that
 //!
 //! Everything here blocks.
 
+mod acp;
 mod command;
 mod credentials;
 mod enclose;
@@ -76,17 +78,13 @@ pub struct Inputs {
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
     /// The agent's own interface, on a PTY.
-    Interface {
-        prompt: FirstPrompt<'a>,
-        start: &'a ConversationStart,
-    },
+    Interface { prompt: FirstPrompt<'a>, start: &'a ConversationStart },
     /// The same, for a session that has run before.
     Restart,
-    Turn,
+    /// `is_attended` if a person can answer what the agent asks.
+    Turn { is_attended: bool },
     /// One turn of an agent that is no session. `wrapper` is that of the folder that it stands for.
-    WithoutTools {
-        wrapper: &'a [String],
-    },
+    WithoutTools { wrapper: &'a [String] },
 }
 
 /// A program that is ready to start, and what its session takes on with it.
@@ -139,6 +137,8 @@ impl Inputs {
     pub fn check_model(&self, spec: &Spec) -> Result<()> {
         let Some(model) = &spec.model else { return Ok(()) };
         match (&spec.agent, self.agent_of(spec)?) {
+            // Only the agent can tell. A launch of its own interface checks again.
+            (_, Some(agent)) if agent.speaks_acp() => acp::check_model(model),
             (Some(name), Some(agent)) => agent.check_model(name.as_str(), model, &spec.args),
             _ => anyhow::bail!("a plain command takes no model; choose an agent"),
         }
@@ -179,7 +179,7 @@ impl Launcher {
         origin::existing_folder(&spec.dir)?;
         let plain_program = Agent::default();
         let agent = inputs.agent_of(spec)?.unwrap_or(&plain_program);
-        let is_turn = matches!(purpose, Purpose::Turn | Purpose::WithoutTools { .. });
+        let is_turn = matches!(purpose, Purpose::Turn { .. } | Purpose::WithoutTools { .. });
         let is_restart = matches!(purpose, Purpose::Restart);
         let session_dir = self.session_dir(spec);
         let mut warnings = inputs.mistakes.clone();
@@ -224,6 +224,10 @@ impl Launcher {
             let enclosed = self.enclose(&step, job, &mut host_env)?;
             argv = enclosed.argv;
             warnings.extend(enclosed.warnings);
+        }
+        if is_turn && agent.speaks_acp() {
+            let settings = step.acp_settings(purpose, &command.conversation, team.for_acp);
+            argv = settings.around(command::own_program(&self.paths.state)?, argv)?;
         }
 
         let size = status.size;

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::command::Step;
 use super::{Inputs, Launcher, Purpose};
+use crate::agent::headless::acp;
 use crate::agent::{self, Agent, ConversationStart, Extras, TeamRequest};
 use crate::base::files::read_beneath;
 use crate::base::text::counted;
@@ -28,6 +29,8 @@ pub struct TeamLaunch {
     pub rules: String,
     /// What has to go in as a prompt, since the conversation takes no new text from a launch.
     pub update: Option<String>,
+    /// In the place of `extras`, for a turn of an ACP agent.
+    pub for_acp: Option<acp::Team>,
     pub warnings: Vec<String>,
 }
 
@@ -242,10 +245,15 @@ impl Launcher {
         launch.warnings.extend(warnings);
 
         self.teams.sockets.open(&spec.id, &team.root)?;
+        let tools_command = tools_command(session_dir, spec.sandbox.is_some())?;
+        if agent.speaks_acp() && matches!(purpose, Purpose::Turn { .. }) {
+            launch.for_acp = Some(step.acp_team(&text.render(), tools_command)?);
+            return Ok(());
+        }
         let continued = step.continued_conversation(purpose);
         launch.extras = agent.attach_team(TeamRequest {
             text: &text.render(),
-            tools_command: &tools_command(session_dir, spec.sandbox.is_some())?,
+            tools_command: &tools_command,
             args: &spec.args,
             env,
             around: step.surroundings(&spec.users_tool_home()),

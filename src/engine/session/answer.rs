@@ -1,10 +1,13 @@
 //! A session's part in answering its dialog: one step at a time, each checked against the screen.
+//! A headless turn is simply told the answer.
 
 use std::time::{Duration, Instant};
 
 use super::Session;
 use crate::agent::ScreenView;
-use crate::agent::dialog::{Answer, Step, may_answer};
+use crate::agent::dialog::{Answer, Dialog, Step, may_answer};
+use crate::agent::headless::acp::{self, control::Order};
+use crate::engine::driver::TurnFolder;
 use crate::engine::store::record::Answered;
 use crate::engine::{Error, Result};
 use crate::terminal::input::Input;
@@ -37,22 +40,12 @@ impl Session {
         let Some(dialog) = dialog.filter(|dialog| dialog.id == attempt.dialog_id) else {
             return Err(Error::DialogGone(name));
         };
-        let frame = self.screen.frame();
-        let view = ScreenView::new(self.screen.terminal(), &frame);
-        let step = self.tracker.answer_step(&view, &dialog, attempt.answer, Instant::now());
-        let refused = |why| Error::failed(format!("nothing was answered: `{name}` {why}"));
-        let (keys, progress) = match step.map_err(|refusal| refused(refusal.to_string()))? {
-            Step::Wait(time) => return Ok(AnswerProgress::NotYet(Some(time))),
-            Step::Move { from, .. } if attempt.moved_from == Some(from) => {
-                return Ok(AnswerProgress::NotYet(None));
-            }
-            Step::Move { key, from } => (vec![key], AnswerProgress::MovedFrom(from)),
-            Step::Press(keys) => (keys, AnswerProgress::Pressed { first_id: dialog.first_id }),
+        let progress = match self.record.status.lifecycle.is_headless() {
+            true => self.answer_turn(dialog, attempt.answer),
+            false => self.press_next_key(dialog, &attempt),
         };
-        let inputs: Vec<Input> = keys.into_iter().map(Input::Key).collect();
-        if !self.send(&inputs) {
-            return Err(refused("is not reading its input".into()));
-        }
+        let progress = progress
+            .map_err(|why| Error::failed(format!("nothing was answered: `{name}` {why}")))?;
         if let AnswerProgress::Pressed { first_id } = &progress {
             let outcome = match attempt.answer {
                 Answer::Allow => format!("Allowed once {}", attempt.whence),
@@ -63,6 +56,39 @@ impl Session {
             let denied_in = (attempt.answer == Answer::Deny).then_some(status.progress.turns_begun);
             status.answered = Some(Answered { dialog: first_id.clone(), outcome, denied_in });
             self.remember();
+        }
+        Ok(progress)
+    }
+
+    /// Fails with words that follow the session's name. Blocks.
+    fn answer_turn(&self, dialog: Dialog, answer: Answer) -> Result<AnswerProgress, String> {
+        let choice = acp::choice_for(&dialog, answer).map_err(|refusal| refusal.to_string())?;
+        let sent =
+            Order::Answer { dialog: dialog.id, choice }.send(&TurnFolder::of(&self.dir()).socket());
+        sent.map_err(|error| format!("cannot be reached: {error}"))?;
+        Ok(AnswerProgress::Pressed { first_id: dialog.first_id })
+    }
+
+    /// Fails with words that follow the session's name.
+    fn press_next_key(
+        &mut self,
+        dialog: Dialog,
+        attempt: &AnswerAttempt,
+    ) -> Result<AnswerProgress, String> {
+        let frame = self.screen.frame();
+        let view = ScreenView::new(self.screen.terminal(), &frame);
+        let step = self.tracker.answer_step(&view, &dialog, attempt.answer, Instant::now());
+        let (keys, progress) = match step.map_err(|refusal| refusal.to_string())? {
+            Step::Wait(time) => return Ok(AnswerProgress::NotYet(Some(time))),
+            Step::Move { from, .. } if attempt.moved_from == Some(from) => {
+                return Ok(AnswerProgress::NotYet(None));
+            }
+            Step::Move { key, from } => (vec![key], AnswerProgress::MovedFrom(from)),
+            Step::Press(keys) => (keys, AnswerProgress::Pressed { first_id: dialog.first_id }),
+        };
+        let inputs: Vec<Input> = keys.into_iter().map(Input::Key).collect();
+        if !self.send(&inputs) {
+            return Err("is not reading its input".into());
         }
         Ok(progress)
     }

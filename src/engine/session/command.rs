@@ -6,6 +6,7 @@ use tokio::sync::{Mutex, mpsc, oneshot, watch};
 
 use super::{AnswerAttempt, AnswerProgress, Readiness, Viewer};
 use crate::agent::Evidence;
+use crate::agent::dialog::Dialog;
 use crate::base::ids::SessionId;
 use crate::conversation::store::Gist;
 use crate::engine::info::{QueueSummary, SessionInfo};
@@ -55,7 +56,8 @@ pub enum Command {
         fresh: bool,
         reply: Reply<()>,
     },
-    /// The exit to come is not the program's own.
+    /// The exit to come is not the program's own. It replies once a headless turn has had its
+    /// moment to end by itself.
     BeginStop(Reply<()>),
     /// Ends the task, with everything stored for the next server.
     Close(Reply<()>),
@@ -113,6 +115,8 @@ pub enum Command {
         activities: Vec<Activity>,
         pid: Option<u32>,
     },
+    /// What the turn waits for now.
+    ShowDialog(Option<Dialog>),
     EndTurn(TurnEnd, Reply<()>),
 }
 

@@ -26,6 +26,8 @@ impl Session {
             | Command::Close(_)
             | Command::BeginTurn { .. }
             | Command::ShowActivities { .. } => true,
+            Command::ShowDialog(dialog) => dialog.is_some(),
+            Command::AnswerDialog(..) => self.record.status.lifecycle.is_headless(),
             Command::ReadScreen { scrollback_after, .. } => {
                 self.screen.terminal().scrollback().end() > *scrollback_after
             }
@@ -49,7 +51,6 @@ impl Session {
             | Command::RemoveWatcher(_)
             | Command::SetColors(..)
             | Command::Press(..)
-            | Command::AnswerDialog(..)
             | Command::CheckReadiness(_)
             | Command::HoldTyping(_)
             | Command::Paste(..)
@@ -115,7 +116,7 @@ impl Session {
             }
             Command::BeginStop(reply) => {
                 self.begin_stop();
-                answer(reply, ());
+                self.cancel_turn(reply);
             }
             Command::Close(reply) => {
                 self.close();
@@ -150,6 +151,7 @@ impl Session {
             Command::ShowActivities { first, activities, pid } => {
                 self.show_activities(first, &activities, pid)
             }
+            Command::ShowDialog(dialog) => self.show_dialog(dialog),
             Command::EndTurn(end, reply) => {
                 self.end_turn(end);
                 answer(reply, ());

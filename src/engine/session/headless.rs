@@ -1,10 +1,13 @@
 //! A headless session's state, and its pane, which shows the activity of its turns.
 
+use super::command::Reply;
 use super::{Driver, Session};
+use crate::agent::dialog::Dialog;
 use crate::agent::{ConversationRef, State};
 use crate::base::clock;
-use crate::base::text::{counted, is_unsafe_in_lines, printable};
+use crate::base::text::{counted, is_unsafe_in_lines, one_line, printable};
 use crate::config::Scrollback;
+use crate::engine::driver::TurnFolder;
 use crate::engine::store::journal;
 use crate::engine::store::record::{Ending, Lifecycle, Turn};
 use crate::engine::turns::{Activity, ActivityKind, TurnEnd};
@@ -77,7 +80,7 @@ impl Session {
 
     fn show_activity(&mut self, activity: &Activity) {
         let Activity { text, tool, .. } = activity;
-        let new_line = if self.screen.frame().cursor.col == 0 { "" } else { "\n" };
+        let new_line = self.new_line();
         let subject = || printable(text, MAX_LINE_CHARS);
         let (style, shown) = match activity.kind() {
             ActivityKind::Started => return,
@@ -94,6 +97,54 @@ impl Session {
             }
         };
         self.write_to_pane(style, &shown);
+    }
+
+    /// One that an earlier server has shown is not shown again. Blocks, if there is a dialog.
+    pub(super) fn show_dialog(&mut self, dialog: Option<Dialog>) {
+        let status = &mut self.record.status;
+        if status.lifecycle.turn().is_none() || status.progress.dialog == dialog {
+            return;
+        }
+        status.since = clock::now();
+        status.progress.dialog.clone_from(&dialog);
+        let Some(dialog) = dialog else {
+            status.progress.state = State::Working;
+            status.progress.reason.clear();
+            return self.remember();
+        };
+        let subject = if dialog.command.is_empty() { &dialog.question } else { &dialog.command };
+        let verb = if dialog.is_permission { "approve" } else { "answer" };
+        let reason = printable(&format!("{verb}: {}", one_line(subject)), MAX_SUMMARY_CHARS);
+        status.progress.state = State::Blocked;
+        status.progress.reason.clone_from(&reason);
+
+        let mut shown = format!("{}? {}\n", self.new_line(), dialog.question.replace('\n', "\n  "));
+        for (number, label) in (1..).zip(&dialog.choices) {
+            shown += &format!("  {number}. {label}\n");
+        }
+        self.write_to_pane(YELLOW, &shown);
+        self.remember();
+        if !self.viewers.is_watched() {
+            self.call_for_attention(reason);
+        }
+    }
+
+    /// Replies once a turn that can be cancelled has had its moment to end by itself.
+    pub(super) fn cancel_turn(&self, reply: Reply<()>) {
+        if self.record.status.lifecycle.turn().is_none() {
+            _ = reply.send(());
+            return;
+        }
+        let folder = TurnFolder::of(&self.dir());
+        tokio::task::spawn_blocking(move || {
+            folder.cancel();
+            _ = reply.send(());
+        });
+    }
+
+    /// What it takes to get to the start of a line.
+    fn new_line(&mut self) -> &'static str {
+        if self.screen.frame().cursor.col == 0 { "" } else { "\n" }
     }
 
     fn write_to_pane(&mut self, style: &str, text: &str) {
@@ -113,6 +164,7 @@ impl Session {
             conversation.total = end.total_tokens.max(conversation.total);
         }
         status.progress.state = State::Idle;
+        status.progress.dialog = None;
         status.progress.turns_ended = status.progress.turns_begun;
         status.progress.reason = printable(&end.failure.unwrap_or_default(), MAX_SUMMARY_CHARS);
         status.since = clock::now();

@@ -59,9 +59,10 @@ impl Readiness {
 
     /// Why it cannot take a prompt.
     pub fn refusal(&self) -> Error {
-        let why = if self.session.state == State::Blocked {
-            format!("is waiting for an answer ({}); answer it first", self.session.reason)
-        } else if self.composer == Composer::Draft {
+        if self.session.state == State::Blocked {
+            return self.session.refusal_at_dialog();
+        }
+        let why = if self.composer == Composer::Draft {
             "has unsent text in its input box; submit or clear that first".into()
         } else if self.is_busy() {
             "has just begun other work; send it again".into()

@@ -72,7 +72,7 @@ impl Archive {
 
     /// What the agent reads: the prompt, after the earlier exchanges if it cannot resume.
     pub fn input_for(&self, prompt: &str, spec: &headless::Spec) -> Result<String> {
-        let earlier = if spec.resumes() { Vec::new() } else { self.exchanges()?.exchanges };
+        let earlier = if spec.is_replayed() { self.exchanges()?.exchanges } else { Vec::new() };
         Ok(spec.format.input(&earlier, prompt))
     }
 

@@ -89,6 +89,7 @@ impl Follower {
                 return Ok(());
             }
             self.tell_news(self.log.activities.len(), self.pid());
+            self.handle.tell(Command::ShowDialog(self.log.dialog.clone()));
             if !self.log.must_be_ended() {
                 tokio::select! {
                     biased;
@@ -114,6 +115,12 @@ impl Follower {
     }
 
     async fn end_program(&self) -> Result<()> {
+        let folder = self.turns.folder(&self.record.spec);
+        on_worker(move || {
+            folder.cancel();
+            Ok(())
+        })
+        .await?;
         let program = Program { spec: self.record.spec.clone(), leader: self.pid() };
         let catalog = self.turns.launcher.settings.catalog();
         on_worker(move || processes::end(&[program], &catalog)).await
@@ -168,7 +175,7 @@ impl Follower {
             }
         };
         self.log.finish(exit, &folder.errors(), &hint);
-        let is_replayed = self.with_spec(|spec| !spec.resumes()).unwrap_or(false);
+        let is_replayed = self.with_spec(headless::Spec::is_replayed).unwrap_or(false);
         if let Err(error) = Archive(folder).keep(&self.turn.id, &self.log, is_replayed) {
             let name = &self.record.status.name;
             let loss = format!("the outcome of a turn of `{name}` was not stored: {error:#}");

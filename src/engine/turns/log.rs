@@ -1,6 +1,7 @@
 //! Turns an agent's events into activities, and those into a turn's outcome.
 
 use super::{Activity, ActivityKind};
+use crate::agent::dialog::Dialog;
 use crate::agent::headless::Event;
 use crate::base::text::{counted, plain, printable};
 use crate::conversation::{Block, brief};
@@ -16,6 +17,9 @@ pub struct TurnLog {
     pub conversation: String,
     /// The conversation has had turns before.
     is_resumed: bool,
+    /// The agent has said that it has stored the conversation.
+    is_stored: bool,
+    pub dialog: Option<Dialog>,
     /// In tokens.
     budget: Option<u64>,
     /// The text since the last tool call.
@@ -54,6 +58,8 @@ impl TurnLog {
                 ));
             }
             Event::Fresh => {}
+            Event::Stored => self.is_stored = true,
+            Event::Dialog(dialog) => self.dialog = dialog,
             Event::Usage(usage) => {
                 let input = usage.input_tokens.saturating_add(usage.cache_write_tokens);
                 self.count_tokens(input, usage.output_tokens);
@@ -193,7 +199,7 @@ impl TurnLog {
     /// The conversation's id, once the agent has got far enough to have stored it.
     pub fn conversation_to_keep(&self) -> Option<String> {
         let has_worked = self.activities.len() > 1 && self.tokens() > 0;
-        let is_stored = has_worked || self.reply().is_some();
+        let is_stored = self.is_stored || has_worked || self.reply().is_some();
         (is_stored && !self.conversation.is_empty()).then(|| self.conversation.clone())
     }
 }

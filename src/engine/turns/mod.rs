@@ -45,6 +45,8 @@ pub struct TurnRequest {
     pub turn: Turn,
     pub prompt: String,
     pub client: ClientProcess,
+    /// What an ACP agent asks is a dialog. Otherwise it is denied.
+    pub is_attended: bool,
     /// From the making of its session, if that is new.
     pub warnings: Vec<String>,
 }
@@ -106,7 +108,7 @@ impl Turns {
     async fn start(
         &self,
         handle: &Handle,
-        TurnRequest { mut turn, prompt, client, warnings: earlier }: TurnRequest,
+        TurnRequest { mut turn, prompt, client, is_attended, warnings: earlier }: TurnRequest,
         listener: Listener,
     ) -> Result<Follower> {
         let _lock = handle.operation_lock.lock().await;
@@ -122,7 +124,7 @@ impl Turns {
             let turns = self.clone();
             let record = record.clone();
             let prompt = prompt.clone();
-            on_worker(move || Ok(turns.prepare(&record, &prompt, client)?)).await?
+            on_worker(move || Ok(turns.prepare(&record, &prompt, client, is_attended)?)).await?
         };
         self.shutdown.check()?;
 
@@ -161,10 +163,11 @@ impl Turns {
         record: &Record,
         prompt: &str,
         client: ClientProcess,
+        is_attended: bool,
     ) -> anyhow::Result<Prepared> {
         driver::check_room()?;
         let inputs = self.launcher.read_inputs(client)?;
-        let prepared = self.launcher.prepare(record, &inputs, Purpose::Turn)?;
+        let prepared = self.launcher.prepare(record, &inputs, Purpose::Turn { is_attended })?;
         let headless = inputs.agent_of(&record.spec)?.and_then(|agent| agent.headless.as_ref());
         let headless = headless.context("it has no headless mode")?;
         let folder = self.folder(&record.spec);

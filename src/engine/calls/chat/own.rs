@@ -8,7 +8,7 @@ use crate::engine::calls::new_session::NewSession;
 use crate::engine::calls::{Call, Caller, CreateRequest, Permit};
 use crate::engine::chat::Member;
 use crate::engine::session::Handle;
-use crate::engine::{Engine, Error, Result, State, WorkspaceRequest};
+use crate::engine::{Engine, Error, Result, WorkspaceRequest};
 
 const MAX_PERSON_CHARS: usize = 12;
 
@@ -24,7 +24,7 @@ impl Caller {
             let is_stale = member
                 .idle
                 .is_some_and(|idle| clock::now() - info.state_since >= idle.as_millis() as i64);
-            if is_stale && info.state != State::Working {
+            if is_stale && !info.is_in_headless_turn() {
                 self.engine.renew(&handle).await?;
             }
             return Ok(handle);
@@ -68,8 +68,7 @@ impl Caller {
             has_stopped |= self
                 .carry_out(permit.clone(), Some(handle.clone()), async move {
                     let _lock = handle.operation_lock.lock().await;
-                    let info = handle.current().await?;
-                    let is_in_turn = info.headless && info.state == State::Working;
+                    let is_in_turn = handle.current().await?.is_in_headless_turn();
                     if is_in_turn {
                         engine.stop_session(&handle).await?;
                     }
@@ -116,7 +115,7 @@ impl Engine {
     }
 }
 
-/// Nobody can approve anything in a headless turn, so what an agent asks for is denied.
+/// Nobody can approve anything in a chat's own turn, so what an agent asks for is denied.
 fn make_it_ask(NewSession { inputs, record, .. }: &mut NewSession) -> Result<()> {
     let agent = inputs.agent_of(&record.spec)?;
     let Some(headless) = agent.and_then(|agent| agent.headless.as_ref()) else { return Ok(()) };

@@ -104,6 +104,7 @@ impl Courier {
             turn: Turn { id: prompt.id.as_str().into(), ..Turn::default() },
             prompt: prompt.text.to_string(),
             client: prompt.client.as_deref().cloned().unwrap_or_default(),
+            is_attended: true,
             warnings: Vec::new(),
         };
         let (listener, _) = mpsc::unbounded_channel();
