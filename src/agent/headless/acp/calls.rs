@@ -77,6 +77,17 @@ impl Call {
         self.content.iter().filter(|part| part["type"] == "content").map(text)
     }
 
+    fn changed_file(&self) -> Option<String> {
+        self.content.iter().find_map(|part| part["path"].as_str()).map(String::from)
+    }
+
+    /// Whether its words end in the other's command, or in the file that the other changes.
+    pub fn is_about(&self, other: &Call) -> bool {
+        let Some(subject) = other.command().or_else(|| other.changed_file()) else { return false };
+        let ending = format!(" {subject}");
+        self.title.ends_with(&ending) || self.texts().any(|text| text.ends_with(&ending))
+    }
+
     /// The model chooses the title of a command or a file, so those never count.
     pub fn is_team_tool(&self) -> bool {
         let name = if self.name.is_empty() { &self.title } else { &self.name };
@@ -91,6 +102,9 @@ impl Call {
             _ => &self.title,
         };
         let mut input = self.input.clone();
+        if let Some(path) = self.changed_file() {
+            input.entry("path").or_insert(path.into());
+        }
         if input.is_empty() && *name != self.title {
             input.insert("input".into(), self.title.as_str().into());
         }

@@ -121,9 +121,7 @@ impl<'a> Client<'a> {
         loop {
             let incoming = self.link.receive(Duration::MAX);
             match incoming.with_context(|| format!("no answer came to ACP's `{method}`"))? {
-                Some(Incoming::Message(mut message))
-                    if message["id"] == self.last_id && message["method"].is_null() =>
-                {
+                Some(Incoming::Message(mut message)) if self.is_answer(&message) => {
                     return match &message["error"] {
                         Value::Null => Ok(message["result"].take()),
                         error => Err(Refusal::of(error).into()),
@@ -133,6 +131,12 @@ impl<'a> Client<'a> {
                 None => {}
             }
         }
+    }
+
+    /// An error has no id if the agent could not read the request.
+    fn is_answer(&self, message: &Value) -> bool {
+        let is_for_any = message["id"].is_null() && !message["error"].is_null();
+        message["method"].is_null() && (message["id"] == self.last_id || is_for_any)
     }
 
     /// Serves the agent until it has been quiet for so long.

@@ -119,6 +119,17 @@ fn another_agent_cannot_answer() {
 }
 
 #[test]
+fn the_output_of_a_client_of_version_1_is_followed() {
+    let home = with_acp_bot();
+    let output = fixture("stored/acp-turn-v1/output");
+    home.install("old", &format!("cat {}; exec sleep 1000", output.display()));
+    home.write("state/agents/old.toml", "command = ['old']\nheadless.format = 'events'");
+    let _asking = home.spawn(&["ask", "-n", "it", "-a", "old", "go"]);
+    assert_eq!(dialog_about(&home, "touch b")["choices"], json!(["Once", "No"]));
+    assert_has(&home.ok(&["read", "it"]), "denied: execute touch a");
+}
+
+#[test]
 #[ignore = "needs bubblewrap"]
 fn in_a_sandbox_it_is_allowed_and_no_turns_socket_is_in_sight() {
     let home = with_conversation();

@@ -115,24 +115,21 @@ impl Updates {
 
     /// The call that a request for permission is about, and the events that must come before it.
     pub fn asked_about(&mut self, update: &Value) -> (Call, Vec<Event>) {
-        let mut update = update.clone();
-        if let Some(id) = self.running_call_with_command_of(&update) {
-            update["toolCallId"] = id.into();
-        }
         let mut events = Vec::from_iter(self.end_thought());
+        let is_known = self.open_calls.iter().any(|call| update["toolCallId"] == call.id);
+        let mut call = Call::default();
+        call.update(update);
+        // Hermes asks from within a running call, under another id.
+        if !is_known && let Some(running) = self.open_calls.iter().rfind(|it| it.is_about(&call)) {
+            call.id.clone_from(&running.id);
+            events.extend(announce(&mut call));
+            return (call, events);
+        }
         let index = self.index_of(&update["toolCallId"]);
         let call = &mut self.open_calls[index];
-        call.update(&update);
+        call.update(update);
         events.extend(announce(call));
         (call.clone(), events)
-    }
-
-    /// Hermes asks from within a call, under another id.
-    fn running_call_with_command_of(&self, update: &Value) -> Option<String> {
-        let shown = format!("$ {}", update["rawInput"]["command"].as_str()?);
-        let is_known = self.open_calls.iter().any(|call| update["toolCallId"] == call.id);
-        let running = self.open_calls.iter().rfind(|call| call.texts().any(|text| text == shown));
-        running.filter(|_| !is_known).map(|call| call.id.clone())
     }
 
     fn end_thought(&mut self) -> Option<Event> {

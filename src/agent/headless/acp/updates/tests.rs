@@ -44,6 +44,9 @@ fn a_request_from_within_a_call_is_that_calls() {
     let asked = |command| json!({ "toolCallId": "check", "rawInput": { "command": command } });
     assert_eq!(updates.asked_about(&asked("rm -r x")).0.id, "1");
     assert_eq!(updates.asked_about(&asked("rm -r y")).0.id, "check");
+    updates.read(&json!({ "sessionUpdate": "tool_call", "toolCallId": "2", "title": "write: f" }));
+    let edit = json!({ "toolCallId": "edit", "content": [{ "type": "diff", "path": "f" }] });
+    assert_eq!(updates.asked_about(&edit).0.id, "2");
 }
 
 #[test]
