@@ -1,6 +1,7 @@
 //! Agents that speak the Agent Client Protocol, played by `agent.sh`.
 
 mod dialogs;
+mod real;
 
 use serde_json::Value;
 
