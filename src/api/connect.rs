@@ -9,7 +9,7 @@ use tonic::transport::{Channel, Endpoint};
 
 use super::agents_client::AgentsClient;
 use super::{Caller, local, ssh};
-use crate::config::Paths;
+use crate::config::{Host, Paths};
 
 pub type Client = AgentsClient<Channel>;
 
@@ -19,7 +19,7 @@ const SMALL_WINDOW: u32 = 128 << 10;
 #[derive(Clone, Debug)]
 pub struct Target {
     pub paths: Paths,
-    /// An SSH destination, for a server on another machine.
+    /// The name of a `[[host]]` or an SSH destination, for a server on another machine.
     pub host: Option<String>,
 }
 
@@ -28,6 +28,29 @@ pub struct Connection {
     pub client: Client,
     /// Whose environment new sessions get: ours, or that of a login on the other machine.
     pub caller: Caller,
+}
+
+impl Connection {
+    pub(super) async fn through_ssh(
+        host: &Host,
+        start: bool,
+        may_prompt: bool,
+    ) -> Result<Option<Connection>> {
+        let Some((stream, caller)) = ssh::open(host, start, may_prompt).await? else {
+            return Ok(None);
+        };
+        Ok(Some(Connection { client: client_on(stream).await?, caller }))
+    }
+
+    /// One on which every call fails as on a lost link.
+    pub fn lost() -> Connection {
+        let connector = tower::service_fn(|_| {
+            let failure = io::Error::from(io::ErrorKind::NotConnected);
+            std::future::ready(Err::<TokioIo<tokio::io::DuplexStream>, _>(failure))
+        });
+        let client = AgentsClient::new(endpoint().connect_with_connector_lazy(connector));
+        Connection { client, caller: Caller::default() }
+    }
 }
 
 impl Target {
@@ -40,10 +63,8 @@ impl Target {
     /// password on the terminal.
     pub async fn open(&self, start: bool, may_prompt: bool) -> Result<Option<Connection>> {
         if let Some(host) = &self.host {
-            let Some((stream, caller)) = ssh::open(host, start, may_prompt).await? else {
-                return Ok(None);
-            };
-            return Ok(Some(Connection { client: client_on(stream).await?, caller }));
+            let host = Host::meant_by(host, &self.paths)?;
+            return Connection::through_ssh(&host, start, may_prompt).await;
         }
         let Some(stream) = local::connect(&self.paths, start).await? else { return Ok(None) };
         Ok(Some(Connection { client: client_on(stream).await?, caller: Caller::current() }))

@@ -85,6 +85,13 @@ impl Session {
     }
 }
 
+impl super::Update {
+    /// Whether it tells of the list of sessions, and not only of their screens.
+    pub fn changes_list(&self) -> bool {
+        self.welcome.is_some() || !self.sessions.is_empty() || !self.removed.is_empty()
+    }
+}
+
 impl Answer {
     /// Says that the session of this name has taken the answer.
     pub fn report(self, name: &str) -> String {

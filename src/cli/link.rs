@@ -14,7 +14,7 @@ const QUICK_FAILURE: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub struct Link {
-    target: Target,
+    pub target: Target,
     pub connection: Connection,
 }
 

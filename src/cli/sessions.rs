@@ -20,7 +20,10 @@ pub async fn run(target: Target, command: SessionCommand) -> Result<ExitCode> {
             let request = new.request(link.caller());
             announce(api::create_session(&mut link.client(), request).await?, json)?;
         }
-        SessionCommand::Ls { state, json } => list::run(&mut link, &state, json).await?,
+        SessionCommand::Ls { state, all: true, json } => {
+            list::run_for_all(&mut link, &state, json).await?;
+        }
+        SessionCommand::Ls { state, json, .. } => list::run(&mut link, &state, json).await?,
         SessionCommand::Send(prompt) if prompt.queue => queue::add(&mut link, prompt).await?,
         SessionCommand::Queue(options) => queue::run(&mut link, options).await?,
         SessionCommand::Send(prompt) => return send::run(&mut link, prompt).await,

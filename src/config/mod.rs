@@ -2,6 +2,7 @@
 
 pub mod chat;
 mod file;
+mod hosts;
 mod library;
 pub mod paths;
 mod protection;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Deserializer};
 pub use crate::base::secrets::{Secrets, SecretsMode};
 use file::Reading;
 pub use file::{Problems, read_file, read_lines};
+pub use hosts::Host;
 pub use library::{Library, merge};
 pub use paths::Paths;
 pub use protection::{InDoubt, Protection};
@@ -39,6 +41,8 @@ pub struct Config {
     pub secrets: Secrets,
     pub knowledge: Knowledge,
     pub chat: Vec<chat::Channel>,
+    #[serde(rename = "host")]
+    pub hosts: Vec<Host>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -130,6 +134,7 @@ impl Default for Config {
             secrets: Secrets::default(),
             knowledge: Knowledge::default(),
             chat: Vec::new(),
+            hosts: Vec::new(),
         }
     }
 }
@@ -152,7 +157,9 @@ impl Config {
         let path = paths.config_file();
         let reading = Reading::of_file(&path);
         problems.extend(reading.mistakes.iter().map(|mistake| mistake.describe(&path)));
-        reading.valid.map(|valid| valid.value).unwrap_or_default()
+        let mut config: Config = reading.valid.map(|valid| valid.value).unwrap_or_default();
+        hosts::drop_namesakes(&mut config.hosts, paths, problems);
+        config
     }
 
     /// Fails if a mistake may have cost one of the settings of `protection`.

@@ -66,6 +66,11 @@ impl Paths {
         self.state.join("sessions")
     }
 
+    /// Holds what was last seen of each other host.
+    pub fn hosts(&self) -> PathBuf {
+        self.state.join("hosts")
+    }
+
     /// Holds the empty folders in which agents are asked a question with no tools.
     pub fn questions(&self) -> PathBuf {
         self.state.join("questions")

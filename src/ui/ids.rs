@@ -15,6 +15,30 @@ pub enum HostId {
     Named(Arc<str>),
 }
 
+impl HostId {
+    pub fn named(name: &str) -> HostId {
+        HostId::Named(name.into())
+    }
+
+    /// That of its `[[host]]`.
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            HostId::Main => None,
+            HostId::Named(name) => Some(name),
+        }
+    }
+
+    /// Says that some words come from this host.
+    pub fn say(&self, words: &str) -> String {
+        self.name().map_or_else(|| words.into(), |host| format!("{host}: {words}"))
+    }
+
+    /// Says that something is on this host, as in `build:api`.
+    pub fn qualify(&self, text: &str) -> String {
+        self.name().map_or_else(|| text.into(), |host| format!("{host}:{text}"))
+    }
+}
+
 /// A session among those of all hosts.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "StoredKey", into = "StoredKey")]

@@ -6,6 +6,7 @@ use super::ids::{HostId, SessionKey};
 use super::request::{Comparison, Placement};
 use super::settings::Settings;
 use crate::api;
+use crate::api::json::hosts::LastSeen;
 use crate::terminal::Row;
 
 pub enum Message {
@@ -14,6 +15,8 @@ pub enum Message {
     /// The link is down, for this reason if one is known. The runner is trying again.
     LinkLost(HostId, String),
     ServerStopped(HostId),
+    /// Comes before the first try at one of the other hosts.
+    LastSeen(HostId, LastSeen),
     Update(HostId, Box<api::Update>),
     /// `doing` is that of the request.
     Reply {
@@ -43,6 +46,8 @@ pub type Outcome<T> = Result<T, Failure>;
 
 /// The outcome of a call or one item of a watch, with enough of the request to tell whose it is.
 pub enum Reply {
+    /// Nobody asked: the host can be reached now, so a call that failed may be made again.
+    Linked,
     Started(Placement, Outcome<Box<api::Started>>),
     StartedSeveral {
         comparison: Comparison,

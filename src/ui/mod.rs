@@ -60,9 +60,7 @@ pub async fn run(target: Target, start: Start) -> Result<()> {
     }
     let mut cockpit = Cockpit::new(model, opening);
 
-    let mut runner = Runner::new();
-    runner.watch_settings(target.paths.clone());
-    runner.add_host(HostId::Main, target, connection);
+    let mut runner = Runner::start(target, connection);
 
     let mut tty = Tty::enter()?;
     let outcome = event_loop::run(&mut cockpit, &mut runner, &mut tty).await;

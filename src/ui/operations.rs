@@ -93,7 +93,7 @@ pub fn carry_out(action: Action, sessions: &[&Session]) -> Effects {
 }
 
 pub fn slow_call(session: &Session, verb: &str, call: Call) -> Effect {
-    Effect::slow_call(&session.key.host, call, format!("{verb} {}", session.name))
+    Effect::slow_call(&session.key.host, call, format!("{verb} {}", session.full_name()))
 }
 
 /// With `releases`, a ticket that it still works on becomes open again.
@@ -107,7 +107,7 @@ pub fn remove(session: &Session, discard: bool, releases: bool) -> Effect {
 
 /// Asks whether to remove a session with work that is nowhere else. This is the only way to that.
 pub fn offer_to_discard(session: &Session, work: &api::UnmergedWork) -> Effect {
-    let name = &session.name;
+    let name = session.full_name();
     let question = if work.commits == 0 && work.files == 0 {
         format!("`{name}` may have unmerged work, which cannot be counted. Delete it for good?")
     } else {
@@ -131,7 +131,7 @@ pub fn offer_to_allow(model: &Model) -> Effect {
     let refusal = candidates.find_map(|session| Some((session, session.refused_hosts.last()?)));
     let Some((session, address)) = refusal else { return Effect::say("no host was refused") };
     let call = Call::Allow { session: session.key.id.clone(), address: address.clone() };
-    let question = format!("Let {} reach {address}?", session.name);
+    let question = format!("Let {} reach {address}?", session.full_name());
     Effect::open(Confirm::new(question, vec![Effect::call(&session.key.host, call)]))
 }
 

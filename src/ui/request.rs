@@ -6,7 +6,7 @@ use super::ids::{HostId, SessionKey};
 use super::layout::Place;
 use crate::api::{self, editor_request::Subject, integrate_request::Step};
 use crate::base::ids::SessionId;
-use crate::config::Alert;
+use crate::config::{self, Alert};
 use crate::terminal::input::Input;
 
 #[derive(Debug, PartialEq)]
@@ -23,6 +23,10 @@ pub enum Request {
     Watch(Vec<(HostId, Watch)>),
     /// All that is on show of this host's sessions.
     Views(HostId, api::Views),
+    /// All the other hosts that are wanted. Links to others are ended.
+    Hosts(Vec<config::Host>),
+    /// Tries a lost host again now, and starts its server if none runs.
+    Retry(HostId),
     SaveLayout(String),
     Bell,
     Copy(Vec<u8>),

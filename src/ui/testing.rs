@@ -13,7 +13,6 @@ use super::model::{Host, Model, Now};
 use super::request::{Call, Request, TeamCall};
 use super::settings::Settings;
 use crate::api;
-use crate::config::Config;
 use crate::terminal::input::{Event, Input, Key};
 use crate::terminal::{Cell, Row};
 
@@ -21,6 +20,7 @@ use crate::terminal::{Cell, Row};
 pub const NOW: i64 = 1_800_000_000_000;
 pub const MINUTE: i64 = 60_000;
 pub const PROJECT: &str = "/home/user/src/shop";
+pub const OTHER_HOST: &str = "[[host]]\nname = 'build'\nssh = 'me@far'";
 
 /// A session's id is its name.
 pub fn key(name: &str) -> SessionKey {
@@ -44,8 +44,28 @@ pub fn session(number: u32, name: &str) -> api::Session {
     }
 }
 
+/// From a server of this version, with this process id.
+pub fn welcome(pid: u32) -> Option<api::Welcome> {
+    let version = crate::VERSION.into();
+    let server = api::ServerInfo { pid, version, has_event_log: true, ..Default::default() };
+    Some(api::Welcome { server: Some(server), layout: String::new() })
+}
+
 pub fn agent(name: &str, installed: bool) -> api::Agent {
     api::Agent { name: name.into(), title: name.to_uppercase(), installed, ..Default::default() }
+}
+
+fn caller() -> api::Caller {
+    let env = vec![b"HOME=/home/user".to_vec()];
+    api::Caller { env, dir: PROJECT.into(), ..Default::default() }
+}
+
+fn settings(config: &str, users_keymap: &str) -> Settings {
+    let mut keymap = Keymap::default();
+    keymap.overlay(toml::from_str(include_str!("../../keymaps/default.toml")).unwrap());
+    keymap.overlay(toml::from_str(users_keymap).unwrap());
+    let theme = toml::from_str(include_str!("../../themes/default.toml")).unwrap();
+    Settings { config: toml::from_str(config).unwrap(), theme, keymap, problems: Vec::new() }
 }
 
 pub fn row(text: &str) -> Row {
@@ -73,24 +93,14 @@ impl Rig {
         Rig::with_keymap(sessions, "")
     }
 
-    /// Also knows the host `build`, which has no sessions until an update brings some.
     pub fn with_keymap(sessions: Vec<api::Session>, users_keymap: &str) -> Rig {
-        let mut keymap = Keymap::default();
-        keymap.overlay(toml::from_str(include_str!("../../keymaps/default.toml")).unwrap());
-        keymap.overlay(toml::from_str(users_keymap).unwrap());
-        let theme = toml::from_str(include_str!("../../themes/default.toml")).unwrap();
-        let settings = Settings { config: Config::default(), theme, keymap, problems: Vec::new() };
         let now = Now { instant: Instant::now(), millis: NOW };
-        let env = vec![b"HOME=/home/user".to_vec()];
-        let caller = api::Caller { env, dir: PROJECT.into(), ..Default::default() };
-        let mut model = Model::new(settings, now);
-        model.hosts.insert(HostId::Main, Host::new(None, &caller));
-        model.hosts.insert(Rig::other_host(), Host::new(Some("build".into()), &caller));
+        let mut model = Model::new(settings("", users_keymap), now);
+        model.hosts.insert(HostId::Main, Host::new(None, &caller()));
 
         let cockpit = Cockpit::new(model, Opening::AsLeft);
         let mut rig = Rig { cockpit, now, stale: Stale::All };
-        let server = api::ServerInfo { version: crate::VERSION.into(), ..Default::default() };
-        let welcome = Some(api::Welcome { server: Some(server), layout: String::new() });
+        let welcome = welcome(1);
         rig.resize(160, 40).update(api::Update { welcome, sessions, ..Default::default() });
         rig.requests();
         rig
@@ -98,6 +108,24 @@ impl Rig {
 
     pub fn other_host() -> HostId {
         HostId::Named("build".into())
+    }
+
+    /// As if the user had saved this config.
+    pub fn configure(&mut self, config: &str, problems: &[&str]) -> &mut Rig {
+        let problems = problems.iter().map(|problem| problem.to_string()).collect();
+        self.message(Message::Settings(Box::new(Settings { problems, ..settings(config, "") })))
+    }
+
+    /// Adds the host `build` to the config, and has it answer with these sessions.
+    pub fn join(&mut self, sessions: Vec<api::Session>) -> &mut Rig {
+        self.configure(OTHER_HOST, &[]).reach(sessions).requests();
+        self
+    }
+
+    pub fn reach(&mut self, sessions: Vec<api::Session>) -> &mut Rig {
+        let update = api::Update { welcome: welcome(2), sessions, ..Default::default() };
+        self.message(Message::Linked(Rig::other_host(), caller()))
+            .message(Message::Update(Rig::other_host(), Box::new(update)))
     }
 
     pub fn resize(&mut self, cols: u16, rows: u16) -> &mut Rig {

@@ -28,6 +28,7 @@ mod harness;
 mod headless;
 mod history;
 mod hosted;
+mod hosts;
 mod images;
 mod input;
 mod judge;

@@ -19,6 +19,9 @@ pub enum SessionCommand {
         /// Only those in any of these states
         #[arg(long, value_name = "S,…", value_delimiter = ',', value_parser = parse_state)]
         state: Vec<State>,
+        /// Also those of every [[host]] in the config
+        #[arg(long)]
+        all: bool,
         /// Print a JSON array
         #[arg(long)]
         json: bool,

@@ -117,6 +117,7 @@ fn effects_of(action: Action, model: &Model) -> Effects {
         Action::Pickup => return PickupDialog::open(model),
         Action::RestartAll => return restart_all(model),
         Action::PairDevice => Effect::call(&model.current_host(), Call::Pair { starts_web: false }),
+        Action::Hosts => Effect::open(switcher::hosts(model)),
         Action::Switcher => Effect::open(switcher::switch_to(model)),
         Action::Session(number) => choose_or(numbered(model, number), "no session has that number"),
         Action::SessionByNumber => Effect::open(switcher::by_number(model)),

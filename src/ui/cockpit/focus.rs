@@ -7,6 +7,7 @@ use crate::ui::effect::Effect;
 use crate::ui::ids::SessionKey;
 use crate::ui::layout::{Content, Place};
 use crate::ui::model::Mode;
+use crate::ui::request::Request;
 
 /// Input is dropped for this long after the focus comes to a session that asks something.
 const GUARD: Duration = Duration::from_millis(500);
@@ -22,6 +23,9 @@ impl Cockpit {
         tab.focus = content;
         self.model.selection.mode = Mode::Panes;
         self.keyboard.has_moved_focus = true;
+        if let Some(session) = self.model.focused().filter(|it| it.absence.is_some()) {
+            self.requests.push(Request::Retry(session.key.host.clone()));
+        }
         // Agents' dialogs preselect Yes, and a key meant for the last pane may be on its way.
         let is_asking = self.model.focused().is_some_and(|session| session.is_blocked());
         self.model.workspace.guard = is_asking.then_some(self.model.now.instant + GUARD);

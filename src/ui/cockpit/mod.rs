@@ -7,6 +7,7 @@ mod answers;
 mod arrange;
 mod focus;
 mod handoffs;
+mod hosts;
 mod keyboard;
 mod mouse;
 mod prompts;
@@ -35,6 +36,7 @@ use crate::config::Config;
 use crate::terminal::input::{Event, Input, MAX_PASTE};
 use alerts::Alerts;
 use answers::Answers;
+use hosts::Joined;
 use keyboard::Keyboard;
 use mouse::Pointer;
 
@@ -70,6 +72,7 @@ pub struct Cockpit {
     pointer: Pointer,
     alerts: Alerts,
     answers: Answers,
+    joined: Joined,
     /// What was last put on the terminal's clipboard.
     copied: Vec<u8>,
     requests: Vec<Request>,
@@ -112,6 +115,7 @@ impl Cockpit {
             pointer: Pointer::default(),
             alerts: Alerts::default(),
             answers: Answers::default(),
+            joined: Joined::default(),
             copied: Vec::new(),
             requests: Vec::new(),
         };

@@ -13,11 +13,13 @@ use crate::ui::request::Call;
 impl Cockpit {
     pub(super) fn on_queued(&mut self, key: &SessionKey) {
         let Some(session) = self.model.sessions.get(key) else { return };
-        let name = &session.name;
+        let name = session.full_name();
         let toast = if !session.queue_paused.is_empty() {
             let chord = self.model.keymap().chord(Action::Queue);
             let advice = chord.map(|chord| format!(" · {chord} shows it")).unwrap_or_default();
             Toast::attention(format!("{name} has the prompt, but its queue is paused{advice}"))
+        } else if self.model.hosts.get(&key.host).is_some_and(|host| host.is_old) {
+            Toast::plain(format!("{name} has the prompt"))
         } else if session.has_ended() {
             Toast::attention(format!("{name} has the prompt in its queue, until it is restarted"))
         } else {

@@ -15,8 +15,12 @@ use crate::ui::settings::Settings;
 impl Cockpit {
     pub(super) fn on_message(&mut self, message: Message) -> Stale {
         match message {
+            // It was under way when its host left the config.
+            Message::Update(host, _) | Message::LastSeen(host, _)
+                if self.model.hosts.get(&host).is_none() => {}
+            Message::LastSeen(host, seen) => self.recall_sessions(&host, &seen),
             Message::Update(host, update) => return self.on_update(&host, *update),
-            Message::Linked(host, caller) => self.model.hosts.link(&host, &caller),
+            Message::Linked(host, caller) => self.on_linked(&host, &caller),
             Message::LinkLost(host, cause) => self.lose_link(&host, cause),
             Message::ServerStopped(host) => self.on_server_stopped(&host),
             Message::Settings(settings) => self.adopt(*settings),
@@ -31,16 +35,12 @@ impl Cockpit {
         Stale::All
     }
 
-    fn lose_link(&mut self, host: &HostId, cause: String) {
-        self.model.hosts.lose(host, cause, self.model.now.instant);
-    }
-
     fn on_server_stopped(&mut self, host: &HostId) {
         if *host == HostId::Main {
             let words = "The server has stopped. `agents` brings the sessions back.";
             self.stage = Stage::Leaving(words.into());
         } else {
-            self.lose_link(host, "Its server has stopped.".into());
+            self.lose_link(host, "its server has stopped".into());
         }
     }
 
@@ -49,6 +49,7 @@ impl Cockpit {
         let old = std::mem::replace(&mut self.model.settings, settings);
         let is_old = |toast: &Toast| old.problems.iter().any(|it| toast.text.starts_with(it));
         self.model.notices.dismiss(is_old);
+        self.join_hosts();
         self.complain_of_settings();
     }
 
@@ -64,11 +65,16 @@ impl Cockpit {
     }
 
     fn on_update(&mut self, host: &HostId, update: api::Update) -> Stale {
+        let server = update.welcome.as_ref().and_then(|welcome| welcome.server.as_ref());
+        if server.is_some_and(|server| !self.greet(host, server)) {
+            return Stale::All;
+        }
+        let changes_list = update.changes_list();
         let mut stale = Stale::Screens;
         for change in update.frames {
             stale = stale.max(self.take_frame(host, change));
         }
-        if update.welcome.is_some() || !update.sessions.is_empty() || !update.removed.is_empty() {
+        if changes_list {
             self.take_list(host, update.welcome, update.sessions, update.removed);
             stale = Stale::All;
         }
@@ -105,18 +111,21 @@ impl Cockpit {
         &mut self,
         host: &HostId,
         welcome: Option<api::Welcome>,
-        sessions: Vec<api::Session>,
+        mut sessions: Vec<api::Session>,
         removed: Vec<String>,
     ) {
         let some_may_be_gone = welcome.is_some() || !removed.is_empty();
         if welcome.is_some() {
-            self.model.sessions.clear_host(host);
+            self.model.sessions.keep_only(host, &sessions);
         }
+        // First, since a new session may have the number of one of these.
+        for id in &removed {
+            self.model.sessions.remove(SessionKey::new(host, id.as_str()));
+        }
+        sessions.retain(|session| !removed.contains(&session.id));
+        sessions.sort_by_key(|session| session.number);
         for session in sessions {
             self.take_session(Session::new(host, session));
-        }
-        for id in removed {
-            self.model.sessions.remove(SessionKey::new(host, id));
         }
         if let Some(welcome) = welcome.filter(|_| *host == HostId::Main) {
             self.open(welcome);
@@ -145,7 +154,7 @@ impl Cockpit {
         if let Some(before) = self.model.sessions.get(key).map(|before| &before.refused_hosts) {
             let refused = &session.refused_hosts;
             if let Some(address) = refused.last().filter(|address| !before.contains(address)) {
-                let mut text = format!("{} was refused {address}", session.name);
+                let mut text = format!("{} was refused {address}", session.full_name());
                 if let Some(chord) = self.model.keymap().chord(Action::Allow) {
                     text += &format!(" · {chord} allows it");
                 }
@@ -167,6 +176,7 @@ impl Cockpit {
         for problem in server.upgrade_notice().into_iter().chain(server.problems) {
             self.model.toast(Toast::problem(problem));
         }
+        self.join_hosts();
         self.model.workspace.layout = Layout::parse(&welcome.layout).unwrap_or_default();
         self.forget_gone_sessions(&HostId::Main);
         self.recall_latest();
@@ -187,10 +197,10 @@ impl Cockpit {
     }
 
     /// Closes the panes of the sessions that `host` no longer lists, and of hosts that are unknown.
-    fn forget_gone_sessions(&mut self, host: &HostId) {
+    pub(super) fn forget_gone_sessions(&mut self, host: &HostId) {
         let model = &mut self.model;
         let is_gone = |key: &SessionKey| {
-            let is_unknown_host = model.hosts.iter().all(|(known, _)| *known != key.host);
+            let is_unknown_host = model.hosts.get(&key.host).is_none();
             is_unknown_host || (key.host == *host && !model.sessions.contains(key))
         };
         let layout = &mut model.workspace.layout;
@@ -227,7 +237,7 @@ impl Cockpit {
                 }
             }
             Some(event::Kind::Problem(problem)) => {
-                self.model.toast(Toast::problem(problem));
+                self.model.toast(Toast::problem(host.say(&problem)));
                 return Stale::All;
             }
             _ => {}
@@ -241,7 +251,7 @@ impl Cockpit {
     }
 
     pub(super) fn notify(&mut self, key: &SessionKey, message: &str) {
-        let name = self.model.sessions.get(key).map_or("a session", |session| &session.name);
+        let name = self.model.sessions.get(key).map_or("a session".into(), Session::full_name);
         let text = format!("{name}: {message}");
         self.requests.push(Request::Notify(text.clone(), self.config().notify.terminal));
         self.model.toast(Toast::attention(text).about(key));

@@ -1,4 +1,7 @@
-//! Searches past conversations, and resumes or reads one.
+//! Searches the past conversations of all hosts, and resumes or reads one.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use ratatui::layout::Rect;
 use unicode_segmentation::UnicodeSegmentation;
@@ -38,30 +41,38 @@ const LEAD_SHARE: usize = 5;
 const WIDTH_FOR_NOTE: usize = 70;
 
 pub struct Conversations {
-    host: HostId,
-    /// Of conversations' ids.
-    picker: Picker<String>,
+    /// Each host's latest answer to the query. A slow host holds up no other.
+    found: BTreeMap<HostId, Vec<api::Conversation>>,
+    /// Each key holds the id of a conversation.
+    picker: Picker<SessionKey>,
     /// What `preview` is of, or will be once it has come.
-    previewed: Option<api::PreviewRequest>,
+    previewed: Option<(HostId, api::PreviewRequest)>,
     preview: String,
-    /// The user has not yet said whether conversations from elsewhere are captured.
+    /// The user has not yet said whether the main host captures conversations from elsewhere.
     asks_consent: bool,
 }
 
 impl Conversations {
     pub fn open(model: &Model) -> Effects {
         let dialog = Conversations {
-            host: model.current_host(),
+            found: BTreeMap::new(),
             picker: Picker::new("words that were said"),
             previewed: None,
             preview: String::new(),
             asks_consent: false,
         };
-        let search = dialog.search(None);
-        vec![Effect::open(dialog), search]
+        let mut effects = dialog.search_all(model);
+        effects.insert(0, Effect::open(dialog));
+        effects
     }
 
-    fn search(&self, capture_outside: Option<bool>) -> Effect {
+    fn search_all(&self, model: &Model) -> Effects {
+        let hosts = model.hosts.iter().map(|(host, _)| host);
+        let reachable = hosts.filter(|host| model.hosts.refusal(host).is_none());
+        reachable.map(|host| self.search(host, None)).collect()
+    }
+
+    fn search(&self, host: &HostId, capture_outside: Option<bool>) -> Effect {
         let request = api::SearchRequest {
             query: self.picker.query.text.clone(),
             limit: MAX_FOUND,
@@ -71,53 +82,50 @@ impl Conversations {
             snippets: true,
             ..Default::default()
         };
-        Effect::call(&self.host, Call::SearchConversations(request))
+        Effect::call(host, Call::SearchConversations(request))
     }
 
     /// Asks for the preview of the selected conversation, unless that has been done.
     fn follow_selection(&mut self) -> Effects {
-        let wanted = self.picker.chosen().map(|id| api::PreviewRequest {
-            conversation: id.clone(),
-            query: self.picker.query.text.clone(),
-            last_reply: false,
+        let wanted = self.picker.chosen().map(|key| {
+            let conversation = key.id.to_string();
+            let query = self.picker.query.text.clone();
+            (key.host.clone(), api::PreviewRequest { conversation, query, last_reply: false })
         });
         if self.previewed == wanted {
             return Vec::new();
         }
         self.previewed.clone_from(&wanted);
         self.preview.clear();
-        let Some(request) = wanted else { return Vec::new() };
-        vec![Effect::call(&self.host, Call::PreviewConversation(request))]
+        let Some((host, request)) = wanted else { return Vec::new() };
+        vec![Effect::call(&host, Call::PreviewConversation(request))]
     }
 
-    fn list(&mut self, found: &api::ConversationList, model: &Model) -> Effects {
-        let choice = |conversation: &api::Conversation| {
-            let (age, _) = api::age(conversation.updated, model.now.millis);
-            let note = format!("{} · {} · {age}", last_part(&conversation.dir), conversation.tool);
-            let is_open = self.session_of(&conversation.id, model).is_some();
-            let note = if is_open { format!("open · {note}") } else { note };
-            let width = boxes::dialog_text_width(model);
-            let gives_way = conversation.snippet.is_some() && width < WIDTH_FOR_NOTE;
-            let note = if gives_way { String::new() } else { note };
-            let (label, hits) = label(conversation, width.saturating_sub(note.width()));
-            Choice { hits, ..Choice::new(label, note, conversation.id.clone()) }
-        };
-        self.picker.shown = found.conversations.iter().map(choice).collect();
-        self.asks_consent = found.captures_outside.is_none();
+    fn take_list(&mut self, host: &HostId, list: &api::ConversationList, model: &Model) -> Effects {
+        if *host == HostId::Main {
+            self.asks_consent = list.captures_outside.is_none();
+        }
+        // An answer that comes late must not move the selection to another conversation.
+        let chosen = self.picker.chosen().cloned().filter(|_| !self.found.is_empty());
+        self.found.insert(host.clone(), list.conversations.clone());
+        let mut all = Vec::new();
+        for (host, conversations) in &self.found {
+            all.extend(conversations.iter().map(|conversation| (host, conversation)));
+        }
+        if self.found.len() > 1 {
+            all.sort_by_key(|(_, conversation)| Reverse(conversation.updated));
+        }
+        self.picker.shown = all.into_iter().map(|(host, it)| choice(host, it, model)).collect();
+        let is_chosen = |choice: &Choice<SessionKey>| Some(&choice.value) == chosen.as_ref();
+        self.picker.selected = self.picker.shown.iter().position(is_chosen).unwrap_or(0);
         self.follow_selection()
     }
 
-    /// The session that has this conversation open.
-    fn session_of<'a>(&self, id: &str, model: &'a Model) -> Option<&'a Session> {
-        let mut running = model.sessions.iter().filter(|it| !it.has_ended());
-        running.find(|it| it.key.host == self.host && it.conversation_id == id)
-    }
-
     fn read(&self, model: &Model) -> Effects {
-        let Some(id) = self.picker.chosen() else { return Vec::new() };
-        let reading = match self.session_of(id, model) {
+        let Some(key) = self.picker.chosen() else { return Vec::new() };
+        let reading = match session_of(key, model) {
             Some(session) => Reading::Session(session.key.clone()),
-            None => Reading::Past(SessionKey::new(&self.host, id.as_str())),
+            None => Reading::Past(key.clone()),
         };
         // The words of a query need not stand together.
         let word =
@@ -126,12 +134,22 @@ impl Conversations {
     }
 
     fn resume(&self, model: &Model) -> Effects {
-        let Some(id) = self.picker.chosen() else { return Vec::new() };
-        if let Some(session) = self.session_of(id, model) {
+        let Some(key) = self.picker.chosen() else { return Vec::new() };
+        if let Some(session) = session_of(key, model) {
             return vec![Effect::CloseDialog, Effect::Choose(session.key.clone())];
         }
-        let request = api::CreateRequest { resume: id.clone(), ..Default::default() };
-        vec![Effect::CloseDialog, operations::create(model, &self.host, request, Place::Here)]
+        let request = api::CreateRequest { resume: key.id.to_string(), ..Default::default() };
+        vec![Effect::CloseDialog, operations::create(model, &key.host, request, Place::Here)]
+    }
+
+    /// With the hosts whose conversations are not in the list.
+    fn title(&self, model: &Model) -> String {
+        let hosts = model.hosts.iter().map(|(host, _)| host);
+        let away = hosts.filter(|host| model.hosts.refusal(host).is_some());
+        match away.filter_map(HostId::name).collect::<Vec<_>>().join(", ").as_str() {
+            "" => TITLE.into(),
+            names => format!("{TITLE}, without {names}"),
+        }
     }
 
     fn draw_consent(&self, canvas: &mut Canvas, model: &Model) {
@@ -141,6 +159,27 @@ impl Conversations {
         let inside = boxes::dialog(canvas, model, TITLE, &footer, question.len());
         canvas.paragraph(padded(inside), question, model.theme().base);
     }
+}
+
+/// The session that has this conversation open.
+fn session_of<'a>(conversation: &SessionKey, model: &'a Model) -> Option<&'a Session> {
+    let mut running = model.sessions.iter().filter(|it| !it.has_ended());
+    running.find(|it| {
+        it.key.host == conversation.host && it.conversation_id == conversation.id.as_str()
+    })
+}
+
+fn choice(host: &HostId, conversation: &api::Conversation, model: &Model) -> Choice<SessionKey> {
+    let key = SessionKey::new(host, conversation.id.as_str());
+    let (age, _) = api::age(conversation.updated, model.now.millis);
+    let folder = host.qualify(last_part(&conversation.dir));
+    let note = format!("{folder} · {} · {age}", conversation.tool);
+    let note = if session_of(&key, model).is_some() { format!("open · {note}") } else { note };
+    let width = boxes::dialog_text_width(model);
+    let gives_way = conversation.snippet.is_some() && width < WIDTH_FOR_NOTE;
+    let note = if gives_way { host.name().unwrap_or_default().into() } else { note };
+    let (label, hits) = label(conversation, width.saturating_sub(note.width()));
+    Choice { hits, ..Choice::new(label, note, key) }
 }
 
 /// Its title, and the matching words in context. Returns the graphemes that match too.
@@ -180,13 +219,14 @@ impl Component for Conversations {
         match action {
             Action::Yes | Action::No => {
                 self.asks_consent = false;
-                Some(vec![self.search(Some(action == Action::Yes))])
+                Some(vec![self.search(&HostId::Main, Some(action == Action::Yes))])
             }
             _ if self.asks_consent => None,
             Action::Accept => Some(self.resume(model)),
             Action::Read => Some(self.read(model)),
             Action::OtherAgent => {
-                Some(AgentPicker::for_resume(&self.host, self.picker.chosen()?.clone()))
+                let key = self.picker.chosen()?;
+                Some(AgentPicker::for_resume(&key.host, key.id.to_string()))
             }
             _ => {
                 self.picker.steer(action)?;
@@ -195,26 +235,27 @@ impl Component for Conversations {
         }
     }
 
-    fn on_text(&mut self, key: &Key, _: &Model) -> Effects {
+    fn on_text(&mut self, key: &Key, model: &Model) -> Effects {
         if self.asks_consent || !self.picker.edit(key) {
             return Vec::new();
         }
-        let mut effects = vec![self.search(None)];
+        self.found.clear();
+        let mut effects = self.search_all(model);
         effects.extend(self.follow_selection());
         effects
     }
 
     fn on_reply(&mut self, host: &HostId, reply: &Reply, model: &Model) -> Option<Effects> {
         match reply {
-            _ if *host != self.host => None,
+            Reply::Linked => Some(vec![self.search(host, None)]),
             Reply::Conversations { query, outcome } if *query == self.picker.query.text => {
                 Some(match outcome {
-                    Ok(found) => self.list(found, model),
-                    Err(failure) => vec![Effect::complain(&failure.message)],
+                    Ok(found) => self.take_list(host, found, model),
+                    Err(failure) => vec![Effect::complain(host.say(&failure.message))],
                 })
             }
             Reply::ConversationPreview(request, outcome)
-                if self.previewed.as_ref() == Some(request) =>
+                if self.previewed.as_ref().is_some_and(|(of, it)| of == host && it == request) =>
             {
                 self.preview = match outcome {
                     Ok(preview) => preview.text.clone(),
@@ -233,7 +274,7 @@ impl Dialog for Conversations {
             return self.draw_consent(canvas, model);
         }
         let theme = model.theme();
-        let is_open = self.picker.chosen().is_some_and(|id| self.session_of(id, model).is_some());
+        let is_open = self.picker.chosen().is_some_and(|key| session_of(key, model).is_some());
         let words = [
             (Action::Accept, if is_open { "go there" } else { "resume" }),
             (Action::Read, "read"),
@@ -241,7 +282,7 @@ impl Dialog for Conversations {
             (Action::Close, "close"),
         ];
         let footer = model.keymap().footer(self.contexts(model), &words);
-        let inside = boxes::dialog(canvas, model, TITLE, &footer, ROWS);
+        let inside = boxes::dialog(canvas, model, &self.title(model), &footer, ROWS);
         let height = (inside.height / LIST_SHARE + 1).min(inside.height);
         self.picker.draw(canvas, theme, Rect { height, ..inside }, true, "nothing found");
         canvas.fill(line_at(inside, height), "╌", theme.rule());

@@ -5,7 +5,7 @@ use crate::terminal::input::Key;
 use crate::ui::canvas::Canvas;
 use crate::ui::component::Component;
 use crate::ui::effect::{Arrangement, Effect, Effects};
-use crate::ui::ids::SessionKey;
+use crate::ui::ids::{HostId, SessionKey};
 use crate::ui::keys::{Action, Context};
 use crate::ui::layout::{Content, Place};
 use crate::ui::model::Model;
@@ -20,6 +20,7 @@ pub enum Pick {
     Session(SessionKey),
     Show(Content, Place),
     Launch(Place),
+    LaunchOn(HostId),
     Shell(Place),
     /// The tab to move the focused pane to.
     Tab(usize),
@@ -40,6 +41,7 @@ impl Pick {
             Pick::Session(key) => vec![Effect::Choose(key)],
             Pick::Show(content, place) => vec![Effect::Show(content, place)],
             Pick::Launch(place) => Launcher::new(model, place).open(),
+            Pick::LaunchOn(host) => Launcher::on(host, model, Place::Here).open(),
             Pick::Shell(place) => vec![operations::start_shell(model, place)],
             Pick::Tab(tab) => vec![Effect::Arrange(Arrangement::MovePane { tab })],
             Pick::Action(action) => vec![Effect::Perform(action)],

@@ -1,10 +1,11 @@
 //! The menus of sessions and of tabs, and the menu for one session.
 
 use super::menu::{Menu, Pick};
-use crate::ui::ids::SessionKey;
+use crate::base::text::counted;
+use crate::ui::ids::{HostId, SessionKey};
 use crate::ui::keys::{Action, Context};
 use crate::ui::layout::{Content, Place};
-use crate::ui::model::{Model, Session};
+use crate::ui::model::{Host, LinkState, Model, Session};
 use crate::ui::widgets::Choice;
 
 const SESSION_ACTIONS: [Action; 8] = [
@@ -24,7 +25,7 @@ fn choices(
     pick: impl Fn(SessionKey) -> Pick,
 ) -> Vec<Choice<Pick>> {
     let choice = |session: &Session| {
-        let name = format!("{:<2} {}", session.number, session.name);
+        let name = format!("{:<2} {}", session.number, session.full_name());
         let dir = model.hosts.abbreviate(&session.key.host, session.shown_dir());
         let label = [&name, session.shown_agent(), &dir, &session.branch].join("  ");
         let (shape, _) = model.theme().badge(session);
@@ -77,6 +78,22 @@ pub fn by_number(model: &Model) -> Menu {
     let mut sessions = model.sessions.listed();
     sessions.sort_by_key(|session| session.number);
     Menu::numbered("Go to session", choices(model, sessions, Pick::Session))
+}
+
+/// Each host, with its sessions or with why it cannot be reached.
+pub fn hosts(model: &Model) -> Menu {
+    let choice = |(id, host): (&HostId, &Host)| {
+        let name = model.hosts.label(id);
+        let label = match &host.link {
+            LinkState::Down { cause, .. } => format!("{name}  {cause}"),
+            _ if host.is_old => format!("{name}  an older version, with fewer features"),
+            _ => name.into(),
+        };
+        let count = model.sessions.iter().filter(|session| session.key.host == *id).count();
+        let note = host.absence().map_or_else(|| counted(count, "session"), String::from);
+        Choice::new(label, note, Pick::LaunchOn(id.clone()))
+    };
+    Menu::new("Start a session on", model.hosts.iter().map(choice).collect())
 }
 
 /// The other tabs, each with its name and its sessions.

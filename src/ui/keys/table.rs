@@ -110,6 +110,7 @@ const GLOBAL: &[Entry] = &[
     entry(Knowledge, "knowledge", "team knowledge"),
     entry(Board, "board", "ticket board"),
     entry(Runs, "runs", "recorded runs"),
+    entry(Hosts, "hosts", "hosts"),
     entry(PairDevice, "pair", "pair a phone"),
     entry(Conversations, "history", "past conversations"),
     entry(Move, "move", "move to another agent"),
@@ -469,6 +470,7 @@ const QUEUE: &[Entry] = &[
 const LAUNCHER: &[Entry] = &[
     entry(NextField, "next-field", "complete, or next line"),
     entry(PreviousField, "previous-field", "previous line"),
+    entry(ChangeHost, "host", "next host"),
     entry(ChangeSandbox, "sandbox", "change the sandbox"),
     entry(ChangeWorktree, "worktree", "worktree on or off"),
     entry(MoreOptions, "more", "model, flags, branch"),

@@ -17,7 +17,7 @@ use super::settings::Settings;
 use super::theme::Theme;
 use crate::base::clock;
 pub use handoffs::{FoundHandoff, Handoffs};
-pub use hosts::{Host, Hosts, LINK_GRACE};
+pub use hosts::{Host, Hosts, LINK_GRACE, LinkState};
 pub use notices::{Notices, Toast, Tone};
 pub use selection::{Mode, Selection};
 pub use sessions::{Session, Sessions};

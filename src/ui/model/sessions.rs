@@ -13,6 +13,8 @@ const MAX_LINEAGE: usize = 8;
 /// A session as its server describes it, with the key that says which server that is.
 pub struct Session {
     pub key: SessionKey,
+    /// Stands in the place of its state while its host is away.
+    pub absence: Option<&'static str>,
     info: api::Session,
 }
 
@@ -26,7 +28,21 @@ impl Deref for Session {
 
 impl Session {
     pub fn new(host: &HostId, info: api::Session) -> Session {
-        Session { key: SessionKey::new(host, &*info.id), info }
+        Session { key: SessionKey::new(host, &*info.id), absence: None, info }
+    }
+
+    /// With its host, unless that is the main one.
+    pub fn full_name(&self) -> String {
+        self.key.host.qualify(&self.name)
+    }
+
+    pub fn state_label(&self) -> String {
+        self.absence.map_or_else(|| self.info.state_label(), String::from)
+    }
+
+    /// There is evidence for its state, or its host is away.
+    pub fn has_known_state(&self) -> bool {
+        self.state() != State::Unknown || self.absence.is_some()
     }
 
     pub fn is_blocked(&self) -> bool {
@@ -39,7 +55,7 @@ impl Session {
 
     /// Its state in words, or nothing where there is no evidence.
     pub fn known_state(&self) -> String {
-        if self.state() == State::Unknown { String::new() } else { self.state_label() }
+        if self.has_known_state() { self.state_label() } else { String::new() }
     }
 }
 
@@ -77,8 +93,41 @@ impl Sessions {
         self.iter().filter(|session| session.is_blocked()).count()
     }
 
-    pub fn insert(&mut self, session: Session) {
+    /// Each host numbers its sessions from 1, so here a session gets a number that none other has,
+    /// and keeps it. On the main host that is its own, if it is free.
+    pub fn insert(&mut self, mut session: Session) {
+        let own = Some(session.number).filter(|_| session.key.host == HostId::Main);
+        let kept = self.get(&session.key).map(|before| before.number);
+        let free = || {
+            let taken: HashSet<u32> = self.iter().map(|other| other.number).collect();
+            own.into_iter().chain(1..).find(|number| !taken.contains(number))
+        };
+        session.info.number = kept.or_else(free).unwrap_or_default();
         self.by_key.insert(session.key.clone(), session);
+    }
+
+    /// Returns those that had a state until now.
+    pub fn mark_absent(
+        &mut self,
+        host: &HostId,
+        absence: &'static str,
+        now: i64,
+    ) -> Vec<SessionKey> {
+        let mut changed = Vec::new();
+        for session in self.by_key.values_mut().filter(|session| session.key.host == *host) {
+            if session.absence.replace(absence).is_none() {
+                let info = &mut session.info;
+                info.set_state(State::Unknown);
+                info.state_since = now;
+                info.dialog = None;
+                info.reason.clear();
+                info.refused_hosts.clear();
+                info.unseen = false;
+                info.failed = false;
+                changed.push(session.key.clone());
+            }
+        }
+        changed
     }
 
     pub fn remove(&mut self, key: SessionKey) {
@@ -86,19 +135,24 @@ impl Sessions {
         self.removed.insert(key);
     }
 
-    /// Makes way for a host's whole list.
+    /// Drops the sessions that are not in a host's whole list.
+    pub fn keep_only(&mut self, host: &HostId, all: &[api::Session]) {
+        let ids: HashSet<&str> = all.iter().map(|session| session.id.as_str()).collect();
+        self.by_key.retain(|key, _| key.host != *host || ids.contains(key.id.as_str()));
+    }
+
     pub fn clear_host(&mut self, host: &HostId) {
         self.by_key.retain(|key, _| key.host != *host);
     }
 
     /// Empty if there is no such session.
-    pub fn name(&self, key: &SessionKey) -> &str {
-        self.get(key).map_or("", |session| &session.name)
+    pub fn name(&self, key: &SessionKey) -> String {
+        self.get(key).map(Session::full_name).unwrap_or_default()
     }
 
     pub fn names(&self, keys: &[SessionKey]) -> String {
         let sessions = keys.iter().filter_map(|key| self.get(key));
-        sessions.map(|session| session.name.as_str()).collect::<Vec<_>>().join(", ")
+        sessions.map(Session::full_name).collect::<Vec<_>>().join(", ")
     }
 
     /// As the list shows them: by host, then by project, the project of the lowest number first.

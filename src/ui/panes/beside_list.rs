@@ -29,7 +29,7 @@ pub fn lay_out(model: &Model) -> Option<(Question, Rect)> {
 pub fn draw(canvas: &mut Canvas, model: &Model) {
     let (Some((question, area)), Some(session)) = (lay_out(model), model.current()) else { return };
     let theme = model.theme();
-    let title = &format!("{} {} asks", session.number, session.name);
+    let title = &format!("{} {} asks", session.number, session.full_name());
     let inside = boxes::draw(canvas, theme, area, Labels { title, footer: "" }, theme.blocked);
     question.draw(canvas, padded(inside), true, model);
 }

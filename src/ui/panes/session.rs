@@ -19,7 +19,7 @@ use crate::ui::model::Model;
 use crate::ui::operations;
 use crate::ui::request::{Request, Watch};
 use crate::ui::widgets::title::Title;
-use crate::ui::widgets::{Field, screen};
+use crate::ui::widgets::{Field, padded, screen, wrap};
 
 const WHEEL_ROWS: isize = 3;
 /// Keys this soon after a program has ended were meant for the program.
@@ -189,6 +189,15 @@ impl SessionPane {
         }
     }
 
+    /// In the place of a screen that its host has not sent.
+    fn draw_absence(&self, canvas: &mut Canvas, area: Rect, model: &Model) {
+        if let Some(why) = model.hosts.refusal(&self.key.host) {
+            let area = padded(area);
+            let style = model.theme().base.patch(model.theme().muted);
+            canvas.paragraph(area, wrap(&why, area.width.into()), style);
+        }
+    }
+
     fn notes(&self, inside: Rect, focus: Focus, model: &Model) -> Vec<Span<'static>> {
         let theme = model.theme();
         let mut notes = Vec::new();
@@ -256,14 +265,18 @@ impl Component for SessionPane {
 
 impl Pane for SessionPane {
     fn draw(&self, canvas: &mut Canvas, area: Rect, focus: Focus, model: &Model) {
-        let Some(session) = model.sessions.get(&self.key) else { return };
         let inside = body(area);
+        let Some(session) = model.sessions.get(&self.key) else {
+            return self.draw_absence(canvas, area, model);
+        };
         if inside != area {
             let notes = self.notes(inside, focus, model);
             let title = Title::of_session(canvas, model, session, area.width, notes);
             title.draw(canvas, model.theme(), area, focus.is_here());
         }
-        let Some(frame) = self.frame(model) else { return };
+        let Some(frame) = self.frame(model) else {
+            return self.draw_absence(canvas, inside, model);
+        };
         let has_keys = focus == Focus::Keys;
         match &self.scrollback {
             Some(scrollback) => scrollback.draw(canvas, frame, inside, has_keys),

@@ -75,7 +75,7 @@ pub async fn make(call: Call, host: &HostId, connection: Connection) -> Reply {
         Call::Prompt { session, text, keep_if_refused, is_raw: raw } => {
             let request =
                 api::QueueRequest { session: session.to_string(), text: text.clone(), raw, caller };
-            let outcome = outcome(client.queue_prompt(request).await).map(drop);
+            let outcome = prompt(&mut client, request).await;
             Reply::Prompted { session: key(session), text, keep_if_refused, outcome }
         }
         Call::Answer(request) => {
@@ -185,6 +185,18 @@ pub async fn make(call: Call, host: &HostId, connection: Connection) -> Reply {
             Reply::Secrets(id, outcome(client.scan_conversation(wanted).await))
         }
         Call::Team(call) => super::team_calls::make(*call, client, caller).await,
+    }
+}
+
+/// A server that has no queues is sent the prompt, and answers once the agent has taken it.
+async fn prompt(client: &mut api::Client, request: api::QueueRequest) -> Outcome<()> {
+    match client.queue_prompt(request.clone()).await {
+        Err(status) if status.code() == tonic::Code::Unimplemented => {
+            let api::QueueRequest { session, text, caller, .. } = request;
+            let request = api::PromptRequest { session, text, caller, ..Default::default() };
+            outcome(client.send_prompt(request).await).map(drop)
+        }
+        queued => outcome(queued).map(drop),
     }
 }
 

@@ -1,22 +1,15 @@
-//! The stream to one host's server, found again whenever it is lost.
+//! What is sent on the stream to one host's server, and what a new server must be told again.
 
 use std::time::{Duration, Instant};
 
 use tokio::sync::{mpsc, oneshot};
-use tokio_stream::wrappers::UnboundedReceiverStream;
 
-use super::{Report, Reporter};
 use crate::api::client_message::Kind;
-use crate::api::{self, Connection, Target};
+use crate::api::{self, Connection};
 use crate::base::ids::SessionId;
 use crate::terminal::input::Input;
-use crate::ui::ids::HostId;
-use crate::ui::message::Message;
 use crate::ui::model::LINK_GRACE;
 
-const FIRST_RETRY: Duration = Duration::from_millis(10);
-const RETRY_GROWTH: u32 = 4;
-const SLOWEST_RETRY: Duration = Duration::from_secs(3);
 const FINISH_TIMEOUT: Duration = Duration::from_millis(500);
 
 type Sender = mpsc::UnboundedSender<api::ClientMessage>;
@@ -24,9 +17,9 @@ type Sender = mpsc::UnboundedSender<api::ClientMessage>;
 /// A stream that has just been opened.
 pub struct Stream {
     pub connection: Connection,
-    sender: Sender,
+    pub sender: Sender,
     /// Resolves when the server has closed its side.
-    closed: oneshot::Receiver<()>,
+    pub closed: oneshot::Receiver<()>,
 }
 
 pub struct Link {
@@ -143,58 +136,7 @@ impl Link {
     }
 }
 
-fn send(sender: &Sender, kind: Kind) {
-    // This fails once the stream has broken, which `keep_open` reports.
+pub fn send(sender: &Sender, kind: Kind) {
+    // This fails once the stream has broken, which its task reports.
     _ = sender.send(api::ClientMessage { kind: Some(kind) });
-}
-
-/// Follows the server's updates, and those of each server after it.
-pub async fn keep_open(
-    host: HostId,
-    target: Target,
-    mut connection: Connection,
-    reporter: Reporter,
-) {
-    loop {
-        // Whether the stream ended or broke, the next step is the same.
-        _ = follow(&host, connection, &reporter).await;
-        reporter.send(Message::LinkLost(host.clone(), String::new()));
-        match reconnect(&host, &target, &reporter).await {
-            Some(next) => connection = next,
-            None => return reporter.send(Message::ServerStopped(host)),
-        }
-    }
-}
-
-/// Returns `None` if the server is gone for good.
-async fn reconnect(host: &HostId, target: &Target, reporter: &Reporter) -> Option<Connection> {
-    // Another machine may have rebooted. On this one, a server that is gone was stopped on purpose.
-    let may_start = target.host.is_some();
-    let mut pause = FIRST_RETRY;
-    loop {
-        tokio::time::sleep(pause).await;
-        match target.open(may_start, false).await {
-            Ok(connection) => return connection,
-            Err(error) => reporter.send(Message::LinkLost(host.clone(), format!("{error:#}"))),
-        }
-        pause = (pause * RETRY_GROWTH).min(SLOWEST_RETRY);
-    }
-}
-
-async fn follow(
-    host: &HostId,
-    mut connection: Connection,
-    reporter: &Reporter,
-) -> Result<(), tonic::Status> {
-    let (sender, outgoing) = mpsc::unbounded_channel();
-    let (_dropped_on_return, closed) = oneshot::channel();
-    let ssh_auth_sock = connection.caller.var("SSH_AUTH_SOCK").unwrap_or_default().into();
-    send(&sender, Kind::Hello(api::Hello { ssh_auth_sock }));
-    let outgoing = UnboundedReceiverStream::new(outgoing);
-    let mut updates = connection.client.attach(outgoing).await?.into_inner();
-    reporter.report(Report::Opened(host.clone(), Box::new(Stream { connection, sender, closed })));
-    while let Some(update) = updates.message().await? {
-        reporter.send(Message::Update(host.clone(), Box::new(update)));
-    }
-    Ok(())
 }

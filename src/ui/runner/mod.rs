@@ -2,6 +2,7 @@
 //! find comes back through one queue as messages.
 
 mod calls;
+mod following;
 mod link;
 mod ordered_calls;
 mod settings_watch;
@@ -9,16 +10,19 @@ mod team_calls;
 mod watches;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::ids::HostId;
 use super::message::Message;
 use super::request::{Call, Request};
 use super::tty::Tty;
-use crate::api::{Connection, Target};
-use crate::config::Paths;
+use crate::api::{self, Connection, Target};
+use crate::config::{self, Paths};
 use crate::terminal::TerminalColors;
+use following::OtherHost;
 use link::{Link, Stream};
 use ordered_calls::OrderedCalls;
 use watches::Watches;
@@ -44,19 +48,37 @@ impl Reporter {
 }
 
 pub struct Runner {
+    paths: Paths,
     links: HashMap<HostId, Link>,
+    others: HashMap<HostId, Followed>,
+    colors: Option<api::HostColors>,
     watches: Watches,
     ordered_calls: OrderedCalls,
     reporter: Reporter,
     reports: mpsc::UnboundedReceiver<Report>,
 }
 
+/// The task that follows a `[[host]]`.
+struct Followed {
+    table: config::Host,
+    wanted: Arc<Notify>,
+    _task: AbortOnDropHandle<()>,
+}
+
 impl Runner {
-    pub fn new() -> Runner {
+    /// Begins to follow the main host, and the settings.
+    pub fn start(target: Target, connection: Connection) -> Runner {
         let (sender, reports) = mpsc::unbounded_channel();
         let reporter = Reporter(sender);
+        let paths = target.paths.clone();
+        let link = Link::new(connection.clone(), target.host.is_none());
+        tokio::spawn(settings_watch::run(paths.clone(), reporter.clone()));
+        tokio::spawn(following::follow_main(target, connection, reporter.clone()));
         Runner {
-            links: HashMap::new(),
+            paths,
+            links: HashMap::from([(HostId::Main, link)]),
+            others: HashMap::new(),
+            colors: None,
             watches: Watches::default(),
             ordered_calls: OrderedCalls::default(),
             reporter,
@@ -64,14 +86,31 @@ impl Runner {
         }
     }
 
-    pub fn watch_settings(&self, paths: Paths) {
-        tokio::spawn(settings_watch::run(paths, self.reporter.clone()));
-    }
-
-    pub fn add_host(&mut self, host: HostId, target: Target, connection: Connection) {
-        let is_local = target.host.is_none();
-        self.links.insert(host.clone(), Link::new(connection.clone(), is_local));
-        tokio::spawn(link::keep_open(host, target, connection, self.reporter.clone()));
+    fn follow_only(&mut self, tables: Vec<config::Host>) {
+        for (id, _) in self.others.extract_if(|_, other| !tables.contains(&other.table)) {
+            self.links.remove(&id);
+        }
+        for table in tables {
+            let id = HostId::named(&table.name);
+            if self.others.contains_key(&id) {
+                continue;
+            }
+            let mut link = Link::new(Connection::lost(), false);
+            if let Some(colors) = &self.colors {
+                link.set_colors(colors.clone());
+            }
+            self.links.insert(id.clone(), link);
+            let wanted = Arc::new(Notify::new());
+            let other = OtherHost {
+                id: id.clone(),
+                host: table.clone(),
+                paths: self.paths.clone(),
+                reporter: self.reporter.clone(),
+                wanted: wanted.clone(),
+            };
+            let _task = AbortOnDropHandle::new(tokio::spawn(other.follow()));
+            self.others.insert(id, Followed { table, wanted, _task });
+        }
     }
 
     pub fn carry_out(&mut self, request: Request, tty: &mut Tty) {
@@ -88,6 +127,12 @@ impl Runner {
                     link.set_views(views);
                 }
             }
+            Request::Hosts(tables) => self.follow_only(tables),
+            Request::Retry(host) => {
+                if let Some(other) = self.others.get(&host) {
+                    other.wanted.notify_one();
+                }
+            }
             Request::SaveLayout(layout) => {
                 if let Some(link) = self.links.get_mut(&HostId::Main) {
                     link.set_layout(layout);
@@ -100,8 +145,8 @@ impl Runner {
     }
 
     fn call(&mut self, host: HostId, call: Call, doing: Option<String>) {
-        let Some(link) = self.links.get(&host) else { return };
-        let connection = link.connection.clone();
+        let link = self.links.get(&host);
+        let connection = link.map_or_else(Connection::lost, |link| link.connection.clone());
         let reporter = self.reporter.clone();
         let place = self.ordered_calls.place_for(&host, &call);
         tokio::spawn(async move {
@@ -145,6 +190,7 @@ impl Runner {
     }
 
     pub fn set_colors(&mut self, colors: &TerminalColors) {
+        self.colors = Some(colors.into());
         for link in self.links.values_mut() {
             link.set_colors(colors.into());
         }
@@ -166,9 +212,7 @@ impl Runner {
                 losses.extend(ordered_calls::loss_in(&reply));
             }
         }
-        for link in self.links.into_values() {
-            link.finish().await;
-        }
+        futures_util::future::join_all(self.links.into_values().map(Link::finish)).await;
         losses
     }
 }

@@ -48,7 +48,7 @@ impl<'a> Title<'a> {
         if let Some(queue) = session.queue_label() {
             notes.push(Span::styled(format!(" {queue} "), model.theme().queue(session)));
         }
-        if session.state() != State::Unknown {
+        if session.has_known_state() {
             notes.push(state_note(canvas, model, session, width));
         }
         let place = match session.sandbox() {
@@ -65,7 +65,7 @@ impl<'a> Title<'a> {
             model.present_folder(session),
         ];
         details.retain(|detail| !["", "command", &session.name].contains(&detail.as_str()));
-        Title { name: format!("{} {}", session.number, session.name), details, notes }
+        Title { name: format!("{} {}", session.number, session.full_name()), details, notes }
     }
 
     /// The focused one has a heavy line, so that it shows without colour too.

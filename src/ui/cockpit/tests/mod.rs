@@ -2,6 +2,7 @@
 
 mod arrange;
 mod dialogs;
+mod hosts;
 mod inbox;
 mod key_popup;
 mod knowledge;

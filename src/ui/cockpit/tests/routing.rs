@@ -6,7 +6,6 @@ use crate::api::{self, State, event::Kind};
 use crate::terminal::input::{Input, Key};
 use crate::ui::cockpit::Stale;
 use crate::ui::ids::{HostId, SessionKey};
-use crate::ui::message::Message;
 use crate::ui::request::{Call, Request};
 use crate::ui::testing::*;
 
@@ -92,10 +91,8 @@ fn a_storm_of_notifications_costs_no_layout_and_ends_with_its_last() {
 fn two_hosts_may_use_the_same_id() {
     let mut rig = two_sessions();
     let namesake = api::Session { name: "far".into(), ..session(7, "api") };
-    let welcome = Some(api::Welcome::default());
-    let update = api::Update { welcome, sessions: vec![namesake], ..Default::default() };
-    rig.message(Message::Update(Rig::other_host(), Box::new(update)));
-    rig.prefix("v").type_text("far").press("enter").shows("─ 1 api").shows("━ 7 far");
+    rig.join(vec![namesake]);
+    rig.prefix("v").type_text("far").press("enter").shows("─ 1 api").shows("━ 3 build:far");
 
     let viewed = |request| match request {
         Request::Views(host, views) => Some((host, views.views.len(), views.focused)),
@@ -111,7 +108,7 @@ fn two_hosts_may_use_the_same_id() {
     let requests = rig.prefix("e s y").requests();
     assert!(matches!(&requests[..], [Request::Call { host, .. }] if *host == Rig::other_host()));
     rig.update(api::Update { removed: vec!["api".into()], ..Default::default() });
-    rig.lacks("1 api").shows("7 far");
+    rig.lacks("1 api").shows("3 build:far");
 }
 
 #[test]

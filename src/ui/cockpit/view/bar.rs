@@ -12,7 +12,7 @@ use crate::ui::canvas::{Canvas, Hotspot};
 use crate::ui::cockpit::Cockpit;
 use crate::ui::ids::HostId;
 use crate::ui::keys::{Action, Context, Hint};
-use crate::ui::model::{Mode, Model};
+use crate::ui::model::{LinkState, Mode, Model};
 
 /// With this many sessions and a folded list, the bar shows each one's number and state.
 const BADGE_COUNTS: RangeInclusive<usize> = 2..=9;
@@ -36,7 +36,7 @@ pub fn draw(cockpit: &Cockpit, canvas: &mut Canvas) {
     let model = &cockpit.model;
     let theme = model.theme();
     let area = model.workspace.geometry.bar;
-    if let Some(text) = outage(model) {
+    if let Some(text) = outage(cockpit) {
         return canvas.text(area, text, theme.base.patch(theme.failed).reversed());
     }
     if let Some(field) = cockpit.focused_pane().and_then(|pane| pane.bar_field()) {
@@ -58,12 +58,27 @@ pub fn draw(cockpit: &Cockpit, canvas: &mut Canvas) {
     }
 }
 
-fn outage(model: &Model) -> Option<String> {
-    model.hosts.iter().find_map(|(_, host)| {
-        let cause = &host.shown_outage(model.now.instant)?.cause;
+/// That of the main host, or of the one that keys would go to. Any other leaves the bar to its work.
+fn outage(cockpit: &Cockpit) -> Option<String> {
+    let model = &cockpit.model;
+    let focused = model.focused().filter(|_| cockpit.pane_has_keys());
+    [&HostId::Main].into_iter().chain(focused.map(|session| &session.key.host)).find_map(|id| {
+        let host = model.hosts.get(id)?;
+        let cause = host.shown_outage(model.now.instant)?;
         let name = host.remote.as_deref().unwrap_or("the server");
         Some(format!(" Link to {name} lost; reconnecting. Keys are dropped. {cause}"))
     })
+}
+
+fn unreachable_hosts(model: &Model) -> Option<Piece> {
+    let lost = model.hosts.iter().filter(|(_, host)| matches!(host.link, LinkState::Down { .. }));
+    let subject = match lost.filter_map(|(id, _)| id.name()).collect::<Vec<_>>()[..] {
+        [] => return None,
+        [only] => only.into(),
+        ref several => format!("{} hosts", several.len()),
+    };
+    let text = format!(" {subject} unreachable ");
+    Some(Piece::new(text, model.theme().failed, Hotspot::Action(Action::Hosts)))
 }
 
 /// Hints give way from the end, but for the last, and the right side from its start. Each side
@@ -140,6 +155,7 @@ fn status_pieces(cockpit: &Cockpit) -> Vec<Piece> {
     }
     pieces.extend(team_pieces(model));
     pieces.extend(tabs::labels(model).into_iter().map(|(line, hotspot)| Piece { line, hotspot }));
+    pieces.extend(unreachable_hosts(model));
     if let Some(doing) = model.notices.under_way() {
         pieces.push(Piece::new(format!(" {doing}… "), theme.working, Hotspot::Inert));
     }

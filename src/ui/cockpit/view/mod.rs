@@ -121,6 +121,6 @@ fn set_controls(controls: &mut Controls, model: &Model) {
         0 => String::new(),
         count => format!("({count}) "),
     };
-    let name = focused.map(|session| format!("{} · ", session.name)).unwrap_or_default();
+    let name = focused.map(|session| format!("{} · ", session.full_name())).unwrap_or_default();
     controls.title = format!("{blocked}{name}agents");
 }

@@ -13,6 +13,8 @@ const SHELL_SYNTAX: &str = "|&;<>()$`*?[~=#";
 #[derive(Clone, Copy, PartialEq)]
 pub enum FormLine {
     Query,
+    /// Only where there are several.
+    Host,
     Name,
     Prompt,
     Sandbox,
@@ -32,8 +34,9 @@ pub const MORE_LINES: [FormLine; 5] =
 
 impl FormLine {
     /// The line that many further on, which wraps around.
-    pub fn step(self, step: isize) -> FormLine {
-        let all = [&[FormLine::Query][..], &USUAL_LINES, &MORE_LINES].concat();
+    pub fn step(self, step: isize, has_hosts: bool) -> FormLine {
+        let mut all = [&[FormLine::Query, FormLine::Host][..], &USUAL_LINES, &MORE_LINES].concat();
+        all.retain(|line| has_hosts || *line != FormLine::Host);
         let index = all.iter().position(|line| *line == self).unwrap_or(0);
         all[(index as isize + step).rem_euclid(all.len() as isize) as usize]
     }
@@ -52,6 +55,7 @@ pub struct Form {
     fields: [(FormLine, Field); 7],
     /// The config's, until the user changes the sandbox.
     pub workplace: api::Workplace,
+    has_chosen_sandbox: bool,
 }
 
 impl Form {
@@ -66,7 +70,7 @@ impl Form {
             (FormLine::Branch, field(" branch ", "an existing one to work on")),
             (FormLine::Persona, field(" role   ", "a persona of the project")),
         ];
-        Form { fields, workplace: api::Workplace::default() }
+        Form { fields, workplace: api::Workplace::default(), has_chosen_sandbox: false }
     }
 
     /// `None` for a line that takes no text.
@@ -89,7 +93,16 @@ impl Form {
         self.field(line).map_or("", |field| field.text.trim())
     }
 
+    /// A sandbox that the user has chosen outlasts a change of host.
+    pub fn take_default(&mut self, mut workplace: api::Workplace) {
+        if self.has_chosen_sandbox {
+            workplace.sandbox = std::mem::take(&mut self.workplace.sandbox);
+        }
+        self.workplace = workplace;
+    }
+
     pub fn change_sandbox(&mut self) {
+        self.has_chosen_sandbox = true;
         let next = match &*self.workplace.sandbox {
             "bwrap" => "podman",
             "podman" => "none",

@@ -18,7 +18,7 @@ use crate::ui::layout::Place;
 use crate::ui::message::{Outcome, Reply};
 use crate::ui::model::Model;
 use crate::ui::operations;
-use crate::ui::request::{Call, Comparison, Placement, TeamCall};
+use crate::ui::request::{Call, Comparison, Placement, Request, TeamCall};
 use crate::ui::widgets::Picker;
 use form::{Form, FormLine, MORE_LINES};
 use names::{NameKind, Names};
@@ -53,7 +53,10 @@ pub struct Launcher {
 
 impl Launcher {
     pub fn new(model: &Model, place: Place) -> Launcher {
-        let host = model.current_host();
+        Launcher::on(model.current_host(), model, place)
+    }
+
+    pub fn on(host: HostId, model: &Model, place: Place) -> Launcher {
         Launcher {
             offer: Offer::new(model, &host),
             host,
@@ -70,8 +73,7 @@ impl Launcher {
 
     /// For a name and a folder from the command line.
     pub fn for_name(model: &Model, name: &str, dir: Option<&str>) -> Launcher {
-        let mut launcher = Launcher::new(model, Place::Here);
-        launcher.host = HostId::Main;
+        let mut launcher = Launcher::on(HostId::Main, model, Place::Here);
         let dir = dir.filter(|dir| *dir != ".").unwrap_or(model.hosts.dir(&launcher.host));
         launcher.offer.limit_to(model.hosts.abbreviate(&launcher.host, dir));
         launcher.form.set(FormLine::Name, name);
@@ -79,7 +81,29 @@ impl Launcher {
     }
 
     pub fn open(self) -> Effects {
-        vec![Effect::call(&self.host, Call::GetChoices), Effect::open(self)]
+        let mut effects = self.ask_for_choices();
+        effects.push(Effect::open(self));
+        effects
+    }
+
+    fn ask_for_choices(&self) -> Effects {
+        let mut effects = vec![Effect::call(&self.host, Call::GetChoices)];
+        if self.host != HostId::Main {
+            effects.push(Effect::Request(Request::Retry(self.host.clone())));
+        }
+        effects
+    }
+
+    /// What was typed stays, but nothing that the last host offered.
+    fn move_to(&mut self, host: HostId, model: &Model) -> Effects {
+        self.offer = Offer::new(model, &host);
+        self.host = host;
+        self.names = None;
+        self.picker.selected = 0;
+        self.error.clear();
+        let mut effects = self.ask_for_choices();
+        effects.extend(self.refresh(model));
+        effects
     }
 
     pub fn open_with_query(mut self, query: &str, model: &Model) -> Effects {
@@ -140,7 +164,7 @@ impl Launcher {
 
     fn take_choices(&mut self, choices: &api::Choices, model: &Model) -> Effects {
         self.offer.take_choices(choices, model, &self.host);
-        self.form.workplace = choices.workplace.clone().unwrap_or_default();
+        self.form.take_default(choices.workplace.clone().unwrap_or_default());
         let mut effects: Effects = choices.problems.iter().map(Effect::complain).collect();
         effects.extend(self.refresh(model));
         effects
@@ -223,7 +247,7 @@ impl Launcher {
 impl Component for Launcher {
     fn contexts(&self, _: &Model) -> &'static [Context] {
         match self.line {
-            FormLine::Sandbox | FormLine::Worktree => {
+            FormLine::Host | FormLine::Sandbox | FormLine::Worktree => {
                 &[Context::LauncherOption, Context::Launcher, Context::Picker, Context::Dialog]
             }
             _ => &[Context::Launcher, Context::Picker, Context::Dialog],
@@ -231,15 +255,26 @@ impl Component for Launcher {
     }
 
     fn on_action(&mut self, action: Action, model: &Model) -> Option<Effects> {
+        let has_hosts = model.hosts.are_several();
+        let changes_host = action == Action::ChangeHost
+            || (action == Action::ChangeOption && self.line == FormLine::Host);
         match action {
             _ if self.stage != Stage::Editing => return None,
+            _ if changes_host && !has_hosts => {
+                return Some(
+                    self.fail("there is no other host; a [[host]] in the config adds one"),
+                );
+            }
+            _ if changes_host => return Some(self.move_to(model.hosts.after(&self.host), model)),
+            // Or it would start by itself whenever the host came back.
+            Action::Accept if model.hosts.refusal(&self.host).is_some() => return Some(Vec::new()),
             Action::Accept => self.stage = Stage::Accepted,
             Action::NextField => {
                 if !self.complete() {
-                    self.go_to(self.line.step(1));
+                    self.go_to(self.line.step(1, has_hosts));
                 }
             }
-            Action::PreviousField => self.go_to(self.line.step(-1)),
+            Action::PreviousField => self.go_to(self.line.step(-1, has_hosts)),
             Action::MoreOptions if MORE_LINES.contains(&self.line) => self.go_to(FormLine::Query),
             Action::MoreOptions => self.go_to(MORE_LINES[0]),
             Action::ChangeSandbox => self.form.change_sandbox(),
@@ -274,6 +309,11 @@ impl Component for Launcher {
         match reply {
             _ if *host != self.host => None,
             Reply::Choices(Ok(choices)) => Some(self.take_choices(choices, model)),
+            Reply::Linked if self.offer.agents.is_empty() => {
+                Some(self.move_to(host.clone(), model))
+            }
+            // The form says that for as long as it holds.
+            Reply::Choices(Err(_)) if model.hosts.refusal(host).is_some() => Some(self.fail("")),
             Reply::Choices(Err(failure)) => Some(self.fail(&failure.message)),
             Reply::Folders(dir, names) => {
                 let listing = self.offer.listing.as_mut().filter(|listing| listing.dir == *dir)?;

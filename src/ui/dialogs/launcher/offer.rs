@@ -48,7 +48,7 @@ impl Offer {
         if here != HOME {
             offer.add_folder(here);
         }
-        if let Some(session) = model.current() {
+        if let Some(session) = model.current().filter(|session| session.key.host == *host) {
             offer.add_folder(shown(folder_of(session)));
         }
         for session in model.sessions.iter() {

@@ -5,6 +5,10 @@ use crate::api;
 use crate::ui::widgets::{Choice, narrow};
 
 const MAX_COMPLETIONS: usize = 200;
+/// While nothing is typed, the list is filled up to this many agents with some to install.
+const AGENTS_WORTH_SHOWING: usize = 5;
+/// And of the installed ones, each folder but the first is offered with no more than these.
+const PROGRAMS_IN_OTHER_FOLDERS: usize = 3;
 /// Between the agent and the folder in a label.
 const GAP: &str = "  ";
 /// The last parts of a path that name a folder without being among its parent's subfolders.
@@ -154,15 +158,30 @@ fn word_fits(word: &str, agent: &str, folder: &str) -> bool {
         || (word.contains('/') && is_scattered_in(word, folder))
 }
 
-/// Each program in each known folder, as far as `words` fit. Those that are not installed are
-/// offered only with the first folder.
+/// What is offered with a folder. One that is not installed comes only with the first folder, and
+/// until `is_searched` the list is kept short.
+fn offered(programs: &[Program], is_first_folder: bool, is_searched: bool) -> Vec<&Program> {
+    let (installed, missing): (Vec<_>, Vec<_>) = programs.iter().partition(|it| it.is_installed);
+    let (most_installed, most_missing) = match (is_first_folder, is_searched) {
+        (true, true) => (usize::MAX, usize::MAX),
+        (true, false) => (usize::MAX, AGENTS_WORTH_SHOWING.saturating_sub(installed.len())),
+        (false, true) => (usize::MAX, 0),
+        (false, false) => (PROGRAMS_IN_OTHER_FOLDERS, 0),
+    };
+    let installed = installed.into_iter().take(most_installed);
+    installed.chain(missing.into_iter().take(most_missing)).collect()
+}
+
+/// Each program in each known folder, as far as `words` fit.
 fn in_known_folders(words: &str, programs: &[Program], offer: &Offer) -> Vec<Choice<Launch>> {
-    let width = name_width(programs);
+    let is_searched = !words.trim().is_empty();
+    let widest = offered(programs, true, is_searched).into_iter().map(|it| it.name.len()).max();
+    let width = widest.unwrap_or(0);
     let fitting = |folders: &[String]| {
         let mut choices = Vec::new();
         for folder in folders {
             let is_first = Some(folder) == offer.folders.first();
-            for program in programs.iter().filter(|program| program.is_installed || is_first) {
+            for program in offered(programs, is_first, is_searched) {
                 if words.split_whitespace().all(|word| word_fits(word, &program.name, folder)) {
                     choices.push(program.choice(folder, width));
                 }
@@ -249,6 +268,21 @@ mod tests {
         offer.folders = vec!["~/a/p/i".into(), "~/src/api".into()];
         offer.nearby = vec!["~/src/cx".into(), "~/src/c++".into(), "~/src/web".into()];
         Query::parse(query).choices(&offer)
+    }
+
+    #[test]
+    fn the_list_is_short_until_something_is_typed() {
+        let listed = |installed: usize, query: &str| {
+            let mut offer = Offer::default();
+            let names = ["a", "b", "c", "d", "e", "f", "g", "h"].into_iter().enumerate();
+            offer.agents = names.map(|(index, name)| agent(name, index < installed)).collect();
+            offer.folders = vec!["1".into(), "2".into()];
+            labels(Query::parse(query).choices(&offer)).join(",").replace(' ', "")
+        };
+        assert_eq!(listed(1, ""), "a1,a2,b1,c1,d1,e1");
+        assert_eq!(listed(6, ""), "a1,b1,c1,d1,e1,f1,a2,b2,c2");
+        assert_eq!(listed(6, "f"), "f1,f2");
+        assert_eq!(listed(6, "h"), "h1");
     }
 
     #[test]

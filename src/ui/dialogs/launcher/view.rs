@@ -24,10 +24,14 @@ pub fn draw(launcher: &Launcher, canvas: &mut Canvas, model: &Model) {
     let theme = model.theme();
     let words = [(Action::Accept, "start"), (Action::NextField, "next"), (Action::Close, "close")];
     let footer = model.keymap().footer(launcher.contexts(model), &words);
-    let inside = boxes::dialog(canvas, model, "New session", &footer, ROWS);
+    let title = match launcher.host.name() {
+        Some(host) => format!("New session on {host}"),
+        None => "New session".into(),
+    };
+    let inside = boxes::dialog(canvas, model, &title, &footer, ROWS);
 
-    let lines = form_lines(launcher);
-    let (message, style) = message(launcher, theme);
+    let lines = form_lines(launcher, model);
+    let (message, style) = message(launcher, model);
     let message = wrap(&message, boxes::dialog_text_width(model));
     let error_rows = if launcher.error.is_empty() { 0 } else { message.len() as u16 };
     let form_room = inside.height.saturating_sub(MIN_ROWS_ABOVE_FORM.max(error_rows + 1)).max(1);
@@ -57,9 +61,12 @@ pub fn draw(launcher: &Launcher, canvas: &mut Canvas, model: &Model) {
 }
 
 /// `None` stands for the lines that are folded.
-fn form_lines(launcher: &Launcher) -> Vec<Option<FormLine>> {
+fn form_lines(launcher: &Launcher, model: &Model) -> Vec<Option<FormLine>> {
     let is_used = |line: &FormLine| launcher.line == *line || !launcher.form.text(*line).is_empty();
     let mut lines = USUAL_LINES.map(Some).to_vec();
+    if model.hosts.are_several() {
+        lines.insert(0, Some(FormLine::Host));
+    }
     if MORE_LINES.iter().any(is_used) {
         lines.extend(MORE_LINES.map(Some));
     } else {
@@ -69,7 +76,11 @@ fn form_lines(launcher: &Launcher) -> Vec<Option<FormLine>> {
 }
 
 /// The error, else how to install a selected agent that is missing, else what can be typed.
-fn message(launcher: &Launcher, theme: &Theme) -> (String, Style) {
+fn message(launcher: &Launcher, model: &Model) -> (String, Style) {
+    let theme = model.theme();
+    if let Some(why) = model.hosts.refusal(&launcher.host) {
+        return (why, theme.blocked);
+    }
     let chosen = launcher.picker.chosen().map_or(&[][..], |launch| &launch.agents);
     let mut agents = launcher.offer.agents.iter().filter(|agent| chosen.contains(&agent.name));
     match agents.find(|agent| !agent.installed && !agent.install.is_empty()) {
@@ -108,6 +119,9 @@ fn draw_line(
         return field.draw(canvas, theme, row, is_in_use);
     }
     let (label, text, action) = match line {
+        Some(FormLine::Host) => {
+            (" host   ", model.hosts.label(&launcher.host).into(), Action::ChangeHost)
+        }
         Some(FormLine::Sandbox) => (" runs   ", where_it_runs(launcher), Action::ChangeSandbox),
         Some(_) => (" edits  ", what_it_edits(launcher), Action::ChangeWorktree),
         None => (" more   ", "model, flags, base, branch, role".into(), Action::MoreOptions),

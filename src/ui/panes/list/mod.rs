@@ -122,7 +122,8 @@ fn rows_of<'a>(projects: &[&[&'a Session]], with_summaries: bool) -> Vec<ListRow
 fn draw_project(canvas: &mut Canvas, line: Rect, head: &Session, model: &Model) {
     let theme = model.theme();
     let path = model.hosts.abbreviate(&head.key.host, &head.project);
-    let name = Span::styled(format!(" {} ", last_part(&path)), Style::new().bold());
+    let name =
+        Span::styled(format!(" {} ", head.key.host.qualify(last_part(&path))), Style::new().bold());
     let branch = printable(&head.branch, usize::from(line.width / 2));
     canvas.spread(line, name, Span::styled(format!("{branch} "), theme.muted), theme.base, " ");
 }
@@ -182,7 +183,9 @@ fn agent_label(session: &Session, room: usize) -> &str {
 }
 
 fn state_matters(session: &Session) -> bool {
-    session.unseen || matches!(session.state(), State::Blocked | State::Exited | State::Stopped)
+    session.unseen
+        || session.absence.is_some()
+        || matches!(session.state(), State::Blocked | State::Exited | State::Stopped)
 }
 
 /// For a session with one row: a state that matters, else its changes, else its agent.
