@@ -1,6 +1,7 @@
 // The first screen: who needs you, and then everyone else by project.
 
 import { arrange, button, make, setText } from "./dom.js";
+import { OtherHosts } from "./hosts.js";
 import { agentOf, folderName, span } from "./model.js";
 import { ask, complain } from "./notices.js";
 import { notifyButton } from "./notify.js";
@@ -76,6 +77,7 @@ export class Inbox {
   #items = new Map();
   /** @type {Map<string, Group>} by the project's folder */
   #groups = new Map();
+  #otherHosts = new OtherHosts();
   #urgent = new Group("Needs you");
   #calm = make("p", { class: "calm" });
   #list = make("div");
@@ -107,10 +109,14 @@ export class Inbox {
     const others = sessions.filter((session) => !urgent.includes(session));
     const projects = [...new Set(others.map((session) => session.project))].sort();
 
-    this.#count.hidden = urgent.length === 0;
-    this.#count.ariaLabel = `${urgent.length} waiting for you`;
-    setText(this.#count, String(urgent.length));
-    setText(this.#calm, sessions.length ? "Nobody needs you." : "There are no sessions yet.");
+    const elsewhere = this.#otherHosts.refresh(model);
+    const waiting = urgent.length + elsewhere.urgent.length;
+    const hasSessions = sessions.length > 0 || model.hosts.some((host) => host.sessions.length);
+
+    this.#count.hidden = waiting === 0;
+    this.#count.ariaLabel = `${waiting} waiting for you`;
+    setText(this.#count, String(waiting));
+    setText(this.#calm, hasSessions ? "Nobody needs you." : "There are no sessions yet.");
     const groups = projects.map((project) => {
       const group = this.#groups.get(project) ?? new Group(folderName(project), project);
       this.#groups.set(project, group);
@@ -119,23 +125,24 @@ export class Inbox {
         others.filter((session) => session.project === project),
       );
     });
-    const first = urgent.length ? this.#filled(this.#urgent, urgent) : this.#calm;
-    arrange(this.#list, [first, ...groups]);
+    const first = waiting ? this.#filled(this.#urgent, urgent, elsewhere.urgent) : this.#calm;
+    arrange(this.#list, [first, ...groups, ...elsewhere.groups]);
     for (const item of this.#items.values()) item.question?.refresh();
   }
 
   /**
    * @param {Group} group
    * @param {Session[]} sessions
+   * @param {HTMLElement[]} more
    */
-  #filled(group, sessions) {
+  #filled(group, sessions, more = []) {
     const elements = sessions.map((session) => {
       const item = this.#items.get(session.id) ?? new Item();
       this.#items.set(session.id, item);
       item.show(this.#model, session);
       return item.element;
     });
-    arrange(group.list, elements);
+    arrange(group.list, [...elements, ...more]);
     return group.element;
   }
 
@@ -147,7 +154,7 @@ export class Inbox {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (!step) return;
     event.preventDefault();
-    const links = [...this.#list.querySelectorAll("li > a")];
+    const links = [...this.#list.querySelectorAll("li > a[href]")];
     const index = links.findIndex((link) => link.parentElement?.contains(document.activeElement));
     /** @type {HTMLElement | undefined} */ (links[index + step])?.focus();
   }

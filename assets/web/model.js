@@ -5,6 +5,8 @@ const CLOCK_MILLIS = 15000;
 export class Model {
   /** @type {Map<string, Session>} */
   sessions = new Map();
+  /** @type {OtherHost[]} */
+  hosts = [];
   /** @type {Grant | null} */
   grant = null;
   /** @type {Colors} those of the terminal at the desk */
@@ -24,6 +26,7 @@ export class Model {
     link.on("welcome", ({ grant, colors, time }) => {
       this.grant = grant;
       this.colors = colors;
+      this.hosts = [];
       this.#skew = time - Date.now();
     });
     link.on("sessions", ({ reset, sessions, removed }) => {
@@ -35,6 +38,10 @@ export class Model {
         if (!this.sessions.has(id)) this.#forget(id);
       }
       this.hasList = true;
+      this.changed();
+    });
+    link.on("hosts", ({ hosts }) => {
+      this.hosts = hosts;
       this.changed();
     });
     link.on("status", () => this.changed());

@@ -49,7 +49,19 @@ function newsOf(before, now) {
 /** @param {import("./model.js").Model} model */
 export function followNews(model) {
   let known = new Map(model.sessions);
+  /** @type {Map<string, boolean>} whether each session of the other hosts needs the reader */
+  let elsewhere = new Map();
   model.watch(() => {
+    const needed = elsewhere;
+    elsewhere = new Map();
+    for (const host of model.hosts) {
+      for (const { id, name, needs_you, reason } of host.sessions) {
+        const key = `${host.name}/${id}`;
+        elsewhere.set(key, needs_you);
+        const isNews = needs_you && needed.get(key) === false;
+        if (isNews) tell(`${host.name}:${name} needs you`, reason, `#/host/${key}`);
+      }
+    }
     for (const session of model.sessions.values()) {
       const before = known.get(session.id);
       const news = before && newsOf(before, session);
@@ -58,9 +70,10 @@ export function followNews(model) {
     known = new Map(model.sessions);
     const waits = [...known.values()].filter((it) => model.needsYou(it) || model.isUnread(it));
     const name = model.isDevice ? "agents" : ([...known.values()][0]?.name ?? "agents");
-    document.title = waits.length ? `(${waits.length}) ${name}` : name;
+    const count = waits.length + [...elsewhere.values()].filter(Boolean).length;
+    document.title = count ? `(${count}) ${name}` : name;
     // Only an installed page has a badge.
-    navigator.setAppBadge?.(waits.length).catch(() => {});
+    navigator.setAppBadge?.(count).catch(() => {});
   });
 }
 

@@ -58,6 +58,24 @@ interface Session {
   watchers: string[];
 }
 
+interface OtherSession {
+  id: string;
+  name: string;
+  agent: string;
+  project: string;
+  label: string;
+  needs_you: boolean;
+  reason: string | null;
+  state_since: number;
+}
+
+interface OtherHost {
+  name: string;
+  address: string | null;
+  unreachable: boolean;
+  sessions: OtherSession[];
+}
+
 type Markup = string | { tag: string; href?: string; start?: number; children: Markup[] };
 
 interface Entry {
@@ -125,6 +143,7 @@ interface Messages {
   status: object;
   welcome: { build: string; time: number; grant: Grant; colors: Colors };
   sessions: { reset: boolean; sessions: Session[]; removed: string[] };
+  hosts: { hosts: OtherHost[] };
   activity: Entries & { session: string; reset: boolean };
   screen: Frame;
   diff: { session: string; files: ChangedFile[]; count: number; added: number; removed: number };

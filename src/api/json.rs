@@ -1,8 +1,5 @@
 //! The JSON that commands print. Fields are only ever added.
 
-#[path = "hosts/mod.rs"]
-pub mod hosts;
-
 use serde_json::{Value, json};
 
 use super::{Activity, Conversation, ServerInfo, Session, SessionEvent};

@@ -8,6 +8,7 @@ mod convert;
 mod errors;
 mod handoffs;
 mod holders;
+pub mod hosts;
 pub mod json;
 mod launch;
 mod local;

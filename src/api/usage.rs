@@ -21,6 +21,15 @@ impl UsageRequest {
         let offsets = offsets(&TimeZone::system(), Timestamp::now() + LOOK_AHEAD);
         UsageRequest { by: by.into(), since, offsets, wait: false }
     }
+
+    /// For this many whole days, of which today is the last.
+    pub fn of_last(by: By, days: i64) -> UsageRequest {
+        let zone = TimeZone::system();
+        let today = zone.to_datetime(Timestamp::now()).date();
+        let first = today.saturating_sub(jiff::Span::new().days(days - 1));
+        let start = zone.to_timestamp(first.into()).ok();
+        UsageRequest::new(by, start.map(Timestamp::as_millisecond))
+    }
 }
 
 fn offsets(zone: &TimeZone, end: Timestamp) -> Vec<UtcOffset> {
@@ -41,6 +50,25 @@ pub fn dollars(cost: f64) -> String {
 }
 
 impl UsageRow {
+    pub fn tokens(&self) -> u64 {
+        let kinds = [self.input, self.output, self.cache_read, self.cache_write];
+        kinds.into_iter().fold(0, u64::saturating_add)
+    }
+
+    /// Adds the figures of another host's row.
+    pub fn add(&mut self, other: &UsageRow) {
+        self.input = self.input.saturating_add(other.input);
+        self.output = self.output.saturating_add(other.output);
+        self.cache_read = self.cache_read.saturating_add(other.cache_read);
+        self.cache_write = self.cache_write.saturating_add(other.cache_write);
+        self.requests = self.requests.saturating_add(other.requests);
+        self.unpriced_requests = self.unpriced_requests.saturating_add(other.unpriced_requests);
+        self.known_cost += other.known_cost;
+        self.unpriced.extend_from_slice(&other.unpriced);
+        self.unpriced.sort();
+        self.unpriced.dedup();
+    }
+
     /// `None` unless every request has a price.
     pub fn cost(&self) -> Option<f64> {
         (self.unpriced_requests == 0).then_some(self.known_cost)

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::link::Link;
 use super::output;
-use crate::api::json::hosts::Listing;
+use crate::api::hosts::Listing;
 use crate::api::json::or_null;
 use crate::api::{self, Session, State};
 use crate::base::clock;

@@ -9,9 +9,12 @@ mod protection;
 pub mod web;
 mod workplace;
 
+use std::time::Duration;
+
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
+use crate::base::clock::parse_duration;
 pub use crate::base::secrets::{Secrets, SecretsMode};
 use file::Reading;
 pub use file::{Problems, read_file, read_lines};
@@ -40,6 +43,7 @@ pub struct Config {
     pub capture: Capture,
     pub secrets: Secrets,
     pub knowledge: Knowledge,
+    pub sleep: Sleep,
     pub chat: Vec<chat::Channel>,
     #[serde(rename = "host")]
     pub hosts: Vec<Host>,
@@ -107,6 +111,14 @@ pub struct Knowledge {
     pub distil: bool,
 }
 
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sleep {
+    /// An agent that has been idle and out of sight for this long is put to sleep.
+    #[serde(deserialize_with = "span")]
+    pub after: Option<Duration>,
+}
+
 /// A command to put before every launch in a folder.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -133,6 +145,7 @@ impl Default for Config {
             capture: Capture::default(),
             secrets: Secrets::default(),
             knowledge: Knowledge::default(),
+            sleep: Sleep::default(),
             chat: Vec::new(),
             hosts: Vec::new(),
         }
@@ -200,6 +213,15 @@ fn scrollback_lines<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize,
         return Err(Error::custom(format!("expected at most {MAX_SCROLLBACK_LINES} lines")));
     }
     Ok(lines)
+}
+
+fn span<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    let text = String::deserialize(deserializer);
+    let text = text.map_err(|_| Error::custom("expected a time in quotes, such as \"30m\""))?;
+    match parse_duration(&text).map_err(Error::custom)? {
+        Duration::ZERO => Err(Error::custom("expected a time of at least 1s")),
+        span => Ok(Some(span)),
+    }
 }
 
 /// Patterns for paths from a project's root, in which `*` does not cross a `/`.

@@ -33,8 +33,8 @@ pub struct InDoubt {
 }
 
 /// The top-level keys under which nothing protects.
-const HARMLESS_SECTIONS: [&str; 8] =
-    ["theme", "keymap", "ui", "artifacts", "notify", "worktree", "knowledge", "host"];
+const HARMLESS_SECTIONS: [&str; 9] =
+    ["theme", "keymap", "ui", "artifacts", "notify", "worktree", "knowledge", "sleep", "host"];
 const ALL: [Protection; 4] =
     [Protection::Launch, Protection::Capture, Protection::Secrets, Protection::Chat];
 

@@ -7,7 +7,8 @@
 //! - `prompts`, `turns` and `capture` work on a session through its handle.
 //! - `session` is one task for each, with a `driver` for its program.
 //! - `launch`, `teams` and `projects` prepare programs, read team files and run git.
-//! - `grants`, `chat` and `gateway` keep who may come in from the network, and the ways in.
+//! - `grants`, `chat` and `gateway` keep who may come in from the network, and the ways in. `hub`
+//!   lists the other hosts for them.
 //! - `store`, `events`, `keeper_link`, `problems` and the other small modules know of no session.
 //!
 //! `docs/architecture.md` has the rules for threads and locks.
@@ -16,6 +17,7 @@ mod access;
 mod calls;
 mod capture;
 mod chat;
+mod config_watch;
 mod driver;
 mod error;
 mod events;
@@ -24,6 +26,7 @@ mod faults;
 mod file_watch;
 mod gateway;
 mod grants;
+mod hub;
 mod images;
 mod info;
 mod keeper_link;
@@ -49,7 +52,7 @@ use std::os::unix::net::UnixListener;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 
 use crate::base::ids::SessionId;
 use crate::config::Paths;
@@ -59,6 +62,7 @@ pub use calls::*;
 use capture::Capture;
 use chat::Chat;
 pub use chat::{AlertRef, ChannelReport, ChannelState, ChatUser, Sender as ChatSender};
+use config_watch::LiveConfig;
 pub use error::{Error, Result};
 use events::EventLog;
 pub use events::{Event, EventKind};
@@ -67,6 +71,8 @@ use gateway::Gateway;
 pub use gateway::{GatewayStatus, Health, public_address};
 use grants::Grants;
 pub use grants::{Level, Scope};
+use hub::Hub;
+pub use hub::{OtherHost, OtherSession};
 pub use info::{SessionInfo, State};
 pub use keeper_link::KeeperLink;
 pub use launch::ClientProcess;
@@ -106,12 +112,14 @@ pub struct Engine {
     intents: Intents,
     preferences: PreferenceStore,
     settings: Settings,
+    config: watch::Receiver<LiveConfig>,
     files: FileWatcher,
     ssh_agents: SshAgents,
     projects: Projects,
     teams: Teams,
     grants: Grants,
     web: Gateway<WebSettings>,
+    hub: Hub,
     chat: Chat,
     launcher: Launcher,
     capture: Capture,

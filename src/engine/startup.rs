@@ -23,7 +23,7 @@ use super::store::{self, Preferences, Unusable};
 use super::{
     Capture, Chat, Engine, FileWatcher, Gateway, Grants, Intents, Launcher, PreferenceStore,
     Problems, Projects, Registry, Settings, Shutdown, Signals, SshAgents, Teams, Turns, Writer,
-    ssh_agents,
+    config_watch, ssh_agents,
 };
 use crate::base::ids::SessionId;
 use crate::config::Paths;
@@ -139,6 +139,8 @@ impl Engine {
         Ok(Engine {
             registry: Registry::new(signals.clone()),
             runs: Default::default(),
+            hub: Default::default(),
+            config: config_watch::start(paths.config_file(), settings.clone(), &files),
             intents,
             paths,
             keeper,

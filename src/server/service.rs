@@ -98,6 +98,7 @@ impl api::agents_server::Agents for Service {
     type WatchChangesStream = Stream<api::ChangeList>;
     type WatchConversationStream = Stream<api::ConversationPage>;
     type WatchGrantStream = Stream<api::OwnGrant>;
+    type WatchHostsStream = Stream<api::OtherHostList>;
     type WatchQueueStream = Stream<api::Queue>;
     type WatchSessionsStream = Stream<api::SessionEvent>;
     type WatchTeamStream = Stream<api::Team>;
@@ -763,6 +764,11 @@ impl api::agents_server::Agents for Service {
     async fn unpair(&self, request: Request<Empty>) -> Reply<api::Grant> {
         let (caller, _) = self.admit(request).await?;
         reply(web::grant(caller.unpair().await?))
+    }
+
+    async fn watch_hosts(&self, request: Request<Empty>) -> Reply<Self::WatchHostsStream> {
+        let (caller, _) = self.admit(request).await?;
+        stream(ReceiverStream::new(caller.watch_hosts()?), web::other_hosts)
     }
 
     async fn start_chat(&self, request: Request<api::Caller>) -> Reply<api::Chat> {

@@ -10,8 +10,8 @@ use crate::api;
 use crate::base::text::printable;
 use crate::config::web::{Tls, Tunnel, WebSettings};
 use crate::engine::{
-    GatewayStatus, Health, Holder, Invitation, Level, ListedGrant, Scope, ShareRequest,
-    public_address,
+    GatewayStatus, Health, Holder, Invitation, Level, ListedGrant, OtherHost, OtherSession, Scope,
+    ShareRequest, public_address,
 };
 use crate::terminal::TerminalColors;
 
@@ -53,6 +53,21 @@ pub fn status(status: Option<GatewayStatus<WebSettings>>) -> api::Web {
         allow_http: settings.allows_http,
     };
     api::Web { settings: Some(settings), address, pid, serving: is_serving, problems }
+}
+
+pub fn other_hosts(hosts: Vec<OtherHost>) -> api::OtherHostList {
+    let session = |session| {
+        let OtherSession { id, name, agent, project, label, needs_you, reason, state_since } =
+            session;
+        api::OtherSession { id, name, agent, project, label, needs_you, reason, state_since }
+    };
+    let host = |OtherHost { name, address, is_unreachable, sessions }| api::OtherHost {
+        name,
+        address,
+        unreachable: is_unreachable,
+        sessions: sessions.into_iter().map(session).collect(),
+    };
+    api::OtherHostList { hosts: hosts.into_iter().map(host).collect() }
 }
 
 pub fn health(report: api::WebReport) -> Health {

@@ -6,7 +6,7 @@ use super::ids::{HostId, SessionKey};
 use super::request::{Comparison, Placement};
 use super::settings::Settings;
 use crate::api;
-use crate::api::json::hosts::LastSeen;
+use crate::api::hosts::LastSeen;
 use crate::terminal::Row;
 
 pub enum Message {
@@ -127,6 +127,7 @@ pub enum Reply {
     Judged(SessionKey, Outcome<api::Judgement>),
     /// With the conversation's id.
     Secrets(String, Outcome<api::SecretList>),
+    Usage(api::usage_request::By, Outcome<api::UsageReport>),
     Pairing(Outcome<Box<api::Invitation>>),
 }
 

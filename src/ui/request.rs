@@ -67,6 +67,7 @@ pub enum Call {
     ReadConversation(api::PageRequest),
     Judge(SessionId),
     ScanConversation(String),
+    Usage { by: api::usage_request::By, days: i64 },
     Pair { starts_web: bool },
     Team(Box<TeamCall>),
 }

@@ -17,7 +17,7 @@ use tonic::Streaming;
 
 use super::feeds::Feeds;
 use super::protocol::{self, Code, Control, Failure, Greeting, Request};
-use super::{Gateway, requests, sessions};
+use super::{Gateway, hosts, requests, sessions};
 use crate::api;
 use crate::base::rate::RateLimit;
 
@@ -111,7 +111,7 @@ async fn converse(
     let client = api::client_at(&gateway.socket).await.map_err(|_| Failure::server_away())?;
     let (outbox, to_send) = mpsc::channel(OUTBOX);
     let peer = Peer { client, token: token.into(), wants_markup: markup, outbox };
-    let mut grant = admit(gateway, &peer).await?;
+    let (mut grant, is_device) = admit(gateway, &peer).await?;
     let (attachment, updates) = sessions::attach(gateway.clone(), peer.clone()).await?;
     tokio::select! {
         biased;
@@ -119,6 +119,7 @@ async fn converse(
         () = write(sink, to_send) => Ok(()),
         outcome = read(stream, &peer, Feeds::new(peer.clone(), attachment)) => outcome,
         failure = updates.pass_on() => Err(failure),
+        Err(failure) = hosts::pass_on(&peer), if is_device => Err(failure),
     }
 }
 
@@ -136,8 +137,12 @@ async fn read_greeting(stream: &mut SplitStream<WebSocket>) -> Result<Greeting, 
     }
 }
 
-/// Welcomes the client. The stream that is returned ends with its access, or with the server.
-async fn admit(gateway: &Gateway, peer: &Peer) -> Result<Streaming<api::OwnGrant>, Failure> {
+/// Welcomes the client. Returns a stream that ends with its access, or with the server, and whether
+/// it is a paired device.
+async fn admit(
+    gateway: &Gateway,
+    peer: &Peer,
+) -> Result<(Streaming<api::OwnGrant>, bool), Failure> {
     let mut stream = match peer.server().watch_grant(peer.ask(api::Empty {})).await {
         Ok(stream) => stream.into_inner(),
         Err(refusal) => {
@@ -154,8 +159,9 @@ async fn admit(gateway: &Gateway, peer: &Peer) -> Result<Streaming<api::OwnGrant
         "grant": own.grant.map(|grant| grant.to_json()),
         "colors": super::rows::colors(&own.colors.unwrap_or_default().colors),
     });
+    let is_device = welcome["grant"]["access"] == "device";
     peer.tell(welcome).await;
-    Ok(stream)
+    Ok((stream, is_device))
 }
 
 async fn write(sink: &mut SplitSink<WebSocket, Message>, mut to_send: mpsc::Receiver<String>) {

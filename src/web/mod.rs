@@ -8,6 +8,7 @@ mod connection;
 mod feeds;
 mod files;
 mod guard;
+mod hosts;
 mod listen;
 mod markup;
 mod protocol;

@@ -36,7 +36,7 @@ const TEAM_OPERATIONS: [&str; 7] = [
     "ReportFindings",
 ];
 /// These are for the gateway's socket alone. It takes the first two from anybody.
-const OF_THE_GATEWAY: [&str; 4] = ["ReportWeb", "RedeemCode", "WatchGrant", "Unpair"];
+const OF_THE_GATEWAY: [&str; 5] = ["ReportWeb", "RedeemCode", "WatchGrant", "WatchHosts", "Unpair"];
 /// On that socket, each kind of token allows these, and all of the kinds before it.
 const GRANTED: [(&str, &[&str]); 4] = [
     ("observe", &["WatchGrant", "Attach", "GetSession", "ReadConversation", "WatchConversation"]),
@@ -60,6 +60,7 @@ const GRANTED: [(&str, &[&str]); 4] = [
             "StreamDiff",
             "Integrate",
             "Squash",
+            "WatchHosts",
             "Unpair",
         ],
     ),

@@ -54,6 +54,8 @@ pub enum Web {
         #[arg(long)]
         json: bool,
     },
+    #[command(hide = true)]
+    Hosts,
 }
 
 #[derive(Args, Default, PartialEq)]

@@ -102,6 +102,7 @@ pub enum Call {
     WatchGrant,
     /// A device gives up its own grant.
     Unpair,
+    WatchHosts,
     StartChat,
     StopChat,
     GetChat,
@@ -281,6 +282,7 @@ const RIGHTS: &[(Call, &[Rights])] = &[
     (Call::RedeemCode, &[GATEWAY]),
     (Call::WatchGrant, &[DEVICE, EVERY_LINK]),
     (Call::Unpair, &[DEVICE]),
+    (Call::WatchHosts, &[DEVICE]),
     (Call::StartChat, &[USER]),
     (Call::StopChat, &[USER]),
     (Call::GetChat, &[USER]),

@@ -16,6 +16,7 @@ mod create;
 mod distil;
 mod grants;
 mod handoff;
+mod hub;
 mod integrate;
 mod intents;
 mod judge;

@@ -62,6 +62,7 @@ impl Cockpit {
             Action::Knowledge => self.toggle(Content::Knowledge),
             Action::Board => self.toggle_with_room(Content::Board),
             Action::Runs => self.toggle(Content::Runs),
+            Action::Usage => self.toggle(Content::Usage),
             Action::Diff => self.toggle_diff(),
             Action::Conversation => self.toggle_conversation(),
             Action::Scrollback => self.enter_scrollback(),

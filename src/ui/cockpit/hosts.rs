@@ -3,7 +3,7 @@
 
 use super::Cockpit;
 use crate::api;
-use crate::api::json::hosts::LastSeen;
+use crate::api::hosts::LastSeen;
 use crate::config;
 use crate::ui::ids::HostId;
 use crate::ui::message::Reply;

@@ -69,6 +69,7 @@ pub fn what_to_show(model: &Model, place: Place) -> Menu {
         Choice::new("team knowledge", "", Pick::Show(Content::Knowledge, place)),
         Choice::new("ticket board", "", Pick::Show(Content::Board, place)),
         Choice::new("recorded runs", "", Pick::Show(Content::Runs, place)),
+        Choice::new("tokens and cost", "", Pick::Show(Content::Usage, place)),
     ]);
     let title = if place == Place::Tab { "Show in the new tab" } else { "Show in the new pane" };
     Menu::new(title, choices)

@@ -51,6 +51,7 @@ pub enum Content {
     Knowledge,
     Board,
     Runs,
+    Usage,
     Conversation(Reading),
 }
 
@@ -63,6 +64,7 @@ impl Content {
             | Content::Knowledge
             | Content::Board
             | Content::Runs
+            | Content::Usage
             | Content::Conversation(_) => true,
             Content::Empty | Content::Session(_) => false,
         }

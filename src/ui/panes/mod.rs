@@ -13,6 +13,7 @@ mod runs;
 mod scrollback;
 mod session;
 mod team_files;
+mod usage;
 mod welcome;
 
 use std::collections::HashMap;
@@ -120,6 +121,7 @@ fn create(content: &Content) -> Slot {
         Content::Knowledge => Slot::Other(Box::<knowledge::KnowledgePane>::default()),
         Content::Board => Slot::Other(Box::<board::Board>::default()),
         Content::Runs => Slot::Other(Box::<runs::RunsPane>::default()),
+        Content::Usage => Slot::Other(Box::<usage::UsagePane>::default()),
         Content::Diff => Slot::Other(Box::<diff::DiffPane>::default()),
         Content::Conversation(reading) => {
             Slot::Other(Box::new(conversation::ConversationPane::new(reading.clone())))
@@ -143,8 +145,8 @@ impl Slot {
     }
 }
 
-/// A session's pane lives while it is on show, and a conversation, the board and the runs while any
-/// tab has them. The others keep their state while they are closed.
+/// A session's pane lives while it is on show, and a conversation, the board, the runs and the
+/// usage while any tab has them. The others keep their state while they are closed.
 #[derive(Default)]
 pub struct Panes(HashMap<Content, Slot>);
 
@@ -152,7 +154,7 @@ impl Panes {
     pub fn provide_for(&mut self, tiling: &Tiling, layout: &Layout) {
         self.0.retain(|content, _| match content {
             Content::Session(_) => tiling.area_of(content).is_some(),
-            Content::Conversation(_) | Content::Board | Content::Runs => {
+            Content::Conversation(_) | Content::Board | Content::Runs | Content::Usage => {
                 layout.tabs.iter().any(|tab| tab.shows(content))
             }
             Content::Empty | Content::Artifacts | Content::Diff | Content::Knowledge => true,

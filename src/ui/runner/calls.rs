@@ -184,6 +184,9 @@ pub async fn make(call: Call, host: &HostId, connection: Connection) -> Reply {
             let wanted = api::ConversationRef { conversation: id.clone() };
             Reply::Secrets(id, outcome(client.scan_conversation(wanted).await))
         }
+        Call::Usage { by, days } => {
+            Reply::Usage(by, outcome(client.get_usage(api::UsageRequest::of_last(by, days)).await))
+        }
         Call::Team(call) => super::team_calls::make(*call, client, caller).await,
     }
 }

@@ -12,7 +12,7 @@ use tonic::{Status, Streaming};
 use super::link::{Stream, send};
 use super::{Report, Reporter};
 use crate::api::client_message::Kind;
-use crate::api::json::hosts::{self, LastSeen, Retry};
+use crate::api::hosts::{self, LastSeen, Retry};
 use crate::api::{self, Connection, Target};
 use crate::config::{Host, Paths};
 use crate::ui::ids::HostId;

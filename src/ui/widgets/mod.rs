@@ -75,3 +75,13 @@ pub fn line_counts(theme: &Theme, added: u64, removed: u64) -> Vec<Span<'static>
         Span::styled(format!(" -{removed} "), theme.failed),
     ]
 }
+
+/// As in `950`, `12k` or `1.4M`.
+pub fn brief_count(count: u64) -> String {
+    match count {
+        0..1000 => count.to_string(),
+        1000..1_000_000 => format!("{}k", count / 1000),
+        1_000_000..1_000_000_000 => format!("{:.1}M", count as f64 / 1e6),
+        _ => format!("{:.1}B", count as f64 / 1e9),
+    }
+}

@@ -1,6 +1,7 @@
 //! Several hosts in one cockpit, and in `ls --all`. Here `ssh` is a script that runs its command in
 //! another scratch home; `real.rs` has sshd.
 
+mod page;
 mod real;
 
 use serde_json::{Value, json};

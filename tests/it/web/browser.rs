@@ -5,9 +5,11 @@ use serde_json::json;
 
 use crate::answers::home_with_asker;
 use crate::harness::*;
+use crate::hosts::Hub;
 use crate::reading::{call, record, with_scribe};
 use crate::real_agents::Lab;
 use crate::review::repository;
+use crate::state::report;
 
 const ATTACK: &str = "<img src=x onerror=alert(1)>";
 
@@ -52,6 +54,23 @@ fn a_day_with_claude_on_a_phone() {
 #[ignore = "needs Chromium, the real CLI, and root for a network namespace"]
 fn a_day_with_claude_on_a_desktop() {
     a_day_with_claude("desktop");
+}
+
+#[test]
+#[ignore = "needs Chromium, and root for a network namespace"]
+fn another_hosts_question_leads_to_that_hosts_own_page() {
+    let hub = Hub::new();
+    let mut build = hub.add("build");
+    let _off = hub.add("off");
+    hub.home.ok(&["ls"]);
+    let lab = lab_of(hub.home);
+    build.program.clone_from(&lab.home.program);
+    build.start("tests", "exec cat");
+    build.puppet("api", None);
+    build.print("api", report("blocked", ATTACK));
+    build.ok(&["web", "start", "--listen", "0"]);
+    let pairing: serde_json::Value = build.ok(&["web", "pair", "--json"]).parse().unwrap();
+    tell(&lab, "hub.mjs", &[pairing["link"].as_str().unwrap(), ATTACK]);
 }
 
 #[test]

@@ -11,7 +11,7 @@ fn expected(role: Role, call: Call) -> Option<Reach> {
         User => match call {
             ReportWeb | RedeemCode | WatchGrant | Unpair | GetChannel | ReportChannel
             | WatchAlerts | Knock | GetChatView | PromptFromChat | StopFromChat | RenewFromChat
-            | ReadAlert => None,
+            | ReadAlert | WatchHosts => None,
             _ => Some(Everything),
         },
         ChatGateway => match call {
@@ -42,7 +42,7 @@ fn expected(role: Role, call: Call) -> Option<Reach> {
         Device => match call {
             ListSessions | CreateSession | GetChoices | ListPersonas | ListTickets
             | StartTicket | SendInput | ReadRows | WatchQueue | ChangeQueue | WatchChanges
-            | ReadChange | Commit | Merge | Unpair => Some(AllSessions),
+            | ReadChange | Commit | Merge | Unpair | WatchHosts => Some(AllSessions),
             _ => expected(Manage, call).and(Some(AllSessions)),
         },
         Channel => matches!(
@@ -141,6 +141,7 @@ fn expected(role: Role, call: Call) -> Option<Reach> {
             | RedeemCode
             | WatchGrant
             | Unpair
+            | WatchHosts
             | StartChat
             | StopChat
             | GetChat

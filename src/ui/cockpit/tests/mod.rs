@@ -12,4 +12,5 @@ mod pickup;
 mod queue;
 mod review;
 mod routing;
+mod usage;
 mod views;

@@ -61,6 +61,18 @@ fn text(text: &str) -> api::ArtifactText {
 }
 
 #[test]
+fn usage() {
+    let days = [("2027-01-11", 28_000_000, 28.22), ("2027-01-12", 9_000_000, 15.97)];
+    check("usage", |rig| {
+        rig.prefix("$").reply(super::usage::report(&[
+            days[0],
+            days[1],
+            ("2027-01-14", 900, 0.001),
+        ]));
+    });
+}
+
+#[test]
 fn panes_with_the_list() {
     check("panes", |rig| {
         rig.prefix("s").type_text("tests").press("enter");

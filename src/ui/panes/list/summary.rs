@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::api::State;
 use crate::ui::model::Session;
 use crate::ui::theme::Theme;
-use crate::ui::widgets::line_counts;
+use crate::ui::widgets::{brief_count, line_counts};
 
 const SEPARATOR: &str = " · ";
 
@@ -81,12 +81,7 @@ fn end_of(path: &str, room: usize) -> String {
 }
 
 fn tokens(count: u64) -> String {
-    match count {
-        0 => String::new(),
-        1..1000 => format!("{count} tok"),
-        1000..1_000_000 => format!("{}k tok", count / 1000),
-        _ => format!("{:.1}M tok", count as f64 / 1e6),
-    }
+    if count == 0 { String::new() } else { format!("{} tok", brief_count(count)) }
 }
 
 fn joined(parts: &[&str]) -> String {

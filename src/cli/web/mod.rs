@@ -1,5 +1,7 @@
 //! `agents web`, `share` and `access`.
 
+mod hub;
+
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -34,6 +36,7 @@ pub async fn run(target: Target, command: WebCommand) -> Result<ExitCode> {
             show(&link.insist(async |client| client.get_web(Empty {}).await).await?, json)?;
         }
         WebCommand::Web(Web::Pair { name, json }) => pair(&link, name, json).await?,
+        WebCommand::Web(Web::Hosts) => hub::run(&mut link).await?,
         WebCommand::Share(wanted) => share(&link, wanted).await?,
         WebCommand::Access(Access::Ls { json }) => list(&mut link, json).await?,
         WebCommand::Access(Access::Revoke { ids }) => return revoke(&link, ids).await,
