@@ -1,9 +1,9 @@
 //! Hooks for one launch: the files that add them, and the meaning of their events.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -33,6 +33,8 @@ pub struct Spec {
     env: BTreeMap<String, String>,
     /// Written under `{plugin}`.
     files: BTreeMap<String, String>,
+    /// A file of the agent's own that ours would take the place of. If it exists, there are no hooks.
+    would_hide: Option<PathBuf>,
     pub events: BTreeMap<String, Event>,
 }
 
@@ -45,6 +47,8 @@ pub struct Event {
     pub ready: bool,
     /// The screen may go on looking idle for seconds after this has begun a turn.
     pub screen_lags: bool,
+    /// It comes again and again while its state lasts, which the screen need not show.
+    pub repeats: bool,
     pub id: String,
     pub reason: String,
     pub activity: String,
@@ -75,6 +79,9 @@ impl Spec {
         session_dir: &Path,
         sandboxed: bool,
     ) -> Result<Vec<String>> {
+        if let Some(file) = self.would_hide.as_ref().filter(|file| file.exists()) {
+            bail!("they would take the place of {}", file.display());
+        }
         write_files(&self.files, &channel(session_dir).join(PLUGIN_FOLDER))?;
         let channel = channel_inside(session_dir, sandboxed);
         let plugin = channel.join(PLUGIN_FOLDER);
@@ -95,6 +102,9 @@ impl Spec {
             let value = template
                 .replace("{plugin}", plugin)
                 .replace("{before}", before.unwrap_or_default());
+            // An empty entry in a search path would stand for the project's folder.
+            let value =
+                if before.is_none_or(str::is_empty) { value.trim_matches(':') } else { &value };
             set_for_this_session(env, name, value.trim());
         }
     }
@@ -134,4 +144,37 @@ pub fn remove_outer(env: &mut Environment) {
         }
     }
     env.remove(REPLACED_VARIABLE);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_path_keeps_the_users_entries_and_gains_no_empty_one() {
+        let spec: Spec = toml::from_str("env.LIBS = '{plugin}:{before}'").unwrap();
+        for (before, after) in [(None, "/p"), (Some(""), "/p"), (Some("/a:/b"), "/p:/a:/b")] {
+            let mut env = Environment::default();
+            if let Some(before) = before {
+                env.set("LIBS", before);
+            }
+            spec.set_variables(&mut env, "/p");
+            assert_eq!(env.get("LIBS"), Some(after));
+        }
+    }
+
+    #[test]
+    fn hooks_that_would_hide_a_file_of_the_agents_are_left_out() {
+        let dir = tempfile::tempdir().unwrap();
+        let own = dir.path().join("defaults.json");
+        let table = format!("env.DEFAULTS = '{{plugin}}'\nwould_hide = {own:?}");
+        let spec: Spec = toml::from_str(&table).unwrap();
+        let sets_variable = || {
+            let mut env = Environment::default();
+            (spec.install(&mut env, dir.path(), false).is_ok(), env.contains("DEFAULTS"))
+        };
+        assert_eq!(sets_variable(), (true, true));
+        std::fs::write(&own, "{}").unwrap();
+        assert_eq!(sets_variable(), (false, false));
+    }
 }

@@ -24,6 +24,7 @@ mod team;
 mod tracker;
 mod transcripts;
 mod trust;
+mod version;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -56,6 +57,10 @@ pub struct Agent {
     extends: Option<String>,
     pub title: String,
     pub install: String,
+    /// The versions of its program that the rest of its file was tested with.
+    pub tested: Vec<String>,
+    /// Where no agent is named, it is taken only if no agent without this is installed.
+    pub fallback: bool,
     /// An interactive shell. With no `command`, it is the user's own.
     pub shell: bool,
     command: Vec<String>,

@@ -1,12 +1,14 @@
 //! Reads a state, and the input box, from what an agent shows.
 
 use std::cell::OnceCell;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use unicode_width::UnicodeWidthStr;
 
 use super::Pattern;
 use crate::base::text::printable;
-use crate::terminal::{Frame, Row, Status, Terminal, attr, text};
+use crate::terminal::{Color, Frame, Row, Status, Terminal, attr, text};
 
 /// Stands for the cursor in the text that an input box is matched against.
 const CURSOR: char = '‸';
@@ -138,6 +140,9 @@ pub struct InputBox {
     /// The box is there only while the cursor is visible.
     #[serde(default)]
     needs_cursor: bool,
+    /// Matches the start of the box's first row, if what it suggests there is not dim but has a
+    /// colour of its own.
+    suggests_after: Option<Pattern>,
 }
 
 impl InputBox {
@@ -145,7 +150,8 @@ impl InputBox {
         if self.needs_cursor && !frame.cursor.visible {
             return Composer::Hidden;
         }
-        let text = text_with_cursor(frame);
+        let suggestion = self.suggests_after.as_ref().and_then(|start| suggestion(frame, start));
+        let text = text_with_cursor(frame, suggestion);
         if self.empty.is_match(&text) {
             Composer::Empty
         } else if self.showing.is_match(&text) {
@@ -156,9 +162,46 @@ impl InputBox {
     }
 }
 
-fn text_with_cursor(frame: &Frame) -> String {
+/// Where an empty input box suggests a prompt.
+struct Suggestion {
+    rows: Range<usize>,
+    /// In the first of them.
+    col: usize,
+}
+
+/// The text after the lowest match of `start`, if all of it has one colour, which is neither the
+/// usual one nor that of the match. The cell at the cursor has the cursor's own colours.
+fn suggestion(frame: &Frame, start: &Pattern) -> Option<Suggestion> {
+    let mut rows = frame.rows.iter().enumerate().rev();
+    let (first, col) = rows.find_map(|(index, row)| {
+        Some((index, start.captures(&row.text)?.get(0)?.as_str().width()))
+    })?;
+    let cursor = (usize::from(frame.cursor.row), usize::from(frame.cursor.col));
+    let colours = |index: usize, from: usize| -> Vec<Color> {
+        let cells = frame.rows[index]
+            .placed_cells()
+            .filter(|(col, cell)| *col >= from && cell.text != " " && (index, *col) != cursor);
+        cells.map(|(_, cell)| cell.style.fg).collect()
+    };
+    let colour = *colours(first, col).first()?;
+    let has_only_that = |index, from| colours(index, from).iter().all(|other| *other == colour);
+    if colour == Color::Default || colours(first, 0)[0] == colour || !has_only_that(first, col) {
+        return None;
+    }
+    let goes_on =
+        |index: &usize| frame.rows[*index].text.starts_with(' ') && has_only_that(*index, 0);
+    let wrapped = (first + 1..frame.rows.len()).take_while(goes_on).count();
+    Some(Suggestion { rows: first..first + 1 + wrapped, col })
+}
+
+fn text_with_cursor(frame: &Frame, left_out: Option<Suggestion>) -> String {
     let mut text = String::new();
     for (index, row) in frame.rows.iter().enumerate() {
+        let row = match &left_out {
+            Some(Suggestion { rows, col }) if index == rows.start => &row.cropped(*col),
+            Some(Suggestion { rows, .. }) if rows.contains(&index) => continue,
+            _ => &**row,
+        };
         if index == usize::from(frame.cursor.row) {
             push_cursor_row(&mut text, row, usize::from(frame.cursor.col));
         } else {
@@ -235,6 +278,21 @@ pub(super) mod tests {
     fn a_dim_suggestion_is_no_draft_but_plain_text_after_the_cursor_is() {
         assert_eq!(read_box("> \x1b7\x1b[2mtry this\x1b[m\x1b8"), Composer::Empty);
         assert_eq!(read_box("> \x1b7typed\x1b8"), Composer::Draft);
+    }
+
+    #[test]
+    fn a_coloured_suggestion_is_no_draft_even_if_it_wraps() {
+        let input_box = "empty = '^> ‸\\n─'\nshowing = '^> .*‸'\nsuggests_after = '^> '";
+        let input_box: InputBox = toml::from_str(input_box).unwrap();
+        let read = |text: &str| {
+            let output = format!("\x1b[35m> \x1b[m\x1b7{text}\x1b[m\r\n───\x1b8");
+            input_box.read(&terminal_showing(&output).frame())
+        };
+        assert_eq!(read("t\x1b[90mry this"), Composer::Empty);
+        assert_eq!(read("t\x1b[90mry this\r\n  and that"), Composer::Empty);
+        for draft in ["typed", "x", "/\x1b[35mclear", "@\x1b[36mfile\x1b[m is typed"] {
+            assert_eq!(read(draft), Composer::Draft, "{draft:?}");
+        }
     }
 
     #[test]

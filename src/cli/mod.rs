@@ -86,7 +86,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
             block_on(crate::chat::run(socket, serde_json::from_str(&settings)?))?;
         }
         Command::Mcp => block_on(mcp::serve(target))?,
-        Command::Doctor => return block_on(doctor::run(&target)),
+        Command::Doctor { agent: None } => return block_on(doctor::run(&target)),
+        Command::Doctor { agent: Some(name) } => return doctor::run_for_agent(&target, &name),
         Command::Completions { shell } => print_completions(shell)?,
         Command::Server(Server::Run) => crate::server::run(target.paths)?,
         Command::Server(Server::Check) => crate::server::check(&target.paths)?,

@@ -214,7 +214,7 @@ impl TranscriptFile {
     /// Whether it may hold the conversation whose id, in its own tool, begins with `native`.
     pub fn may_hold(&self, native: &str) -> bool {
         let id_start = native.get(..ID_CHARS_IN_PATH).unwrap_or(native);
-        self.reader().has_many_in_a_file() || self.path.to_string_lossy().contains(id_start)
+        self.reader().may_hold_among_many(native) || self.path.to_string_lossy().contains(id_start)
     }
 
     pub(super) fn source_folder(&self) -> &Path {

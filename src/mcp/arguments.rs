@@ -11,7 +11,8 @@ pub struct Named {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Start {
-    /// claude, codex, gemini, copilot, opencode, or another of the user's agents.
+    /// claude, codex, gemini, copilot, opencode, pi, kilo, qwen, vibe, cline, or another of the
+    /// user's agents.
     pub agent: String,
     pub name: Option<String>,
     /// Its first prompt.

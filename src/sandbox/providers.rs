@@ -62,9 +62,9 @@ impl<'a> Signs<'a> {
     }
 }
 
-/// As `base_url`, `baseURL` and `ANTHROPIC_BASE_URL` do.
+/// As `base_url`, `baseURL`, `ANTHROPIC_BASE_URL` and `api_base` do.
 fn names_endpoint(key: &str) -> bool {
-    key.to_lowercase().replace('_', "").ends_with("baseurl")
+    key == "api_base" || key.to_lowercase().replace('_', "").ends_with("baseurl")
 }
 
 /// A host with the value of a variable in it. `None` if that is not set, or makes no host.

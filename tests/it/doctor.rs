@@ -1,4 +1,5 @@
-//! A sandbox that is installed and cannot start: `doctor` and a launch both name the remedy.
+//! What `doctor` says of agents and their versions, and of a sandbox that is installed and cannot
+//! start, for which a launch names the same remedy.
 
 use crate::harness::*;
 use crate::sandbox::{hand_over, users_home};
@@ -64,4 +65,54 @@ fn a_podman_that_works_is_ok() {
     // Only Podman's own settings are needed, and no image.
     hand_over(&home, "none");
     assert_has(&home.ok(&["doctor"]), "ok    podman version");
+}
+
+#[test]
+fn an_agents_version_is_tested_untested_unknown_or_missing() {
+    let home = Home::new();
+    let check = |name| {
+        let output = home.run(&["doctor", name]);
+        (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap())
+    };
+    let assert_says = |name, code, words: &str| {
+        let (exit_code, report) = check(name);
+        assert_has(&report, words);
+        assert_eq!((exit_code, report.lines().count()), (code, 1), "{report}");
+    };
+    assert_says("qwen", 1, "fail  qwen is not installed: npm install -g @qwen-code/qwen-code");
+
+    let tested = crate::real_agents::built_in_agents().get("qwen").unwrap().tested[0].clone();
+    home.install("qwen", &format!("[ $1 = --version ] && echo Qwen Code v{tested}"));
+    assert_says("Qwen", 0, &format!("ok  qwen {tested} is a tested version"));
+    home.write("state/agents/work.toml", "extends = 'qwen'");
+    assert_says("work", 0, &format!("ok  work {tested} is a tested version"));
+
+    home.install("qwen", &format!("echo {tested}1"));
+    assert_says("qwen", 0, &format!("warn  qwen {tested}1 is not tested, only {tested}"));
+    home.install("qwen", r"printf 'no \033[2Jnode' >&2; exit 1");
+    assert_says("qwen", 1, "`--version` fails: no \u{fffd}[2Jnode");
+    home.install("qwen", "echo nightly");
+    assert_says("qwen", 1, "`--version` prints `nightly`");
+
+    assert_says("shell", 0, "names no tested version");
+    assert_has(&home.exits(1, &["doctor", "nobody"]), "no agent is named `nobody`");
+}
+
+#[test]
+fn the_agents_take_a_few_lines_and_a_newcomer_is_told_how_to_get_one() {
+    let home = without_sandboxes();
+    let agents_lines = || {
+        let report = home.ok(&["doctor"]);
+        let is_of_agents = |line: &&str| line.contains("installed") && !line.contains("package");
+        report.lines().filter(is_of_agents).collect::<Vec<_>>().join("\n")
+    };
+    assert_has(&agents_lines(), "claude is not installed: npm install");
+    assert_eq!(agents_lines().lines().count(), 7, "{}", agents_lines());
+
+    for agent in ["cline", "pi", "qwen"] {
+        home.install(agent, "");
+    }
+    assert_has(&agents_lines(), "installed: cline, pi, qwen\n");
+    assert_has(&agents_lines(), "not installed: claude, codex,");
+    assert_eq!(agents_lines().lines().count(), 3, "{}", agents_lines());
 }

@@ -58,8 +58,8 @@ fn a_bad_parent_is_named_and_tools_that_are_only_read_are_not_offered() {
     for name in ["claude", "codex", "copilot", "gemini"] {
         assert_has(offered, name);
     }
-    assert!(!offered.contains("cursor") && !offered.contains("cline"), "{offered}");
+    assert!(!offered.contains("cursor") && !offered.contains("roo"), "{offered}");
     let report = String::from_utf8(home.run(&["doctor"]).stdout).unwrap();
     assert_has(&report, "typo.toml");
-    assert!(!report.to_lowercase().contains("cline"), "{report}");
+    assert!(!report.to_lowercase().contains("cursor"), "{report}");
 }

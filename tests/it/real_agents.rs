@@ -1,5 +1,11 @@
 //! The real CLIs on the mock model, each in a network namespace that has nothing but loopback.
 
+mod further;
+mod suite;
+mod versions;
+
+use agents::agent::Catalog;
+use agents::config::Paths;
 use serde_json::Value;
 
 use crate::harness::*;
@@ -18,6 +24,11 @@ macro_rules! with_agents {
 }
 pub(crate) use with_agents;
 
+pub fn built_in_agents() -> Catalog {
+    let nowhere = fixture("nowhere");
+    Catalog::load(&Paths { config: nowhere.clone(), state: nowhere.clone(), run: nowhere })
+}
+
 /// A home whose commands run in the namespace of a mock model, set up for one agent.
 pub struct Lab {
     pub home: Home,
@@ -33,7 +44,7 @@ impl Lab {
     pub fn at(mut home: Home, agent: &'static str) -> Lab {
         home.set("PATH", std::env::var("PATH").unwrap());
         let script = r#"ip link set lo up
-            exec python3 -B "$0" --port 8099 --log ../requests 2>../model-errors"#;
+            exec python3 -B "$0" --address 0.0.0.0 --port 8099 --log ../requests 2>../model-errors"#;
         let mut unshare = home.tool("unshare");
         unshare.args(["-n", "sh", "-ec", script]).arg(fixture("real-agents/mock_model.py"));
         let mut model = Background::start(&mut unshare);
@@ -73,6 +84,24 @@ impl Lab {
             String::from_utf8_lossy(&output.stderr),
             self.home.ok(&["read", name])
         );
+    }
+
+    /// Presses Esc until the turn has ended.
+    pub fn interrupt(&self, name: &str) {
+        let home = &self.home;
+        let holds = |what: [&str; 2]| {
+            home.run(&["wait", name, what[0], what[1], "--timeout", "8"]).status.success()
+        };
+        // Some want a second Esc, Copilot within half a second.
+        let wants_two = ["opencode", "kilo", "copilot"].contains(&self.agent);
+        let interrupt = || {
+            home.ok(&["keys", name, "esc"]);
+            if wants_two && holds(["--text", "again"]) {
+                home.ok(&["keys", name, "esc"]);
+            }
+            holds(["--state", "idle"])
+        };
+        until_equal(interrupt, true);
     }
 
     /// Changes one value in a JSON file of the home, which may be new.
@@ -172,18 +201,7 @@ fn has_the_right_state(lab: &Lab) {
 
     home.ok(&["send", "it", "slow 300"]);
     home.wait_for("it", r"tick 12\b");
-    let holds = |what: [&str; 2]| {
-        home.run(&["wait", "it", what[0], what[1], "--timeout", "8"]).status.success()
-    };
-    // Two of them want a second Esc, Copilot within half a second.
-    let interrupt = || {
-        home.ok(&["keys", "it", "esc"]);
-        if ["opencode", "copilot"].contains(&lab.agent) && holds(["--text", "again"]) {
-            home.ok(&["keys", "it", "esc"]);
-        }
-        holds(["--state", "idle"])
-    };
-    until_equal(interrupt, true);
+    lab.interrupt("it");
     assert_eq!(home.session("it")["turns"], 4);
 
     lab.send("it", "say Do you want to proceed?", 0);
@@ -242,38 +260,6 @@ fn keeps_a_queue_across_a_dialog_and_a_kill(lab: &Lab) {
     assert_eq!(ours, prompts);
 }
 
-fn resumes_its_own_conversation(lab: &Lab) {
-    let home = &lab.home;
-    lab.start("one", &["--prompt", "say zebrafig"]);
-    until_equal(|| home.session("one")["turns"].clone(), 1);
-    lab.start("two", &[]);
-    lab.send("two", "say oldmango", 0);
-    lab.send("two", "/clear", 0);
-    lab.send("two", "say quollnut", 0);
-    lab.start("unused", &[]);
-    home.wait_until("unused", "idle");
-    lab.cut_power();
-
-    for (name, own) in [("one", "zebrafig"), ("two", "quollnut"), ("unused", "")] {
-        home.ok(&["restart", name]);
-        lab.send(name, &format!("recall {own}-{name}"), 0);
-        let requests = home.file("requests");
-        let request = requests
-            .lines()
-            .filter(|line| line.contains(&format!("recall {own}-{name}")))
-            .max_by_key(|line| line.len())
-            .unwrap();
-        for word in ["zebrafig", "oldmango", "quollnut"] {
-            assert_eq!(
-                request.matches(&format!("say {word}")).count(),
-                usize::from(word == own),
-                "{name} and {word}"
-            );
-        }
-        home.ok(&["stop", name]);
-    }
-}
-
 macro_rules! for_each_agent {
     ($($agent:ident),*) => {$(
         mod $agent {
@@ -281,8 +267,7 @@ macro_rules! for_each_agent {
                 answers_in_the_cockpit,
                 has_the_right_state,
                 takes_twenty_prompts_once_each,
-                keeps_a_queue_across_a_dialog_and_a_kill,
-                resumes_its_own_conversation
+                keeps_a_queue_across_a_dialog_and_a_kill
             );
         }
     )*};

@@ -7,12 +7,12 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use agents::agent::{Catalog, Composer, Progress, ScreenView, State, Tracker};
-use agents::config::Paths;
+use agents::agent::{Composer, Progress, ScreenView, State, Tracker};
 use agents::terminal::{Terminal, text};
 
 use crate::emulator::terminal;
 use crate::harness::fixture;
+use crate::real_agents::built_in_agents;
 
 /// A line of `states.tsv`.
 struct Moment {
@@ -51,15 +51,17 @@ fn without(sequences: &str, bytes: &[u8]) -> Vec<u8> {
 }
 
 fn tracker(agent: &str) -> Tracker {
-    let nowhere = fixture("nowhere");
-    let paths = Paths { config: nowhere.clone(), state: nowhere.clone(), run: nowhere };
-    Tracker::new(Arc::new(Catalog::load(&paths)), Some(agent.into()))
+    Tracker::new(Arc::new(built_in_agents()), Some(agent.into()))
 }
 
 fn judge(agent: &str, terminal: &mut Terminal) -> (Progress, Composer) {
     let mut tracker = tracker(agent);
     let mut progress = Progress::default();
     let frame = terminal.frame();
+    // These cut a command with no sign of it, so that only their hooks can tell it.
+    if ["qwen", "vibe", "cline"].contains(&agent) {
+        tracker.dialogs.hook_told(&format!("touch by-{agent}"), None);
+    }
     for wait in [0, 1] {
         tracker.update(
             &ScreenView::new(terminal, &frame),
@@ -104,7 +106,9 @@ fn their_states_match_with_and_without_reports_and_titles() {
             assert!(dialog.command.starts_with("touch "), "{agent}: {dialog:?}");
             assert!(dialog.can_allow && dialog.can_deny, "{agent}: {dialog:?}");
             if !removed.contains('|') {
-                assert!(progress.reason.contains("touch"), "{agent}: {progress:?}");
+                // Vibe's own report names no command.
+                let word = if agent == "vibe" && removed == "none" { "command" } else { "touch" };
+                assert!(progress.reason.contains(word), "{agent}: {progress:?}");
             }
         }
     }

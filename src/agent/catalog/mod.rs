@@ -59,9 +59,10 @@ impl Catalog {
         catalog
     }
 
-    /// The agents that can be launched, by name.
+    /// The agents that can be launched, by name, with the fallbacks last.
     pub fn iter(&self) -> impl Iterator<Item = (&AgentName, &Agent)> {
-        self.definitions.iter().filter(|(_, agent)| !agent.is_only_read())
+        let all = || self.definitions.iter().filter(|(_, agent)| !agent.is_only_read());
+        all().filter(|(_, agent)| !agent.fallback).chain(all().filter(|(_, agent)| agent.fallback))
     }
 
     pub fn get(&self, name: &str) -> Option<&Agent> {
@@ -85,7 +86,7 @@ impl Catalog {
         all().filter(|(_, agent)| agent.extends.is_none()).chain(presets)
     }
 
-    /// The first agent that is installed and passes `filter`.
+    /// The first agent that is installed and passes `filter`, with the fallbacks last.
     pub fn first_installed(
         &self,
         env: &Environment,
@@ -96,7 +97,8 @@ impl Catalog {
             let is_ours = agent.program(env).as_deref() == Some(OWN_PROGRAM);
             !agent.shell && !is_ours && filter(agent) && agent.is_installed(env, "/".as_ref())
         };
-        let found = self.presets_last().find(|(_, agent)| is_candidate(agent));
+        let candidates = self.presets_last().filter(|(_, agent)| is_candidate(agent));
+        let found = candidates.min_by_key(|(_, agent)| agent.fallback);
         found.map(|(name, _)| name).ok_or(CatalogError::NoneInstalled)
     }
 

@@ -35,14 +35,20 @@ const SECOND_ACCOUNT: &str = "extends = 'claude'\nenv.CLAUDE_CONFIG_DIR = '~/wor
 fn the_built_in_files_are_sound_and_tools_that_are_only_read_are_no_agents() {
     let catalog = catalog_with(&[]);
     assert_eq!(catalog.problems, [""; 0]);
-    assert_eq!(names(&catalog), "claude codex copilot gemini openai-api openclaw opencode shell");
+    assert_eq!(
+        names(&catalog),
+        "claude codex copilot gemini openai-api openclaw opencode shell \
+         cline hermes kilo kimi pi qwen vibe"
+    );
     assert!(matches!(catalog.require("cursor"), Err(CatalogError::Unknown { .. })));
     assert_eq!(folders(&catalog, "cursor").len(), 4);
-    assert_eq!(catalog.all_transcript_sources(&env_of(&["HOME=/h"])).len(), 48);
+    assert_eq!(catalog.all_transcript_sources(&env_of(&["HOME=/h"])).len(), 50);
 }
 
 #[test]
 fn a_command_makes_an_agent_of_a_tool_that_was_only_read() {
+    assert!(catalog_with(&[("roo", "command = ['roo']")]).require("roo").is_ok());
+    // That is how Kilo was once made an agent.
     let catalog = catalog_with(&[("kilo", "extends = 'opencode'\ncommand = ['kilo']")]);
     assert!(catalog.require("kilo").unwrap().has_rules());
     assert_eq!(catalog.tool_of("kilo"), Some("kilo"));
@@ -177,8 +183,9 @@ fn protective_lists_grow_by_a_users_file_and_never_shrink() {
     assert_eq!(added(catalog.runs_later(), built_in.runs_later()), [".bot"]);
     assert_eq!(
         built_in.runs_later().join(" "),
-        ".claude .codex .copilot .cursor .gemini .github .mcp.json .opencode opencode.json \
-         opencode.jsonc"
+        ".claude .cline .clinerules .codex .copilot .cursor .gemini .github .kilo .kilocode \
+         .kimi-code .mcp.json .opencode .pi .qwen .vibe QWEN.md kilo.json kilo.jsonc \
+         opencode.json opencode.jsonc"
     );
     let env = env_of(&["CLAUDECODE=1", "CODEX_CI=1", "BOT_ID=1", "TMUX=1", "KEPT=1"]);
     assert_eq!(catalog.without_marks(env), env_of(&["KEPT=1"]));
@@ -194,4 +201,15 @@ fn a_conversation_goes_on_in_its_preset_or_else_in_its_tool() {
     assert_eq!(agent_for("claude", "work"), Some("work"));
     assert_eq!(agent_for("claude", "deleted"), Some("claude"));
     assert_eq!(agent_for("cursor", "deleted"), None);
+}
+
+#[test]
+fn a_fallback_is_the_first_installed_only_if_no_other_is() {
+    let installed = "command = ['/bin/sh']";
+    let first = |files: &[(&str, &str)]| {
+        let env = env_of(&["PATH=/nowhere"]);
+        catalog_with(files).first_installed(&env, |_| true).unwrap().to_string()
+    };
+    assert_eq!(first(&[("cline", installed), ("opencode", installed)]), "opencode");
+    assert_eq!(first(&[("cline", installed), ("pi", installed)]), "cline");
 }

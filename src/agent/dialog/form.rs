@@ -41,6 +41,9 @@ pub struct Form {
     pub(super) pick: Pick,
     /// Matches the choices that need more than being picked, such as typing.
     pub(super) manual: Option<Pattern>,
+    /// It ignores keys for so many milliseconds, if that is longer than usual.
+    #[serde(default)]
+    pub(super) deaf_ms: u16,
     pub(super) allow: Option<Way>,
     pub(super) deny: Option<Way>,
 }

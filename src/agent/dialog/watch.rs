@@ -224,7 +224,8 @@ impl DialogWatch {
     ) -> Result<Step, Refusal> {
         let on_screen = Form::first_on_screen(&agent.dialogs, view).ok_or(Refusal::Unknown)?;
         let step = on_screen.step(dialog, answer)?;
-        let settled_at = self.sighting.map_or(now, |sighting| sighting.since) + SETTLE;
+        let settle = SETTLE.max(Duration::from_millis(on_screen.form.deaf_ms.into()));
+        let settled_at = self.sighting.map_or(now, |sighting| sighting.since) + settle;
         if self.wants_transcript() {
             Ok(Step::Wait(SETTLE))
         } else if settled_at > now {

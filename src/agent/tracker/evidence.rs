@@ -44,11 +44,13 @@ pub(super) struct HookFinding {
     pub at: Instant,
     /// The screen has yet to show the turn that it told of, and may be slow to.
     pub awaits_screen: bool,
+    /// It will come again soon if its state still holds.
+    pub repeats: bool,
 }
 
 impl HookFinding {
     pub fn trust_left(&self, now: Instant) -> Duration {
-        let trust = if self.awaits_screen { SCREEN_LAG } else { HOOK_TRUST };
+        let trust = if self.awaits_screen || self.repeats { SCREEN_LAG } else { HOOK_TRUST };
         (self.at + trust).saturating_duration_since(now)
     }
 }
@@ -105,7 +107,8 @@ impl Tracker {
     }
 
     fn believes_hook(&self, hook: &HookFinding, screen: Option<State>, now: Instant) -> bool {
-        let is_fresh = !hook.trust_left(now).is_zero();
+        let misses_dialog = hook.repeats && screen == Some(State::Blocked);
+        let is_fresh = !hook.trust_left(now).is_zero() && !misses_dialog;
         let has_only_hooks = self.agent().is_some_and(|agent| agent.rules.is_empty());
         // While its dialog shows, the hook's words for it are better than a rule's.
         let is_still_asking = hook.finding.state == State::Blocked

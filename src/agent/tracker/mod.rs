@@ -166,7 +166,12 @@ impl Tracker {
         if let Some(state) = event.state {
             let message = text_at(payload, &event.reason).unwrap_or_default();
             let finding = Finding { source: Source::Hook, state, message };
-            self.hook = Some(HookFinding { finding, at: now, awaits_screen: event.screen_lags });
+            self.hook = Some(HookFinding {
+                finding,
+                at: now,
+                awaits_screen: event.screen_lags,
+                repeats: event.repeats,
+            });
             if state == State::Working {
                 progress.begin_turn();
             }

@@ -17,6 +17,7 @@ rules = [
 ]
 hooks.events.prompt = { state = "working", id = "/id", activity = "/text" }
 hooks.events.slow = { state = "working", screen_lags = true }
+hooks.events.beat = { state = "working", repeats = true }
 hooks.events.ask = { state = "blocked", reason = "/text" }
 "#;
 const PROMPT: &str = "> ";
@@ -240,4 +241,21 @@ fn a_screen_that_lags_ends_no_turn_before_it_has_shown_it() {
     bot.hook("slow", "");
     bot.after(evidence::SCREEN_LAG);
     assert_eq!((bot.after(IDLE_HOLD), bot.progress.turns_ended), (State::Idle, 2));
+}
+
+#[test]
+fn a_hook_that_repeats_outranks_an_idle_screen_but_no_dialog() {
+    let mut bot = Tracked::idle_bot();
+    bot.hook("beat", "");
+    bot.show("thinking");
+    bot.show(PROMPT);
+    bot.after(HOOK_TRUST);
+    assert_eq!(bot.after(IDLE_HOLD), State::Working);
+    bot.show("Run it?");
+    bot.hook("beat", "");
+    assert_eq!(bot.after(MOMENT), State::Blocked);
+
+    bot.show(PROMPT);
+    bot.after(evidence::SCREEN_LAG);
+    assert_eq!((bot.after(IDLE_HOLD), bot.progress.turns_ended), (State::Idle, 1));
 }

@@ -14,7 +14,7 @@ pub struct New {
     /// The session's name [default: the agent's]
     #[arg(short, long)]
     pub name: Option<String>,
-    /// claude, codex, gemini, copilot, opencode, shell, or one of your own
+    /// claude, codex, gemini, copilot, opencode, shell, or another that `agents doctor` lists
     #[arg(short, long)]
     pub agent: Option<String>,
     /// The model, as the agent names it [default: the agent's own]

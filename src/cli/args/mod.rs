@@ -102,8 +102,11 @@ pub enum Command {
     /// Look at, stop or upgrade the server
     #[command(subcommand)]
     Server(Server),
-    /// Check the set-up
-    Doctor,
+    /// Check the set-up, or whether an agent's version has been tested
+    Doctor {
+        /// Check only this agent
+        agent: Option<String>,
+    },
     /// Print a completion script
     Completions {
         /// The shell that is to read it

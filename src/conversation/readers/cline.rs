@@ -72,7 +72,12 @@ fn read_record(record: &Value) -> Vec<Message> {
         unwrap_prompts(&mut content, &PROMPT_TAGS);
     }
     let usage = with_cache_in_input(&record["metrics"]);
-    to_messages(role, &record["ts"], content, usage, &record["modelInfo"]["id"])
+    let mut messages = to_messages(role, &record["ts"], content, usage, &record["modelInfo"]["id"]);
+    // An error is stored as a reply, but is not the model's.
+    for message in &mut messages {
+        message.is_meta |= record["metadata"]["displayOnly"] == true;
+    }
+    messages
 }
 
 /// Cline's tools do several operations at once, and tell of a failure only in the list of those.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{claude, codex, copilot, cursor, gemini, stem};
+use super::{claude, codex, copilot, cursor, gemini, pi, qwen, stem, tree};
 use crate::conversation::lines::{Base, Lines, Position};
 use crate::conversation::{Message, Meta, Request, TranscriptFile};
 
@@ -20,6 +20,8 @@ pub enum LineFormat {
     Gemini,
     Copilot,
     Cursor,
+    Pi,
+    Qwen,
 }
 
 /// What is known of a file before its records are read.
@@ -58,6 +60,8 @@ pub enum LineReader {
     Gemini(gemini::Reader),
     Copilot,
     Cursor,
+    Pi(pi::Reader),
+    Qwen(qwen::Reader),
 }
 
 impl LineFormat {
@@ -65,7 +69,8 @@ impl LineFormat {
         let named = |path| Meta { native: stem(path), ..Meta::default() };
         let meta = match self {
             LineFormat::Codex => return codex::identify(file),
-            LineFormat::Claude => named(file.path()),
+            LineFormat::Claude | LineFormat::Qwen => named(file.path()),
+            LineFormat::Pi => pi::identify(file)?,
             LineFormat::Gemini => gemini::identify(file)?,
             LineFormat::Copilot => named(file.folder_above(1)),
             LineFormat::Cursor => Meta { dir: cursor::folder_of(file), ..named(file.path()) },
@@ -80,6 +85,8 @@ impl LineFormat {
             LineFormat::Gemini => LineReader::Gemini(Default::default()),
             LineFormat::Copilot => LineReader::Copilot,
             LineFormat::Cursor => LineReader::Cursor,
+            LineFormat::Pi => LineReader::Pi(Default::default()),
+            LineFormat::Qwen => LineReader::Qwen(Default::default()),
         }
     }
 
@@ -89,6 +96,8 @@ impl LineFormat {
             LineFormat::Claude => claude::find_undone(lines),
             LineFormat::Codex => codex::find_undone(lines),
             LineFormat::Gemini => gemini::find_undone(lines),
+            LineFormat::Pi => tree::find_undone(lines, pi::link),
+            LineFormat::Qwen => tree::find_undone(lines, qwen::link),
             // They cut the file itself short.
             LineFormat::Copilot | LineFormat::Cursor => lines.for_each(|_, _| {}).map(|()| vec![]),
         }
@@ -103,6 +112,8 @@ impl LineReader {
             LineReader::Gemini(reader) => reader.read(record, meta),
             LineReader::Copilot => copilot::read(record, meta),
             LineReader::Cursor => cursor::line(record).into(),
+            LineReader::Pi(reader) => reader.read(record, meta),
+            LineReader::Qwen(reader) => reader.read(record, meta),
         }
     }
 
@@ -112,7 +123,9 @@ impl LineReader {
             LineReader::Claude(_) => claude::subagent_files(file),
             LineReader::Codex(reader) => reader.subagent_files(file, &meta.native),
             LineReader::Gemini(_) => gemini::subagent_files(file, &meta.native),
-            LineReader::Copilot | LineReader::Cursor => Vec::new(),
+            LineReader::Copilot | LineReader::Cursor | LineReader::Pi(_) | LineReader::Qwen(_) => {
+                Vec::new()
+            }
         }
     }
 }

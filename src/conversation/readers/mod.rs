@@ -10,8 +10,11 @@ mod cursor;
 mod gemini;
 mod line_format;
 mod opencode;
+mod pi;
+mod qwen;
 mod tags;
 mod task;
+mod tree;
 mod values;
 
 use std::path::Path;
@@ -38,6 +41,8 @@ pub enum Reader {
     Gemini,
     Copilot,
     Opencode,
+    Pi,
+    Qwen,
     Amp,
     Cline,
     /// A task of the editor extensions Cline, Roo Code and Kilo Code.
@@ -69,9 +74,15 @@ pub(super) enum Rank {
 }
 
 impl Reader {
-    /// Whether one file holds many conversations, so that its path names none.
-    pub(super) fn has_many_in_a_file(self) -> bool {
-        matches!(self, Reader::Opencode | Reader::CursorEditor)
+    /// Whether one file holds many conversations, so that its path names none, and the one with this
+    /// id could be among them.
+    pub(super) fn may_hold_among_many(self, native: &str) -> bool {
+        match self {
+            // Only the tasks of Kilo Code's extension have such an id, and those are in no database.
+            Reader::Opencode => uuid::Uuid::try_parse(native).is_err(),
+            Reader::CursorEditor => true,
+            _ => false,
+        }
     }
 }
 
@@ -84,6 +95,8 @@ impl TranscriptFile {
             Reader::Gemini => Method::Lines(LineFormat::Gemini),
             Reader::Copilot => Method::Lines(LineFormat::Copilot),
             Reader::Opencode => Method::Database(opencode::read),
+            Reader::Pi => Method::Lines(LineFormat::Pi),
+            Reader::Qwen => Method::Lines(LineFormat::Qwen),
             Reader::Amp => Method::Document(amp::read),
             Reader::Cline => Method::Document(cline::read),
             Reader::EditorTask => Method::Document(task::read),

@@ -12,7 +12,7 @@ use crate::conversation::readers::Rank;
 
 /// Raise it when a reader gives another result for the same file. Every capture is then read again,
 /// if its file is still there.
-pub(super) const READERS_VERSION: u32 = 2;
+pub(super) const READERS_VERSION: u32 = 3;
 /// A file's time can be coarser than that of the last message in it.
 const CLOCK_SLACK_MILLIS: i64 = 2000;
 

@@ -237,3 +237,18 @@ fn a_damaged_file_gives_its_whole_messages_and_never_shortens_a_capture() {
     home.write(&path, &all[..all.len() / 2]);
     assert_eq!(prompts(&home, id(&only(&home, ""))), ["one", "two", "three"]);
 }
+
+#[test]
+fn an_error_that_cline_has_stored_is_no_reply() {
+    let home = capturing();
+    let messages = json!([
+        { "role": "user", "content": "<user_input mode=\"act\">fail 400</user_input>" },
+        {
+            "role": "assistant", "content": [{ "type": "text", "text": "the mock refuses" }],
+            "metadata": { "displayOnly": true, "displayRole": "error" }
+        }
+    ]);
+    let session = json!({ "messages": messages }).to_string();
+    home.write("home/.cline/data/sessions/1_a/1_a.messages.json", session);
+    assert_eq!(turns(&home, id(&only(&home, ""))), ["User: fail 400"]);
+}

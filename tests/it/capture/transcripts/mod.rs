@@ -8,6 +8,7 @@ mod editors;
 mod gemini;
 mod opencode_and_copilot;
 mod real;
+mod trees;
 
 use std::io::Write;
 

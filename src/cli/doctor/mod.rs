@@ -1,13 +1,16 @@
 //! `agents doctor`: checks the set-up, and says how to mend what is amiss.
 
+mod agents;
+
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::{exit, output};
+use crate::agent::Catalog;
 use crate::api::chat_channel::State as ChannelState;
-use crate::api::{self, Client, Connection, Target};
+use crate::api::{self, Client, Target};
 use crate::base::{Environment, files};
 use crate::config::Paths;
 use crate::sandbox::requirements::{self, NotOffered};
@@ -46,6 +49,12 @@ impl Findings {
             self.0.push(finding);
         }
     }
+
+    fn print(self) -> Result<ExitCode> {
+        let failed = self.0.iter().any(|(grade, _)| *grade == Grade::Fail);
+        output::table(self.0.into_iter().map(|(grade, finding)| [grade.name().into(), finding]))?;
+        Ok(if failed { exit::FAILURE } else { exit::SUCCESS }.into())
+    }
 }
 
 pub async fn run(target: &Target) -> Result<ExitCode> {
@@ -58,9 +67,15 @@ pub async fn run(target: &Target) -> Result<ExitCode> {
     if std::env::var_os("TMUX").is_some() {
         check_tmux(&mut findings);
     }
-    let failed = findings.0.iter().any(|(grade, _)| *grade == Grade::Fail);
-    output::table(findings.0.into_iter().map(|(grade, finding)| [grade.name().into(), finding]))?;
-    Ok(if failed { exit::FAILURE } else { exit::SUCCESS }.into())
+    findings.print()
+}
+
+/// `agents doctor AGENT`. It needs no server.
+pub fn run_for_agent(target: &Target, name: &str) -> Result<ExitCode> {
+    ensure!(target.host.is_none(), "this checks only this machine; run it on that host itself");
+    let mut findings = Findings::default();
+    agents::check_one(&Catalog::load(&target.paths), &name.to_lowercase(), &mut findings)?;
+    findings.print()
 }
 
 fn check_settings(paths: &Paths, findings: &mut Findings) {
@@ -89,7 +104,12 @@ async fn check_server(target: &Target, findings: &mut Findings) -> Result<()> {
     }
     check_capture(&mut connection.client, findings).await;
     check_chat(&mut connection.client, findings).await;
-    check_agents(connection, findings).await
+    let choices = connection.client.get_choices(connection.caller).await?.into_inner();
+    for problem in choices.problems {
+        findings.add(Grade::Fail, problem);
+    }
+    agents::check_all(&choices.agents, &Catalog::load(&target.paths), findings);
+    Ok(())
 }
 
 fn check_disk_use(paths: &Paths, findings: &mut Findings) {
@@ -175,23 +195,6 @@ async fn check_chat(client: &mut Client, findings: &mut Findings) {
             );
         }
     }
-}
-
-async fn check_agents(mut connection: Connection, findings: &mut Findings) -> Result<()> {
-    let choices = connection.client.get_choices(connection.caller).await?.into_inner();
-    for problem in choices.problems {
-        findings.add(Grade::Fail, problem);
-    }
-    for api::Agent { name, installed, install, .. } in choices.agents {
-        if installed {
-            findings.add(Grade::Ok, format!("{name} is installed"));
-        } else if install.is_empty() {
-            findings.add(Grade::Note, format!("{name} is not installed"));
-        } else {
-            findings.add(Grade::Note, format!("{name} is not installed: {install}"));
-        }
-    }
-    Ok(())
 }
 
 fn check_terminal(findings: &mut Findings) {
