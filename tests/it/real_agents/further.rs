@@ -164,7 +164,57 @@ fn is_denied_a_command_in_a_headless_turn(lab: &Lab) {
     assert!(!home.processes().iter().any(is_daemon));
 }
 
+fn is_blocked_by_a_menu_that_a_command_has_opened(lab: &Lab) {
+    let home = &lab.home;
+    lab.start("it", &[]);
+    lab.send("it", "say hello", 0);
+    let commands: &[&str] = match lab.agent {
+        "pi" => &["/model", "/tree", "/resume", "/settings"],
+        "kilo" => &["/models"],
+        _ => &["/model"],
+    };
+    for command in commands {
+        home.ok(&["send", "it", command]);
+        home.wait_until("it", "blocked");
+        assert_has(&home.exits(1, &["send", "it", "say no"]), "waiting for an answer");
+        lab.interrupt("it");
+    }
+}
+
+fn has_a_rewind_left_out_of_its_capture(lab: &Lab) {
+    let home = &lab.home;
+    lab.start("it", &[]);
+    for word in ["one", "zebrafig"] {
+        lab.send("it", &format!("say {word}"), 0);
+    }
+    let press = |keys: &[&str], until: &str| {
+        home.ok(&[&["keys", "it"], keys].concat());
+        home.wait_for("it", until);
+    };
+    if lab.agent == "pi" {
+        home.ok(&["send", "it", "/tree"]);
+        press(&["up"], "› • user: say zebrafig");
+        press(&["enter"], "→ No summary");
+        press(&["enter"], "Navigated");
+    } else {
+        press(&["esc"], "(?i)esc again");
+        press(&["esc"], "› #2 say zebrafig");
+        press(&["enter"], "› Restore conversation only");
+        press(&["enter"], "Conversation rewound");
+    }
+    home.wait_until("it", "idle");
+    home.ok(&["keys", "it", "ctrl-e", "ctrl-u"]);
+    lab.send("it", "say two", 0);
+    until_equal(|| prompts(home, "it"), ["say one", "say two"]);
+    // The agent's own resume is the measure.
+    home.ok(&["restart", "it"]);
+    lab.send("it", "recall zebrafig", 0);
+    assert_eq!(home.ok(&["read", "it", "--last"]).trim(), "missing");
+}
+
 with_agents! {
+    is_blocked_by_a_menu_that_a_command_has_opened: pi, kilo, qwen, vibe, cline;
+    has_a_rewind_left_out_of_its_capture: pi, qwen;
     is_denied_a_command_in_a_headless_turn: kilo, qwen, cline;
     takes_a_text_as_written_or_refuses_it: pi, kilo, qwen, vibe, cline;
     shows_a_long_command_whole_and_allows_no_cut_edit: kilo, qwen, vibe, cline;
