@@ -94,6 +94,11 @@ impl Agent {
         self.headless.as_ref().is_some_and(Spec::is_acp)
     }
 
+    /// A new session of it is a headless one, whose dialogs do for an interface.
+    pub fn starts_headless(&self) -> bool {
+        self.speaks_acp() && !self.is_interactive()
+    }
+
     /// Makes the command for a turn, and sets the agent's variables in `env`.
     pub fn turn_command(&self, request: TurnRequest, env: &mut Environment) -> TurnCommand {
         let TurnRequest { spec, args, model, conversation, sandboxed, has_full_permissions } =

@@ -51,7 +51,7 @@ impl Caller {
             let nearby_dirs =
                 if is_limited { Vec::new() } else { nearby(&inputs.origin.dir, &recent_dirs) };
             Ok(Choices {
-                agents: agents(&inputs, Agent::is_interactive),
+                agents: agents(&inputs, |agent| agent.is_interactive() || agent.starts_headless()),
                 recent_dirs,
                 nearby_dirs,
                 mistakes: inputs.mistakes,

@@ -228,6 +228,10 @@ fn draft_session(inputs: Inputs, request: &CreateRequest) -> Result<NewSession> 
         if check_headless(&inputs, &record.spec, request)? == Format::Events {
             workspace.sandbox = Some(SandboxKind::None);
         }
+    } else if !request.has_earlier_work()
+        && inputs.agent_of(&record.spec)?.is_some_and(|agent| agent.starts_headless())
+    {
+        record.status.lifecycle = Lifecycle::BetweenTurns;
     }
     let dir = record.spec.dir.clone();
     let mut new_session = NewSession::new(inputs, record, workspace);

@@ -42,6 +42,17 @@ struct Plan {
     warnings: Vec<String>,
 }
 
+impl Plan {
+    /// Blocks.
+    fn queue_first_prompt(&mut self, text: &str, session_dir: &std::path::Path) -> Result<()> {
+        self.queue.prompts.push(QueuedPrompt::new(prompts::clean(text)?, PromptKind::First));
+        if let Err(error) = self.queue.write(session_dir) {
+            self.warnings.push(format!("{error:#}; a crash would lose the first prompt"));
+        }
+        Ok(())
+    }
+}
+
 impl NewSession {
     pub fn new(inputs: Inputs, record: Record, workspace: WorkspaceRequest) -> NewSession {
         NewSession {
@@ -131,6 +142,9 @@ impl NewSession {
         if self.record.status.lifecycle.is_headless() {
             self.inputs.require_installed(spec)?;
             launcher.make_session_dir(spec)?;
+            if !self.prompt.is_empty() {
+                plan.queue_first_prompt(&self.prompt, &engine.session_dir(&spec.id))?;
+            }
             return Ok(plan);
         }
 
@@ -149,10 +163,7 @@ impl NewSession {
             None => prepared.prompt_to_send,
         };
         if let Some(text) = prompt_to_send {
-            plan.queue.prompts.push(QueuedPrompt::new(prompts::clean(&text)?, PromptKind::First));
-            if let Err(error) = plan.queue.write(&engine.session_dir(&self.record.spec.id)) {
-                plan.warnings.push(format!("{error:#}; a crash would lose the first prompt"));
-            }
+            plan.queue_first_prompt(&text, &engine.session_dir(&self.record.spec.id))?;
         }
         Ok(plan)
     }

@@ -67,6 +67,18 @@ fn a_prompt_from_the_cockpit_is_answered_there() {
 }
 
 #[test]
+fn one_with_no_interface_starts_from_the_launcher_and_from_new() {
+    let home = with_acp_bot();
+    let file = "state/agents/bot.toml";
+    home.write(file, home.file(file) + "\nheadless.only = true");
+    let window = home.open(&[]);
+    window.wait_for("start a session").send("\r").wait_for("Your shell");
+    window.send("bot\t\trun touch made\r").wait_for("1. Once");
+    home.ok(&["new", "-n", "it", "-a", "bot", "--prompt", "run touch other"]);
+    dialog_about(&home, "touch other");
+}
+
+#[test]
 fn two_requests_at_once_are_shown_in_turn() {
     let home = with_conversation();
     home.ok(&["send", "it", "both"]);
