@@ -89,6 +89,7 @@ pub fn run(run: Run) -> api::Run {
         ended: run.ended,
         tokens: run.tokens,
         path: run.path,
+        denied: false,
         warnings: Vec::new(),
     }
 }

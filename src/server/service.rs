@@ -666,7 +666,11 @@ impl api::agents_server::Agents for Service {
     async fn run_persona(&self, request: Request<api::RunRequest>) -> Reply<api::Run> {
         let (caller, request) = self.admit(request).await?;
         let outcome = caller.run_persona(checks::run_request(request)?).await?;
-        reply(api::Run { warnings: outcome.warnings, ..checks::run(outcome.run) })
+        reply(api::Run {
+            warnings: outcome.warnings,
+            denied: outcome.was_denied,
+            ..checks::run(outcome.run)
+        })
     }
 
     async fn report_findings(&self, request: Request<api::Report>) -> Reply<api::Outcome> {

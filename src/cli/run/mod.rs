@@ -51,7 +51,12 @@ pub async fn run(target: Target, wanted: Run) -> Result<ExitCode> {
     if let Err(error) = formats::write(&run, format) {
         bail!("the report of run {} is not whole: {error:#}", run.id);
     }
-    Ok(if run.has_passed() { exit::SUCCESS } else { exit::FAILURE }.into())
+    let code = match run.has_passed() {
+        true if run.denied => exit::NEEDS_PERSON,
+        true => exit::SUCCESS,
+        false => exit::FAILURE,
+    };
+    Ok(code.into())
 }
 
 pub async fn list(target: Target, wanted: Runs) -> Result<()> {

@@ -29,6 +29,14 @@ const NO_REPORT: &str = "the agent ended without calling `report_findings`";
 pub struct RunOutcome {
     pub run: Run,
     pub warnings: Vec<String>,
+    /// An ACP agent was denied a permission. For other agents that is only a warning.
+    pub was_denied: bool,
+}
+
+impl RunOutcome {
+    pub(super) fn new(run: Run, warnings: Vec<String>) -> RunOutcome {
+        RunOutcome { run, warnings, was_denied: false }
+    }
 }
 
 /// How a run's turn went.
@@ -36,12 +44,14 @@ pub struct RunOutcome {
 struct Turn {
     error: Option<String>,
     tokens: u64,
+    has_denial: bool,
     warnings: Vec<String>,
 }
 
 impl Turn {
     fn note(&mut self, activity: Activity) {
         self.tokens = self.tokens.max(activity.input_tokens + activity.output_tokens);
+        self.has_denial |= activity.kind() == ActivityKind::Denied;
         match activity.kind() {
             ActivityKind::Completion => self.error = None,
             ActivityKind::Error if activity.timed_out => self.error = Some("it timed out".into()),
@@ -96,7 +106,11 @@ impl Caller {
                 None => None,
             };
             let ending = Ending { engine: engine.clone(), record: record.clone(), checked };
+            let catalog = engine.settings.catalog();
+            let agent = record.spec.agent.as_ref().and_then(|name| catalog.get(name.as_str()));
+            let was_denied = turn.has_denial && agent.is_some_and(|agent| agent.speaks_acp());
             let mut outcome = on_worker(move || Ok(ending.conclude(turn)?)).await?;
+            outcome.was_denied = was_denied;
             if engine.registry.get(&handle.id).is_some()
                 && let Err(error) = engine.discard(&handle, record).await
             {
@@ -177,7 +191,10 @@ struct Ending {
 }
 
 impl Ending {
-    fn conclude(&self, Turn { error, tokens, mut warnings }: Turn) -> anyhow::Result<RunOutcome> {
+    fn conclude(
+        &self,
+        Turn { error, tokens, mut warnings, .. }: Turn,
+    ) -> anyhow::Result<RunOutcome> {
         let Ending { engine, record: Record { spec, .. }, .. } = self;
         let wanted = spec.run.as_ref().context("it is no run")?;
         let root = engine.launcher.team_root(spec);
@@ -185,7 +202,7 @@ impl Ending {
         if engine.registry.get(&spec.id).is_none()
             && let Ok(Some(run)) = Records::open(&root).and_then(|all| all.find(&wanted.id))
         {
-            return Ok(RunOutcome { run, warnings: Vec::new() });
+            return Ok(RunOutcome::new(run, Vec::new()));
         }
         let report = store::read::<Report>(&engine.report_file(spec)).ok();
         let error = error.or(report.is_none().then(|| NO_REPORT.into()));
@@ -218,7 +235,7 @@ impl Ending {
         }
         if let Err(error) = run.write(&root) {
             run.err(format!("it could not be recorded: {error:#}"));
-            return Ok(RunOutcome { run, warnings });
+            return Ok(RunOutcome::new(run, warnings));
         }
         engine.teams.at(&root, &env).tell_watchers();
         let note = || {
@@ -226,7 +243,7 @@ impl Ending {
             judged.iter().try_for_each(|id| store.note_run(id, &run.id))
         };
         warnings.extend(note().err().map(|error| format!("no capture names the run: {error:#}")));
-        Ok(RunOutcome { run, warnings })
+        Ok(RunOutcome::new(run, warnings))
     }
 
     fn facts(&self, wanted: &RunSpec) -> Run {

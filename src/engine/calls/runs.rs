@@ -52,7 +52,7 @@ impl Caller {
             if earlier.is_none()
                 && let Ok(Some(run)) = recorded.await
             {
-                return Ok(RunOutcome { run, warnings: Vec::new() });
+                return Ok(RunOutcome::new(run, Vec::new()));
             }
             let conducting = async {
                 let (handle, warnings) = match earlier {

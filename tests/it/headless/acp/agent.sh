@@ -45,6 +45,7 @@ take_prompt() {
     printf '%s\n' "$prompt" >>"sessions/$session"
     chunk agent_thought "let me "
     chunk agent_thought think
+    if [ -e in-each-turn ]; then script=$(sh in-each-turn); words=${script#* }; fi
     case $script in
         recall*) case $earlier in *"$words"*) reply=found ;; *) reply=missing ;; esac ;;
         run*) ask a "$words"; run_if_allowed a "$words"; reply=over ;;

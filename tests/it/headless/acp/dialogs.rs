@@ -30,6 +30,24 @@ fn under_ask_it_is_denied() {
 }
 
 #[test]
+fn under_run_it_is_denied_too() {
+    let home = with_acp_bot();
+    let file = "state/agents/bot.toml";
+    home.write(file, home.file(file) + "\n[team]");
+    home.shell("git init -q; git config user.name Ann; git config user.email ann@example.com");
+    home.ok(&["team", "init"]);
+    home.ok(&["persona", "new", "reviewer"]);
+    home.ok(&["team", "commit"]);
+    let report = r#"call report_findings '{"summary": "Looked.", "findings": []}' >&2"#;
+    let run = ["run", "--persona", "reviewer", "-a", "bot"];
+    for (script, code) in [("say fine", 0), ("run touch made", 3)] {
+        home.write("project/in-each-turn", format!("{AGENTS} {report}; echo {script}"));
+        home.exits(code, &run);
+    }
+    assert!(!home.path("project/made").exists());
+}
+
+#[test]
 fn after_send_it_is_a_dialog_that_outlasts_the_server() {
     let home = with_conversation();
     let errors = home.exits(3, &["send", "it", "--wait", "run touch made"]);
