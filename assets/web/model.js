@@ -118,6 +118,7 @@ export class Model {
     }
     if (session.failed) return { word: "failed", tone: "failed" };
     if (state === "idle" && this.isUnread(session)) return { word: "done", tone: "done" };
+    if (session.asleep) return { word: "asleep", tone: "idle" };
     if (state === "exited" && exit_code) return { word: `exited ${exit_code}`, tone: "failed" };
     if (state === "unknown") return { word: "running", tone: "idle" };
     const isBusy = ["working", "starting", "background"].includes(state);

@@ -62,6 +62,9 @@ export class SessionView {
     });
     this.#subscribe(composer && model.isDevice ? ["queue"] : [], signal);
     model.watch(() => this.refresh(), signal);
+    if (session.asleep && model.mayPrompt && model.link.isLive) {
+      model.link.call("wake", { session: session.id }).catch(complain);
+    }
   }
 
   #showMore() {

@@ -46,6 +46,7 @@ interface Session {
   last_answer: string | null;
   contradiction: string | null;
   unseen: boolean;
+  asleep: boolean;
   turns: number;
   queued: number;
   queue_paused: string | null;
@@ -166,6 +167,7 @@ interface Results {
   resume: object;
   answer: object;
   keys: object;
+  wake: object;
   stop: object;
   unpair: object;
   read_activity: Entries;

@@ -33,6 +33,7 @@ impl Session {
             "reason": or_null(&self.reason),
             "dialog": self.dialog.as_ref().map(super::Dialog::to_json),
             "failed": self.has_failed_turn(),
+            "asleep": self.asleep,
             "activity": or_null(&self.activity),
             "task": or_null(&self.task),
             "last_answer": or_null(&self.last_answer),

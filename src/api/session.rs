@@ -55,6 +55,7 @@ impl Session {
             (State::Blocked, ..) => "needs you".into(),
             _ if self.has_failed_turn() => "failed".into(),
             (State::Idle, ..) if self.unseen => "done".into(),
+            (State::Idle, ..) if self.asleep => "asleep".into(),
             (State::Exited, Some(code), _) => format!("exited {code}"),
             (State::Exited, _, Some(signal)) => {
                 format!("killed by {}", crate::platform::signal_name(signal))

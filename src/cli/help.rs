@@ -11,7 +11,7 @@ const GROUPS: [(&str, &[&str]); 11] = [
     ("Look", &["ls", "read", "explain", "usage"]),
     ("Prompt and answer", &["send", "queue", "answer", "keys", "allow"]),
     ("Review and finish", &["diff", "merge", "push"]),
-    ("Manage sessions", &["rename", "stop", "restart", "rm"]),
+    ("Manage sessions", &["rename", "sleep", "stop", "restart", "rm"]),
     (
         "Conversations and handoffs",
         &["history", "resume", "export", "import", "forget", "handoff", "pickup"],

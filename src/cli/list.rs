@@ -183,9 +183,9 @@ fn about(session: &Session) -> String {
         }
         summary => summary.into(),
     };
-    match session.queue_label() {
+    match session.queue_label().or(session.asleep.then(|| "asleep".into())) {
         None => summary,
-        Some(queue) if summary.is_empty() => queue,
-        Some(queue) => format!("{queue} · {summary}"),
+        Some(note) if summary.is_empty() => note,
+        Some(note) => format!("{note} · {summary}"),
     }
 }

@@ -35,6 +35,9 @@ pub async fn run(target: Target, command: SessionCommand) -> Result<ExitCode> {
         SessionCommand::Stop { names } => {
             return Ok(for_each_name(names, async |name| stop(&link, name).await).await);
         }
+        SessionCommand::Sleep { names } => {
+            return Ok(for_each_name(names, async |name| sleep(&link, name).await).await);
+        }
         SessionCommand::Restart { names, fresh } => {
             return Ok(for_each_name(names, async |name| restart(&link, name, fresh).await).await);
         }
@@ -102,6 +105,9 @@ async fn explain(link: &Link, session: String) -> Result<()> {
     let explanation = link.client().explain(api::SessionRef { session }).await?.into_inner();
     let session = explanation.session.unwrap_or_default();
     let mut headline = format!("{} is {}", session.name, session.state().name());
+    if session.asleep {
+        headline += " and asleep";
+    }
     if !session.reason.is_empty() {
         headline += &format!(": {}", session.reason);
     }
@@ -118,6 +124,12 @@ async fn explain(link: &Link, session: String) -> Result<()> {
 
 async fn stop(link: &Link, session: String) -> Result<()> {
     link.client().stop_session(api::StopRequest { session, after_turn: false }).await?;
+    Ok(())
+}
+
+async fn sleep(link: &Link, session: String) -> Result<()> {
+    let request = || api::SessionRef { session: session.clone() };
+    link.clone().insist(async |client| client.sleep_session(request()).await).await?;
     Ok(())
 }
 

@@ -47,6 +47,17 @@ impl From<agent::State> for State {
     }
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Sleep {
+    #[default]
+    Awake,
+    /// Its processes are being ended.
+    Falling,
+    Asleep,
+    /// It is asleep, and is to be started again.
+    Wanted,
+}
+
 /// What others count for a session, and it only shows.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Figures {
@@ -104,6 +115,7 @@ pub struct SessionInfo {
 
     pub state: State,
     pub state_since: i64,
+    pub sleep: Sleep,
     pub reason: String,
     pub dialog: Option<agent::dialog::Dialog>,
     pub failed: bool,
@@ -136,6 +148,7 @@ impl SessionInfo {
             sandbox: self.sandbox,
             state: self.state,
             state_since: self.state_since,
+            sleep: self.sleep,
             dialog: self.dialog.clone(),
             failed: self.failed,
             turns: self.turns,
@@ -153,6 +166,10 @@ impl SessionInfo {
     /// The agent's name in lists and filters.
     pub fn agent_label(&self) -> &str {
         self.agent.as_ref().map_or("command", AgentName::as_str)
+    }
+
+    pub fn is_asleep(&self) -> bool {
+        self.sleep != Sleep::Awake
     }
 
     pub fn is_at_usage_limit(&self) -> bool {

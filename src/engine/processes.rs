@@ -4,8 +4,11 @@
 use super::store::record::Spec;
 use super::{Error, Result};
 use crate::agent::Catalog;
+use crate::base::text::printable;
 use crate::platform::{self, Signal, Tree};
 use crate::{keeper, sandbox};
+
+const MAX_NAME_CHARS: usize = 16;
 
 pub struct Program {
     pub spec: Spec,
@@ -14,6 +17,13 @@ pub struct Program {
 }
 
 impl Program {
+    /// The name of a process that the agent has left running since `ready_at`, when its start-up
+    /// ended. Agents give each command a process group, while their own helpers stay in theirs.
+    pub fn background_task(&self, catalog: &Catalog, ready_at: u64) -> Option<String> {
+        let name = platform::newest_detached(&self.tree(catalog), ready_at)?;
+        Some(printable(&name, MAX_NAME_CHARS))
+    }
+
     fn tree(&self, catalog: &Catalog) -> Tree {
         let agent = self.spec.agent.as_ref().and_then(|name| catalog.get(name.as_str()));
         // An interactive shell ignores SIGTERM.

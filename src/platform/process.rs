@@ -108,6 +108,7 @@ pub fn ancestors() -> Vec<u32> {
 pub(super) struct Stat {
     pub is_zombie: bool,
     pub parent: u32,
+    pub group: u32,
     pub session: u32,
     /// The process group that has its terminal; -1 without a terminal.
     pub foreground: i32,
@@ -120,6 +121,7 @@ impl Stat {
         // The fields' numbers in proc(5), where the first after the name is the third.
         const STATE: usize = 3;
         const PARENT: usize = 4;
+        const GROUP: usize = 5;
         const SESSION: usize = 6;
         const FOREGROUND: usize = 8;
         const STARTED: usize = 22;
@@ -131,6 +133,7 @@ impl Stat {
         Some(Stat {
             is_zombie: field(STATE)? == "Z",
             parent: field(PARENT)?.parse().ok()?,
+            group: field(GROUP)?.parse().ok()?,
             session: field(SESSION)?.parse().ok()?,
             foreground: field(FOREGROUND)?.parse().ok()?,
             started: field(STARTED)?.parse().ok()?,

@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 use super::process::Stat;
 use super::{Signal, signal};
 
+/// Linux counts 100 ticks a second for programs, however the kernel is set.
+const MILLIS_PER_TICK: u64 = 10;
 const FIRST_CHECK: Duration = Duration::from_millis(1);
 const LONGEST_CHECK: Duration = Duration::from_millis(50);
 /// The time to end after the first signal, and after each later one.
@@ -30,6 +32,7 @@ struct Member {
     /// Its tree's place in the list.
     tree: usize,
     parent: u32,
+    group: u32,
     started: u64,
 }
 
@@ -64,10 +67,35 @@ pub fn wait_for_tree(tree: &Tree, limit: Duration) {
 pub fn parent_names(trees: &[Tree]) -> Vec<Vec<String>> {
     let mut names = vec![Vec::new(); trees.len()];
     for member in find(trees).into_values() {
-        let name = fs::read_to_string(format!("/proc/{}/comm", member.parent)).unwrap_or_default();
-        names[member.tree].push(name.trim_end().into());
+        names[member.tree].push(name_of(member.parent));
     }
     names
+}
+
+/// Now, in the clock ticks since boot in which a process's start is told.
+pub fn ticks_since_boot() -> u64 {
+    let time = rustix::time::clock_gettime(rustix::time::ClockId::Boottime);
+    let millis = time.tv_sec as u64 * 1000 + time.tv_nsec as u64 / 1_000_000;
+    millis / MILLIS_PER_TICK
+}
+
+/// The name of the newest process that began after `ticks` and has a life of its own: it is in no
+/// process group that the tree had by then, or its parent has left it.
+pub fn newest_detached(tree: &Tree, ticks: u64) -> Option<String> {
+    let members = find(std::slice::from_ref(tree));
+    let is_early = |pid: u32, member: &Member| member.started <= ticks || Some(pid) == tree.leader;
+    let (early, late): (Vec<_>, Vec<_>) =
+        members.iter().partition(|(pid, member)| is_early(**pid, member));
+    let is_detached = |member: &Member| {
+        let has_own_group = early.iter().all(|(_, first)| first.group != member.group);
+        has_own_group || !members.contains_key(&member.parent)
+    };
+    let detached = late.into_iter().filter(|(_, member)| is_detached(member));
+    detached.max_by_key(|(pid, member)| (member.started, **pid)).map(|(pid, _)| name_of(*pid))
+}
+
+fn name_of(pid: u32) -> String {
+    fs::read_to_string(format!("/proc/{pid}/comm")).unwrap_or_default().trim_end().into()
 }
 
 /// Leaves in `members` those that still run after `limit`.
@@ -108,7 +136,10 @@ fn find(trees: &[Tree]) -> Members {
     }
     let mut members = Members::new();
     while let Some((pid, stat, tree)) = found.pop() {
-        members.insert(pid, Member { tree, parent: stat.parent, started: stat.started });
+        members.insert(
+            pid,
+            Member { tree, parent: stat.parent, group: stat.group, started: stat.started },
+        );
         for (child, stat) in other_children.remove(&pid).unwrap_or_default() {
             found.push((child, stat, tree));
         }

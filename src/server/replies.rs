@@ -93,6 +93,7 @@ pub fn session(info: &SessionInfo) -> api::Session {
         parent: or_empty(info.parent.as_ref()),
         queued: info.queue.count as u32,
         watchers: info.watchers.clone(),
+        asleep: info.is_asleep(),
         queue_paused: info.queue.paused.clone().unwrap_or_default(),
     }
 }

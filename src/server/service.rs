@@ -167,6 +167,17 @@ impl api::agents_server::Agents for Service {
         reply(replies::started(caller.restart_session(&session, restart).await?))
     }
 
+    async fn sleep_session(&self, request: Request<api::SessionRef>) -> Reply<api::Session> {
+        let (caller, request) = self.admit(request).await?;
+        reply(replies::session(&*caller.sleep_session(&request.session).await?))
+    }
+
+    async fn wake_session(&self, request: Request<api::SessionRef>) -> Reply<Empty> {
+        let (caller, request) = self.admit(request).await?;
+        caller.wake_session(&request.session).await?;
+        reply(Empty {})
+    }
+
     async fn remove_session(&self, request: Request<api::RemoveRequest>) -> Reply<Empty> {
         let (caller, request) = self.admit(request).await?;
         let api::RemoveRequest { session, force, discard } = request;

@@ -77,6 +77,7 @@ pub fn carry_out(action: Action, sessions: &[&Session]) -> Effects {
         effects.push(Effect::Unmark(session.key.clone()));
         effects.push(match action {
             Action::Stop => slow_call(session, "stopping", Call::Stop(id)),
+            Action::Sleep => slow_call(session, "putting to sleep", Call::Sleep(id)),
             Action::Remove => remove(session, false, false),
             Action::Merge => integrate(session, Step::Merge, String::new()),
             Action::Push => integrate(session, Step::Push, String::new()),

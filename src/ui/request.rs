@@ -40,6 +40,7 @@ pub enum Call {
     Edit { dir: String, subject: Subject, size: Option<api::Size> },
     EditScrollback { session: SessionId, dir: String, size: Option<api::Size> },
     Stop(SessionId),
+    Sleep(SessionId),
     Restart { session: SessionId, fresh: bool, interactive: bool },
     Remove { session: SessionId, discard: bool, releases: bool },
     Rename { session: SessionId, name: String },

@@ -42,6 +42,7 @@ impl Theme {
             State::Working => ("◐", self.working),
             State::Background => ("◔", self.working),
             State::Idle if session.unseen => ("✓", self.done),
+            State::Idle if session.asleep => ("z", self.muted),
             State::Idle => ("○", self.muted),
             State::Starting => ("◌", self.muted),
             State::Unknown => ("·", self.muted),

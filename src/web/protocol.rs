@@ -53,6 +53,7 @@ pub enum Call {
     Create(Launch),
     Stop { session: String, after_turn: Option<bool> },
     Restart { session: String },
+    Wake { session: String },
     Commit { session: String, message: String },
     Merge { session: String, squash: Option<bool> },
     Unpair {},

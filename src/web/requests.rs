@@ -81,6 +81,10 @@ pub async fn make(call: Call, peer: &Peer) -> Result<Value, Failure> {
             let wanted = api::RestartRequest { session, ..<_>::default() };
             started(server.restart_session(peer.ask(wanted)).await?.into_inner())
         }
+        Call::Wake { session } => {
+            server.wake_session(peer.ask(api::SessionRef { session })).await?;
+            json!({})
+        }
         Call::Commit { session, message } => {
             integrate(peer, session, Step::Commit, message).await?
         }

@@ -40,7 +40,7 @@ const OF_THE_GATEWAY: [&str; 5] = ["ReportWeb", "RedeemCode", "WatchGrant", "Wat
 /// On that socket, each kind of token allows these, and all of the kinds before it.
 const GRANTED: [(&str, &[&str]); 4] = [
     ("observe", &["WatchGrant", "Attach", "GetSession", "ReadConversation", "WatchConversation"]),
-    ("interact", &["QueuePrompt", "AnswerDialog"]),
+    ("interact", &["QueuePrompt", "AnswerDialog", "WakeSession"]),
     ("manage", &["StopSession", "RestartSession"]),
     (
         "device",

@@ -58,6 +58,7 @@ mod runs;
 mod sandbox;
 mod scripts;
 mod settings;
+mod sleep;
 mod ssh;
 mod state;
 mod storage;

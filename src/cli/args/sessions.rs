@@ -55,6 +55,12 @@ pub enum SessionCommand {
         #[arg(value_name = "NAME", required = true)]
         names: Vec<String>,
     },
+    /// End idle agents' processes until they are needed, keeping their screens
+    Sleep {
+        /// The sessions to put to sleep
+        #[arg(value_name = "NAME", required = true)]
+        names: Vec<String>,
+    },
     /// Start sessions again, in the same folder and conversation
     Restart {
         /// The sessions to restart

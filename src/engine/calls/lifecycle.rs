@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Call, Caller, Permit, Started};
 use crate::agent::ConversationRef;
 use crate::config::Protection;
-use crate::engine::launch::{ClientProcess, Origin, with_update};
+use crate::engine::launch::{ClientProcess, Origin, Prepared, with_update};
 use crate::engine::processes::{self, Program};
 use crate::engine::prompts::{self, PromptKind, QueuedPrompt};
 use crate::engine::session::{Command, Handle};
@@ -16,7 +16,7 @@ use crate::engine::worker::on_worker;
 use crate::engine::{Engine, Error, Result, SessionInfo, State};
 
 /// After its processes have gone, a session may take this long to notice.
-const NOTICE_LIMIT: Duration = Duration::from_secs(20);
+pub(super) const NOTICE_LIMIT: Duration = Duration::from_secs(20);
 /// The id of the queued prompt that tells of changed team files.
 const TEAM_UPDATE: &str = "team";
 
@@ -224,7 +224,7 @@ impl Engine {
         }
         // Prepared first, so that a session that could not start again is not stopped.
         let launcher = self.launcher.clone();
-        let mut prepared = on_worker(move || {
+        let prepared = on_worker(move || {
             let inputs = match record.spec.transient {
                 true => launcher.read_inputs_leniently(request.client),
                 false => launcher.read_inputs(request.client)?,
@@ -234,6 +234,15 @@ impl Engine {
         .await?;
         self.shutdown.check()?;
         self.stop_session(handle).await?;
+        self.start_again(handle, prepared).await
+    }
+
+    /// For a session that has no process. Returns warnings.
+    pub(super) async fn start_again(
+        &self,
+        handle: &Handle,
+        mut prepared: Prepared,
+    ) -> Result<Vec<String>> {
         handle.ask(|reply| Command::Start(prepared.launch.into(), reply)).await??;
 
         if let Err(error) = self.queue_team_update(handle, prepared.team_update).await {

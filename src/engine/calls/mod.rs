@@ -36,6 +36,7 @@ mod run_end;
 mod run_start;
 mod runs;
 mod server;
+mod sleep;
 mod standing;
 mod team;
 mod team_place;

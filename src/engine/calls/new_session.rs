@@ -296,6 +296,7 @@ impl Engine {
         tokio::spawn(super::review::count_lines(self.clone(), handle.clone()));
         tokio::spawn(super::standing::follow(self.clone(), handle.clone()));
         tokio::spawn(super::distil::follow(self.clone(), handle.clone()));
+        tokio::spawn(super::sleep::follow(self.clone(), handle.clone()));
 
         let engine = self.clone();
         let handle = handle.clone();

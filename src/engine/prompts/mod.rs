@@ -98,6 +98,7 @@ pub async fn take_place(handle: &Handle) -> Result<OwnedMutexGuard<()>> {
 
 /// Waits until the session can take a prompt. The caller holds its prompt lock.
 pub async fn wait_until_ready(handle: &Handle) -> Result<Ready> {
+    handle.tell(Command::Wake);
     let is_clear = |now: &Readiness| now.can_take_prompt() || now.is_in_dialog() || now.is_busy();
     loop {
         let first = until(handle, None, |now| !now.is_busy()).await?;

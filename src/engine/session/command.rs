@@ -1,10 +1,11 @@
 //! All that others can ask of a session, and the handle through which they do.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::{Mutex, mpsc, oneshot, watch};
 
-use super::{AnswerAttempt, AnswerProgress, Readiness, Viewer};
+use super::{AnswerAttempt, AnswerProgress, Readiness, Viewer, Wakefulness};
 use crate::agent::Evidence;
 use crate::agent::dialog::Dialog;
 use crate::base::ids::SessionId;
@@ -59,6 +60,13 @@ pub enum Command {
     /// The exit to come is not the program's own. It replies once a headless turn has had its
     /// moment to end by itself.
     BeginStop(Reply<()>),
+    /// Unless it must stay awake, its screen is kept as it is, and the exit to come is no end.
+    FallAsleep {
+        unused_for: Option<Duration>,
+        reply: Reply<Result<(), Wakefulness>>,
+    },
+    /// It is wanted, so it must not sleep on.
+    Wake,
     /// Ends the task, with everything stored for the next server.
     Close(Reply<()>),
     /// Ends the task, and deletes all that is stored.

@@ -23,6 +23,7 @@ impl Session {
             | Command::FollowFolder
             | Command::Start(..)
             | Command::AwaitTurns { .. }
+            | Command::FallAsleep { .. }
             | Command::Close(_)
             | Command::BeginTurn { .. }
             | Command::ShowActivities { .. } => true,
@@ -45,6 +46,7 @@ impl Session {
             | Command::SetStanding(_)
             | Command::Rename(_)
             | Command::BeginStop(_)
+            | Command::Wake
             | Command::Delete(_)
             | Command::Hide(_)
             | Command::AddWatcher(_)
@@ -73,6 +75,7 @@ impl Session {
             | Timer::Observe
             | Timer::Frame
             | Timer::Continue
+            | Timer::Typeahead
             | Timer::Notification => false,
         }
     }
@@ -118,6 +121,10 @@ impl Session {
                 self.begin_stop();
                 self.cancel_turn(reply);
             }
+            Command::FallAsleep { unused_for, reply } => {
+                answer(reply, self.fall_asleep(unused_for))
+            }
+            Command::Wake => self.ask_to_wake(),
             Command::Close(reply) => {
                 self.close();
                 answer(reply, ());
@@ -167,6 +174,7 @@ impl Session {
             Timer::Frame => self.end_frame(),
             Timer::Notification => self.pass_on_notification(),
             Timer::Resize => self.fit(),
+            Timer::Typeahead => self.pass_on_typeahead(),
             Timer::Continue => {
                 if let Some(pty) = self.pty() {
                     pty.undo_suspend();

@@ -7,6 +7,7 @@ use super::{Session, Timer};
 use crate::agent::{Composer, InputRules};
 use crate::engine::info::{SessionInfo, State};
 use crate::engine::signals::ClientId;
+use crate::engine::store::typeahead::is_typing;
 use crate::engine::{Error, Result};
 use crate::terminal::input::{self, Input, Key, MAX_PASTE, Phase, mods};
 
@@ -25,6 +26,8 @@ pub struct Readiness {
     pub input_rules: Arc<InputRules>,
     /// Some of a paste has yet to be written to the program.
     pub has_unread_input: bool,
+    /// It sleeps, or has yet to be given what was typed while it did.
+    is_waking: bool,
     typed_at: Option<Instant>,
 }
 
@@ -41,6 +44,7 @@ impl Readiness {
 
     pub fn is_busy(&self) -> bool {
         matches!(self.session.state, State::Working | State::Starting)
+            || (self.is_waking && self.is_at_rest())
     }
 
     pub fn is_at_rest(&self) -> bool {
@@ -49,7 +53,7 @@ impl Readiness {
 
     pub fn can_take_prompt(&self) -> bool {
         let is_box_free = matches!(self.composer, Composer::Empty | Composer::NotDescribed);
-        !self.has_turns || (self.is_at_rest() && is_box_free)
+        !self.is_waking && (!self.has_turns || (self.is_at_rest() && is_box_free))
     }
 
     /// If somebody has typed within this span, how much of it is left.
@@ -103,16 +107,24 @@ impl Session {
 
     /// Like [`Self::send`], but it never lands in the middle of a prompt that is being delivered.
     fn send_or_hold(&mut self, inputs: Vec<Input>) -> bool {
-        let is_typing = |input: &Input| matches!(input, Input::Key(_) | Input::Paste(_));
-        if let Some(running) = self.running().filter(|_| inputs.iter().any(is_typing)) {
-            running.typed_at = Some(Instant::now());
+        if self.must_hold(&inputs) {
+            return self.hold_until_awake(inputs);
         }
+        self.note_typing(&inputs);
         match self.running().and_then(|running| running.held_input.as_mut()) {
             Some(held) => {
                 held.extend(inputs);
                 true
             }
             None => self.send(&inputs),
+        }
+    }
+
+    pub(super) fn note_typing(&mut self, inputs: &[Input]) {
+        let Some(last) = inputs.iter().rfind(|input| is_typing(input)) else { return };
+        if let Some(running) = self.running() {
+            running.typed_at = Some(Instant::now());
+            running.has_loose_keys = !matches!(last, Input::Key(key) if key.is_plain_enter());
         }
     }
 
@@ -167,6 +179,7 @@ impl Session {
             turns_begun: self.record.status.progress.turns_begun,
             input_rules,
             has_unread_input: self.pty().is_some_and(|pty| pty.unread() > 0),
+            is_waking: self.is_asleep() || self.record.status.typeahead.is_some(),
             typed_at: self.running().and_then(|running| running.typed_at),
         }
     }
@@ -191,6 +204,9 @@ impl Session {
         } else if self.readiness().is_in_dialog() {
             Err(self.interrupted("opened a dialog, so the prompt stays in its input box"))
         } else if self.send(&[Input::Key(key)]) {
+            if let Some(running) = self.running() {
+                running.has_loose_keys = false;
+            }
             Ok(())
         } else {
             Err(self.interrupted("is not reading its input"))

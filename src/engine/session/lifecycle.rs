@@ -26,10 +26,11 @@ impl Session {
         self.record.status.rules = launch.rules;
         self.record.status.set_up.clear();
         self.record.status.lifecycle = Lifecycle::Running;
+        self.record.status.ready_at = None;
         // Recorded first, so that no crash leaves a program that belongs to no session.
         self.hand_record_to_keeper();
         match Pty::spawn(&self.context.keeper, self.id(), launch.program) {
-            Ok(pty) => self.drive(pty, hooks),
+            Ok(pty) => self.drive(pty, hooks, false),
             Err(error) => {
                 self.record = before;
                 self.hand_record_to_keeper();
@@ -53,12 +54,13 @@ impl Session {
         Ok(())
     }
 
-    fn drive(&mut self, pty: Pty, hooks: Option<HookPipe>) {
+    fn drive(&mut self, pty: Pty, hooks: Option<HookPipe>, has_loose_keys: bool) {
         let running = Running {
             pty,
             hooks,
             held_input: None,
             typed_at: None,
+            has_loose_keys,
             foreground_probe: None,
             sandboxed_shell: None,
         };
@@ -77,9 +79,13 @@ impl Session {
     }
 
     /// A program that has not ended and that the keeper does not hold was lost with that keeper.
+    /// So were the credentials that a sleeping one would wake with.
     pub(super) fn stop_if_lost(&mut self) {
-        let is_held = self.context.keeper.get(&Holding::Process.key(self.id())).is_some();
-        if self.record.status.lifecycle.is_on_pty() && !is_held {
+        let is_lost = |holding: Holding| self.context.keeper.get(&holding.key(self.id())).is_none();
+        let lifecycle = &self.record.status.lifecycle;
+        if (lifecycle.is_on_pty() && is_lost(Holding::Process))
+            || (lifecycle.is_asleep() && is_lost(Holding::Record))
+        {
             self.finish(Ending::STOPPED);
         }
     }
@@ -117,7 +123,7 @@ impl Session {
         if !screen_is_whole {
             pty.ask_for_redraw();
         }
-        self.drive(pty, self.open_hook_pipe());
+        self.drive(pty, self.open_hook_pipe(), true);
         self.apply_size();
         self.after_output();
         self.observe_foreground_now();
@@ -126,9 +132,9 @@ impl Session {
     pub(super) fn begin_stop(&mut self) {
         let lifecycle = &mut self.record.status.lifecycle;
         match lifecycle {
-            Lifecycle::Running => *lifecycle = Lifecycle::Stopping(None),
+            Lifecycle::Running | Lifecycle::FallingAsleep => *lifecycle = Lifecycle::Stopping(None),
             Lifecycle::InTurn(turn) => *lifecycle = Lifecycle::Stopping(Some(turn.clone())),
-            Lifecycle::BetweenTurns => return self.finish(Ending::STOPPED),
+            Lifecycle::BetweenTurns | Lifecycle::Asleep => return self.finish(Ending::STOPPED),
             Lifecycle::Stopping(_) | Lifecycle::Ended { .. } => return,
         }
         // After a reboot it counts as stopped anyway, so the disk need not know.
@@ -137,6 +143,9 @@ impl Session {
 
     /// Blocks.
     pub(super) fn program_ended(&mut self) {
+        if self.is_asleep() {
+            return self.stay_asleep();
+        }
         self.read_last_output();
         self.read_last_hooks();
         self.end_frame();
@@ -155,6 +164,7 @@ impl Session {
 
     pub(super) fn finish(&mut self, ending: Ending) {
         self.driver = Driver::None;
+        self.drop_typeahead();
         let status = &mut self.record.status;
         status.lifecycle = Lifecycle::Ended { ending, headless: status.lifecycle.is_headless() };
         status.progress = Progress::at_launch(&status.progress, false, false);

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::Context;
 
@@ -50,6 +51,7 @@ impl Session {
                 None => status.progress.state.into(),
             },
             state_since: status.since,
+            sleep: self.sleep(),
             reason: status.progress.reason.clone(),
             dialog: status.progress.dialog.clone(),
             failed: ending.is_none() && status.progress.has_failed(),
@@ -135,6 +137,9 @@ impl Session {
     }
 
     pub(super) fn set_queue(&mut self, queue: QueueSummary) {
+        if queue.count > 0 && queue.paused.is_none() {
+            self.ask_to_wake();
+        }
         self.queue = queue;
         self.announce();
     }
@@ -148,6 +153,7 @@ impl Session {
         if let Some(count) = self.watchers.get_mut(name) {
             *count -= 1;
         }
+        self.viewers.last_shown = Some(Instant::now());
         self.watchers.retain(|_, count| *count > 0);
         self.announce();
     }

@@ -20,6 +20,7 @@ mod observe;
 mod output;
 mod replay;
 mod screen;
+mod sleep;
 mod timers;
 mod viewers;
 
@@ -54,6 +55,7 @@ use hook_pipe::HookPipe;
 pub use input::Readiness;
 pub use replay::try_replay;
 use screen::Screen;
+pub use sleep::Wakefulness;
 use timers::{Timer, Timers};
 pub use viewers::Viewer;
 use viewers::Viewers;
@@ -95,6 +97,8 @@ struct Running {
     held_input: Option<Vec<Input>>,
     /// When a person or a script last pressed a key or pasted.
     typed_at: Option<Instant>,
+    /// Something may have been typed since the last Enter.
+    has_loose_keys: bool,
     /// Reads the command line of whatever has the terminal.
     foreground_probe: Option<JoinHandle<Vec<String>>>,
     /// The pid of the shell inside its sandbox, once that has been found.

@@ -14,6 +14,9 @@ impl Session {
     pub(super) fn observe(&mut self) {
         self.update_state();
         self.published.observed.send_replace(());
+        if self.record.status.typeahead.is_some() {
+            self.timers.start(Timer::Typeahead, Duration::ZERO);
+        }
     }
 
     /// The process group that has the terminal, if it could be an agent that was started by hand.
@@ -51,7 +54,7 @@ impl Session {
     }
 
     pub(super) fn update_state(&mut self) {
-        if !self.has_pty() {
+        if !self.has_pty() || self.is_asleep() {
             self.announce();
             return;
         }
@@ -84,6 +87,9 @@ impl Session {
             let is_at_rest = matches!(now.state, State::Idle | State::Background);
             status.since = clock::now();
             status.unseen = is_at_rest && (status.unseen || has_finished) && !is_watched;
+        }
+        if matches!(now.state, State::Idle | State::Working | State::Background) {
+            status.ready_at.get_or_insert_with(platform::ticks_since_boot);
         }
         if has_new_dialog && !is_watched {
             status.called = Some(clock::now());
@@ -159,6 +165,9 @@ impl Session {
     }
 
     fn take_in_hooks(&mut self, lines: &[u8]) {
+        if self.is_asleep() {
+            return;
+        }
         for line in String::from_utf8_lossy(lines).lines() {
             let Some((event, json)) = line.split_once(' ') else { continue };
             let Ok(payload) = serde_json::from_str::<serde_json::Value>(json) else { continue };

@@ -32,8 +32,10 @@ impl Session {
     fn read(&mut self) -> Option<usize> {
         let mut buffer = [0; READ];
         let len = self.pty()?.read(&mut buffer)?;
-        self.screen.change(Kind::Output, &buffer[..len]);
-        self.carry_out_effects();
+        if !self.is_asleep() {
+            self.screen.change(Kind::Output, &buffer[..len]);
+            self.carry_out_effects();
+        }
         Some(len)
     }
 

@@ -14,8 +14,10 @@ pub enum Timer {
     Frame,
     /// The owner's pane has stopped changing size.
     Resize,
-    /// Wake a program that Ctrl-Z has put to sleep.
+    /// Continue a program that Ctrl-Z has suspended.
     Continue,
+    /// Give an agent that has woken more of what was typed meanwhile.
+    Typeahead,
     /// Get the journal onto the disk.
     Settle,
     /// Output has stopped.

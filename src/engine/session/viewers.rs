@@ -57,6 +57,8 @@ pub struct Viewers {
     all: BTreeMap<ClientId, Viewer>,
     /// The client that last used the session.
     owner: Option<ClientId>,
+    /// When a client last stopped showing it.
+    pub last_shown: Option<Instant>,
     last_frame: Option<Instant>,
     /// How many more frames may be shown without a pause.
     echo_frames: u8,
@@ -67,6 +69,10 @@ pub struct Viewers {
 }
 
 impl Viewers {
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
     pub fn is_watched(&self) -> bool {
         self.all.values().any(|viewer| viewer.has_focus && !viewer.is_away)
     }
@@ -120,7 +126,12 @@ impl Session {
         let was_watched = self.viewers.is_watched();
         let room = viewer.room;
         let is_new_room = room != self.viewers.room_of(client);
-        self.viewers.all.insert(client, viewer);
+        let has_focus = viewer.has_focus;
+        let had_focus = self.viewers.all.insert(client, viewer).is_some_and(|it| it.has_focus);
+        // One that is put to sleep while it has the focus sleeps on.
+        if has_focus && (claim || !had_focus) {
+            self.ask_to_wake();
+        }
         let decides_size = claim || (is_new_room && self.viewers.is_unowned_or_owned_by(client));
         if room.is_some() && decides_size {
             self.viewers.owner = Some(client);
@@ -138,6 +149,7 @@ impl Session {
     pub(super) fn hide(&mut self, client: ClientId) {
         let was_watched = self.viewers.is_watched();
         if self.viewers.all.remove(&client).is_some() {
+            self.viewers.last_shown = Some(Instant::now());
             self.viewers_changed(was_watched);
         }
     }
@@ -178,7 +190,8 @@ impl Session {
 
     pub(super) fn would_resize(&self, room: Option<Size>) -> bool {
         // Nothing would redraw the full-screen picture of a program that has ended.
-        let is_frozen = !self.has_pty() && self.screen.terminal().on_alternate_screen();
+        let is_frozen =
+            (!self.has_pty() || self.is_asleep()) && self.screen.terminal().on_alternate_screen();
         !is_frozen && room.is_some_and(|room| room != self.record.status.size)
     }
 

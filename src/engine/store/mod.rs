@@ -8,6 +8,7 @@ mod preferences;
 pub mod record;
 pub mod review;
 mod turn_ends;
+pub mod typeahead;
 mod writer;
 
 use std::fs;

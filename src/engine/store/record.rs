@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::turn_ends::TurnEnds;
+use super::typeahead::Typeahead;
 use crate::agent::{ConversationRef, Progress};
 use crate::base::Environment;
 use crate::base::ids::{AgentName, SessionId, TurnId};
@@ -136,6 +137,17 @@ pub struct Status {
     /// The version of the team's rules at its last launch. Empty if there were none.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub rules: String,
+    /// When its program was first ready for input, in ticks since boot. `None` until then.
+    #[serde(default = "long_ago")]
+    pub ready_at: Option<u64>,
+    /// Set from the moment that a sleeping session is wanted, until its agent has all of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub typeahead: Option<Typeahead>,
+}
+
+/// For a record of an earlier release, so that none of its processes counts as part of the start-up.
+fn long_ago() -> Option<u64> {
+    Some(0)
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -160,6 +172,10 @@ pub enum Lifecycle {
     /// A stop has begun, so the exit to come is not the program's own. A headless session has the
     /// turn that is being ended.
     Stopping(Option<Turn>),
+    /// Its program is being ended, and what that still prints is dropped.
+    FallingAsleep,
+    /// It has no process, and is started again when it is wanted.
+    Asleep,
     Ended {
         ending: Ending,
         headless: bool,
@@ -216,7 +232,10 @@ impl Lifecycle {
 
     pub fn is_headless(&self) -> bool {
         match self {
-            Lifecycle::Running | Lifecycle::Stopping(None) => false,
+            Lifecycle::Running
+            | Lifecycle::Stopping(None)
+            | Lifecycle::FallingAsleep
+            | Lifecycle::Asleep => false,
             Lifecycle::BetweenTurns | Lifecycle::InTurn(_) | Lifecycle::Stopping(Some(_)) => true,
             Lifecycle::Ended { headless, .. } => *headless,
         }
@@ -224,7 +243,11 @@ impl Lifecycle {
 
     /// Whether a program should be running on its PTY.
     pub fn is_on_pty(&self) -> bool {
-        matches!(self, Lifecycle::Running | Lifecycle::Stopping(None))
+        matches!(self, Lifecycle::Running | Lifecycle::Stopping(None) | Lifecycle::FallingAsleep)
+    }
+
+    pub fn is_asleep(&self) -> bool {
+        matches!(self, Lifecycle::FallingAsleep | Lifecycle::Asleep)
     }
 
     pub fn is_stopping(&self) -> bool {
@@ -239,6 +262,9 @@ struct StoredLifecycle {
     ending: Option<Ending>,
     stopping: bool,
     headless: Option<StoredHeadless>,
+    /// With `stopping`, its program may still run. An earlier release takes either for stopped.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    asleep: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -248,9 +274,11 @@ struct StoredHeadless {
 }
 
 impl From<StoredLifecycle> for Lifecycle {
-    fn from(StoredLifecycle { ending, stopping, headless }: StoredLifecycle) -> Lifecycle {
+    fn from(StoredLifecycle { ending, stopping, headless, asleep }: StoredLifecycle) -> Lifecycle {
         match (ending, headless) {
             (Some(ending), headless) => Lifecycle::Ended { ending, headless: headless.is_some() },
+            (None, None) if asleep && stopping => Lifecycle::FallingAsleep,
+            (None, None) if asleep => Lifecycle::Asleep,
             (None, None) if stopping => Lifecycle::Stopping(None),
             (None, None) => Lifecycle::Running,
             (None, Some(StoredHeadless { turn: None })) => Lifecycle::BetweenTurns,
@@ -265,7 +293,8 @@ impl From<Lifecycle> for StoredLifecycle {
         let turn = lifecycle.turn().cloned();
         StoredLifecycle {
             ending: lifecycle.ending(),
-            stopping: lifecycle.is_stopping(),
+            stopping: lifecycle.is_stopping() || lifecycle == Lifecycle::FallingAsleep,
+            asleep: lifecycle.is_asleep(),
             headless: lifecycle.is_headless().then_some(StoredHeadless { turn }),
         }
     }
@@ -281,6 +310,7 @@ impl Record {
     pub fn for_disk(&self) -> String {
         let mut record = self.clone();
         record.status.progress.clear_words();
+        record.status.typeahead = None;
         super::to_json(&record)
     }
 }
@@ -359,6 +389,8 @@ mod tests {
         let cases = [
             (Lifecycle::Running, json!([null, false, null])),
             (Lifecycle::Stopping(None), json!([null, true, null])),
+            (Lifecycle::FallingAsleep, json!([null, true, null])),
+            (Lifecycle::Asleep, json!([null, false, null])),
             (Lifecycle::BetweenTurns, json!([null, false, { "turn": null }])),
             (Lifecycle::InTurn(turn.clone()), json!([null, false, stored_turn])),
             (Lifecycle::Stopping(Some(turn)), json!([null, true, stored_turn])),

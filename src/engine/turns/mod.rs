@@ -114,7 +114,7 @@ impl Turns {
         let _lock = handle.operation_lock.lock().await;
         let _operation = self.shutdown.operation();
         let record = handle.record().await?;
-        if record.status.lifecycle.is_on_pty() {
+        if record.status.lifecycle.is_on_pty() || record.status.lifecycle.is_asleep() {
             return Err(Error::failed(format!(
                 "`{}` is open in its own interface; use `agents send`, or stop it first",
                 record.status.name

@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use super::layouts;
 
 /// The bits of [`Key::mods`], as in the kitty protocol.
@@ -164,7 +166,7 @@ pub(super) fn key_of_tilde_number(number: u32) -> Option<char> {
     TILDE_KEYS.iter().find(|(known, _)| *known == number).map(|&(_, code)| code)
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Phase {
     #[default]
     Press,
@@ -172,7 +174,7 @@ pub enum Phase {
     Release,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Key {
     /// The key's character without Shift, or one of [`code`].
     pub code: char,
@@ -220,6 +222,10 @@ impl Key {
     }
 
     /// Shift, Ctrl or a lock key by itself.
+    pub fn is_plain_enter(&self) -> bool {
+        self.code == code::ENTER && self.mods & !mods::LOCKS == 0
+    }
+
     pub fn is_modifier(&self) -> bool {
         LOCK_KEYS.contains(&self.code) || MODIFIER_KEYS.contains(&self.code)
     }

@@ -8,11 +8,12 @@ use crate::ui::layout::{Content, Place};
 use crate::ui::model::{Host, LinkState, Model, Session};
 use crate::ui::widgets::Choice;
 
-const SESSION_ACTIONS: [Action; 8] = [
+const SESSION_ACTIONS: [Action; 9] = [
     Action::Prompt,
     Action::Queue,
     Action::Handoff,
     Action::Rename,
+    Action::Sleep,
     Action::Stop,
     Action::Restart,
     Action::RestartFresh,

@@ -98,6 +98,7 @@ pub enum Action {
     Stop,
     Restart,
     RestartAll,
+    Sleep,
     PairDevice,
     Hosts,
     Usage,

@@ -137,6 +137,7 @@ const GLOBAL: &[Entry] = &[
     entry(MoveTab(1), "move-tab-right", "move the tab right"),
     MARK,
     RENAME,
+    SLEEP,
     STOP,
     RESTART,
     RESTART_ALL,
@@ -171,6 +172,7 @@ const LIST: &[Entry] = &[
     PROMPT.hint("prompt"),
     READ,
     HAND_OFF.hint("hand off"),
+    SLEEP,
     STOP.hint("stop"),
     RESTART.hint("restart"),
     RENAME.hint("rename"),
@@ -533,6 +535,7 @@ const RESOLVE: Entry = entry(Resolve, "resolve", "resolve a conflict");
 const EDIT_SCROLLBACK: Entry = entry(EditScrollback, "edit-history", "scrollback in $EDITOR");
 const MARK: Entry = entry(Mark, "mark", "mark the session");
 const RENAME: Entry = entry(Rename, "rename", "rename the session");
+const SLEEP: Entry = entry(Sleep, "sleep", "put the agent to sleep");
 const STOP: Entry = entry(Stop, "stop", "stop (kill) the session");
 const RESTART: Entry = entry(Restart, "restart", "restart the session");
 const RESTART_ALL: Entry = entry(RestartAll, "restart-all", "restart all stopped");

@@ -117,7 +117,7 @@ impl SessionPane {
         let wants = self.frame(model).is_some_and(|frame| {
             frame.mouse != MouseMode::Off || (frame.alternate && mouse.wheel().is_some())
         });
-        let runs = model.sessions.get(&self.key).is_some_and(|session| !session.has_ended());
+        let runs = model.sessions.get(&self.key).is_some_and(|it| !it.has_ended() && !it.asleep);
         wants && runs && self.scrollback.is_none() && mouse.mods & (mods::SHIFT | mods::ALT) == 0
     }
 

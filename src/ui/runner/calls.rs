@@ -56,6 +56,11 @@ pub async fn make(call: Call, host: &HostId, connection: Connection) -> Reply {
             let request = api::StopRequest { session: session.to_string(), after_turn: false };
             Reply::Finished(outcome(client.stop_session(request).await).map(|_| Vec::new()))
         }
+        Call::Sleep(session) => {
+            let asleep =
+                outcome(client.sleep_session(api::SessionRef::from(session.as_str())).await);
+            Reply::Finished(asleep.map(|_| Vec::new()))
+        }
         Call::Restart { session, fresh, interactive } => {
             let session = session.to_string();
             let request = api::RestartRequest { session, caller, fresh, interactive };

@@ -28,6 +28,7 @@ fn messages(session: &str, home: &Home) -> Vec<(&'static str, Value)> {
         ("observe", on_session("read_activity", json!({}))),
         ("interact", on_session("send", json!({ "text": "hello" }))),
         ("interact", on_session("answer", json!({ "dialog": "gone", "answer": "allow" }))),
+        ("interact", on_session("wake", json!({}))),
         ("device", subscribe("diff")),
         ("device", subscribe("queue")),
         ("device", on_session("send", json!({ "text": "raw", "raw": true }))),

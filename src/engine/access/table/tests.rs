@@ -32,7 +32,7 @@ fn expected(role: Role, call: Call) -> Option<Reach> {
                 .then_some(SharedSession)
         }
         Interact => match call {
-            QueuePrompt | AnswerDialog => Some(SharedSession),
+            QueuePrompt | AnswerDialog | WakeSession => Some(SharedSession),
             _ => expected(Observe, call),
         },
         Manage => match call {
@@ -77,6 +77,8 @@ fn expected(role: Role, call: Call) -> Option<Reach> {
             | WatchSessions
             | RenameSession
             | RestartSession
+            | SleepSession
+            | WakeSession
             | RemoveSession
             | QueuePrompt
             | GetQueue

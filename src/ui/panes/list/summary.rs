@@ -44,7 +44,11 @@ pub fn summary(
         return Summary { words: Span::styled(full, style), counts };
     }
     // The shape tells the state, but not how a program has ended.
-    let ending = if session.has_ended() || session.absence.is_some() { state.as_str() } else { "" };
+    let ending = if session.has_ended() || session.asleep || session.absence.is_some() {
+        state.as_str()
+    } else {
+        ""
+    };
     let shorter = [joined(&[&state, branch, about]), joined(&[&state, about])];
     let words = shorter.into_iter().find(|words| words.width() <= room);
     let words = words.unwrap_or_else(|| joined(&[ending, about]));
