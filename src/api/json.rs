@@ -62,9 +62,18 @@ impl Session {
             "behind": self.standing.as_ref().map(|standing| standing.behind),
             "conflicts": self.standing.as_ref().map_or(&[][..], |standing| &standing.conflicts),
             "tokens": self.tokens,
+            "context_percent": self.context_percent,
+            "limits": Vec::from_iter(self.limits.iter().map(super::PlanLimit::to_json)),
             "headless": self.headless,
             "parent": or_null(&self.parent),
         })
+    }
+}
+
+impl super::PlanLimit {
+    fn to_json(&self) -> Value {
+        let minutes = (self.minutes > 0).then_some(self.minutes);
+        json!({ "minutes": minutes, "percent": self.percent, "resets_at": self.resets_at })
     }
 }
 

@@ -50,6 +50,11 @@ pub struct Meta {
     pub request_bytes: u64,
     /// Input and output since the last prompt.
     pub last_turn: (u64, u64),
+    /// How many tokens its latest request held, and how many one can hold if the tool says so.
+    pub context_tokens: u64,
+    pub context_size: Option<u64>,
+    /// Of the plan that pays for it, as the tool last told.
+    pub limits: Vec<super::usage::Limit>,
     /// The project that its folder was part of, if it was one of our sessions.
     pub project: String,
     /// The session of ours that it was last in, and that session's sandbox and network.

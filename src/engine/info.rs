@@ -9,6 +9,7 @@ use crate::agent;
 use crate::base::ids::{AgentName, SessionId};
 use crate::config::{Network, SandboxKind};
 use crate::conversation::store::Gist;
+use crate::conversation::usage::Limit;
 use crate::keeper::protocol::Exit;
 use crate::repo::{Project, Standing};
 use crate::terminal::Size;
@@ -66,6 +67,17 @@ pub struct Figures {
     /// Of its worktree's branch.
     pub standing: Option<Standing>,
     pub tokens: u64,
+    pub context_percent: Option<u8>,
+}
+
+/// What the capture of a session's conversation has found.
+#[derive(Clone, Debug, Default)]
+pub struct Captured {
+    pub tokens: u64,
+    pub gist: Gist,
+    pub context_percent: Option<u8>,
+    /// Only if they are news.
+    pub limits: Option<Vec<Limit>>,
 }
 
 /// How a session's queue of prompts stands.
@@ -130,6 +142,8 @@ pub struct SessionInfo {
     pub exit: Exit,
     pub size: Size,
     pub figures: Figures,
+    pub context_percent: Option<u8>,
+    pub limits: Vec<Limit>,
     pub queue: QueueSummary,
     pub watchers: Vec<String>,
 }

@@ -94,6 +94,12 @@ pub fn session(info: &SessionInfo) -> api::Session {
         queued: info.queue.count as u32,
         watchers: info.watchers.clone(),
         asleep: info.is_asleep(),
+        context_percent: info.context_percent.map(u32::from),
+        limits: Vec::from_iter(info.limits.iter().map(|limit| api::PlanLimit {
+            minutes: limit.minutes,
+            percent: limit.percent.into(),
+            resets_at: limit.resets_at,
+        })),
         queue_paused: info.queue.paused.clone().unwrap_or_default(),
     }
 }

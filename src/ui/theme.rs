@@ -56,6 +56,12 @@ impl Theme {
         if session.queue_paused.is_empty() { self.accent } else { self.blocked }
     }
 
+    /// For how much of a context or a plan is used.
+    pub fn fill(&self, percent: u32) -> Style {
+        const NEARLY_FULL: u32 = 80;
+        if percent >= NEARLY_FULL { self.blocked.not_bold() } else { self.muted }
+    }
+
     /// For the lines between panes, and within them.
     pub fn rule(&self) -> Style {
         self.base.patch(self.border)

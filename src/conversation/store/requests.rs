@@ -58,6 +58,7 @@ impl Store {
         }
         requests.undo_subagents_with_their_turns();
         meta.set_usage(requests.usage());
+        meta.context_tokens = requests.context_tokens();
         meta.request_bytes = requests.save_changes(&stored, &path, whole_bytes)?;
         Ok(())
     }
@@ -163,6 +164,16 @@ impl Requests {
                 is_undone = request.is_undone;
             }
         }
+    }
+
+    /// What the agent's own latest request held, with its reply.
+    fn context_tokens(&self) -> u64 {
+        let own = self.0.values().filter(|request| !request.is_subagent && !request.is_undone);
+        let held = |Request { time, usage, .. }: &Request| {
+            let all = [usage.new_input(), usage.cache_read_tokens, usage.output_tokens];
+            (*time, all.into_iter().fold(0, u64::saturating_add))
+        };
+        own.map(held).max().map_or(0, |(_, tokens)| tokens)
     }
 
     fn usage(&self) -> UsageByModel {

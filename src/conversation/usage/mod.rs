@@ -2,6 +2,7 @@
 
 mod days;
 mod ledger;
+mod limits;
 mod prices;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use days::{Days, UtcOffset};
 pub use ledger::{Grouping, Ledger, Sum, Sums};
+pub use limits::{Limit, percentage};
 pub use prices::Prices;
 
 /// Each token is in exactly one of the four.

@@ -159,7 +159,11 @@ impl QueueChange {
             QueueChange::Pause if queue.prompts.is_empty() => {
                 return Err(Error::failed("the queue is empty, so there is nothing to pause"));
             }
-            QueueChange::Pause => _ = queue.paused.get_or_insert(PAUSED_BY_USER.into()),
+            QueueChange::Pause => {
+                let reason = queue.paused.as_deref().map_or(PAUSED_BY_USER, prompts::without_note);
+                queue.paused = Some(reason.into());
+                queue.limit = None;
+            }
             QueueChange::Resume => queue.resume(now.session.turns, now.is_at_limit()),
         }
         Ok(())

@@ -9,8 +9,10 @@ use crate::base::clock;
 use crate::base::ids::AgentName;
 use crate::conversation::judge::Trial;
 use crate::conversation::store::{CaptureFilter, Gist, SessionCapture, SessionFacts};
+use crate::conversation::usage::{Prices, percentage};
 use crate::conversation::{self, Meta, TranscriptFile};
 use crate::engine::State;
+use crate::engine::info::Captured;
 use crate::engine::session::{Command, Handle};
 use crate::engine::store::record::Record;
 use crate::engine::worker::on_worker;
@@ -115,6 +117,19 @@ impl Capture {
         Ok(())
     }
 
+    fn figures(&self, meta: Meta) -> Captured {
+        // `agents usage` tells of a mistake in the user's prices.
+        let of_model = || Prices::load(&self.paths.config).ok()?.context_size(&meta.model);
+        let size = meta.context_size.or_else(of_model).filter(|_| meta.context_tokens > 0);
+        let share = |size: u64| percentage(100.0 * meta.context_tokens as f64 / size as f64);
+        Captured {
+            tokens: meta.tokens(),
+            gist: self.gist(&meta),
+            context_percent: size.map(share),
+            limits: Some(meta.limits),
+        }
+    }
+
     /// A conversation that cannot be read has only its id.
     fn gist(&self, meta: &Meta) -> Gist {
         let read = || anyhow::Ok(self.store()?.messages(meta)?.gist(meta)?);
@@ -139,6 +154,7 @@ impl Capture {
         let mut files = Vec::new();
         let mut walked_for = None;
         let mut judged = Judged::default();
+        let mut told_limits = Vec::new();
         loop {
             observed.mark_unchanged();
             // The file can lag behind the screen.
@@ -155,13 +171,15 @@ impl Capture {
             let work = move || {
                 let meta = capture.session_or_report(&record, &mut files);
                 judged.update(&capture, meta.as_ref(), is_working);
-                Ok((meta.map(|meta| (meta.tokens(), capture.gist(&meta))), files, judged))
+                Ok((meta.map(|meta| capture.figures(meta)), files, judged))
             };
             let captured;
             (captured, files, judged) = on_worker(work).await.ok()?;
-            let (tokens, mut gist) = captured.unwrap_or_default();
-            gist.contradicted.clone_from(&judged.contradicted);
-            handle.tell(Command::SetCaptured { tokens, gist });
+            let mut captured = captured.unwrap_or_default();
+            captured.gist.contradicted.clone_from(&judged.contradicted);
+            captured.limits.take_if(|limits| *limits == told_limits);
+            told_limits = captured.limits.clone().unwrap_or(told_limits);
+            handle.tell(Command::SetCaptured(captured));
             self.captured.send_replace(());
             // An agent that is idle prints nothing more, though its file may still be behind.
             if last_end.is_none_or(|time| age_of(time) >= LONGEST_LAG) {

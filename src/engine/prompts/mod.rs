@@ -18,6 +18,7 @@ use super::{Error, Result};
 use crate::agent::Composer;
 pub use as_written::check;
 pub use courier::Courier;
+pub use courier::reset::without_note;
 pub use queue::{PromptKind, Queue, QueuedPrompt};
 pub use receipts::Fate;
 pub use shared::{QueueStatus, Queues, SharedQueue};

@@ -89,6 +89,9 @@ pub struct Queue {
     /// Why nothing is delivered until the user resumes it.
     #[serde(default)]
     pub paused: Option<String>,
+    /// Set if a usage limit has paused it, so that it goes on at the reset.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit: Option<LimitPause>,
     /// So many turns had ended when the queue was begun or resumed. Their failures do not pause it.
     #[serde(default)]
     pub known_turns: u64,
@@ -97,6 +100,14 @@ pub struct Queue {
     pub defies_limit: bool,
     #[serde(default, skip_serializing_if = "Receipts::is_empty")]
     pub receipts: Receipts,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LimitPause {
+    /// When the limit was met.
+    pub since: i64,
+    /// `None` until the agent has told.
+    pub resets_at: Option<i64>,
 }
 
 impl Queue {
@@ -194,6 +205,7 @@ impl Queue {
 
     pub fn resume(&mut self, turns: u64, is_at_limit: bool) {
         self.paused = None;
+        self.limit = None;
         self.known_turns = turns;
         self.defies_limit = is_at_limit;
     }

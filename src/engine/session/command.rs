@@ -9,8 +9,7 @@ use super::{AnswerAttempt, AnswerProgress, Readiness, Viewer, Wakefulness};
 use crate::agent::Evidence;
 use crate::agent::dialog::Dialog;
 use crate::base::ids::SessionId;
-use crate::conversation::store::Gist;
-use crate::engine::info::{QueueSummary, SessionInfo};
+use crate::engine::info::{Captured, QueueSummary, SessionInfo};
 use crate::engine::launch::Launch;
 use crate::engine::signals::ClientId;
 use crate::engine::store::record::{Record, Turn};
@@ -34,11 +33,7 @@ pub enum Command {
         scrollback_after: u64,
         reply: Reply<(Frame, Option<Scrollback>)>,
     },
-    /// What the capture of its conversation has found.
-    SetCaptured {
-        tokens: u64,
-        gist: Gist,
-    },
+    SetCaptured(Captured),
     SetLines {
         added: u64,
         removed: u64,

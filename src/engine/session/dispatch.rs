@@ -41,7 +41,7 @@ impl Session {
             | Command::GetRecord(_)
             | Command::RunsAgent(_)
             | Command::Explain(_)
-            | Command::SetCaptured { .. }
+            | Command::SetCaptured(_)
             | Command::SetLines { .. }
             | Command::SetStanding(_)
             | Command::Rename(_)
@@ -105,7 +105,7 @@ impl Session {
             Command::ReadScreen { scrollback_after, reply } => {
                 answer(reply, self.screen.read(scrollback_after))
             }
-            Command::SetCaptured { tokens, gist } => self.set_captured(tokens, gist),
+            Command::SetCaptured(captured) => self.set_captured(captured),
             Command::SetLines { added, removed } => self.set_lines(added, removed),
             Command::SetStanding(standing) => self.set_standing(standing),
             Command::Rename(name) => self.rename(name),

@@ -27,6 +27,7 @@ impl Session {
         self.record.status.set_up.clear();
         self.record.status.lifecycle = Lifecycle::Running;
         self.record.status.ready_at = None;
+        self.record.status.context_percent = None;
         // Recorded first, so that no crash leaves a program that belongs to no session.
         self.hand_record_to_keeper();
         match Pty::spawn(&self.context.keeper, self.id(), launch.program) {
@@ -168,6 +169,7 @@ impl Session {
         let status = &mut self.record.status;
         status.lifecycle = Lifecycle::Ended { ending, headless: status.lifecycle.is_headless() };
         status.progress = Progress::at_launch(&status.progress, false, false);
+        status.context_percent = None;
         status.since = clock::now();
         status.unseen = false;
         self.save();

@@ -10,9 +10,9 @@ use anyhow::Context;
 use super::{Driver, Session};
 use crate::base::clock;
 use crate::config::Network;
-use crate::conversation::store::Gist;
+use crate::conversation::usage::Limit;
 use crate::engine::events::{Event, EventKind};
-use crate::engine::info::{QueueSummary, SessionInfo, State};
+use crate::engine::info::{Captured, QueueSummary, SessionInfo, State};
 use crate::engine::keeper_link::Holding;
 use crate::engine::store;
 use crate::engine::store::record::Record;
@@ -69,6 +69,8 @@ impl Session {
             exit: ending.unwrap_or_default().exit,
             size: status.size,
             figures: self.figures.clone(),
+            context_percent: status.context_percent.or(self.figures.context_percent),
+            limits: status.limits.clone(),
             queue: self.queue.clone(),
             watchers: self.watchers.keys().cloned().collect(),
         }
@@ -130,10 +132,29 @@ impl Session {
         self.save();
     }
 
-    pub(super) fn set_captured(&mut self, tokens: u64, gist: Gist) {
-        self.figures.tokens = tokens;
-        self.gist = gist;
+    pub(super) fn set_captured(&mut self, captured: Captured) {
+        self.figures.tokens = captured.tokens;
+        self.figures.context_percent = captured.context_percent;
+        self.gist = captured.gist;
+        if let Some(limits) = captured.limits {
+            self.take_limits(limits);
+        }
         self.announce();
+    }
+
+    /// Those of a conversation say less than those of a hook that has told of the same reset.
+    fn take_limits(&mut self, limits: Vec<Limit>) {
+        let known = &mut self.record.status.limits;
+        let is_known = |new: &Limit| {
+            known.iter().any(|old| (old.percent, old.resets_at) == (new.percent, new.resets_at))
+        };
+        let now = clock::now();
+        if limits.iter().any(|limit| limit.resets_at > now && !is_known(limit)) {
+            *known = limits;
+        } else if limits.is_empty() {
+            // A request has gone through since the one that was refused.
+            known.retain(|limit| limit.minutes != 0);
+        }
     }
 
     pub(super) fn set_queue(&mut self, queue: QueueSummary) {

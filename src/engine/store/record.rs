@@ -11,6 +11,7 @@ use crate::base::Environment;
 use crate::base::ids::{AgentName, SessionId, TurnId};
 use crate::base::secrets::Secrets;
 use crate::conversation::ToolHome;
+use crate::conversation::usage::Limit;
 use crate::keeper::protocol::Exit;
 use crate::repo::{Project, Worktree};
 use crate::sandbox::{self, Sandbox};
@@ -137,6 +138,12 @@ pub struct Status {
     /// The version of the team's rules at its last launch. Empty if there were none.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub rules: String,
+    /// How full its context is, as the agent's hooks have told since its last start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context_percent: Option<u8>,
+    /// Of its plan, as its hooks or its conversation last told.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub limits: Vec<Limit>,
     /// When its program was first ready for input, in ticks since boot. `None` until then.
     #[serde(default = "long_ago")]
     pub ready_at: Option<u64>,

@@ -32,6 +32,20 @@ pub fn in_minutes(canvas: &mut Canvas, now: Now, time: i64) -> String {
     text
 }
 
+/// The time left, as in `45m`, `3h` or `2d`. It is rounded up, so nothing is promised too soon.
+pub fn until(canvas: &mut Canvas, now: Now, time: i64) -> String {
+    const HOUR: i64 = 60 * MINUTE;
+    const DAY: i64 = 24 * HOUR;
+    let left = time.saturating_sub(now.millis).max(1);
+    let (unit, letter) = match left {
+        _ if left <= 2 * HOUR => (MINUTE, 'm'),
+        _ if left <= 2 * DAY => (HOUR, 'h'),
+        _ => (DAY, 'd'),
+    };
+    redraw_after(canvas, now, (left - 1) % unit + 1);
+    format!("{}{letter}", (left - 1) / unit + 1)
+}
+
 /// Rounds up to a whole second of the clock, so that many ages make one wake-up.
 fn redraw_after(canvas: &mut Canvas, now: Now, millis: i64) {
     let to_whole_second = (-(now.millis + millis)).rem_euclid(SECOND);

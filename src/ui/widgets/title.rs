@@ -16,6 +16,8 @@ const NAME_ROOM: usize = 12;
 const NAME_MARGINS: usize = 3;
 /// A narrower title shows a session's state as its shape alone.
 const WIDTH_FOR_STATE: u16 = 36;
+/// In a narrower one, the agent and its place matter more than how full its context is.
+const WIDTH_FOR_CONTEXT: u16 = 60;
 
 #[derive(Default)]
 pub struct Title<'a> {
@@ -35,6 +37,10 @@ impl<'a> Title<'a> {
         width: u16,
         mut notes: Vec<Span<'a>>,
     ) -> Title<'a> {
+        if let Some(percent) = session.context_percent.filter(|_| width >= WIDTH_FOR_CONTEXT) {
+            let note = Span::styled(format!(" context {percent}% "), model.theme().fill(percent));
+            notes.insert(0, note);
+        }
         if let Some(watchers) = session.watchers_label() {
             notes.push(Span::styled(format!(" {watchers} "), model.theme().accent));
         }

@@ -88,7 +88,7 @@ fn it_keeps_its_screen_through_a_kill_and_a_prompt_wakes_it_with_its_credentials
     let home = dozer();
     let agent = pid(&home.session("it")["pid"]);
     let screen = home.ok(&["read", "it"]);
-    let mut waiter = home.spawn(&["wait", "it"]);
+    let waiter = home.spawn(&["wait", "it"]);
     home.ok(&["sleep", "it"]);
     assert!(!is_alive(agent));
     home.ok(&["sleep", "it"]);

@@ -10,6 +10,7 @@ use serde_json::Value::{self, Null};
 use super::counts::{request, tier};
 use super::values::set_if_given;
 use super::{Reading, blocks, first, items, role, stem, text, to_messages, usage};
+use crate::conversation::usage::Limit;
 use crate::conversation::{Block, Message, Meta, Request, Role, TranscriptFile, Usage};
 pub(super) use undo::find_undone;
 
@@ -43,6 +44,12 @@ impl Reader {
         }
 
         let request = request_in(record);
+        let quota = &record["quotaLimits"];
+        if quota["status"] == "rejected" {
+            meta.limits = Vec::from_iter(Limit::read(0, &100.into(), &quota["resetsAt"]));
+        } else if request.is_some() {
+            meta.limits.clear();
+        }
         let is_reply = record["type"] == "assistant";
         let growth = request.as_ref().filter(|_| is_reply).and_then(|reply| self.growth(reply));
         let own = messages_with(record, growth);

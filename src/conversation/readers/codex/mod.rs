@@ -13,6 +13,7 @@ use super::tags::{inside, shell_escape, shell_output};
 use super::values::set_if_given;
 use super::{Reading, Undone, blocks, first, role, text, to_messages, tool_call, tool_result};
 use crate::conversation::lines::Lines;
+use crate::conversation::usage::Limit;
 use crate::conversation::{Block, Message, Meta, Request, Role, TranscriptFile, Usage};
 pub(super) use rollouts::{identify, rollout_id};
 
@@ -51,6 +52,10 @@ impl Reader {
                 self.has_usage_records = true;
                 set_if_given(&mut self.model, &item["model"]);
                 return self.count(text(&item["response_id"]), time, &item["usage"]);
+            }
+            "event_msg" if item["type"] == "token_count" => {
+                read_meters(item, meta);
+                return self.read_event(item, time);
             }
             "event_msg" => return self.read_event(item, time),
             _ => {}
@@ -91,6 +96,19 @@ impl Reader {
 
     pub fn subagent_files(&self, file: &TranscriptFile, thread: &str) -> Vec<TranscriptFile> {
         if self.has_subagents { rollouts::of_subagents(file, thread) } else { Vec::new() }
+    }
+}
+
+fn read_meters(count: &Value, meta: &mut Meta) {
+    meta.context_size = count["info"]["model_context_window"].as_u64().or(meta.context_size);
+    let limit = |name: &&str| {
+        let window = &count["rate_limits"][name];
+        let minutes = window["window_minutes"].as_u64().and_then(|it| it.try_into().ok());
+        Limit::read(minutes.unwrap_or(0), &window["used_percent"], &window["resets_at"])
+    };
+    let limits: Vec<Limit> = ["primary", "secondary"].iter().filter_map(limit).collect();
+    if !limits.is_empty() {
+        meta.limits = limits;
     }
 }
 

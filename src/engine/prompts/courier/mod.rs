@@ -1,6 +1,7 @@
 //! Delivers a session's queued prompts, each once the turn before it has ended. They wait through
 //! dialogs, drafts and restarts, and through crashes and upgrades of the server.
 
+pub mod reset;
 mod steps;
 mod verdict;
 
@@ -10,7 +11,7 @@ use std::time::Duration;
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::{Instant, sleep};
 
-use super::queue::{PromptKind, Queue, QueuedPrompt};
+use super::queue::{LimitPause, PromptKind, Queue, QueuedPrompt};
 use super::shared::SharedQueue;
 use crate::engine::problems::Problems;
 use crate::engine::session::{Command, Handle};
@@ -89,6 +90,9 @@ impl Courier {
         let Some(next) = next.filter(is_due) else {
             *standing = Standing::default();
             self.queue.set_obstacle(None);
+            if let Some(pause) = status.queue.limit {
+                return self.await_reset(pause).await;
+            }
             let follows_turn = status.queue.receipts.has_open_turn();
             return Ok(if follows_turn { Wake::OnActivity } else { Wake::Never });
         };
@@ -96,7 +100,12 @@ impl Courier {
         let unready_since = standing.unready_since.take().unwrap_or_else(Instant::now);
         let wake = match verdict::on(next, &status, &now) {
             Verdict::Pause(reason) => {
-                self.pause(reason, |_| {}).await;
+                let pause = LimitPause { since: now.session.state_since, resets_at: None };
+                let limit = reset::is_at_limit(&now).then_some(pause);
+                self.pause(reason, |queue| {
+                    queue.limit = limit.filter(|_| !queue.prompts.is_empty())
+                })
+                .await;
                 return Ok(Wake::AtOnce);
             }
             Verdict::Obstacle(obstacle, patience) => {

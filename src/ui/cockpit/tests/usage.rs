@@ -44,3 +44,14 @@ fn a_host_is_asked_again_only_once_a_turn_has_ended() {
     assert_eq!(rig.press("tab").calls(), [Call::Usage { by: By::Project, days: 30 }]);
     rig.reply(report(&[("2027-01-01", 1000, 2.0)])).lacks("$2.00");
 }
+
+#[test]
+fn the_title_has_the_context_and_the_bar_the_fullest_limit_until_its_reset() {
+    let limit = |minutes, percent, left| api::PlanLimit { minutes, percent, resets_at: NOW + left };
+    let limits = vec![limit(300, 42, 90 * MINUTE), limit(10_080, 7, 5000 * MINUTE)];
+    let mut rig =
+        Rig::new(vec![api::Session { context_percent: Some(61), limits, ..session(1, "api") }]);
+    rig.shows("context 61%").shows("5h limit 42% · resets in 90m");
+    rig.let_pass(std::time::Duration::from_secs(90 * 60)).shows("7d limit 7% · resets in 4d");
+    rig.resize(40, 12).lacks("context").shows("1 api · claude");
+}

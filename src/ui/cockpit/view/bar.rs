@@ -7,12 +7,14 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::tabs;
+use crate::api;
 use crate::api::team::Standing;
 use crate::ui::canvas::{Canvas, Hotspot};
 use crate::ui::cockpit::Cockpit;
 use crate::ui::ids::HostId;
 use crate::ui::keys::{Action, Context, Hint};
 use crate::ui::model::{LinkState, Mode, Model};
+use crate::ui::widgets::age;
 
 /// With this many sessions and a folded list, the bar shows each one's number and state.
 const BADGE_COUNTS: RangeInclusive<usize> = 2..=9;
@@ -43,7 +45,7 @@ pub fn draw(cockpit: &Cockpit, canvas: &mut Canvas) {
         return field.draw(canvas, theme, area, cockpit.pane_has_keys());
     }
     let mut left = key_pieces(cockpit);
-    let mut right = status_pieces(cockpit);
+    let mut right = status_pieces(cockpit, canvas);
     make_room(&mut left, &mut right, area.width.into());
 
     canvas.fill(area, " ", theme.base);
@@ -136,7 +138,20 @@ fn pane_hints(cockpit: &Cockpit) -> Option<(String, Vec<Hint>)> {
     (!hints.is_empty()).then(|| (context.section().name.into(), hints))
 }
 
-fn status_pieces(cockpit: &Cockpit) -> Vec<Piece> {
+/// The fullest limit of the plan of the session that last had the focus.
+fn plan_limit(model: &Model, canvas: &mut Canvas) -> Option<Piece> {
+    let current = model.latest()?.limits.iter().filter(|it| it.resets_at > model.now.millis);
+    let limit = current.max_by_key(|limit| (limit.percent, limit.resets_at))?;
+    let span = match limit.minutes {
+        0 => String::new(),
+        minutes => format!("{} ", api::age(0, i64::from(minutes) * 60_000).0),
+    };
+    let left = age::until(canvas, model.now, limit.resets_at);
+    let text = format!(" {span}limit {}% · resets in {left} ", limit.percent);
+    Some(Piece::new(text, model.theme().fill(limit.percent), Hotspot::Action(Action::Usage)))
+}
+
+fn status_pieces(cockpit: &Cockpit, canvas: &mut Canvas) -> Vec<Piece> {
     let model = &cockpit.model;
     let theme = model.theme();
     let mut pieces = Vec::new();
@@ -153,6 +168,7 @@ fn status_pieces(cockpit: &Cockpit) -> Vec<Piece> {
             pieces.push(Piece::new(format!("{}{shape} ", session.number), style, hotspot));
         }
     }
+    pieces.extend(plan_limit(model, canvas));
     pieces.extend(team_pieces(model));
     pieces.extend(tabs::labels(model).into_iter().map(|(line, hotspot)| Piece { line, hotspot }));
     pieces.extend(unreachable_hosts(model));
