@@ -33,7 +33,7 @@ done' dozer "$@"
 const DEFINITION: &str = r#"
     command = ["dozer"]
     conversation = { new = ["new", "{id}"], resume = ["resume", "{id}"], transcript = "{id}.talk" }
-    composer = { empty = 'READY>$', showing = 'READY>' }
+    composer = { empty = 'READY> ‸', showing = 'READY>' }
     rules = [
         { state = "blocked", screen = 'ASK (\w+)', says = "approve $1" },
         { state = "working", screen = "BUSY" },
@@ -128,6 +128,7 @@ fn a_draft_a_dialog_a_queue_or_a_task_keeps_it_awake() {
     refuses("it", "prompts in its queue");
     home.ok(&["queue", "it", "--resume"]);
     home.wait_for("it", "said later");
+    home.wait_until("it", "idle");
 
     home.ok(&["keys", "it", "s", "e", "r", "v", "e"]);
     refuses("it", "unsent text");
@@ -145,7 +146,7 @@ fn the_focus_wakes_it_and_what_is_typed_meanwhile_never_lands_in_a_dialog() {
     home.record("other", "");
     home.ok(&["sleep", "it"]);
     let window = home.open(&["attach", "other"]);
-    window.wait_for("asleep").prefix("o").wait_for("said hello").send("q").wait_focus("2 other");
+    window.wait_for("dozer z").prefix("o").wait_for("said hello").send("q").wait_focus("2 other");
     assert_sleeps(&home);
 
     home.write("project/gate", "");

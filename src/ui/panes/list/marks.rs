@@ -17,6 +17,7 @@ pub fn marks(session: &Session, theme: &Theme, room: usize) -> Vec<Span<'static>
         contradiction(session, theme),
         queue(session, theme),
         branch(session, theme),
+        sleep(session, theme),
         watchers(session, theme),
         sandbox(session, theme),
         persona(session, theme),
@@ -39,6 +40,12 @@ fn contradiction(session: &Session, theme: &Theme) -> Option<Span<'static>> {
 
 fn branch(session: &Session, theme: &Theme) -> Option<Span<'static>> {
     merging::mark(session, theme).map(|mark| Span::styled(format!(" {}", mark.content), mark.style))
+}
+
+/// Where its shape has something else to tell.
+fn sleep(session: &Session, theme: &Theme) -> Option<Span<'static>> {
+    let is_hidden = session.unseen || session.has_failed_turn();
+    (session.asleep && is_hidden).then(|| Span::styled(" z", theme.muted))
 }
 
 fn watchers(session: &Session, theme: &Theme) -> Option<Span<'static>> {
