@@ -1,6 +1,7 @@
 //! An idle agent's process is ended, and comes back when its session is wanted.
 
 mod real;
+mod sandbox;
 
 use serde_json::{Value, json};
 
@@ -231,4 +232,15 @@ fn an_observer_does_not_wake_it_and_a_device_does() {
     assert_sleeps(&home);
     web.device().ok(json!({ "type": "wake", "session": "it" }));
     assert_since_hello(&home, &["resumed"]);
+}
+
+#[test]
+fn the_stored_sample_of_a_sleeping_session_opens() {
+    let home = Home::new();
+    let sample = std::fs::read_to_string(fixture("stored/fleet-v1/session.json")).unwrap();
+    let id = sample.parse::<Value>().unwrap()["id"].as_str().unwrap().to_owned();
+    let sample = sample.replace("/scratch/", &home.env["TEST_ROOT"]);
+    home.write(&format!("state/sessions/{id}/session.json"), sample);
+    assert_eq!(standing(&home), json!(["stopped", false, true]));
+    assert_eq!(home.session("it")["limits"][0]["percent"], 42);
 }
