@@ -53,6 +53,8 @@ impl<'a> FirstPrompt<'a> {
 
 pub struct Invocation {
     pub argv: Vec<String>,
+    /// Where the words of its `command` end, and flags may follow.
+    pub(super) flags_at: usize,
     /// A first prompt that is not among the arguments.
     pub prompt_to_send: Option<String>,
     pub warning: Option<String>,
@@ -90,6 +92,7 @@ impl Agent {
         if let ConversationStart::Import(args) = launch.start {
             argv = after_import(argv, args)?;
         }
+        let flags_at = argv.len();
         self.set_variables(env, launch.sandboxed);
         let mut warning = None;
         match self.hooks.install(env, launch.session_dir, launch.sandboxed) {
@@ -107,7 +110,7 @@ impl Agent {
             Some(args) => argv.extend(args),
             None => prompt_to_send = launch.prompt.text().map(String::from),
         }
-        Ok(Invocation { argv, prompt_to_send, warning })
+        Ok(Invocation { argv, flags_at, prompt_to_send, warning })
     }
 
     /// Its full-permission flags with their values, less those that it is given anyway.

@@ -13,6 +13,7 @@ mod hooks;
 mod input;
 mod launch;
 mod marks;
+mod meters;
 mod model;
 pub mod openai;
 mod own_settings;
@@ -39,6 +40,7 @@ pub use conversation::{ConversationRef, ConversationStart};
 pub use extras::Extras;
 pub use input::{InputRules, Mention};
 pub use launch::{FirstPrompt, Invocation, Launch, OWN_PROGRAM, check_interpreter};
+pub use meters::Meters;
 pub use own_settings::Surroundings;
 pub use own_worktree::run_in;
 use pattern::Pattern;
@@ -89,6 +91,7 @@ pub struct Agent {
     tool: Option<String>,
     conversation: conversation::Spec,
     hooks: hooks::Spec,
+    pub meters: meters::Spec,
     pub trust: Option<trust::Spec>,
     rules: Vec<rules::Rule>,
     dialogs: Vec<dialog::Form>,

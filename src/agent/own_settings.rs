@@ -44,11 +44,7 @@ impl Agent {
         let mut layers = Vec::new();
         for name in &spec.files {
             let path = folder.join(name.replace("{profile}", profile.unwrap_or_default()));
-            // The user's own files may be links into their dotfiles.
-            let text = path.canonicalize().and_then(|real| {
-                files::read_beneath(&real.with_file_name(""), real.file_name().unwrap_or_default())
-            });
-            layers.extend(text.ok().and_then(|(text, _)| settings_file::parse(&path, &text)));
+            layers.extend(read_users(&path));
         }
         let way_down = around.dir.strip_prefix(around.checkout).unwrap_or("".as_ref());
         for dir in
@@ -82,6 +78,13 @@ impl Agent {
         let names: std::collections::BTreeSet<_> = tables.flat_map(|table| table.keys()).collect();
         names.into_iter().cloned().collect()
     }
+}
+
+/// The user's own files may be links into their dotfiles.
+pub(super) fn read_users(path: &Path) -> Option<Value> {
+    let real = path.canonicalize().ok()?;
+    let (text, _) = files::read_beneath(&real.with_file_name(""), real.file_name()?).ok()?;
+    settings_file::parse(path, &text)
 }
 
 fn value_of<'a>(flag: &str, args: &'a [String]) -> Option<&'a str> {

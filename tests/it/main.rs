@@ -38,6 +38,7 @@ mod layers;
 mod limits;
 mod losses;
 mod mcp;
+mod meters;
 mod operations;
 mod output;
 mod pickup;

@@ -130,7 +130,9 @@ impl Step<'_> {
             prompt,
             start,
         };
-        let invocation = self.agent.launch_command(launch, &mut conversation, env)?;
+        let mut invocation = self.agent.launch_command(launch, &mut conversation, env)?;
+        let home = spec.users_tool_home();
+        self.agent.add_status_line(&mut invocation, self.surroundings(&home), launch.sandboxed, env);
         warnings.extend(invocation.warning);
         Ok(AgentCommand {
             argv: match &agents_worktree {

@@ -26,6 +26,8 @@ pub struct Readiness {
     pub input_rules: Arc<InputRules>,
     /// Some of a paste has yet to be written to the program.
     pub has_unread_input: bool,
+    /// As in its agent's `[meters]`.
+    pub continues_within: u32,
     /// It sleeps, or has yet to be given what was typed while it did.
     is_waking: bool,
     typed_at: Option<Instant>,
@@ -179,6 +181,10 @@ impl Session {
             turns_begun: self.record.status.progress.turns_begun,
             input_rules,
             has_unread_input: self.pty().is_some_and(|pty| pty.unread() > 0),
+            continues_within: match self.tracker.agent().filter(|_| self.has_pty()) {
+                Some(agent) => agent.meters.continues_within,
+                None => 0,
+            },
             is_waking: self.is_asleep() || self.record.status.typeahead.is_some(),
             typed_at: self.running().and_then(|running| running.typed_at),
         }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{HookPipe, Session, Timer};
-use crate::agent::{Evidence, Progress, ScreenView, State};
+use crate::agent::{Evidence, Meters, Progress, ScreenView, State};
 use crate::base::clock;
 use crate::engine::store::journal::Kind;
 use crate::engine::store::record::Record;
@@ -149,6 +149,21 @@ impl Session {
         }
     }
 
+    fn note_meters(&mut self, event: &str, payload: &serde_json::Value) {
+        let told = self.tracker.agent().and_then(|agent| agent.meters.read(event, payload));
+        let Some(Meters { context_percent, limits }) = told else { return };
+        let status = &mut self.record.status;
+        let before = (status.context_percent, status.limits.clone());
+        status.context_percent = context_percent;
+        // They are told only once the agent has made a request.
+        if !limits.is_empty() {
+            status.limits = limits;
+        }
+        if (status.context_percent, &status.limits) != (before.0, &before.1) {
+            self.remember();
+        }
+    }
+
     fn hook_pipe(&mut self) -> Option<&mut HookPipe> {
         self.running()?.hooks.as_mut()
     }
@@ -175,6 +190,7 @@ impl Session {
                 self.note_refused_host(host);
             }
             self.note_agents_worktree(event, &payload);
+            self.note_meters(event, &payload);
             let progress = &mut self.record.status.progress;
             if let Some(id) = self.tracker.hook(event, &payload, progress, Instant::now()) {
                 self.enter_conversation(&id);

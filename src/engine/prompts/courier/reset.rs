@@ -42,7 +42,10 @@ impl Courier {
             .await;
             return Ok(Wake::AtOnce);
         };
-        let left = resets_at.saturating_add(MARGIN_MILLIS) - clock::now();
+        // A prompt would keep an agent from taking up the turn that met the limit.
+        let has_gone_on = now.session.state_since >= resets_at && !now.session.failed;
+        let patience = if has_gone_on { 0 } else { i64::from(now.continues_within) * 1000 };
+        let left = resets_at.saturating_add(MARGIN_MILLIS.max(patience)) - clock::now();
         if left > 0 {
             return Ok(Wake::OnActivityOrAfter(
                 Duration::from_millis(left as u64).min(LONGEST_WAIT),
