@@ -89,7 +89,9 @@ impl Agent {
             return;
         }
         let Invocation { argv, flags_at, .. } = invocation;
-        let Some((place, mut settings)) = given_settings(&spec.flag, argv, *flags_at) else { return };
+        let Some((place, mut settings)) = given_settings(&spec.flag, argv, *flags_at) else {
+            return;
+        };
         let path = self.own_folder(around.home).unwrap_or_default().join(&spec.user_file);
         let users = read_users(&path).unwrap_or_default();
         let own = [&settings[KEY], &users[KEY]].into_iter().find(|line| line.is_object());

@@ -1,6 +1,7 @@
 //! Connects to a server, on this machine or on another.
 
 use std::io;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use hyper_util::rt::TokioIo;
@@ -14,6 +15,8 @@ use crate::config::{Host, Paths};
 pub type Client = AgentsClient<Channel>;
 
 const SMALL_WINDOW: u32 = 128 << 10;
+const PING_INTERVAL: Duration = Duration::from_secs(5);
+const PING_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Which server to use.
 #[derive(Clone, Debug)]
@@ -31,15 +34,22 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub(super) async fn through_ssh(
-        host: &Host,
-        start: bool,
-        may_prompt: bool,
-    ) -> Result<Option<Connection>> {
+    async fn through_ssh(host: &Host, start: bool, may_prompt: bool) -> Result<Option<Connection>> {
         let Some((stream, caller)) = ssh::open(host, start, may_prompt).await? else {
             return Ok(None);
         };
         Ok(Some(Connection { client: client_on(stream).await?, caller }))
+    }
+
+    /// Like [`Self::through_ssh`], and it fails once the server there is silent. Our options for
+    /// `ssh` would notice neither a frozen server nor the loss of a control master's link.
+    pub(super) async fn to_joined_host(host: &Host, start: bool) -> Result<Option<Connection>> {
+        let Some((stream, caller)) = ssh::open(host, start, false).await? else {
+            return Ok(None);
+        };
+        let endpoint =
+            endpoint().http2_keep_alive_interval(PING_INTERVAL).keep_alive_timeout(PING_TIMEOUT);
+        Ok(Some(Connection { client: client_through(endpoint, stream).await?, caller }))
     }
 
     /// One on which every call fails as on a lost link.

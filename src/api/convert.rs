@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use unicode_width::UnicodeWidthStr;
+
 use super::input::Kind;
 use crate::api;
 use crate::base::text::is_unsafe;
@@ -10,6 +12,9 @@ use crate::terminal::input::{Input, Key, Mouse, MouseAction, Phase};
 use crate::terminal::{
     Color, Cursor, Frame, MouseMode, Overrides, Row, Size, Span, Style, TerminalColors,
 };
+
+/// In columns, by Unicode's tables.
+const WIDEST_CHARACTER: usize = 3;
 
 // Each list is in the order of the numbers that the API gives its values.
 const MOUSE_MODES: [MouseMode; 5] =
@@ -93,11 +98,13 @@ impl From<api::Row> for Row {
             return Row::default();
         }
 
-        Row {
+        let row = Row {
             wrapped: row.wrapped,
             text: row.text,
             spans: row.spans.into_iter().map(unpack_span).collect(),
-        }
+        };
+        let spills = row.runs().any(|(text, span)| span.cluster && text.width() > WIDEST_CHARACTER);
+        if spills { Row::default() } else { row }
     }
 }
 
@@ -253,6 +260,16 @@ mod tests {
         for color in [Color::Default, Color::Ansi(15), Color::Indexed(255), rgb] {
             assert_eq!(unpack_color(pack_color(color)), color);
         }
+    }
+
+    #[test]
+    fn a_server_cannot_pass_a_line_off_as_one_cell() {
+        let as_one_cell = |text: &str| {
+            let span = api::Span { len: text.len() as u32, cluster: true, ..Default::default() };
+            Row::from(api::Row { text: text.into(), spans: vec![span], wrapped: false }).text
+        };
+        assert_eq!(as_one_cell("over the next pane"), "");
+        assert_eq!(as_one_cell("👩‍👩‍👧"), "👩‍👩‍👧");
     }
 
     #[test]

@@ -96,7 +96,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Keeper { start } => keeper::run(start)?,
         Command::Sandbox { .. } => return sandbox::warden::run(),
         Command::AcpTurn { settings, agent } => {
-            return agent::headless::acp::run(&settings, &agent);
+            let tools = crate::api::operations::OPERATIONS.iter().map(|it| it.name).collect();
+            return agent::headless::acp::run(&settings, &agent, tools);
         }
         Command::OpenaiTurn { model, idle_timeout } => agent::openai::run(model, idle_timeout)?,
     }

@@ -19,7 +19,7 @@ const MAX_MESSAGE: usize = 64 << 20;
 
 /// `None` if no server runs there and `start` is false.
 pub async fn open(host: &Host, start: bool) -> Result<Option<Connection>> {
-    let opened = in_time(host, Connection::through_ssh(host, start, false)).await?;
+    let opened = in_time(host, Connection::to_joined_host(host, start)).await?;
     Ok(opened.map(|Connection { client, caller }| Connection {
         client: client.max_decoding_message_size(MAX_MESSAGE),
         caller,

@@ -12,6 +12,7 @@ use crate::engine::info::Sleep;
 use crate::engine::launch::ClientProcess;
 use crate::engine::processes::{self, Program};
 use crate::engine::session::{Command, Handle, Wakefulness};
+use crate::engine::ssh_agents;
 use crate::engine::worker::on_worker;
 use crate::engine::{Engine, Error, Result, SessionInfo, State};
 
@@ -158,14 +159,15 @@ impl Engine {
         timeout(LONGEST_WAKE_TURN, started).await.unwrap_or(Ok(()))
     }
 
-    /// It gets the variables that it had, and no client's.
+    /// It gets the variables that it had, and neither a client's SSH agent nor the server's.
     async fn wake(&self, handle: &Handle) -> Result<()> {
         // A server that died may have left some of them.
         self.end_sleepers_processes(handle).await?;
         let record = handle.record().await?;
         let launcher = self.launcher.clone();
         let prepared = on_worker(move || {
-            let inputs = launcher.read_inputs(ClientProcess::default())?;
+            let mut inputs = launcher.read_inputs(ClientProcess::default())?;
+            inputs.origin.env.remove(ssh_agents::VARIABLE);
             Ok(launcher.prepare_restart(record, &inputs)?)
         });
         for warning in self.start_again(handle, prepared.await?).await? {

@@ -54,6 +54,6 @@ impl Step<'_> {
             &text_file,
             if text.is_empty() { String::new() } else { [text, END].concat() },
         )?;
-        Ok(Team { text_file, tools_command })
+        Ok(Team { text_file, tools_command, tools: Vec::new() })
     }
 }

@@ -132,7 +132,12 @@ impl Step<'_> {
         };
         let mut invocation = self.agent.launch_command(launch, &mut conversation, env)?;
         let home = spec.users_tool_home();
-        self.agent.add_status_line(&mut invocation, self.surroundings(&home), launch.sandboxed, env);
+        self.agent.add_status_line(
+            &mut invocation,
+            self.surroundings(&home),
+            launch.sandboxed,
+            env,
+        );
         warnings.extend(invocation.warning);
         Ok(AgentCommand {
             argv: match &agents_worktree {

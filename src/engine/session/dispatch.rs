@@ -71,11 +71,11 @@ impl Session {
             Timer::Resize => self.would_resize(self.viewers.owners_room()),
             Timer::Quiet => self.screen.is_slow_to_replay(),
             Timer::Settle => self.screen.is_displaced(),
+            Timer::Typeahead => self.record.status.typeahead.is_some(),
             Timer::Publish
             | Timer::Observe
             | Timer::Frame
             | Timer::Continue
-            | Timer::Typeahead
             | Timer::Notification => false,
         }
     }

@@ -124,6 +124,7 @@ impl Session {
         if !screen_is_whole {
             pty.ask_for_redraw();
         }
+        self.recall_use(pty.pid);
         self.drive(pty, self.open_hook_pipe(), true);
         self.apply_size();
         self.after_output();

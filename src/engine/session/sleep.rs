@@ -4,17 +4,19 @@
 use std::time::{Duration, Instant};
 
 use super::{Driver, Session, Timer};
-use crate::agent::{Composer, State};
+use crate::agent::{Composer, State, is_usage_limit};
 use crate::base::clock;
 use crate::engine::info::Sleep;
 use crate::engine::keeper_link::Holding;
 use crate::engine::processes::Program;
 use crate::engine::store::record::Lifecycle;
 use crate::engine::store::typeahead::{Look, Step, is_typing};
+use crate::platform::ticks_after_start;
 use crate::terminal::input::Input;
 
 /// What somebody has just typed may not show yet.
 const TYPING_PAUSE: Duration = Duration::from_secs(1);
+const USUAL_START: Duration = Duration::from_secs(5);
 
 /// Why a session stays awake.
 #[derive(Debug, PartialEq)]
@@ -126,6 +128,16 @@ impl Session {
         Duration::from_millis((clock::now() - self.record.status.since).max(0) as u64)
     }
 
+    /// An earlier server may have shown it until now, and one of an older release did not note when
+    /// the program's start-up was over.
+    pub(super) fn recall_use(&mut self, leader: u32) {
+        self.viewers.last_shown = Some(Instant::now());
+        let status = &mut self.record.status;
+        if status.progress.state != State::Starting && status.progress.turns_begun > 0 {
+            status.ready_at = status.ready_at.or_else(|| ticks_after_start(leader, USUAL_START));
+        }
+    }
+
     /// Its program has ended, as it was told to.
     pub(super) fn stay_asleep(&mut self) {
         self.driver = Driver::None;
@@ -147,10 +159,19 @@ impl Session {
         let frame = self.screen.frame();
         let progress = &self.record.status.progress;
         let rules = self.tracker.agent().map(|agent| agent.input.clone()).unwrap_or_default();
+        let composer = self.tracker.composer(&frame);
+        let state = match progress.state {
+            _ if self.is_asleep() => State::Starting,
+            // A usage limit beside the input box is no dialog.
+            State::Blocked if is_usage_limit(&progress.reason) && composer.is_showing() => {
+                State::Idle
+            }
+            state => state,
+        };
         Look {
-            state: if self.is_asleep() { State::Starting } else { progress.state },
+            state,
             age: self.state_age(),
-            composer: self.tracker.composer(&frame),
+            composer,
             turns_begun: progress.turns_begun,
             submit_key: rules.submit_key(),
         }
@@ -178,7 +199,7 @@ impl Session {
         is_held
     }
 
-    /// Gives the agent as much of what was held as it can take now.
+    /// Gives the agent as much of what was held as it can take now. Blocks.
     pub(super) fn pass_on_typeahead(&mut self) {
         if self.record.status.typeahead.is_none() || self.is_asleep() {
             return;
@@ -192,6 +213,7 @@ impl Session {
             Step::Send(inputs) => {
                 // First, so that a crash cannot give them twice.
                 self.remember();
+                self.context.keeper.flush_blocking();
                 self.note_typing(&inputs);
                 self.send(&inputs);
                 self.timers.start(Timer::Typeahead, Duration::ZERO);

@@ -126,7 +126,7 @@ impl Session {
         let was_watched = self.viewers.is_watched();
         let room = viewer.room;
         let is_new_room = room != self.viewers.room_of(client);
-        let has_focus = viewer.has_focus;
+        let has_focus = viewer.has_focus && (claim || !viewer.is_away);
         let had_focus = self.viewers.all.insert(client, viewer).is_some_and(|it| it.has_focus);
         // One that is put to sleep while it has the focus sleeps on.
         if has_focus && (claim || !had_focus) {

@@ -31,7 +31,7 @@ pub struct Typeahead {
     last_sent: Option<Sent>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Held {
     Key(Key),
@@ -41,8 +41,18 @@ enum Held {
 #[derive(Clone, Debug)]
 struct Sent {
     at: Instant,
-    /// The count of turns begun before it, if it submitted the box.
-    submitted_after: Option<u64>,
+    awaits: Reaction,
+}
+
+/// What the agent is expected to do with an input.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Reaction {
+    /// Show it in the box.
+    Draft,
+    /// Begin one more turn than these.
+    Turn(u64),
+    /// Nothing that can be told.
+    None,
 }
 
 /// The agent, at one moment.
@@ -53,6 +63,12 @@ pub struct Look {
     pub composer: Composer,
     pub turns_begun: u64,
     pub submit_key: Key,
+}
+
+impl Look {
+    fn has_box(&self) -> bool {
+        self.composer.is_showing() || self.composer == Composer::NotDescribed
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -129,9 +145,14 @@ impl Typeahead {
         };
         match look.state {
             State::Blocked => look.age.min(quiet) >= TIME_TO_NOTICE,
-            State::Unknown => look.age >= TIME_TO_START && quiet >= TIME_TO_NOTICE,
             State::Working => inputs.iter().all(stops_turn),
-            State::Starting | State::Idle | State::Background => false,
+            State::Starting => false,
+            State::Idle | State::Background if look.has_box() => false,
+            // Such as a viewer, which a held key has opened and only a key can close.
+            State::Idle | State::Background | State::Unknown => {
+                let has_started = self.last_sent.is_some() || look.age >= TIME_TO_START;
+                has_started && quiet >= TIME_TO_NOTICE
+            }
         }
     }
 
@@ -139,8 +160,7 @@ impl Typeahead {
         if let Some(wait) = self.wait_after_last(look, now) {
             return Step::Wait(Some(wait));
         }
-        let has_box = look.composer.is_showing() || look.composer == Composer::NotDescribed;
-        let is_ready = has_box && matches!(look.state, State::Idle | State::Background);
+        let is_ready = look.has_box() && matches!(look.state, State::Idle | State::Background);
         let Some(first) = self.inputs.front() else {
             let has_started = is_ready || self.last_sent.is_some() || look.state == State::Working;
             return if has_started { Step::Done } else { Step::Wait(None) };
@@ -148,23 +168,38 @@ impl Typeahead {
         if !is_ready {
             return Step::Wait(None);
         }
-        let submits = |key: &Key| {
-            key.canonical() == look.submit_key.canonical() || key.canonical().code == code::ENTER
+        let awaits = self.reaction_to(first, look);
+        let count = match (first, awaits) {
+            _ if first.is_text() => self.inputs.iter().take_while(|held| held.is_text()).count(),
+            (_, Reaction::None) => self.inputs.iter().take_while(|held| *held == first).count(),
+            _ => 1,
         };
-        let is_submit = matches!(first, Held::Key(key) if submits(key));
-        self.last_sent =
-            Some(Sent { at: now, submitted_after: is_submit.then_some(look.turns_begun) });
-        let count = self.inputs.iter().take_while(|held| held.is_text()).count().max(1);
+        self.last_sent = Some(Sent { at: now, awaits });
         Step::Send(self.inputs.drain(..count).map(Input::from).collect())
+    }
+
+    fn reaction_to(&self, next: &Held, look: &Look) -> Reaction {
+        let Held::Key(key) = next else { return Reaction::Draft };
+        let canonical = key.canonical();
+        let submits = canonical == look.submit_key.canonical() || canonical.code == code::ENTER;
+        let follows_text = self.last_sent.as_ref().is_some_and(|it| it.awaits == Reaction::Draft);
+        if submits && (follows_text || look.composer != Composer::Empty) {
+            Reaction::Turn(look.turns_begun)
+        } else if next.is_text() {
+            Reaction::Draft
+        } else {
+            Reaction::None
+        }
     }
 
     /// How much longer the agent gets to show what it was last given.
     fn wait_after_last(&self, look: &Look, now: Instant) -> Option<Duration> {
-        let Sent { at, submitted_after } = self.last_sent.as_ref()?;
-        let has_reacted = match submitted_after {
+        let Sent { at, awaits } = self.last_sent.as_ref()?;
+        let has_reacted = match awaits {
             _ if self.inputs.is_empty() => true,
-            Some(turns) => look.turns_begun > *turns,
-            None => look.composer != Composer::Empty,
+            Reaction::Turn(turns) => look.turns_begun > *turns,
+            Reaction::Draft => look.composer != Composer::Empty,
+            Reaction::None => true,
         };
         let limit = if has_reacted { PAUSE } else { PATIENCE };
         Some(limit.saturating_sub(now.saturating_duration_since(*at))).filter(|it| !it.is_zero())
@@ -225,6 +260,31 @@ mod tests {
         assert!(!overtakes(State::Blocked, PAUSE, TIME_TO_START));
         assert!(!overtakes(State::Starting, TIME_TO_START, TIME_TO_START));
         assert!(!overtakes(State::Working, TIME_TO_START, TIME_TO_START));
+    }
+
+    #[test]
+    fn keys_that_only_woke_it_do_not_hold_up_the_prompt() {
+        let start = Instant::now();
+        let mut typeahead = holding("\r\r\rgo", start);
+        let idle = look(State::Idle, Composer::Empty, 1);
+        assert_eq!(typeahead.next_step(&idle, start), Step::Send(keys("\r\r\r")));
+        assert_eq!(typeahead.next_step(&idle, start + PAUSE), Step::Send(keys("go")));
+    }
+
+    #[test]
+    fn a_screen_that_a_held_key_has_opened_can_be_closed() {
+        let start = Instant::now();
+        let mut typeahead = Typeahead::default();
+        let opens_viewer = vec![Input::Key(Key::new('o', mods::CTRL))];
+        assert!(typeahead.hold([opens_viewer.clone(), keys("x")].concat(), start));
+        let (idle, viewer) =
+            (look(State::Idle, Composer::Empty, 1), look(State::Idle, Composer::Hidden, 1));
+        let later = start + TIME_TO_NOTICE;
+        assert!(!typeahead.is_overtaken_by(&keys("q"), &viewer, later));
+        assert_eq!(typeahead.next_step(&idle, start), Step::Send(opens_viewer));
+        assert_eq!(typeahead.next_step(&viewer, later), Step::Wait(None));
+        assert!(typeahead.is_overtaken_by(&keys("q"), &viewer, later));
+        assert!(!typeahead.is_overtaken_by(&keys("q"), &idle, later));
     }
 
     #[test]

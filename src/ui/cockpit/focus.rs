@@ -26,7 +26,11 @@ impl Cockpit {
         if let Some(session) = self.model.focused().filter(|it| it.absence.is_some()) {
             self.requests.push(Request::Retry(session.key.host.clone()));
         }
-        // Agents' dialogs preselect Yes, and a key meant for the last pane may be on its way.
+        self.guard_dialog();
+    }
+
+    /// Agents' dialogs preselect Yes, and a key meant for the last pane may be on its way.
+    pub(super) fn guard_dialog(&mut self) {
         let is_asking = self.model.focused().is_some_and(|session| session.is_blocked());
         self.model.workspace.guard = is_asking.then_some(self.model.now.instant + GUARD);
     }

@@ -6,6 +6,7 @@ use crate::api;
 use crate::api::hosts::LastSeen;
 use crate::config;
 use crate::ui::ids::HostId;
+use crate::ui::layout::{Content, Tab};
 use crate::ui::message::Reply;
 use crate::ui::model::{Host, Session};
 use crate::ui::request::Request;
@@ -16,6 +17,9 @@ pub struct Joined {
     /// Those that turned out to be this machine.
     own: Vec<config::Host>,
     main_server: api::ServerInfo,
+    /// The stored layout has panes that this cockpit cannot show and a later one can, so it is not
+    /// written over.
+    pub has_hidden_panes: bool,
 }
 
 impl Cockpit {
@@ -50,6 +54,17 @@ impl Cockpit {
         if !before.is_empty() {
             self.forget_gone_sessions(&HostId::Main);
         }
+    }
+
+    /// A host is not known to be gone while the config has a mistake, or is another machine's.
+    pub(super) fn note_hidden_panes(&mut self) {
+        let model = &self.model;
+        let knows_all_hosts =
+            model.settings.problems.is_empty() && model.hosts.remote(&HostId::Main).is_none();
+        let contents = model.workspace.layout.tabs.iter().flat_map(Tab::contents);
+        let mut subjects = contents.filter_map(Content::subject);
+        self.joined.has_hidden_panes =
+            !knows_all_hosts && subjects.any(|key| model.hosts.get(&key.host).is_none());
     }
 
     /// Returns whether the host's sessions are to be listed.

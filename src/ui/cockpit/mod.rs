@@ -284,7 +284,9 @@ impl Cockpit {
         self.follow_question();
         self.refresh_panes();
         self.request_views();
-        self.requests.push(Request::SaveLayout(self.model.workspace.layout.to_json()));
+        if !self.joined.has_hidden_panes {
+            self.requests.push(Request::SaveLayout(self.model.workspace.layout.to_json()));
+        }
         Stale::All
     }
 

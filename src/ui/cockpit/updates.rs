@@ -124,6 +124,9 @@ impl Cockpit {
         }
         sessions.retain(|session| !removed.contains(&session.id));
         sessions.sort_by_key(|session| session.number);
+        if *host != HostId::Main {
+            self.model.sessions.leave_out_excess(host, &mut sessions);
+        }
         for session in sessions {
             self.take_session(Session::new(host, session));
         }
@@ -141,6 +144,9 @@ impl Cockpit {
             && let Some(first) = self.model.sessions.listed().first()
         {
             layout.put(Content::Session(first.key.clone()), Place::Here);
+            if *host != HostId::Main {
+                self.guard_dialog();
+            }
         }
     }
 
@@ -178,6 +184,7 @@ impl Cockpit {
         }
         self.join_hosts();
         self.model.workspace.layout = Layout::parse(&welcome.layout).unwrap_or_default();
+        self.note_hidden_panes();
         self.forget_gone_sessions(&HostId::Main);
         self.recall_latest();
         match opening {

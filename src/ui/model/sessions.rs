@@ -59,6 +59,8 @@ impl Session {
     }
 }
 
+const MAX_OF_JOINED_HOST: usize = 1000;
+
 #[derive(Default)]
 pub struct Sessions {
     by_key: HashMap<SessionKey, Session>,
@@ -104,6 +106,16 @@ impl Sessions {
         };
         session.info.number = kept.or_else(free).unwrap_or_default();
         self.by_key.insert(session.key.clone(), session);
+    }
+
+    /// Keeps of `told` those that are listed, and as many more as a joined host may have.
+    pub fn leave_out_excess(&self, host: &HostId, told: &mut Vec<api::Session>) {
+        let mut count = self.iter().filter(|session| session.key.host == *host).count();
+        told.retain(|session| {
+            let is_listed = self.contains(&SessionKey::new(host, session.id.as_str()));
+            count += usize::from(!is_listed);
+            is_listed || count <= MAX_OF_JOINED_HOST
+        });
     }
 
     /// Returns those that had a state until now.

@@ -4,6 +4,7 @@
 mod page;
 mod real;
 
+use agents::platform::{self, Signal};
 use serde_json::{Value, json};
 
 use crate::harness::*;
@@ -141,6 +142,41 @@ fn panes_of_two_hosts_sit_side_by_side_and_come_back_while_one_is_down() {
     window.wait_for("far away").wait_gone("unreachable").prefix("2").send("two");
     build.received("api", "onetwo");
     assert!(!build.file("state/state.json").contains("tabs"));
+}
+
+#[test]
+fn a_cockpit_that_cannot_show_a_hosts_panes_leaves_them_in_the_stored_layout() {
+    let hub = Hub::new();
+    let build = hub.add("build");
+    hub.home.record("api", "");
+    build.record("far", "");
+    let mut window = hub.home.attach("api");
+    window.wait_for("build:project").prefix("v").send("far\r").wait_focus("2 build:far");
+    window.prefix("d");
+    assert_eq!(window.exit_code(), Some(0));
+
+    let config = hub.home.file("state/config.toml");
+    hub.home.write("state/config.toml", config.replace("ssh =", "shh ="));
+    let mut window = hub.home.open(&[]);
+    window.wait_focus("1 api").prefix("d");
+    assert_eq!(window.exit_code(), Some(0));
+    hub.home.write("state/config.toml", config);
+    hub.home.open(&[]).wait_focus("2 build:far");
+}
+
+#[test]
+fn a_host_whose_server_is_frozen_is_unreachable_until_it_goes_on() {
+    let hub = Hub::new();
+    let build = hub.add("build");
+    hub.home.record("api", "");
+    build.record("far", "");
+    let window = hub.home.attach("api");
+    window.wait_for("build:project");
+    let server = pid(&build.server()["pid"]);
+    platform::signal(server, Signal::STOP);
+    window.wait_for("build unreachable");
+    platform::signal(server, Signal::CONT);
+    window.wait_gone("unreachable");
 }
 
 #[test]

@@ -10,7 +10,8 @@ use crate::prompts::bots;
 /// The agent of [`bots`] tells its meters through a hook.
 fn with_meters() -> Home {
     let home = bots(&[]);
-    let meters = "\n[hooks]\nevents.other = {}\n[meters]\nevent = 'status'\ncontext_percent = '/context'
+    let meters =
+        "\n[hooks]\nevents.other = {}\n[meters]\nevent = 'status'\ncontext_percent = '/context'
         limits = [{ minutes = 300, percent = '/used', resets_at = '/reset' }]";
     home.write("state/agents/bot.toml", home.file("state/agents/bot.toml") + meters);
     home.ok(&["new", "-n", "bot", "-a", "bot", "--", "bot"]);
@@ -23,7 +24,10 @@ fn tell(home: &Home, used: f64, seconds_left: i64) -> i64 {
     let reset = agents::base::clock::now() / 1000 + seconds_left;
     let id = home.session("bot")["id"].clone();
     let pipe = format!("state/sessions/{}/channel/hooks", id.as_str().unwrap());
-    home.write(&pipe, format!("status {}\n", json!({ "context": 61.5, "used": used, "reset": reset })));
+    home.write(
+        &pipe,
+        format!("status {}\n", json!({ "context": 61.5, "used": used, "reset": reset })),
+    );
     until_equal(|| home.session("bot")["limits"][0]["resets_at"].clone(), reset * 1000);
     reset * 1000
 }

@@ -196,6 +196,38 @@ fn the_timer_spares_what_is_on_show() {
 }
 
 #[test]
+fn the_timer_begins_anew_under_a_new_server() {
+    let home = dozer();
+    let window = home.attach("it");
+    window.wait_for("said hello");
+    let agent = home.session("it")["pid"].clone();
+    let since = home.session("it")["state_since"].as_i64().unwrap();
+    home.write("state/config.toml", "sleep.after = '8s'");
+    until_equal(|| agents::base::clock::now() > since + 8500, true);
+    kill(pid(&home.server()["pid"]));
+    assert_eq!(home.session("it")["pid"], agent);
+    home.ok(&["send", "it", "still here", "--wait"]);
+    assert_since_hello(&home, &["still here"]);
+}
+
+#[test]
+fn it_wakes_without_the_ssh_agent_of_whoever_started_the_server() {
+    let mut home = Home::new();
+    let socket = home.path("ssh-agent");
+    let _agent = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+    home.install("dozer", &DOZER.replace("[$MY_KEY]", "[${SSH_AUTH_SOCK-secret}]"));
+    home.write("state/agents/dozer.toml", DEFINITION);
+    home.set("SSH_AUTH_SOCK", socket.to_str().unwrap());
+    home.ok(&["ls"]);
+    home.env.remove("SSH_AUTH_SOCK");
+    home.ok(&["new", "-n", "it", "-a", "dozer"]);
+    home.ok(&["send", "it", "hello", "--wait"]);
+    home.ok(&["sleep", "it"]);
+    home.ok(&["send", "it", "again", "--wait"]);
+    assert_since_hello(&home, &["resumed", "again"]);
+}
+
+#[test]
 fn a_server_that_dies_halfway_leaves_it_asleep_and_a_reboot_leaves_it_stopped() {
     let home = dozer();
     let agent = pid(&home.session("it")["pid"]);

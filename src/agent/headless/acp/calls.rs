@@ -8,9 +8,9 @@ use serde_json::{Map, Value};
 use crate::conversation::Block;
 use crate::conversation::readers::text;
 
-/// The whole name of one of the team's tools, as agents put it together.
-static TEAM_TOOL: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\A(mcp_+)?agents[-_]team_+[a-z_]+\z").expect("a valid pattern"));
+/// What agents put before the name of one of the team's tools.
+static TEAM_PREFIX: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\A(mcp_+)?agents[-_]team_+").expect("a valid pattern"));
 
 #[derive(Clone, Default)]
 pub struct Call {
@@ -89,9 +89,12 @@ impl Call {
     }
 
     /// The model chooses the title of a command or a file, so those never count.
-    pub fn is_team_tool(&self) -> bool {
+    pub fn is_team_tool(&self, tools: &[&str]) -> bool {
         let name = if self.name.is_empty() { &self.title } else { &self.name };
-        matches!(&*self.kind, "" | "other") && self.command().is_none() && TEAM_TOOL.is_match(name)
+        let tool = TEAM_PREFIX.find(name).map(|prefix| &name[prefix.end()..]);
+        matches!(&*self.kind, "" | "other")
+            && self.command().is_none()
+            && tool.is_some_and(|tool| tools.contains(&tool))
     }
 
     pub fn as_block(&self) -> Block {
@@ -123,12 +126,13 @@ mod tests {
         let is_team_tool = |update: Value| {
             let mut call = Call::default();
             call.update(&update);
-            call.is_team_tool()
+            call.is_team_tool(&["report_findings"])
         };
         let name = "mcp__agents-team__report_findings";
         assert!(is_team_tool(json!({ "title": name })));
         assert!(is_team_tool(json!({ "title": "agents-team_report_findings", "kind": "other" })));
         assert!(!is_team_tool(json!({ "title": format!("{name}; rm x") })));
+        assert!(!is_team_tool(json!({ "title": "mcp__agents_team_extra__report_findings" })));
         assert!(!is_team_tool(json!({ "title": name, "kind": "execute" })));
         assert!(!is_team_tool(json!({ "title": name, "kind": "edit" })));
         assert!(!is_team_tool(json!({ "title": name, "name": "Write" })));

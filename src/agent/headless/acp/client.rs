@@ -191,7 +191,8 @@ impl<'a> Client<'a> {
         events.iter().try_for_each(emit)?;
         let request = Request::new(id.clone(), &call, &params["options"]);
         let Settings { has_full_permissions, is_attended, team, .. } = self.settings;
-        let needs_no_leave = *has_full_permissions || (team.is_some() && call.is_team_tool());
+        let is_team_tool = team.as_ref().is_some_and(|team| call.is_team_tool(&team.tools));
+        let needs_no_leave = *has_full_permissions || is_team_tool;
         if self.is_cancelled {
             self.respond(&request, None)
         } else if needs_no_leave && request.has_one_way_to_allow() {

@@ -51,6 +51,9 @@ pub struct Team {
     pub text_file: PathBuf,
     /// Starts the MCP server, where the agent runs.
     pub tools_command: Vec<String>,
+    /// The names of that server's tools, which [`run`] fills in.
+    #[serde(skip)]
+    pub tools: Vec<&'static str>,
 }
 
 impl Settings {
@@ -62,8 +65,11 @@ impl Settings {
 }
 
 /// `settings` is JSON. It exits as the agent did, if that failed before the turn had ended.
-pub fn run(settings: &str, agent: &[String]) -> Result<ExitCode> {
-    let settings: Settings = serde_json::from_str(settings)?;
+pub fn run(settings: &str, agent: &[String], team_tools: Vec<&'static str>) -> Result<ExitCode> {
+    let mut settings: Settings = serde_json::from_str(settings)?;
+    if let Some(team) = &mut settings.team {
+        team.tools = team_tools;
+    }
     let messages = serde_json::from_reader(std::io::stdin().lock())?;
     let mut link = Link::start(agent, settings.socket.as_deref())?;
     let outcome = Client::new(&mut link, &settings).take_turn(messages);

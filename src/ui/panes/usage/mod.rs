@@ -56,6 +56,12 @@ impl UsagePane {
         self.shows_tokens.unwrap_or(self.chart.total.cost().is_none())
     }
 
+    fn add_up(&mut self) {
+        let answers = (self.hosts.iter())
+            .filter_map(|(host, asked)| Some((host, asked.answer.as_ref()?.as_ref().ok()?)));
+        self.chart = Chart::new(self.by(), answers);
+    }
+
     /// What the chart leaves out.
     fn notes(&self, model: &Model) -> Vec<String> {
         let mut notes = Vec::new();
@@ -116,10 +122,7 @@ impl Component for UsagePane {
                 let asked = self.hosts.get_mut(host)?;
                 asked.is_under_way = false;
                 asked.answer = Some(answer.clone());
-                let answers = self.hosts.iter().filter_map(|(host, asked)| {
-                    Some((host, asked.answer.as_ref()?.as_ref().ok()?))
-                });
-                self.chart = Chart::new(*by, answers);
+                self.add_up();
             }
             _ => return None,
         }
@@ -160,6 +163,9 @@ impl Pane for UsagePane {
 
     /// Each answer reads all requests, so a host is asked only after its agents have worked.
     fn refresh(&mut self, area: Rect, model: &Model) -> Effects {
+        if self.hosts.extract_if(.., |host, _| model.hosts.get(host).is_none()).count() > 0 {
+            self.add_up();
+        }
         self.page = usize::from(area.height.saturating_sub(1)) * 2 / 3;
         self.first_row = self.first_row.min(self.chart.len().saturating_sub(self.page));
         let by = self.by();
