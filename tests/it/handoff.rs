@@ -11,7 +11,8 @@ use crate::review::repository;
 fn with_conversation(home: &Home, transcript: &str) {
     home.write("transcript", transcript);
     let script = r#"echo "$@" >>$TEST_ROOT/arguments; mkdir -p ~/.claude/projects/p
-        [ $2 != --session-id ] || cp $TEST_ROOT/transcript ~/.claude/projects/p/$3.jsonl
+        while [ $# -gt 0 ] && [ "$1" != --session-id ]; do shift; done
+        [ $# = 0 ] || cp $TEST_ROOT/transcript ~/.claude/projects/p/$2.jsonl
         echo up; exec cat"#;
     home.install("claude", script);
     home.ok(&["new", "-n", "job", "-a", "claude"]);

@@ -19,6 +19,8 @@ pub use formats::Format;
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Spec {
+    /// For an agent that has another program for this.
+    command: Vec<String>,
     /// Follow the command. The prompt comes on standard input.
     args: Vec<String>,
     new: Vec<String>,
@@ -104,12 +106,13 @@ impl Agent {
         let TurnRequest { spec, args, model, conversation, sandboxed, has_full_permissions } =
             request;
         self.set_variables(env, sandboxed);
+        let command = if spec.command.is_empty() { &self.command } else { &spec.command };
         if spec.is_acp() {
             // The protocol carries the conversation, the model and the permissions.
-            let argv = [&self.command, &spec.args, &self.args, args].concat();
+            let argv = [command, &spec.args, &self.args, args].concat();
             return TurnCommand { argv, conversation: conversation.into() };
         }
-        let mut argv = [&self.command[..], &spec.args, &self.own_args(model)].concat();
+        let mut argv = [&command[..], &spec.args, &self.own_args(model)].concat();
         if has_full_permissions {
             argv.extend_from_slice(&self.sandbox.args);
         }

@@ -79,7 +79,13 @@ impl ResumeSource {
                 session.map_or(Some(&found.meta.ticket), |session| session.ticket.as_ref());
             spec.ticket = ticket.filter(|id| ids::is_well_formed(id)).cloned();
             if spec.agent.is_none() {
-                spec.agent = inputs.catalog.agent_for(&found.meta).cloned();
+                // Cline's and Kilo's conversations also come from editors, whose users have no CLI.
+                let is_at_hand = |name: &&AgentName| {
+                    inputs.catalog.get(name.as_str()).is_some_and(|agent| {
+                        !agent.fallback || agent.is_installed(&inputs.origin.env, &spec.dir)
+                    })
+                };
+                spec.agent = inputs.catalog.agent_for(&found.meta).filter(is_at_hand).cloned();
             }
         }
         if spec.agent.is_none() {

@@ -215,7 +215,7 @@ fn has_a_rewind_left_out_of_its_capture(lab: &Lab) {
 with_agents! {
     is_blocked_by_a_menu_that_a_command_has_opened: pi, kilo, qwen, vibe, cline;
     has_a_rewind_left_out_of_its_capture: pi, qwen;
-    is_denied_a_command_in_a_headless_turn: kilo, qwen, cline;
+    is_denied_a_command_in_a_headless_turn: kilo, qwen, vibe, cline;
     takes_a_text_as_written_or_refuses_it: pi, kilo, qwen, vibe, cline;
     shows_a_long_command_whole_and_allows_no_cut_edit: kilo, qwen, vibe, cline;
     takes_a_number_for_a_question: kilo, qwen, vibe, cline;

@@ -192,8 +192,8 @@ suite! {
     "Resume", resume: claude, codex, gemini, copilot, opencode, pi, kilo, qwen, vibe, cline;
     "Sandbox", sandbox: claude, codex, gemini, copilot, opencode, pi, kilo, qwen, vibe, cline;
     "Capture", capture: claude, codex, gemini, copilot, opencode, pi, kilo, qwen, cline;
-    "Headless", headless: claude, codex, gemini, copilot, opencode, pi, kilo, qwen, cline, openclaw,
-        kimi, hermes;
+    "Headless", headless: claude, codex, gemini, copilot, opencode, pi, kilo, qwen, vibe, cline,
+        openclaw, kimi, hermes;
 }
 
 pub fn tested_agents() -> BTreeSet<&'static str> {
