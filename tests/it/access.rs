@@ -284,6 +284,8 @@ fn a_sessions_own_socket_takes_only_the_team_operations_whatever_it_is_told() {
     let huge = api::NewEntry { text: "x".repeat(40 << 10), ..new };
     assert_eq!(channel.code("AddKnowledge", huge), Code::OutOfRange);
     for call in all_calls() {
+        // One connection carries too few bytes for all of them.
+        let channel = Client::on(socket.clone(), &home, channel.agent.as_deref());
         assert_eq!(channel.is_denied(call), !TEAM_OPERATIONS.contains(&call), "{call}");
     }
     let is_limited = || {
