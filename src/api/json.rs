@@ -63,7 +63,7 @@ impl Session {
             "conflicts": self.standing.as_ref().map_or(&[][..], |standing| &standing.conflicts),
             "tokens": self.tokens,
             "context_percent": self.context_percent,
-            "limits": Vec::from_iter(self.limits.iter().map(super::PlanLimit::to_json)),
+            "limits": Vec::from_iter(self.limits.iter().copied().map(super::PlanLimit::to_json)),
             "headless": self.headless,
             "parent": or_null(&self.parent),
         })
@@ -71,7 +71,7 @@ impl Session {
 }
 
 impl super::PlanLimit {
-    fn to_json(&self) -> Value {
+    fn to_json(self) -> Value {
         let minutes = (self.minutes > 0).then_some(self.minutes);
         json!({ "minutes": minutes, "percent": self.percent, "resets_at": self.resets_at })
     }

@@ -257,7 +257,7 @@ fn an_error_that_cline_has_stored_is_no_reply() {
 fn a_conversation_of_cline_goes_on_in_another_agent_where_its_cli_is_missing() {
     let mut home = capturing();
     home.install("codex", "exec cat");
-    home.set("PATH", &format!("{}:/usr/bin:/bin", home.path("bin").display()));
+    home.set("PATH", format!("{}:/usr/bin:/bin", home.path("bin").display()));
     let session = json!({ "messages": [{ "role": "user", "content": "hello" }] }).to_string();
     home.write("home/.cline/data/sessions/1_a/1_a.messages.json", session);
     home.ok(&["resume", id(&only(&home, ""))]);
