@@ -38,6 +38,9 @@ RATES = {
     "cache_write_1h": "cache_creation_input_token_cost_above_1hr",
 }
 TIERS = ["flex", "priority", "ultrafast"]
+# Claude Code's default models, until LiteLLM has them. Version 2.1.358 reports the same list price
+# for each kind of token as for the older model, in the `total_cost_usd` of a turn on a mock.
+SAME_PRICE = {"claude-opus-5-6": "claude-opus-5-5", "claude-sonnet-5-6": "claude-sonnet-5-5"}
 
 
 def rates(entry: Entry, suffix: str, factor: float = 1) -> Rates:
@@ -94,7 +97,7 @@ def rows(data: dict[str, Entry]) -> dict[str, list[str]]:
                 found[undated] = lines
             elif provider in ("anthropic", "openai") and lines != found[undated]:
                 found[name] = lines
-    return found
+    return {new: found[old] for new, old in SAME_PRICE.items()} | found
 
 
 def main(wheel: Path) -> None:
