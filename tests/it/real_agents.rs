@@ -144,7 +144,7 @@ fn answers_in_the_cockpit(lab: &Lab) {
     window
         .wait_for("start a session")
         .send("\r")
-        .wait_for("Your shell")
+        .wait_for("Claude Code")
         .send(format!("{}\t\tsay hello\r", lab.agent))
         .wait_for("○ idle");
     eventually(|| {
