@@ -97,6 +97,8 @@ fn takes_a_number_for_a_question(lab: &Lab) {
         _ => dialog_for(lab, "ask_user_question", questions),
     };
     assert_has(dialog["question"].as_str().unwrap(), "Which one?");
+    // Cline's first frame has no room for the last choice.
+    until_equal(|| lab.home.session("it")["dialog"]["manual"][0].clone(), 3);
     assert_has(&lab.home.exits(1, &["answer", "it", "3"]), "needs more than a key");
     answer(lab, "2");
     lab.home.wait_for("it", r"(result:(?s:.*)|⎿ )Blue");
