@@ -34,22 +34,24 @@ pub struct Connection {
 }
 
 impl Connection {
-    async fn through_ssh(host: &Host, start: bool, may_prompt: bool) -> Result<Option<Connection>> {
+    async fn through_ssh(
+        endpoint: Endpoint,
+        host: &Host,
+        start: bool,
+        may_prompt: bool,
+    ) -> Result<Option<Connection>> {
         let Some((stream, caller)) = ssh::open(host, start, may_prompt).await? else {
             return Ok(None);
         };
-        Ok(Some(Connection { client: client_on(stream).await?, caller }))
+        Ok(Some(Connection { client: client_through(endpoint, stream).await?, caller }))
     }
 
-    /// Like [`Self::through_ssh`], and it fails once the server there is silent. Our options for
-    /// `ssh` would notice neither a frozen server nor the loss of a control master's link.
+    /// One that fails once the server there is silent. Our options for `ssh` would notice neither a
+    /// frozen server nor the loss of a control master's link.
     pub(super) async fn to_joined_host(host: &Host, start: bool) -> Result<Option<Connection>> {
-        let Some((stream, caller)) = ssh::open(host, start, false).await? else {
-            return Ok(None);
-        };
         let endpoint =
             endpoint().http2_keep_alive_interval(PING_INTERVAL).keep_alive_timeout(PING_TIMEOUT);
-        Ok(Some(Connection { client: client_through(endpoint, stream).await?, caller }))
+        Connection::through_ssh(endpoint, host, start, false).await
     }
 
     /// One on which every call fails as on a lost link.
@@ -74,7 +76,7 @@ impl Target {
     pub async fn open(&self, start: bool, may_prompt: bool) -> Result<Option<Connection>> {
         if let Some(host) = &self.host {
             let host = Host::meant_by(host, &self.paths)?;
-            return Connection::through_ssh(&host, start, may_prompt).await;
+            return Connection::through_ssh(endpoint(), &host, start, may_prompt).await;
         }
         let Some(stream) = local::connect(&self.paths, start).await? else { return Ok(None) };
         Ok(Some(Connection { client: client_on(stream).await?, caller: Caller::current() }))

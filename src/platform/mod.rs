@@ -31,7 +31,4 @@ pub use service::{
 };
 pub use shell::{is_interactive_shell, marked_shell, shell_folder};
 pub use socket::{connect_to, listen_at};
-pub use tree::{
-    Tree, end_trees, newest_detached, parent_names, ticks_after_start, ticks_since_boot,
-    wait_for_tree,
-};
+pub use tree::{Tree, end_trees, newest_detached, parent_names, ticks_since_boot, wait_for_tree};

@@ -79,11 +79,6 @@ pub fn ticks_since_boot() -> u64 {
     millis / MILLIS_PER_TICK
 }
 
-/// The time `span` after a process's start, in the same ticks.
-pub fn ticks_after_start(pid: u32, span: Duration) -> Option<u64> {
-    Some(Stat::of(pid)?.started + span.as_millis() as u64 / MILLIS_PER_TICK)
-}
-
 /// The name of the newest process that began after `ticks` and has a life of its own: it is in no
 /// process group that the tree had by then, or its parent has left it.
 pub fn newest_detached(tree: &Tree, ticks: u64) -> Option<String> {

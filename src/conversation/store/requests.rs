@@ -169,11 +169,8 @@ impl Requests {
     /// What the agent's own latest request held, with its reply.
     fn context_tokens(&self) -> u64 {
         let own = self.0.values().filter(|request| !request.is_subagent && !request.is_undone);
-        let held = |Request { time, usage, .. }: &Request| {
-            let all = [usage.new_input(), usage.cache_read_tokens, usage.output_tokens];
-            (*time, all.into_iter().fold(0, u64::saturating_add))
-        };
-        own.map(held).max().map_or(0, |(_, tokens)| tokens)
+        let latest = own.map(|request| (request.time, request.usage.all_tokens())).max();
+        latest.map_or(0, |(_, tokens)| tokens)
     }
 
     fn usage(&self) -> UsageByModel {

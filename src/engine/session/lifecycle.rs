@@ -124,7 +124,8 @@ impl Session {
         if !screen_is_whole {
             pty.ask_for_redraw();
         }
-        self.recall_use(pty.pid);
+        // The earlier server may have shown it until now.
+        self.viewers.last_shown = Some(std::time::Instant::now());
         self.drive(pty, self.open_hook_pipe(), true);
         self.apply_size();
         self.after_output();

@@ -11,12 +11,10 @@ use crate::engine::keeper_link::Holding;
 use crate::engine::processes::Program;
 use crate::engine::store::record::Lifecycle;
 use crate::engine::store::typeahead::{Look, Step, is_typing};
-use crate::platform::ticks_after_start;
 use crate::terminal::input::Input;
 
 /// What somebody has just typed may not show yet.
 const TYPING_PAUSE: Duration = Duration::from_secs(1);
-const USUAL_START: Duration = Duration::from_secs(5);
 
 /// Why a session stays awake.
 #[derive(Debug, PartialEq)]
@@ -89,9 +87,7 @@ impl Session {
             State::Idle if composer == Composer::NotDescribed && has_loose_keys => {
                 "may have unsent text, since its agent's file describes no input box"
             }
-            State::Idle if !composer.is_showing() && composer != Composer::NotDescribed => {
-                "does not show its input box"
-            }
+            State::Idle if composer == Composer::Hidden => "does not show its input box",
             State::Idle => return Ok(()),
         };
         Err(Wakefulness::Refused(why))
@@ -126,16 +122,6 @@ impl Session {
 
     fn state_age(&self) -> Duration {
         Duration::from_millis((clock::now() - self.record.status.since).max(0) as u64)
-    }
-
-    /// An earlier server may have shown it until now, and one of an older release did not note when
-    /// the program's start-up was over.
-    pub(super) fn recall_use(&mut self, leader: u32) {
-        self.viewers.last_shown = Some(Instant::now());
-        let status = &mut self.record.status;
-        if status.progress.state != State::Starting && status.progress.turns_begun > 0 {
-            status.ready_at = status.ready_at.or_else(|| ticks_after_start(leader, USUAL_START));
-        }
     }
 
     /// Its program has ended, as it was told to.

@@ -67,7 +67,7 @@ pub struct Look {
 
 impl Look {
     fn has_box(&self) -> bool {
-        self.composer.is_showing() || self.composer == Composer::NotDescribed
+        self.composer != Composer::Hidden
     }
 }
 

@@ -221,11 +221,11 @@ impl Key {
         !self.code.is_control() && !SPECIAL_KEYS.contains(&self.code)
     }
 
-    /// Shift, Ctrl or a lock key by itself.
     pub fn is_plain_enter(&self) -> bool {
         self.code == code::ENTER && self.mods & !mods::LOCKS == 0
     }
 
+    /// Shift, Ctrl or a lock key by itself.
     pub fn is_modifier(&self) -> bool {
         LOCK_KEYS.contains(&self.code) || MODIFIER_KEYS.contains(&self.code)
     }

@@ -84,7 +84,8 @@ pub struct OtherHost {
 
 impl OtherHost {
     pub async fn follow(self) {
-        let (host, paths) = (self.host.clone(), self.paths.clone());
+        let host = self.host.clone();
+        let paths = self.paths.clone();
         let stored = tokio::task::spawn_blocking(move || LastSeen::load(&host, &paths)).await;
         let (seen, changes) = watch::channel(stored.unwrap_or_default());
         self.reporter.send(Message::LastSeen(self.id.clone(), seen.borrow().clone()));
@@ -153,7 +154,8 @@ impl OtherHost {
     async fn keep_stored(&self, mut changes: watch::Receiver<LastSeen>) {
         while changes.changed().await.is_ok() {
             let seen = changes.borrow_and_update().clone();
-            let (host, paths) = (self.host.clone(), self.paths.clone());
+            let host = self.host.clone();
+            let paths = self.paths.clone();
             let saved = tokio::task::spawn_blocking(move || seen.save(&host, &paths)).await;
             if let Ok(Err(error)) = saved {
                 return self.reporter.send(Message::Warning(format!("{error:#}")));

@@ -124,7 +124,8 @@ fn question_about(call: &Call) -> String {
 /// Without the lines at its two ends that stay, since an agent may give the whole file twice.
 fn changed_lines(diff: &Value) -> String {
     let lines = |key: &str| diff[key].as_str().unwrap_or_default().lines().collect::<Vec<_>>();
-    let (mut old, mut new) = (lines("oldText"), lines("newText"));
+    let mut old = lines("oldText");
+    let mut new = lines("newText");
     while !old.is_empty() && old.last() == new.last() {
         old.pop();
         new.pop();
