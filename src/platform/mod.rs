@@ -21,7 +21,7 @@ pub use image::{
 };
 pub use process::{
     ancestors, command_line, control_group, end_with_parent, environment_of, exit_notice,
-    kill_and_wait, signal, signal_group, signal_name, start_session,
+    has_ended, kill_and_wait, signal, signal_group, signal_name, start_session,
 };
 pub use pty::{open_pty, read_terminal, write_terminal};
 pub use rustix::process::Signal;

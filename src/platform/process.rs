@@ -35,8 +35,18 @@ pub fn signal(pid: u32, signal: Signal) {
 pub fn kill_and_wait(notice: &OwnedFd, limit: Duration) {
     // It fails for one that has gone already.
     _ = process::pidfd_send_signal(notice, Signal::KILL);
+    ends_within(notice, limit);
+}
+
+/// Whether the process of an [`exit_notice`] has gone. Does not block.
+pub fn has_ended(notice: &OwnedFd) -> bool {
+    ends_within(notice, Duration::ZERO)
+}
+
+fn ends_within(notice: &OwnedFd, limit: Duration) -> bool {
     let limit = Timespec::try_from(limit).ok();
-    _ = retry_on_intr(|| poll(&mut [PollFd::new(notice, PollFlags::IN)], limit.as_ref()));
+    let ready = retry_on_intr(|| poll(&mut [PollFd::new(notice, PollFlags::IN)], limit.as_ref()));
+    ready.is_ok_and(|count| count > 0)
 }
 
 /// Has a child killed once the thread that starts it has ended.

@@ -155,6 +155,8 @@ impl<S: Settings> Gateway<S> {
     /// `None` while it is off.
     pub fn status(&self) -> Option<GatewayStatus<S>> {
         let launch = self.launch()?;
+        // In this order, a new process is never given the health of the one before it.
+        let pid = self.supervisor.process.pid();
         let health = self.supervisor.health.borrow().clone();
         let mut problems = Vec::from_iter(health.problem(S::TITLE));
         let (_, missing) = self.environment(&launch);
@@ -169,8 +171,8 @@ impl<S: Settings> Gateway<S> {
         }
         Some(GatewayStatus {
             settings: launch.settings.clone(),
-            pid: self.supervisor.process.pid(),
-            is_serving: health == Health::Serving,
+            pid,
+            is_serving: pid.is_some() && health == Health::Serving,
             problems,
         })
     }

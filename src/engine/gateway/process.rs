@@ -47,10 +47,12 @@ impl Process {
         self.paths.gateway_socket(self.name)
     }
 
-    /// Does not block.
+    /// While it lives. The kernel is asked, for the keeper's word of an end comes later. Does not
+    /// block.
     pub fn pid(&self) -> Option<u32> {
-        let entry = self.keeper.get(&self.key(PROCESS))?.entry;
-        entry.pid.filter(|_| entry.exit.is_none())
+        let held = self.keeper.get(&self.key(PROCESS))?;
+        let notice = held.fds.first()?;
+        held.entry.pid.filter(|_| !platform::has_ended(notice))
     }
 
     /// Does not block.

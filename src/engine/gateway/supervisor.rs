@@ -112,13 +112,17 @@ impl Supervisor {
 
     /// Returns its exit notice. Blocks.
     fn start(&self, launch: &Launch<impl Settings>) -> anyhow::Result<std::os::fd::OwnedFd> {
+        let is_current = self.process.is_current(launch);
+        if !is_current {
+            // Before the socket opens, or its last report could pass for its successor's.
+            self.process.end();
+            self.set_health(Health::Starting);
+        }
         private_dir(&self.process.paths.run)?;
         let socket = platform::listen_at(&self.process.socket());
         // Nobody listens once the server is leaving.
         _ = self.sockets.send(socket.context("cannot open its socket")?);
-        if !self.process.is_current(launch) {
-            self.process.end();
-            self.set_health(Health::Starting);
+        if !is_current {
             self.process.spawn(launch)?;
         }
         self.process.exit_notice()

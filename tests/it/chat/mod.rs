@@ -228,8 +228,7 @@ impl<'a> Chat<'a> {
     pub fn gateway_pid(&self) -> u32 {
         eventually(|| {
             let status = json(self.home, &["chat", "status"]);
-            let found = status["pid"].as_u64().map(|pid| pid as u32);
-            found.filter(|pid| is_alive(*pid)).ok_or(status.to_string())
+            status["pid"].as_u64().map(|pid| pid as u32).ok_or(status.to_string())
         })
     }
 

@@ -2,6 +2,7 @@
 
 use std::net::{TcpListener, TcpStream};
 
+use agents::platform::{self, Signal};
 use serde_json::json;
 
 use super::client::Web;
@@ -83,6 +84,21 @@ fn it_outlasts_a_server_but_follows_an_upgrade_and_is_no_orphan() {
 
     home.cut_power(&[second]);
     until_equal(|| is_alive(second), false);
+}
+
+#[test]
+fn one_that_has_died_is_not_said_to_serve_even_before_the_keeper_knows() {
+    let home = Home::new();
+    let web = Web::start(&home);
+    let first = gateway_pid(&home);
+    let keeper = pid(&home.server()["keeper_pid"]);
+    platform::signal(keeper, Signal::STOP);
+    kill(first);
+    let status = json(&home, &["web", "status"]);
+    platform::signal(keeper, Signal::CONT);
+    assert_eq!(json!([status["serving"], status["pid"]]), json!([false, null]));
+    assert_ne!(gateway_pid(&home), first);
+    web.device();
 }
 
 #[test]
