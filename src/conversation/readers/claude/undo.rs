@@ -4,20 +4,19 @@
 //! chain of parents that ends at the latest message. Calls that run side by side branch off that
 //! chain too, so only a branch with a prompt on it counts as undone.
 
-use std::collections::{HashMap, VecDeque};
-use std::hash::BuildHasher;
+use std::collections::VecDeque;
 use std::io;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::messages;
-use crate::conversation::lines::{Lines, Position};
+use crate::conversation::lines::Lines;
 use crate::conversation::readers::Undone;
+use crate::conversation::readers::tree::{Placement, Tree};
 use crate::conversation::{Message, Role};
 
 const MAX_REMEMBERED_IDS: usize = 64;
-const MAX_RECORDS: usize = 2_000_000;
 
 /// What a record follows.
 enum Parent<'a> {
@@ -87,49 +86,22 @@ fn follows_a_call(record: &Value, own: &[Message]) -> bool {
     record["type"] == "progress" || own.iter().any(|message| message.role == Role::Tool)
 }
 
-struct Node {
-    position: Position,
-    /// The index of the record that it follows.
-    parent: Option<usize>,
-    is_prompt: bool,
+pub fn find_undone(lines: &mut Lines) -> io::Result<Undone> {
+    Ok(Tree::read(lines, place)?.undone())
 }
 
-pub fn find_undone(lines: &mut Lines) -> io::Result<Undone> {
-    let hasher = foldhash::quality::RandomState::default();
-    let mut indexes = HashMap::new();
-    let mut nodes: Vec<Node> = Vec::new();
-    let mut latest_message = None;
-    lines.for_each(|position, record| {
-        let Some(id) = id_of(record).filter(|_| nodes.len() <= MAX_RECORDS) else { return };
-        let own = messages(record);
-        let is_prompt = own.iter().any(Message::is_prompt);
-        let parent = match parent_of(record, is_prompt) {
-            _ if follows_a_call(record, &own) => latest_message,
-            // A parent that is not there was damaged, which must undo nothing.
-            Parent::Named(id) => indexes.get(&hasher.hash_one(id)).copied().or(latest_message),
-            Parent::Nothing => None,
-            Parent::Previous => latest_message,
-        };
-        if !own.is_empty() {
-            latest_message = Some(nodes.len());
-        }
-        indexes.insert(hasher.hash_one(id), nodes.len());
-        nodes.push(Node { position, parent, is_prompt });
-    })?;
-    if nodes.len() > MAX_RECORDS {
-        return Err(io::Error::other(format!("it has a rewind and over {MAX_RECORDS} records")));
-    }
-
-    let mut undone = Undone::new();
-    let mut next = latest_message;
-    while let Some(index) = next {
-        let node = &nodes[index];
-        let passed_over = &nodes[node.parent.map_or(0, |parent| parent + 1)..index];
-        if let Some(prompt) = passed_over.iter().find(|other| other.is_prompt) {
-            undone.push(prompt.position..node.position);
-        }
-        next = node.parent;
-    }
-    undone.reverse();
-    Ok(undone)
+/// Each record with a message is a leaf.
+fn place<'a>(record: &'a Value, tree: &Tree) -> Option<Placement<'a>> {
+    let id = id_of(record)?;
+    let own = messages(record);
+    let is_prompt = own.iter().any(Message::is_prompt);
+    let latest_message = tree.latest_leaf;
+    let parent = match parent_of(record, is_prompt) {
+        _ if follows_a_call(record, &own) => latest_message,
+        // A parent that is not there was damaged, which must undo nothing.
+        Parent::Named(id) => tree.index_of(id).or(latest_message),
+        Parent::Nothing => None,
+        Parent::Previous => latest_message,
+    };
+    Some(Placement { id, parent, is_leaf: !own.is_empty(), begins_undone: is_prompt })
 }
