@@ -45,7 +45,7 @@ impl Cockpit {
         for table in before.iter().filter(|table| !wanted.contains(table)) {
             let id = HostId::named(&table.name);
             self.model.hosts.remove(&id);
-            self.model.sessions.clear_host(&id);
+            self.model.sessions.keep_only(&id, &[]);
         }
         for table in wanted.iter().filter(|table| !before.contains(table)) {
             self.model.hosts.insert(HostId::named(&table.name), Host::connecting(&table.name));

@@ -153,10 +153,6 @@ impl Sessions {
         self.by_key.retain(|key, _| key.host != *host || ids.contains(key.id.as_str()));
     }
 
-    pub fn clear_host(&mut self, host: &HostId) {
-        self.by_key.retain(|key, _| key.host != *host);
-    }
-
     /// Empty if there is no such session.
     pub fn name(&self, key: &SessionKey) -> String {
         self.get(key).map(Session::full_name).unwrap_or_default()
