@@ -34,7 +34,7 @@ const EXIT_CODES: &str = "Exit codes: 0 success, 1 failure, 2 wrong usage, \
 #[command(name = "agents", version)]
 #[command(after_help = EXIT_CODES)]
 pub struct Cli {
-    /// Use the server on this machine, through ssh
+    /// Use the server on another machine: the name of a [[host]], or an SSH destination
     #[arg(long, value_name = "DEST", value_hint = ValueHint::Hostname)]
     pub host: Option<String>,
     /// Open this session: restart it if it has ended, create it if it is new
