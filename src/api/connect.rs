@@ -82,6 +82,15 @@ impl Target {
         Ok(Some(Connection { client: client_on(stream).await?, caller: Caller::current() }))
     }
 
+    /// A connection for the direct channel, if the server is on this machine. It comes before
+    /// [`Self::open`]: should a new server answer only the later of the two, this one breaks.
+    pub async fn open_direct(&self, start: bool) -> Result<Option<tokio::net::UnixStream>> {
+        if self.host.is_some() {
+            return Ok(None);
+        }
+        local::connect(&self.paths, start).await
+    }
+
     /// Returns once neither the local server nor its keeper is left.
     pub async fn wait_until_stopped(&self) -> Result<()> {
         if self.host.is_none() {

@@ -5,6 +5,7 @@ mod chat;
 mod checks;
 mod connect;
 mod convert;
+pub mod direct;
 mod errors;
 mod handoffs;
 mod holders;

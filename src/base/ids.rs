@@ -97,7 +97,7 @@ pub fn as_short_id(typed: &str) -> String {
 
 /// In hexadecimal digits.
 pub fn sha256(bytes: &[u8]) -> String {
-    hex(ring::digest::digest(&ring::digest::SHA256, bytes).as_ref())
+    hex(aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes).as_ref())
 }
 
 /// Two digits for each byte, in lower case.

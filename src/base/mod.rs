@@ -10,6 +10,7 @@ pub mod qr;
 pub mod rate;
 pub mod secrets;
 pub mod settings_file;
+pub mod tasks;
 pub mod text;
 
 pub use environment::Environment;

@@ -15,8 +15,8 @@ use tokio::sync::watch;
 use super::health::Health;
 use super::service::{Button, Incoming, Place};
 use super::work::{Task, Work};
-use crate::base::files;
 use crate::base::ids::sha256;
+use crate::base::{files, tasks};
 
 const VERSION: u32 = 1;
 const KEY_CHARS: usize = 24;
@@ -205,7 +205,7 @@ impl Ledger {
             let book = Book { version: VERSION, ..latest.borrow().clone() };
             let json = serde_json::to_string(&book).unwrap_or_default();
             let path = self.path.clone();
-            let written = tokio::task::spawn_blocking(move || files::replace(&path, json)).await;
+            let written = tasks::on_thread(move || files::replace(&path, json)).await;
             if let Err(error) = written.unwrap_or_else(|error| Err(error.into())) {
                 self.health.note("ledger", Some(format!("messages wait: {error:#}")));
                 tokio::time::sleep(SAVE_AGAIN_AFTER).await;

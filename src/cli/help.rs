@@ -42,6 +42,7 @@ const OWN_WORDS: [(&str, &str, &str); 12] = [
 /// The command line with all of its help. It takes a while to make, so only help needs it.
 pub fn command() -> Command {
     let mut cli = Cli::command();
+    cli.build();
     for (command, id, words) in OWN_WORDS {
         let reword = |arg: Arg| if arg.get_id() == id { arg.help(words) } else { arg };
         cli = cli.mut_subcommand(command, |command| command.mut_args(reword));
@@ -51,15 +52,13 @@ pub fn command() -> Command {
         "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{}\
          {header}Arguments:{header:#}\n{{positionals}}\n\n\
          {header}Options:{header:#}\n{{options}}{{after-help}}",
-        groups(cli.clone())
+        groups(&cli)
     );
     cli.help_template(StyledStr::from(template))
 }
 
 /// Clap has one heading for all commands, so it lays out each group as a program of its own.
-fn groups(mut cli: Command) -> String {
-    // This adds `help`.
-    cli.build();
+fn groups(cli: &Command) -> String {
     let mut text = String::new();
     for (heading, names) in GROUPS {
         let members = names.iter().filter_map(|name| cli.find_subcommand(name)).cloned();

@@ -39,6 +39,7 @@ use crate::{agent, keeper, mcp, sandbox, ui};
 use args::{Cli, Command, SandboxSide, Server};
 
 pub fn main() -> ExitCode {
+    crate::platform::use_built_in_name_services();
     let cli = usage::parse().unwrap_or_else(|mistake| mistake.exit());
     run(cli).unwrap_or_else(|error| exit::report(&error))
 }

@@ -8,6 +8,7 @@ use tokio::sync::watch;
 
 use super::file_watch::{FileWatcher, Watch};
 use super::settings::Settings;
+use crate::base::tasks;
 use crate::config::{Config, Host};
 
 /// An editor saves in several steps.
@@ -43,7 +44,7 @@ pub fn start(
     };
     let (mut names, config) = look(&mut watch);
     let (sender, receiver) = watch::channel(config);
-    tokio::spawn(async move {
+    tasks::spawn(async move {
         loop {
             watch.changed().await;
             let concerns_config = |path: &PathBuf| names.iter().any(|name| name.starts_with(path));
@@ -51,7 +52,7 @@ pub fn start(
                 continue;
             }
             tokio::time::sleep(SETTLE).await;
-            let looking = tokio::task::spawn_blocking(move || (look(&mut watch), look, watch));
+            let looking = tasks::on_thread(move || (look(&mut watch), look, watch));
             let Ok(looked) = looking.await else { return };
             let config;
             ((names, config), look, watch) = looked;

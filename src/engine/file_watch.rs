@@ -15,6 +15,7 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use super::problems::Problems;
+use crate::base::tasks;
 
 /// Of more changed paths than this, a watch keeps only that there were many.
 const MAX_PATHS: usize = 1000;
@@ -179,7 +180,7 @@ impl Drop for Watch {
         }
         let files = self.files.clone();
         let id = self.id;
-        tokio::task::spawn_blocking(move || {
+        tasks::start_on_thread(move || {
             for dir in dirs {
                 files.unsubscribe(id, &dir);
             }

@@ -16,7 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::config_watch::LiveConfig;
 use super::problems::Problems;
-use crate::base::Environment;
+use crate::base::{Environment, tasks};
 use crate::platform;
 
 const RETRY_PAUSE: Duration = Duration::from_secs(30);
@@ -61,7 +61,7 @@ impl Hub {
         let mut shared = self.0.lock();
         shared.upgrade().unwrap_or_else(|| {
             let (sender, hosts) = watch::channel(Vec::new());
-            let task = tokio::spawn(keep_following(env, config, sender, problems));
+            let task = tasks::spawn(keep_following(env, config, sender, problems));
             let feed = Arc::new(Feed { hosts, _task: AbortOnDropHandle::new(task) });
             *shared = Arc::downgrade(&feed);
             feed
@@ -104,7 +104,7 @@ async fn follow(
     let mut command = tokio::process::Command::from(env.command(&image.to_string_lossy()));
     command.args(["web", "hosts"]).current_dir("/");
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let mut child = tokio::task::spawn_blocking(move || command.spawn()).await??;
+    let mut child = tasks::on_thread(move || command.spawn()).await??;
     let mut lines = BufReader::new(child.stdout.take().context("it has no output")?).lines();
     loop {
         let line = lines.next_line().await?.context("its process has ended")?;

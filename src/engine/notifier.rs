@@ -17,6 +17,7 @@ use super::settings::Settings;
 use super::signals::{Signal, Signals};
 use super::worker::on_worker;
 use crate::base::files::expand_home;
+use crate::base::tasks;
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 
@@ -46,7 +47,7 @@ impl Notifier {
     fn notify(&self, event: &Event) {
         let Some(session) = &event.session else { return };
         self.signals.send(None, Signal::Attention(session.id.clone(), event.message.clone()));
-        tokio::spawn(self.clone().run_command((self.session_json)(session)));
+        tasks::spawn(self.clone().run_command((self.session_json)(session)));
     }
 
     async fn run_command(self, json: String) {
@@ -64,7 +65,7 @@ async fn run(program: &str, args: &[String], json: String) -> Result<()> {
     let program = expand_home(program, &std::env::home_dir().unwrap_or_default());
     let mut command = tokio::process::Command::new(program);
     command.args(args).stdin(Stdio::piped()).kill_on_drop(true);
-    let mut child = tokio::task::spawn_blocking(move || command.spawn()).await??;
+    let mut child = tasks::on_thread(move || command.spawn()).await??;
     let finish = async {
         if let Some(mut stdin) = child.stdin.take() {
             // The command is free not to read its input.

@@ -10,6 +10,7 @@ use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::{Error, Result};
+use crate::base::tasks;
 
 /// How long operations under way may delay an upgrade or a stop, before their git is ended.
 const GRACE: Duration = Duration::from_secs(4);
@@ -102,7 +103,7 @@ impl Shutdown {
         &self,
         operation: impl Future<Output = Result<T>> + Send + 'static,
     ) -> Result<T> {
-        let joined = self.operations.spawn(operation).await;
+        let joined = tasks::tracked(&self.operations, operation).await;
         joined.map_err(|_| Error::Internal("the operation ended in an internal error".into()))?
     }
 

@@ -26,6 +26,7 @@ use super::{
     config_watch, ssh_agents,
 };
 use crate::base::ids::SessionId;
+use crate::base::tasks;
 use crate::config::Paths;
 
 /// Refuses state that a later release has written. Changes nothing.
@@ -59,15 +60,15 @@ impl Engine {
             problems: engine.problems.clone(),
             session_json,
         };
-        tokio::spawn(notifier.follow(engine.events.listen()));
+        tasks::spawn(notifier.follow(engine.events.listen()));
         engine.events.record(Event::new(EventKind::ServerStarted, None));
         engine.end_lost_programs(&records);
         engine.reopen_team_sockets(&records);
         engine.recover_sessions(records);
         engine.launcher.clean_up_questions();
         engine.settle_intents();
-        tokio::spawn(engine.keeper.clone().keep_alive());
-        tokio::spawn(engine.capture.clone().follow_outside());
+        tasks::spawn(engine.keeper.clone().keep_alive());
+        tasks::spawn(engine.capture.clone().follow_outside());
         Ok(engine)
     }
 
@@ -195,7 +196,9 @@ impl Engine {
             let teams = self.teams.clone();
             let env = Origin::of_server(&self.settings.catalog()).env;
             // So that the next launch or search need not read them. That tells of any fault.
-            tokio::task::spawn_blocking(move || teams.open_trusted(&root, &env)?.in_force());
+            tasks::start_on_thread(move || {
+                _ = teams.open_trusted(&root, &env).and_then(|team| team.in_force());
+            });
         }
     }
 

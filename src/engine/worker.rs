@@ -1,12 +1,13 @@
 //! The way off the event loop.
 
 use super::{Error, Result};
+use crate::base::tasks;
 
 /// Runs work that may block, or that grows with its input, on a thread of low priority.
 pub async fn on_worker<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let joined = tokio::task::spawn_blocking(work).await;
+    let joined = tasks::on_thread(work).await;
     // A panic's message may quote terminal content, so it is not passed on.
     joined
         .map_err(|_| Error::Internal("an internal error; the server's log has its place".into()))?

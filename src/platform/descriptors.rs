@@ -5,6 +5,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 use rustix::process::{Resource, getrlimit};
@@ -27,6 +28,16 @@ pub fn watched(fd: impl Into<Arc<OwnedFd>>, interest: Interest) -> io::Result<Wa
     // SAFETY: the `AsyncFd` shares ownership of the descriptor, which so stays open and the same
     // while it lives.
     Ok(unsafe { AsyncFd::register_with_interest(fd.into(), interest) }?)
+}
+
+/// Returns when a descriptor that was full may take more. It is watched for that only meanwhile,
+/// since otherwise each read at its other end would wake the event loop.
+pub async fn room_in(fd: &OwnedFd) {
+    const WITHOUT_A_WATCH: Duration = Duration::from_millis(50);
+    match fd.try_clone().and_then(|copy| watched(copy, Interest::WRITABLE)) {
+        Ok(watch) => _ = watch.writable().await,
+        Err(_) => tokio::time::sleep(WITHOUT_A_WATCH).await,
+    }
 }
 
 /// The soft limit on open files, which a program inherits.

@@ -12,7 +12,7 @@ mod tree;
 
 pub use bounded::{Bounds, Finished, RunError, run_bounded};
 pub use descriptors::{
-    Watched, close_stderr, file_limit, memory_file, open_descriptors, open_without_links,
+    Watched, close_stderr, file_limit, memory_file, open_descriptors, open_without_links, room_in,
     take_stdin, watched,
 };
 pub use image::{
@@ -23,11 +23,11 @@ pub use process::{
     ancestors, command_line, control_group, end_with_parent, environment_of, exit_notice,
     has_ended, kill_and_wait, signal, signal_group, signal_name, start_session,
 };
-pub use pty::{open_pty, read_terminal, write_terminal};
+pub use pty::{open_pty, read_terminal};
 pub use rustix::process::Signal;
 pub use service::{
-    become_service, daemonize, forget_variables, release_memory, set_interruptible, tune_allocator,
-    umask, yield_to_others,
+    answer_promptly, become_service, daemonize, forget_variables, release_memory,
+    set_interruptible, tune_allocator, umask, use_built_in_name_services, yield_to_others,
 };
 pub use shell::{is_interactive_shell, marked_shell, shell_folder};
 pub use socket::{connect_to, listen_at};

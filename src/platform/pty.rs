@@ -1,13 +1,12 @@
-//! Opens, reads and writes terminals.
+//! Opens and reads terminals.
 
 use std::fs::File;
 use std::io;
-use std::os::fd::{BorrowedFd, OwnedFd};
-use std::os::unix::fs::OpenOptionsExt;
-use std::sync::Arc;
+use std::os::fd::OwnedFd;
 
 use anyhow::Context;
-use rustix::termios::{self, InputModes, OptionalActions};
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{self, InputModes, OptionalActions, Winsize};
 use tokio::io::Interest;
 
 use super::Watched;
@@ -17,13 +16,14 @@ const SHORT_READ: usize = 64;
 
 /// A new PTY's master and slave.
 pub fn open_pty(cols: u16, rows: u16) -> anyhow::Result<(OwnedFd, File)> {
-    let size = portable_pty::PtySize { cols, rows, ..Default::default() };
-    let pair = portable_pty::native_pty_system().openpty(size)?;
-    let raw = pair.master.as_raw_fd().context("the PTY has no descriptor")?;
-    // SAFETY: `pair` keeps the descriptor open until after it has been copied.
-    let master = unsafe { BorrowedFd::borrow_raw(raw) }.try_clone_to_owned()?;
-    let name = pair.master.tty_name().context("the PTY has no name")?;
-    let slave = File::options().read(true).write(true).custom_flags(libc::O_NOCTTY).open(name)?;
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+    let master = pty::openpt(flags).context("cannot open a PTY")?;
+    pty::unlockpt(&master)?;
+    let slave = File::from(pty::ioctl_tiocgptpeer(&master, flags)?);
+    termios::tcsetwinsize(
+        &master,
+        Winsize { ws_col: cols, ws_row: rows, ws_xpixel: 0, ws_ypixel: 0 },
+    )?;
     let mut settings = termios::tcgetattr(&slave)?;
     settings.input_modes |= InputModes::IUTF8;
     termios::tcsetattr(&slave, OptionalActions::Now, &settings)?;
@@ -44,10 +44,4 @@ pub fn read_terminal(terminal: &Watched, buffer: &mut [u8]) -> io::Result<usize>
         }
     });
     short.map_or(outcome, Ok)
-}
-
-/// Tries the write before asking the event loop, which may not know yet that there is room.
-pub fn write_terminal(terminal: &Watched, bytes: &[u8]) -> io::Result<usize> {
-    let write = |terminal: &Arc<OwnedFd>| Ok(rustix::io::write(terminal, bytes)?);
-    write(terminal.get_ref()).or_else(|_| terminal.try_io(Interest::WRITABLE, write))
 }

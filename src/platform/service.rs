@@ -64,6 +64,24 @@ pub fn yield_to_others() {
     unsafe { libc::nice(WORKER_NICENESS) };
 }
 
+/// Asks for the shortest turns on a processor, which from Linux 6.12 on lets this thread go before
+/// a busy one when it wakes. It gets no larger share, and what it starts inherits none of this.
+pub fn answer_promptly() {
+    const SHORTEST_TURN_NANOS: u64 = 100_000;
+    const THIS_THREAD: libc::pid_t = 0;
+    // SAFETY: zeros are a valid `sched_attr`, and the kernel uses no more than its size.
+    unsafe {
+        let mut settings: libc::sched_attr = std::mem::zeroed();
+        let size = size_of::<libc::sched_attr>();
+        let got = libc::syscall(libc::SYS_sched_getattr, THIS_THREAD, &raw mut settings, size, 0);
+        if got == 0 && settings.sched_policy == libc::SCHED_OTHER as u32 {
+            settings.sched_runtime = SHORTEST_TURN_NANOS;
+            settings.sched_flags = libc::SCHED_FLAG_RESET_ON_FORK as u64;
+            libc::syscall(libc::SYS_sched_setattr, THIS_THREAD, &raw const settings, 0);
+        }
+    }
+}
+
 /// Keeps glibc from holding on to the memory of a flood: one arena, and large buffers go back when
 /// they are freed.
 pub fn tune_allocator() {
@@ -73,6 +91,24 @@ pub fn tune_allocator() {
         const LARGE_BUFFER: i32 = 128 << 10;
         libc::mallopt(libc::M_ARENA_MAX, 1);
         libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE_BUFFER);
+    }
+}
+
+/// A static build finds hosts and users in `/etc` and by DNS alone. Its glibc would otherwise load
+/// the system's modules for that, which are made for another version.
+pub fn use_built_in_name_services() {
+    #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
+    {
+        unsafe extern "C" {
+            fn __nss_configure_lookup(
+                database: *const libc::c_char,
+                services: *const libc::c_char,
+            ) -> libc::c_int;
+        }
+        for (database, services) in [(c"hosts", c"files dns"), (c"passwd", c"files")] {
+            // SAFETY: both are strings that end in a zero and last forever.
+            unsafe { __nss_configure_lookup(database.as_ptr(), services.as_ptr()) };
+        }
     }
 }
 

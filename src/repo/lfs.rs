@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use ring::digest;
+use aws_lc_rs::digest;
 
 use super::confinement::Access;
 use super::storage::Storage;

@@ -2,10 +2,11 @@
 
 use prost::Message;
 use tokio::sync::mpsc;
-use tonic::{Status, Streaming};
+use tonic::Status;
 
 use super::{replies, requests};
 use crate::api::client_message::Kind;
+use crate::api::direct::{self, Incoming};
 use crate::api::{self, Update};
 use crate::engine::Attachment;
 use crate::terminal::input::Input;
@@ -14,6 +15,31 @@ use crate::terminal::input::Input;
 /// two frames.
 const ACK_BYTES: usize = 2048;
 const MAX_UNACKED: u8 = 2;
+
+/// The way to the client.
+pub enum Outgoing {
+    Grpc(mpsc::Sender<Result<Update, Status>>),
+    Direct(direct::Writer),
+}
+
+impl Outgoing {
+    /// Returns when the last update has been taken, or never will be. Safe to cancel.
+    async fn has_room(&mut self) {
+        match self {
+            Outgoing::Grpc(updates) => _ = updates.reserve().await,
+            Outgoing::Direct(writer) => writer.flushed().await,
+        }
+    }
+
+    /// Returns false if the client has left.
+    fn send(&mut self, update: Update) -> bool {
+        match self {
+            Outgoing::Grpc(updates) => return updates.try_send(Ok(update)).is_ok(),
+            Outgoing::Direct(writer) => writer.send(&update),
+        }
+        true
+    }
+}
 
 pub struct Client {
     attachment: Attachment,
@@ -34,22 +60,21 @@ impl Client {
     /// Returns when the client has left.
     pub async fn serve(
         mut self,
-        mut incoming: Streaming<api::ClientMessage>,
-        updates: mpsc::Sender<Result<Update, Status>>,
+        mut incoming: Incoming<api::ClientMessage>,
+        mut outgoing: Outgoing,
     ) {
         let mut is_update_due = true;
         let error = loop {
             tokio::select! {
                 biased;
-                room = updates.reserve(), if is_update_due && self.unacked < MAX_UNACKED => {
-                    let Ok(room) = room else { return };
-                    if let Some(update) = self.next_update() {
-                        room.send(Ok(update));
+                () = outgoing.has_room(), if is_update_due && self.unacked < MAX_UNACKED => {
+                    if self.next_update().is_some_and(|update| !outgoing.send(update)) {
+                        return;
                     }
                     is_update_due = false;
                 }
-                message = incoming.message() => {
-                    let Ok(Some(message)) = message else { return };
+                message = incoming.next() => {
+                    let Some(message) = message else { return };
                     self.receive(message).await;
                 }
                 changed = self.attachment.changed() => match changed {
@@ -59,7 +84,9 @@ impl Client {
             }
         };
         drop(self);
-        _ = updates.send(Err(error.into())).await;
+        if let Outgoing::Grpc(updates) = outgoing {
+            _ = updates.send(Err(error.into())).await;
+        }
     }
 
     fn next_update(&mut self) -> Option<Update> {

@@ -37,7 +37,8 @@ async fn accept(
     let listener = UnixListener::from_std(listener)?;
     loop {
         match listener.accept().await {
-            Ok((stream, _)) => listen::admit(stream, connections),
+            Ok((stream, _)) if listen::is_the_users(&stream) => _ = connections.send(Ok(stream)),
+            Ok(_) => {}
             Err(_) => tokio::time::sleep(ACCEPT_AGAIN_AFTER).await,
         }
     }

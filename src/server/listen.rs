@@ -11,11 +11,13 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::UnboundedReceiverStream;
+use tokio_util::task::TaskTracker;
 
 use super::service::{Service, Socket};
 use crate::api::agents_server::AgentsServer;
-use crate::api::{DESCRIPTORS, MAX_MESSAGE};
+use crate::api::{DESCRIPTORS, MAX_MESSAGE, direct};
 use crate::base::files::{self, private_dir};
+use crate::base::tasks;
 use crate::config::Paths;
 use crate::engine::{KeeperLink, on_worker};
 
@@ -59,8 +61,12 @@ fn bind(paths: &Paths, keeper: &KeeperLink) -> Result<UnixListener> {
 /// Serves until the engine begins to leave, and then until the calls under way have finished.
 pub async fn serve(service: Service, incoming: Incoming) -> Result<()> {
     let (connections, accepted) = mpsc::unbounded_channel();
-    tokio::spawn(accept(service.clone(), incoming, connections));
-    serve_connections(service, accepted, MAX_MESSAGE).await
+    let direct_clients = TaskTracker::new();
+    tasks::spawn(accept(service.clone(), incoming, connections, direct_clients.clone()));
+    serve_connections(service, accepted, MAX_MESSAGE).await?;
+    direct_clients.close();
+    direct_clients.wait().await;
+    Ok(())
 }
 
 /// Serves until no more connections can come, and then until the calls under way have finished.
@@ -84,13 +90,21 @@ pub async fn serve_connections(
     Ok(router.serve_with_incoming_shutdown(accepted, std::future::pending()).await?)
 }
 
-async fn accept(service: Service, mut incoming: Incoming, connections: Connections) {
+async fn accept(
+    service: Service,
+    mut incoming: Incoming,
+    connections: Connections,
+    direct_clients: TaskTracker,
+) {
     loop {
         tokio::select! {
             biased;
             _ = service.engine.leaving() => break,
             accepted = incoming.listener.accept() => match accepted {
-                Ok((stream, _)) => admit(stream, &connections),
+                Ok((stream, _)) if is_the_users(&stream) => {
+                    direct_clients.spawn(route(service.clone(), stream, connections.clone()));
+                }
+                Ok(_) => {}
                 Err(error) => {
                     service.engine.report_problem(format!("cannot accept a client: {error}"));
                     tokio::time::sleep(ACCEPT_AGAIN_AFTER).await;
@@ -106,13 +120,24 @@ async fn accept(service: Service, mut incoming: Incoming, connections: Connectio
     tokio::time::sleep(LAST_ACCEPTED).await;
 }
 
-pub fn admit(stream: UnixStream, connections: &Connections) {
-    if stream.peer_cred().is_ok_and(|peer| peer.uid() == files::uid()) {
-        // The service outlives the loop that accepts.
-        _ = connections.send(Ok(stream));
+/// A client's first byte tells the direct channel from gRPC.
+async fn route(service: Service, stream: UnixStream, connections: Connections) {
+    if direct::is_wanted(&stream).await {
+        drop(connections);
+        // The client finds the channel closed, and asks through gRPC, which tells it why.
+        _ = service.attach_directly(stream).await;
     } else {
+        // The service outlives whatever can send to it.
+        _ = connections.send(Ok(stream));
+    }
+}
+
+pub fn is_the_users(stream: &UnixStream) -> bool {
+    let is_the_users = stream.peer_cred().is_ok_and(|peer| peer.uid() == files::uid());
+    if !is_the_users {
         tracing::warn!("refused a connection from another user");
     }
+    is_the_users
 }
 
 async fn bind_again_if_lost(service: &Service) -> crate::engine::Result<Option<UnixListener>> {

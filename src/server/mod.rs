@@ -31,6 +31,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing_appender::rolling::{RollingFileAppender, Rotation};
 
 use crate::base::files::private_dir;
+use crate::base::tasks;
 use crate::config::Paths;
 use crate::engine::{self, Engine, KeeperLink, Leaving};
 use crate::keeper::protocol::Request;
@@ -49,6 +50,7 @@ const PRIVATE_UMASK: u32 = 0o077;
 pub fn run(paths: Paths) -> Result<()> {
     platform::become_service(c"agents-server");
     platform::tune_allocator();
+    platform::answer_promptly();
     rustix::process::umask(rustix::fs::Mode::from_raw_mode(PRIVATE_UMASK));
     let link = platform::take_stdin()?;
     // The keeper kills a server whose link has closed, so it stays open until any error is told.
@@ -85,11 +87,11 @@ pub fn run(paths: Paths) -> Result<()> {
 
 async fn serve(service: Service, incoming: listen::Incoming, mut terminate: Signal) -> Result<()> {
     let Service { engine, keeper, paths, .. } = service.clone();
-    tokio::spawn(team_socket::serve_all(service.clone()));
+    tasks::spawn(team_socket::serve_all(service.clone()));
     for (socket, opened) in
         [(Socket::Web, engine.web_sockets()), (Socket::Chat, engine.chat_sockets())]
     {
-        tokio::spawn(gateway_socket::serve(Service { socket, ..service.clone() }, opened));
+        tasks::spawn(gateway_socket::serve(Service { socket, ..service.clone() }, opened));
     }
     let mut serving = tokio::spawn(listen::serve(service, incoming));
     tokio::select! {

@@ -3,16 +3,20 @@
 use std::pin::Pin;
 use std::sync::Arc;
 
+use tokio::net::UnixStream;
 use tokio::sync::mpsc;
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::{ReceiverStream, UnboundedReceiverStream};
 use tonic::{Request, Response, Status, Streaming};
 
+use super::attach::Outgoing;
 use super::{
     attach, blame, chat, checks, conversations, queue, replies, requests, review, team, tickets,
     upgrade, usage, web,
 };
+use crate::api::direct::{self, Incoming};
 use crate::api::{self, Empty};
+use crate::base::tasks;
 use crate::config::Paths;
 use crate::engine::{self, Caller, Engine, ExportPart, KeeperLink, RemoveRequest, Step, on_worker};
 use crate::repo::MergeKind;
@@ -65,6 +69,25 @@ impl Service {
             }
         };
         Ok((self.engine.caller(identity).await?, request.into_inner()))
+    }
+
+    async fn attach_client(&self, caller: &Caller) -> Result<attach::Client, Status> {
+        let attachment = caller.attach()?;
+        let server = match attachment.is_at_desk() {
+            true => Some(self.server_info(caller).await?),
+            false => None,
+        };
+        Ok(attach::Client::new(attachment, server))
+    }
+
+    /// Serves a client of the direct channel, which is admitted as a call with no header is.
+    pub async fn attach_directly(self, stream: UnixStream) -> anyhow::Result<()> {
+        let (mut reader, writer) = direct::open(stream, api::MAX_MESSAGE)?;
+        reader.expect_greeting().await?;
+        let (caller, ()) = self.admit(Request::new(())).await?;
+        let client = self.attach_client(&caller).await?;
+        client.serve(Incoming::Direct(reader), Outgoing::Direct(writer)).await;
+        Ok(())
     }
 
     async fn server_info(&self, caller: &Caller) -> Result<api::ServerInfo, Status> {
@@ -267,14 +290,9 @@ impl api::agents_server::Agents for Service {
         request: Request<Streaming<api::ClientMessage>>,
     ) -> Reply<Self::AttachStream> {
         let (caller, incoming) = self.admit(request).await?;
-        let attachment = caller.attach()?;
-        let server = match attachment.is_at_desk() {
-            true => Some(self.server_info(&caller).await?),
-            false => None,
-        };
-        let client = attach::Client::new(attachment, server);
+        let client = self.attach_client(&caller).await?;
         let (updates, receiver) = mpsc::channel(1);
-        tokio::spawn(client.serve(incoming, updates));
+        tasks::spawn(client.serve(Incoming::Grpc(incoming.into()), Outgoing::Grpc(updates)));
         reply(receiver.into())
     }
 

@@ -11,6 +11,7 @@ use tokio::time::{sleep, timeout};
 
 use super::listen::{self, Connections};
 use super::service::{Service, Socket};
+use crate::base::tasks;
 use crate::engine::TeamSocket;
 
 const MAX_CONNECTIONS: usize = 4;
@@ -24,7 +25,7 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(20);
 pub async fn serve_all(service: Service) {
     let Some(mut opened) = service.engine.team_sockets() else { return };
     while let Some(socket) = opened.recv().await {
-        tokio::spawn(serve(service.clone(), socket));
+        tasks::spawn(serve(service.clone(), socket));
     }
 }
 
@@ -53,7 +54,7 @@ async fn accept(
         if let (Ok((client, _)), Ok((ours, served))) = (listener.accept().await, UnixStream::pair())
         {
             _ = connections.send(Ok(served));
-            tokio::spawn(async move {
+            tasks::spawn(async move {
                 _ = timeout(LIFETIME, relay(client, ours)).await;
                 drop(place);
             });

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::base::tasks;
 use crate::base::text::printable;
 use crate::config::Paths;
 use crate::engine::{self, Call, Caller, Engine, KeeperLink, Leaving, on_worker};
@@ -102,7 +103,7 @@ pub fn follow_up(engine: &Engine, keeper: &KeeperLink, has_failed: bool) {
         keeper.release(WANTED);
     } else if let Some(wanted) = keeper.note(WANTED) {
         let keeper = keeper.clone();
-        tokio::spawn(async move {
+        tasks::spawn(async move {
             tokio::time::sleep(PROBATION).await;
             // Unless the next upgrade has begun meanwhile.
             if keeper.note(WANTED) == Some(wanted) {

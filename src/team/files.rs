@@ -136,7 +136,7 @@ pub fn refuse_conflict(text: &str) -> Result<(), Mistake> {
 
 /// SHA-256 in hexadecimal. Editors change the space at the ends of lines, so that does not count.
 pub fn hash(text: &str) -> String {
-    let mut digest = ring::digest::Context::new(&ring::digest::SHA256);
+    let mut digest = aws_lc_rs::digest::Context::new(&aws_lc_rs::digest::SHA256);
     for line in text.trim().lines() {
         digest.update(line.trim_end().as_bytes());
         digest.update(b"\n");

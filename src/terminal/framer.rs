@@ -83,6 +83,11 @@ impl Framer {
         }
     }
 
+    /// How many bytes wait for their end.
+    pub fn pending_len(&self) -> usize {
+        self.pending.len()
+    }
+
     fn enter(&mut self, inside: Inside) {
         self.inside = inside;
         self.too_long = false;
@@ -97,20 +102,28 @@ impl Framer {
     fn text(&mut self, bytes: &[u8], emit: &mut impl FnMut(Piece)) -> usize {
         let escape = memchr::memchr(ESC, bytes);
         let end = escape.unwrap_or(bytes.len());
-        let mut chunks = bytes[..end].utf8_chunks().peekable();
-        while let Some(chunk) = chunks.next() {
-            emit(Piece::Text(chunk.valid()));
-            let ends_input = escape.is_none() && chunks.peek().is_none();
-            if ends_input && is_cut_short(chunk.invalid()) {
-                self.pending.extend(chunk.invalid());
-            } else if !chunk.invalid().is_empty() {
-                emit(Piece::Text(REPLACEMENT));
-            }
+        match str::from_utf8(&bytes[..end]) {
+            Ok("") => {}
+            Ok(text) => emit(Piece::Text(text)),
+            Err(_) => self.broken_text(&bytes[..end], escape.is_none(), emit),
         }
         if escape.is_some() {
             self.enter(Inside::Esc);
         }
         end + usize::from(escape.is_some())
+    }
+
+    /// If `ends_input`, the rest of its last character may still come.
+    fn broken_text(&mut self, bytes: &[u8], ends_input: bool, emit: &mut impl FnMut(Piece)) {
+        let mut chunks = bytes.utf8_chunks().peekable();
+        while let Some(chunk) = chunks.next() {
+            emit(Piece::Text(chunk.valid()));
+            if ends_input && chunks.peek().is_none() && is_cut_short(chunk.invalid()) {
+                self.pending.extend(chunk.invalid());
+            } else if !chunk.invalid().is_empty() {
+                emit(Piece::Text(REPLACEMENT));
+            }
+        }
     }
 
     fn finish_character(&mut self, byte: u8, emit: &mut impl FnMut(Piece)) -> usize {

@@ -4,8 +4,10 @@
 //! `osc` carry out the sequences. `alacritty_terminal` keeps the grid and does the styling, erasing
 //! and scrolling. Whatever a snapshot needs and alacritty keeps private lives in [`State`] instead.
 
+mod block;
 mod cache;
 mod colors;
+mod cost;
 mod csi;
 mod edit;
 mod framer;
@@ -25,6 +27,7 @@ mod sequence;
 pub mod sgr;
 mod snapshot;
 mod status;
+mod stow;
 pub mod text;
 pub mod wrap;
 
@@ -159,6 +162,8 @@ fn has_default_tab(col: u16) -> bool {
 
 pub struct Terminal {
     term: Term<VoidListener>,
+    /// The screen, while `term` has given up its grid.
+    stowed: Option<Screen>,
     processor: Processor,
     framer: Framer,
     state: State,
@@ -173,6 +178,7 @@ impl Terminal {
         let size = size.clamped();
         Terminal {
             term: grid::blank_term(size),
+            stowed: None,
             processor: Processor::new(),
             framer: Framer::default(),
             state: State::new(size, terminal_colors),
@@ -185,6 +191,7 @@ impl Terminal {
 
     /// Takes a program's output, cut anywhere.
     pub fn feed(&mut self, bytes: &[u8]) {
+        self.unstow();
         let mut framer = std::mem::take(&mut self.framer);
         framer.feed(bytes, |piece| self.admit(piece));
         self.framer = framer;
@@ -213,6 +220,7 @@ impl Terminal {
 
     /// Applies what a synchronized frame has held back.
     pub fn end_frame(&mut self) {
+        self.unstow();
         if let Some(held) = self.state.held.take() {
             Framer::default().feed(&held, |piece| self.apply(piece));
             // A frame that began inside this one ends with it.
@@ -245,11 +253,11 @@ impl Terminal {
     }
 
     pub fn frame(&mut self) -> Frame {
-        let (row, col) = self.position();
+        let (rows, (row, col)) = self.rows_and_position();
         let modes = &self.state.modes;
         Frame {
             size: self.state.size,
-            rows: self.cache.rows(&self.term),
+            rows,
             cursor: Cursor {
                 col: col as u16,
                 row: row as u16,
@@ -299,6 +307,11 @@ impl Terminal {
         &self.scrollback
     }
 
+    /// Makes some more of the scrollback smaller in memory, and a little slower to read.
+    pub fn pack_scrollback(&mut self) {
+        self.scrollback.pack();
+    }
+
     pub fn terminal_colors(&self) -> &TerminalColors {
         &self.state.terminal_colors
     }
@@ -316,6 +329,7 @@ impl Terminal {
     /// Readies the terminal for a new program. What the last one left on screen moves into the
     /// scrollback.
     pub fn start_over(&mut self) {
+        self.unstow();
         self.end_frame();
         if let Some(primary) = self.state.primary.take() {
             for row in primary.used_rows() {

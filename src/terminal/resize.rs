@@ -12,7 +12,8 @@ impl Terminal {
         if size == old {
             return;
         }
-        let mut showing = Screen::capture(&self.term);
+        self.unstow();
+        let mut showing = self.screen();
         match &mut self.state.primary {
             Some(primary) => {
                 crop(&mut showing, size);

@@ -29,7 +29,6 @@ pub mod attr {
     pub const CURLY_UNDERLINE: u16 = 1 << 8;
     pub const DOTTED_UNDERLINE: u16 = 1 << 9;
     pub const DASHED_UNDERLINE: u16 = 1 << 10;
-    pub const ANY_UNDERLINE: u16 = 0b11111 << 6;
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

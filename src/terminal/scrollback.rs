@@ -1,4 +1,4 @@
-//! The rows that have scrolled off, packed into blocks that copies of a scrollback share.
+//! The rows that have scrolled off, in blocks that copies of a scrollback share.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -6,28 +6,22 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::Row;
+use super::block::{Block, Rows};
 
 const BLOCK_ROWS: usize = 256;
+/// So many blocks take a few milliseconds to compress, while keys for the session wait.
+const PACKED_AT_ONCE: usize = 4;
 /// A scrollback may average this many bytes a line, which bounds it against a line that never
 /// ends.
 const BYTES_PER_LINE: usize = 1024;
 /// Even a short scrollback has room for one large row.
 const MIN_BYTE_LIMIT: usize = 1 << 20;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Block {
-    /// The rows one after another, each encoded with postcard.
-    #[serde(with = "serde_bytes")]
-    bytes: Vec<u8>,
-    /// Where each row ends in `bytes`.
-    ends: Vec<u32>,
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Scrollback {
     /// In lines.
     limit: usize,
-    blocks: VecDeque<Arc<Block>>,
+    blocks: VecDeque<Block>,
     /// Rows at the start of the first block that are no longer part of the scrollback.
     skipped: usize,
     /// Position of the oldest row, counted from the first that ever scrolled off.
@@ -59,34 +53,32 @@ impl Scrollback {
     /// The rows before position `end`, oldest first.
     pub fn rows_before(&self, end: u64) -> impl DoubleEndedIterator<Item = Row> {
         let count = end.saturating_sub(self.start).min(self.rows as u64) as usize;
-        (0..count).map(|index| self.get(index))
+        let places = self.skipped..self.skipped + count;
+        (0..places.end.div_ceil(BLOCK_ROWS)).flat_map(move |number| {
+            let rows = self.blocks[number].rows();
+            let first = number * BLOCK_ROWS;
+            let within = places.start.max(first)..places.end.min(first + BLOCK_ROWS);
+            within.map(move |place| rows.get(place - first))
+        })
     }
 
-    fn stored(&self, index: usize) -> &[u8] {
-        let block = &self.blocks[(self.skipped + index) / BLOCK_ROWS];
-        let index = (self.skipped + index) % BLOCK_ROWS;
-        let start = index.checked_sub(1).map_or(0, |before| block.ends[before]);
-        &block.bytes[start as usize..block.ends[index] as usize]
-    }
-
-    fn get(&self, index: usize) -> Row {
-        postcard::from_bytes(self.stored(index)).unwrap_or_default()
+    /// The block that has a row, and the row's index there.
+    fn locate(&mut self, index: usize) -> (&mut Arc<Rows>, usize) {
+        let place = self.skipped + index;
+        (self.blocks[place / BLOCK_ROWS].unpack(), place % BLOCK_ROWS)
     }
 
     pub(super) fn push(&mut self, row: &Row) {
-        if self.blocks.back().is_none_or(|block| block.ends.len() == BLOCK_ROWS) {
-            if let Some(full) = self.blocks.back_mut().and_then(Arc::get_mut) {
-                full.bytes.shrink_to_fit();
+        if (self.skipped + self.rows).is_multiple_of(BLOCK_ROWS) {
+            if let Some(Block::Plain(full)) = self.blocks.back_mut()
+                && let Some(full) = Arc::get_mut(full)
+            {
+                full.shrink();
             }
-            self.blocks.push_back(Arc::default());
+            self.blocks.push_back(Block::Plain(Arc::default()));
         }
-        let last = self.blocks.len() - 1;
-        let block = Arc::make_mut(&mut self.blocks[last]);
-        let before = block.bytes.len();
-        // Writing plain data to a vector cannot fail.
-        _ = postcard::to_io(row, &mut block.bytes);
-        block.ends.push(block.bytes.len() as u32);
-        self.bytes += block.bytes.len() - before;
+        let (newest, _) = self.locate(self.rows);
+        self.bytes += Arc::make_mut(newest).push(row);
         self.rows += 1;
         self.lines += usize::from(!row.wrapped);
         let byte_limit = (self.limit * BYTES_PER_LINE).max(MIN_BYTE_LIMIT);
@@ -104,32 +96,47 @@ impl Scrollback {
         }
     }
 
-    /// Takes a row out of the totals, and returns its size.
-    fn uncount(&mut self, index: usize) -> usize {
-        let stored = self.stored(index);
-        let len = stored.len();
-        let wrapped = stored.first() == Some(&u8::from(true));
+    /// Takes a row out of the totals.
+    fn uncount(&mut self, index: usize) {
+        let (rows, index) = self.locate(index);
+        let encoded = rows.encoded(index);
+        let len = encoded.len();
+        let wrapped = encoded.first() == Some(&u8::from(true));
         self.lines -= usize::from(!wrapped);
         self.bytes -= len;
         self.rows -= 1;
-        len
     }
 
     /// Takes back the newest row, if `wanted` agrees.
     pub(super) fn pop_if(&mut self, wanted: impl Fn(&Row) -> bool) -> Option<Row> {
         let newest = self.rows.checked_sub(1)?;
-        let row = self.get(newest);
+        let (rows, index) = self.locate(newest);
+        let row = rows.get(index);
         if !wanted(&row) {
             return None;
         }
-        let len = self.uncount(newest);
-        let block = Arc::make_mut(self.blocks.back_mut()?);
-        block.ends.pop();
-        block.bytes.truncate(block.bytes.len() - len);
-        if block.ends.is_empty() {
+        self.uncount(newest);
+        let rows = Arc::make_mut(self.locate(newest).0);
+        rows.pop();
+        if rows.count() == 0 {
             self.blocks.pop_back();
         }
         Some(row)
+    }
+
+    /// Whether [`Self::pack`] has anything to do. Blocks are added plain, and at the end.
+    pub fn is_loose(&self) -> bool {
+        let count = self.blocks.len();
+        count > 2 && matches!(self.blocks[count - 2], Block::Plain(_))
+    }
+
+    /// Compresses a few more blocks, oldest first. It leaves the first and the last, where rows go
+    /// and come.
+    pub(super) fn pack(&mut self) {
+        let inner = self.blocks.iter_mut().skip(1).rev().skip(1).rev();
+        for block in inner.filter(|block| matches!(block, Block::Plain(_))).take(PACKED_AT_ONCE) {
+            block.pack();
+        }
     }
 
     pub(super) fn clear(&mut self) {
@@ -140,5 +147,44 @@ impl Scrollback {
         let empty = Scrollback { start: self.start, ..Scrollback::new(self.limit) };
         let old = std::mem::replace(self, empty);
         super::wrap::rewrap(old.rows_before(u64::MAX), cols, |row| self.push(&row));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Cell, Style};
+    use super::*;
+
+    fn row(number: usize) -> Row {
+        let mut row = Row { wrapped: number.is_multiple_of(7), ..Row::default() };
+        row.push(Cell { text: &format!("line {number}"), width: 1, style: &Style::default() });
+        row
+    }
+
+    #[test]
+    fn packing_changes_neither_its_rows_nor_its_snapshot() {
+        let mut random = fastrand::Rng::with_seed(19);
+        let [mut plain, mut packed] = [0; 2].map(|_| Scrollback::new(4 * BLOCK_ROWS));
+        let mut packings = 0;
+        for _ in 0..60 {
+            for _ in 0..random.usize(..2 * BLOCK_ROWS) {
+                let row = row(random.usize(..1000));
+                plain.push(&row);
+                packed.push(&row);
+            }
+            packings += usize::from(packed.is_loose());
+            while packed.is_loose() {
+                packed.pack();
+            }
+            for _ in 0..random.usize(..BLOCK_ROWS + 50) {
+                assert_eq!(packed.pop_if(|_| true), plain.pop_if(|_| true));
+            }
+            let end = random.u64(..=plain.end());
+            assert!(packed.rows_before(end).eq(plain.rows_before(end)));
+            assert!(packed.rows_before(end).rev().eq(plain.rows_before(end).rev()));
+            assert_eq!(packed.rows_before(u64::MAX).count(), plain.rows);
+            assert_eq!(postcard::to_stdvec(&packed), postcard::to_stdvec(&plain));
+        }
+        assert!(packings > 20, "{packings}");
     }
 }

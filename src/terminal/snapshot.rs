@@ -30,7 +30,7 @@ impl Terminal {
     pub fn snapshot(&self) -> postcard::Result<Vec<u8>> {
         let snapshot = Snapshot {
             state: self.state.clone(),
-            screen: Screen::capture(&self.term),
+            screen: self.screen(),
             framer: self.framer.clone(),
             scrollback: self.scrollback.clone(),
         };

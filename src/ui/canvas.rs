@@ -4,11 +4,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::{self, Modifier};
-use ratatui::text::{Line, Span};
-use ratatui::widgets::Widget;
+use ratatui::text::Line;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
@@ -33,6 +31,13 @@ pub struct Strip {
     width: u16,
     skip: u16,
     row: Arc<Row>,
+}
+
+impl Strip {
+    /// Whether both show the very same row in the same place.
+    pub fn is(&self, other: &Strip) -> bool {
+        Arc::ptr_eq(&self.row, &other.row) && self == other
+    }
 }
 
 /// What the terminal is to be set to, besides its cells.
@@ -161,22 +166,6 @@ impl Canvas {
         let row = Arc::new(row);
         for line in area.rows() {
             self.row(line, row.clone(), 0);
-        }
-    }
-
-    pub fn widget(&mut self, area: Rect, widget: impl Widget) {
-        let area = area.intersection(self.area);
-        let mut buffer = Buffer::empty(area);
-        widget.render(area, &mut buffer);
-        for line in area.rows() {
-            let mut spans = Vec::new();
-            let mut x = line.x;
-            while x < line.right() {
-                let cell = &buffer[(x, line.y)];
-                spans.push(Span::styled(cell.symbol(), cell.style()));
-                x += cell.symbol().width().max(1) as u16;
-            }
-            self.text(line, spans, style::Style::new());
         }
     }
 

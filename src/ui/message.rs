@@ -14,7 +14,7 @@ pub enum Message {
     Linked(HostId, api::Caller),
     /// The link is down, for this reason if one is known. The runner is trying again.
     LinkLost(HostId, String),
-    ServerStopped(HostId),
+    ServerStopped,
     /// Comes before the first try at one of the other hosts.
     LastSeen(HostId, LastSeen),
     Update(HostId, Box<api::Update>),

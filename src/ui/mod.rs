@@ -48,6 +48,8 @@ pub enum Start {
 pub async fn run(target: Target, start: Start) -> Result<()> {
     // Whatever can be refused is refused before the screen is taken.
     Tty::check()?;
+    crate::platform::answer_promptly();
+    let direct = target.open_direct(true).await?;
     let mut connection = target.connect().await?;
     refuse_nesting(&mut connection).await?;
     let mut warnings = Vec::new();
@@ -60,7 +62,7 @@ pub async fn run(target: Target, start: Start) -> Result<()> {
     }
     let mut cockpit = Cockpit::new(model, opening);
 
-    let mut runner = Runner::start(target, connection);
+    let mut runner = Runner::start(target, connection, direct);
 
     let mut tty = Tty::enter()?;
     let outcome = event_loop::run(&mut cockpit, &mut runner, &mut tty).await;

@@ -12,6 +12,7 @@ use super::protocol::{Code, Failure, Topic};
 use super::sessions::Attachment;
 use crate::api;
 use crate::api::json::or_null;
+use crate::base::tasks;
 use crate::base::text::printable;
 
 const MAX_SESSIONS: usize = 16;
@@ -72,7 +73,7 @@ impl Feeds {
         self.show_screens().await;
         let start = |(topic, feed): (Topic, Feed)| {
             let passing = feed.pass_on(topic, session.id.clone(), self.peer.clone());
-            AbortOnDropHandle::new(tokio::spawn(passing))
+            AbortOnDropHandle::new(tasks::spawn(passing))
         };
         let subscription = Subscription {
             name: session.name.clone(),

@@ -21,6 +21,7 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use crate::base::rate::RateLimit;
+use crate::base::tasks;
 use crate::config::web::Tls;
 
 /// More than these wait in the kernel's queue.
@@ -64,8 +65,8 @@ impl Listener {
             _ = stream.set_nodelay(true);
             let router = router.clone().layer(Extension(Place { _permit: permit.into() }));
             match self.tls.clone() {
-                None => tokio::spawn(answer(stream, router)),
-                Some(tls) => tokio::spawn(async move {
+                None => tasks::spawn(answer(stream, router)),
+                Some(tls) => tasks::spawn(async move {
                     if let Ok(Ok(stream)) = timeout(PATIENCE, tls.accept(stream)).await {
                         answer(stream, router).await;
                     }

@@ -30,6 +30,7 @@ use tokio::sync::watch;
 
 use crate::api;
 use crate::base::rate::RateLimit;
+use crate::base::tasks;
 use crate::config::web::WebSettings;
 use crate::platform;
 
@@ -61,7 +62,7 @@ pub async fn run(socket: PathBuf, settings: WebSettings) -> Result<()> {
     let gateway = Arc::new(Gateway { socket, settings, files: files::Files::load()?, frames });
 
     let (reports, to_report) = watch::channel(api::WebReport::default());
-    tokio::spawn(report(gateway.clone(), to_report));
+    tasks::spawn(report(gateway.clone(), to_report));
     tokio::select! {
         _ = lifeline.readable() => {}
         () = listener.serve(routes::router(gateway.clone())) => {}

@@ -17,6 +17,7 @@ mod cockpit;
 mod confinement;
 mod confirmations;
 mod conversations;
+mod direct;
 mod doctor;
 mod emulator;
 mod endpoint;

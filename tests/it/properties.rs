@@ -171,6 +171,15 @@ fn snapshot_restore_and_continue_equals_an_uninterrupted_run() {
     });
 }
 
+#[test]
+fn a_stowed_screen_looks_the_same_and_continues_the_same() {
+    equals_an_undisturbed_run(Terminal::stow);
+    equals_an_undisturbed_run(|terminal| {
+        terminal.stow();
+        *terminal = Terminal::restore(&terminal.snapshot().unwrap()).unwrap()
+    });
+}
+
 fn decode<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Vec<Event> {
     let mut decoder = Decoder::default();
     let events: Vec<Event> = parts.into_iter().flat_map(|part| decoder.feed(part)).collect();

@@ -10,8 +10,8 @@ use ureq::http::{HeaderMap, Method, StatusCode};
 use url::Url;
 
 use super::MAX_WAIT_SECONDS;
-use crate::base::clock;
 use crate::base::http::{header, retry_after, tls_for};
+use crate::base::{clock, tasks};
 use crate::chat::service::{Fault, Result};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
@@ -126,7 +126,7 @@ impl Http {
         }
         let body = request.body.as_ref().map(Value::to_string);
         let client = self.client.clone();
-        tokio::task::spawn_blocking(move || {
+        tasks::on_thread(move || {
             let (parts, mut body) = match body {
                 Some(body) => client.run(
                     head.header("content-type", "application/json; charset=utf-8").body(body)?,

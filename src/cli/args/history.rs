@@ -10,6 +10,7 @@ use super::values::parse_local_since;
 use crate::api::usage_request::By;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum History {
     /// Search the captured conversations
     #[command(name = "history")]

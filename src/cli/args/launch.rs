@@ -76,7 +76,7 @@ pub struct Ask {
     pub args: Vec<String>,
 }
 
-/// What a session gets of the team files.
+// What a session gets of the team files.
 #[derive(Args)]
 pub struct Role {
     /// One of the project's personas

@@ -1,4 +1,7 @@
 //! The command line, as clap reads it. The doc comments here are the text of `--help`.
+//!
+//! A command's arguments are built only when it is chosen, which shortens every start. A doc comment
+//! on a struct of arguments would then replace the command's own, so those have plain comments.
 
 mod chat;
 mod checks;
@@ -48,6 +51,7 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Open the cockpit with these sessions side by side
     Attach {

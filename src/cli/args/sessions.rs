@@ -11,6 +11,7 @@ use crate::cli::{answer, queue};
 use crate::terminal::input::Key;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum SessionCommand {
     /// Start a session without attaching, and print its name
     New(New),

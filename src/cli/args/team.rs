@@ -6,6 +6,7 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Subcommand, ValueHint};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum TeamCommand {
     /// Set up, trust or commit a project's team files
     Team {

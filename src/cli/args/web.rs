@@ -15,6 +15,7 @@ To reach it from a phone, choose one:
   agents web start --listen 0.0.0.0 --allow-http";
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum WebCommand {
     /// Turn the page for phones and browsers on or off, and pair a device
     #[command(subcommand)]

@@ -13,6 +13,7 @@ use tokio::sync::{Notify, broadcast, watch};
 
 use super::{Call, Caller, Permit, pastes};
 use crate::base::ids::SessionId;
+use crate::base::tasks;
 use crate::engine::access::Watching;
 use crate::engine::session::{Command, Handle, Viewer};
 use crate::engine::signals::{Addressed, ClientId};
@@ -245,7 +246,7 @@ impl Attachment {
     fn set_ssh_agent(&self, socket: Option<PathBuf>) -> tokio::task::JoinHandle<()> {
         let ssh_agents = self.engine.ssh_agents.clone();
         let client = self.id;
-        tokio::task::spawn_blocking(move || ssh_agents.set_client(client, socket.as_deref()))
+        tasks::start_on_thread(move || ssh_agents.set_client(client, socket.as_deref()))
     }
 }
 

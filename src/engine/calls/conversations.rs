@@ -6,6 +6,7 @@ use anyhow::Context;
 use tokio::sync::mpsc;
 
 use super::{Call, Caller, Excerpt, Permit, Stream};
+use crate::base::tasks;
 use crate::base::text::{counted, printable};
 use crate::conversation::store::{Direction, ExportFormat, Snippet, SnippetFinder, Store};
 use crate::conversation::{Conversation, Meta, sfs};
@@ -182,7 +183,7 @@ impl Caller {
         let session =
             found.session.as_ref().and_then(|record| self.engine.registry.get(&record.spec.id));
         let (parts, stream) = mpsc::channel(PARTS_AHEAD);
-        tokio::task::spawn_blocking(move || {
+        tasks::start_on_thread(move || {
             let outcome = export(&engine, &found, format, &parts);
             permit.record(session.map(|handle| handle.info()), &outcome);
             // It fails only if the client has gone.

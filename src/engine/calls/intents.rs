@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::base::files::remove_tree;
+use crate::base::tasks;
 use crate::engine::startup::report_unusable;
 use crate::engine::store::intents::{Intent, Operation};
 use crate::engine::worker::on_worker;
@@ -44,7 +45,7 @@ impl Engine {
         let session_lock = removed.map(|handle| handle.operation_lock.clone().try_lock_owned());
         let engine = self.clone();
         let operation = self.shutdown.operation();
-        tokio::spawn(async move {
+        tasks::spawn(async move {
             let _held = (operation, session_lock);
             let _project_lock = engine.projects.lock(&root.unwrap_or_default()).await;
             if let Err(error) = engine.settle(intent).await {

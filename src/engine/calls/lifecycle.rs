@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::{Call, Caller, Permit, Started};
 use crate::agent::ConversationRef;
+use crate::base::tasks;
 use crate::config::Protection;
 use crate::engine::launch::{ClientProcess, Origin, Prepared, with_update};
 use crate::engine::processes::{self, Program};
@@ -186,7 +187,7 @@ impl Engine {
         let operation = self.shutdown.operation();
         let lock = |handle: &Handle| handle.operation_lock.clone().try_lock_owned();
         let locks: Vec<_> = sessions.iter().map(lock).collect();
-        tokio::spawn(async move {
+        tasks::spawn(async move {
             let _held = (operation, locks);
             if let Err(error) = engine.stop_sessions(&sessions).await {
                 engine.problems.report(format!("a stop could not be finished: {error}"));
@@ -347,7 +348,7 @@ impl Engine {
         if had_sandbox {
             let teams = self.teams.clone();
             let env = Origin::of_server(&self.settings.catalog()).env;
-            _ = tokio::task::spawn_blocking(move || teams.lift_guards(&env)).await;
+            _ = tasks::on_thread(move || teams.lift_guards(&env)).await;
         }
         Ok(())
     }

@@ -57,8 +57,8 @@ use super::launch::{ClientProcess, Origin};
 use super::session::{Command, Handle};
 use super::worker::on_worker;
 use super::{Engine, Result, SessionInfo};
-use crate::base::Environment;
 use crate::base::ids::SessionId;
+use crate::base::{Environment, tasks};
 pub use crate::conversation::store::ExportFormat;
 use crate::repo::Project;
 pub use crate::repo::StartRequest;
@@ -232,7 +232,7 @@ impl Caller {
         let producing = produce(Sink(items.clone()));
         let shutdown = self.engine.shutdown.clone();
         let principal = self.principal.clone();
-        tokio::spawn(async move {
+        tasks::spawn(async move {
             let producing = async {
                 tokio::select! {
                     biased;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::{Started, project_root};
 use crate::agent::FirstPrompt;
 use crate::base::files::remove_tree;
+use crate::base::tasks;
 use crate::engine::launch::resume::{Opening, ResumeSource, Resuming};
 use crate::engine::launch::workspace::{Settling, WorkspaceRequest};
 use crate::engine::launch::{Changes, Credentials, Inputs, Launch, Purpose, with_update};
@@ -292,15 +293,15 @@ impl Engine {
             signals: self.signals.clone(),
         };
         courier.start();
-        tokio::spawn(self.capture.clone().follow_session(handle.clone()));
-        tokio::spawn(super::review::count_lines(self.clone(), handle.clone()));
-        tokio::spawn(super::standing::follow(self.clone(), handle.clone()));
-        tokio::spawn(super::distil::follow(self.clone(), handle.clone()));
-        tokio::spawn(super::sleep::follow(self.clone(), handle.clone()));
+        tasks::spawn(self.capture.clone().follow_session(handle.clone()));
+        tasks::spawn(super::review::count_lines(self.clone(), handle.clone()));
+        tasks::spawn(super::standing::follow(self.clone(), handle.clone()));
+        tasks::spawn(super::distil::follow(self.clone(), handle.clone()));
+        tasks::spawn(super::sleep::follow(self.clone(), handle.clone()));
 
         let engine = self.clone();
         let handle = handle.clone();
-        tokio::spawn(async move {
+        tasks::spawn(async move {
             handle.closed().await;
             // An editor's session removes itself. When the server leaves, all tasks end, but their
             // sessions stay.
@@ -317,6 +318,6 @@ impl Engine {
         self.grants.revoke_links_to(&handle.id);
         let ssh_agents = self.ssh_agents.clone();
         let id = handle.id.clone();
-        _ = tokio::task::spawn_blocking(move || ssh_agents.remove_session(&id)).await;
+        _ = tasks::on_thread(move || ssh_agents.remove_session(&id)).await;
     }
 }

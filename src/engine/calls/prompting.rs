@@ -5,8 +5,8 @@ use std::time::Duration;
 use tokio::sync::mpsc;
 
 use super::{Call, Caller, CreateRequest, Permit};
-use crate::base::clock;
 use crate::base::ids::TurnId;
+use crate::base::{clock, tasks};
 use crate::engine::launch::ClientProcess;
 use crate::engine::prompts::{self, Delivery};
 use crate::engine::session::{Command, Handle};
@@ -169,7 +169,7 @@ impl Caller {
     ) -> Activities {
         let (listener, activities) = mpsc::unbounded_channel();
         let engine = self.engine.clone();
-        tokio::spawn(async move {
+        tasks::spawn(async move {
             let queued = async {
                 tokio::select! {
                     place = handle.prompt_lock.lock() => Ok(place),

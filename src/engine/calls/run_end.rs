@@ -10,8 +10,8 @@ use anyhow::Context;
 
 use super::prompting::turn_request;
 use super::{AskRequest, Call, Caller, Identity};
-use crate::base::clock;
 use crate::base::text::counted;
+use crate::base::{clock, tasks};
 use crate::conversation::Meta;
 use crate::conversation::judge::Trial;
 use crate::engine::launch::{ClientProcess, Origin};
@@ -73,7 +73,7 @@ impl Engine {
     /// Goes on with a run that an earlier server began, in case its client has gone.
     pub(in crate::engine) fn resume_run(self: &Arc<Self>, handle: Handle) {
         let engine = self.clone();
-        tokio::spawn(async move {
+        tasks::spawn(async move {
             let caller = engine.caller(Identity::User).await?;
             caller.conduct(handle, ClientProcess::default()).await
         });

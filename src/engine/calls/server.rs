@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tokio::task::JoinSet;
 
 use super::{Call, Caller};
+use crate::base::tasks;
 use crate::engine::session::Command;
 use crate::engine::{Engine, Error, Leaving, Result};
 
@@ -33,7 +34,7 @@ impl Engine {
         }
         self.shutdown.begin(reason);
         let engine = self.clone();
-        tokio::spawn(async move {
+        tasks::spawn(async move {
             // Meanwhile clients can still look and type.
             engine.shutdown.finish_operations().await;
             if reason == Leaving::Stop

@@ -78,8 +78,7 @@ impl Pty {
     }
 
     pub fn watch(&mut self) -> io::Result<()> {
-        let interest = Interest::READABLE | Interest::WRITABLE;
-        self.watch = Some(platform::watched(self.master.clone(), interest)?);
+        self.watch = Some(platform::watched(self.master.clone(), Interest::READABLE)?);
         Ok(())
     }
 
@@ -99,8 +98,11 @@ impl Pty {
 
     /// `None` at once if there is nothing to write.
     pub async fn writable(&self) -> Option<()> {
-        let watch = self.watch.as_ref().filter(|_| !self.outbox.is_empty())?;
-        watch.writable().await.ok().map(drop)
+        if self.outbox.is_empty() {
+            return None;
+        }
+        platform::room_in(&self.master).await;
+        Some(())
     }
 
     /// Reads once. Returns how much came, or `None` when there is no more for now.
@@ -135,16 +137,14 @@ impl Pty {
     }
 
     pub fn flush(&mut self) {
+        if self.hung_up {
+            self.outbox.clear();
+        }
         while !self.outbox.is_empty() {
             let (bytes, _) = self.outbox.as_slices();
-            let written = match &self.watch {
-                _ if self.hung_up => Err(ErrorKind::BrokenPipe.into()),
-                Some(watch) => platform::write_terminal(watch, bytes),
-                None => rustix::io::write(&self.master, bytes).map_err(Into::into),
-            };
-            match written {
+            match rustix::io::write(&self.master, bytes) {
                 Ok(written) => drop(self.outbox.drain(..written)),
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return,
+                Err(rustix::io::Errno::AGAIN) => return,
                 // Nobody is left to read it.
                 Err(_) => self.outbox.clear(),
             }

@@ -19,10 +19,10 @@ use super::info::{SessionInfo, State};
 use super::problems::Problems;
 use super::worker::on_worker;
 use super::{Error, Result};
-use crate::base::clock;
 use crate::base::ids::SessionId;
 use crate::base::secrets::SecretsMode;
 use crate::base::text::printable;
+use crate::base::{clock, tasks};
 use file::LogFiles;
 
 /// A listener that falls further behind than this has missed the oldest.
@@ -178,7 +178,7 @@ impl EventLog {
             listeners: broadcast::Sender::new(BACKLOG),
             published: watch::Sender::new(last_number),
         };
-        tokio::spawn(log.clone().publish(recorded, problems));
+        tasks::spawn(log.clone().publish(recorded, problems));
         log
     }
 

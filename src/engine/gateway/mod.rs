@@ -25,7 +25,7 @@ use super::startup::read_or_report;
 use super::store::{self, Writer};
 use super::worker::on_worker;
 use super::{Error, Result};
-use crate::base::Environment;
+use crate::base::{Environment, tasks};
 use crate::config::Paths;
 use process::Process;
 pub use supervisor::Health;
@@ -299,14 +299,14 @@ impl<S: Settings> Gateway<S> {
         }
         let process = self.supervisor.process.clone();
         if process.holds_anything() {
-            _ = tokio::task::spawn_blocking(move || process.end()).await;
+            _ = tasks::on_thread(move || process.end()).await;
         }
         self.supervisor.forget_health();
     }
 
     async fn close_port(&self) {
         let process = self.supervisor.process.clone();
-        _ = tokio::task::spawn_blocking(move || process.close_port()).await;
+        _ = tasks::on_thread(move || process.close_port()).await;
     }
 
     fn store(&self, launch: Option<Arc<Launch<S>>>) {
@@ -318,6 +318,6 @@ impl<S: Settings> Gateway<S> {
 
 fn supervise(supervisor: &Supervisor, launch: Arc<Launch<impl Settings>>) -> Supervision {
     let stop = CancellationToken::new();
-    let task = tokio::spawn(supervisor.clone().keep_running(launch, stop.clone()));
+    let task = tasks::spawn(supervisor.clone().keep_running(launch, stop.clone()));
     Supervision { stop, task }
 }

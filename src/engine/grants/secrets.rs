@@ -1,8 +1,8 @@
 //! The secrets that open a grant. Only their hashes are kept.
 
+use aws_lc_rs::rand::{SystemRandom, generate};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use ring::rand::{SystemRandom, generate};
 
 use crate::base::ids::{as_short_id, sha256, short_id};
 use crate::engine::{Error, Result};

@@ -69,14 +69,11 @@ impl Session {
                 true
             }
             Timer::Resize => self.would_resize(self.viewers.owners_room()),
-            Timer::Quiet => self.screen.is_slow_to_replay(),
+            Timer::Quiet => self.screen.is_untidy(!self.viewers.is_empty()),
+            Timer::Frame => !self.screen.terminal().is_light(&[]),
             Timer::Settle => self.screen.is_displaced(),
             Timer::Typeahead => self.record.status.typeahead.is_some(),
-            Timer::Publish
-            | Timer::Observe
-            | Timer::Frame
-            | Timer::Continue
-            | Timer::Notification => false,
+            Timer::Publish | Timer::Observe | Timer::Continue | Timer::Notification => false,
         }
     }
 
@@ -168,6 +165,8 @@ impl Session {
 
     fn on_timer(&mut self, timer: Timer) {
         const RETRY_DISK_AFTER: Duration = Duration::from_secs(5);
+        // Output has its turn meanwhile.
+        const NEXT_PACKING: Duration = Duration::from_millis(1);
         match timer {
             Timer::Publish => self.publish(),
             Timer::Observe => self.observe_after_probe(),
@@ -186,7 +185,11 @@ impl Session {
                     self.timers.start(Timer::Settle, RETRY_DISK_AFTER);
                 }
             }
-            Timer::Quiet => self.screen.shorten(),
+            Timer::Quiet => {
+                if self.screen.tidy(!self.viewers.is_empty()) {
+                    self.timers.start(Timer::Quiet, NEXT_PACKING);
+                }
+            }
             Timer::Trim => platform::release_memory(),
             Timer::Project => self.follow_project(),
             Timer::Folder => self.follow_folder(),

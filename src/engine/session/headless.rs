@@ -4,8 +4,8 @@ use super::command::Reply;
 use super::{Driver, Session};
 use crate::agent::dialog::Dialog;
 use crate::agent::{ConversationRef, State};
-use crate::base::clock;
 use crate::base::text::{counted, is_unsafe_in_lines, one_line, printable};
+use crate::base::{clock, tasks};
 use crate::config::Scrollback;
 use crate::engine::driver::TurnFolder;
 use crate::engine::store::journal;
@@ -136,7 +136,7 @@ impl Session {
             return;
         }
         let folder = TurnFolder::of(&self.dir());
-        tokio::task::spawn_blocking(move || {
+        tasks::start_on_thread(move || {
             folder.cancel();
             _ = reply.send(());
         });

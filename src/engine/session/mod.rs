@@ -44,6 +44,7 @@ use super::store::Writer;
 use super::store::record::Record;
 use crate::agent::{Catalog, Tracker};
 use crate::base::ids::SessionId;
+use crate::base::tasks;
 use crate::config::Scrollback;
 use crate::conversation::store::Gist;
 use crate::repo::Project;
@@ -215,6 +216,7 @@ impl Session {
         if is_stored {
             let _turn = REPLAYS.acquire().await;
             self = self.on_worker(Session::recover).await?;
+            self.timers.restart(Timer::Quiet, output::QUIET_AFTER);
         }
         self.timers.start(Timer::Project, Duration::ZERO);
         while !self.closed {
@@ -258,7 +260,7 @@ impl Session {
         mut self: Box<Self>,
         work: impl FnOnce(&mut Session) + Send + 'static,
     ) -> Option<Box<Session>> {
-        let moved = tokio::task::spawn_blocking(move || {
+        let moved = tasks::on_thread(move || {
             self.guarded(work);
             self
         });

@@ -10,8 +10,6 @@ use crate::terminal::Effect;
 
 /// All that a PTY gives at once.
 const READ: usize = 4096;
-/// A read this large is not an echo.
-const FLOOD_READ: usize = 1024;
 /// A flood keeps the session on a worker for this long, and then commands get their turn.
 const FLOOD_SLICE: Duration = Duration::from_millis(8);
 /// A flood is over when it pauses for this long.
@@ -24,38 +22,52 @@ const MAX_UNREAD: usize = 1 << 20;
 const FRAME_TIMEOUT: Duration = Duration::from_millis(200);
 const OBSERVE_AFTER: Duration = Duration::from_millis(40);
 const SETTLE_AFTER: Duration = Duration::from_secs(2);
-const QUIET_AFTER: Duration = Duration::from_secs(1);
+pub(super) const QUIET_AFTER: Duration = Duration::from_secs(1);
 pub(super) const TRIM_AFTER: Duration = Duration::from_secs(1);
 
 impl Session {
-    /// Reads once. Returns how much came, or `None` when there is no more for now.
-    fn read(&mut self) -> Option<usize> {
-        let mut buffer = [0; READ];
-        let len = self.pty()?.read(&mut buffer)?;
-        if !self.is_asleep() {
-            self.screen.change(Kind::Output, &buffer[..len]);
-            self.carry_out_effects();
+    /// Reads once, into the journal alone. Returns `None` when there is no more for now.
+    fn read<'a>(&mut self, buffer: &'a mut [u8; READ]) -> Option<&'a [u8]> {
+        let len = self.pty()?.read(buffer)?;
+        if self.is_asleep() {
+            return Some(&[]);
         }
-        Some(len)
+        self.screen.record(Kind::Output, &buffer[..len]);
+        Some(&buffer[..len])
     }
 
-    /// Reads once on the event loop, and goes on with a flood on a worker.
+    fn parse(&mut self, output: &[u8]) {
+        self.screen.apply(Kind::Output, output);
+        self.carry_out_effects();
+    }
+
+    /// Returns whether anything came.
+    fn read_and_parse(&mut self, buffer: &mut [u8; READ]) -> bool {
+        self.read(buffer).map(|output| self.parse(output)).is_some()
+    }
+
+    /// Reads once on the event loop. Whatever is more than an echo goes on a worker.
     pub(super) async fn take_output(mut self: Box<Self>) -> Option<Box<Session>> {
-        let mut is_flood = false;
-        self.guarded(|session| match session.read() {
-            Some(FLOOD_READ..) => is_flood = true,
-            Some(_) => session.after_output(),
-            None => {}
+        let mut heavy = None;
+        self.guarded(|session| match session.read(&mut [0; READ]) {
+            Some(output) if session.screen.terminal().is_light(output) => {
+                session.parse(output);
+                session.after_output();
+            }
+            output => heavy = output.map(Vec::from),
         });
-        if is_flood { self.ride_flood().await } else { Some(self) }
+        match heavy {
+            Some(output) => self.ride_flood(output).await,
+            None => Some(self),
+        }
     }
 
-    /// Reads a slice of a flood on a worker thread.
-    async fn ride_flood(mut self: Box<Self>) -> Option<Box<Session>> {
+    /// Parses `first`, and reads a slice of what follows, on a worker thread.
+    async fn ride_flood(mut self: Box<Self>, first: Vec<u8>) -> Option<Box<Session>> {
         if let Some(pty) = self.pty() {
             pty.unwatch();
         }
-        self = self.on_worker(Session::read_flood).await?;
+        self = self.on_worker(move |session| session.read_flood(&first)).await?;
         if let Some(Err(error)) = self.pty().map(|pty| pty.watch()) {
             let name = &self.record.status.name;
             self.context.problems.report(format!("cannot watch `{name}`: {error}"));
@@ -63,10 +75,12 @@ impl Session {
         Some(self)
     }
 
-    fn read_flood(&mut self) {
+    fn read_flood(&mut self, first: &[u8]) {
         let began = Instant::now();
+        self.parse(first);
+        let mut buffer = [0; READ];
         while began.elapsed() < FLOOD_SLICE {
-            let goes_on = self.read().is_some()
+            let goes_on = self.read_and_parse(&mut buffer)
                 || self.pty().is_some_and(|pty| pty.has_output_within(FLOOD_GAP));
             if self.screen.needs_checkpoint() {
                 self.screen.checkpoint();
@@ -88,7 +102,7 @@ impl Session {
             pty.unwatch();
         }
         for _ in 0..MAX_READS_AFTER_EXIT {
-            if self.read().is_none() {
+            if !self.read_and_parse(&mut [0; READ]) {
                 break;
             }
         }

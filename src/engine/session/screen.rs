@@ -79,10 +79,19 @@ impl Screen {
     }
 
     pub fn change(&mut self, kind: Kind, body: &[u8]) {
+        self.record(kind, body);
+        self.apply(kind, body);
+    }
+
+    /// The first half of a change. Nothing may come between it and the second.
+    pub fn record(&mut self, kind: Kind, body: &[u8]) {
         let journal = self.journal.as_mut().filter(|_| !self.is_journal_behind);
         if journal.is_none_or(|journal| journal.append(kind, body).is_err()) {
             self.is_journal_behind = true;
         }
+    }
+
+    pub fn apply(&mut self, kind: Kind, body: &[u8]) {
         if let Err(error) = replay::apply(&mut self.terminal, kind, body) {
             tracing::error!(?kind, "a change to a screen was not understood: {error}");
         }
@@ -121,7 +130,13 @@ impl Screen {
         self.is_journal_behind || self.journal.as_ref().is_some_and(Journal::is_full)
     }
 
-    pub fn is_slow_to_replay(&self) -> bool {
+    /// Whether [`Self::tidy`] has anything to do.
+    pub fn is_untidy(&self, is_shown: bool) -> bool {
+        let can_stow = !is_shown && !self.terminal.is_stowed();
+        can_stow || self.is_slow_to_replay() || self.terminal.scrollback().is_loose()
+    }
+
+    fn is_slow_to_replay(&self) -> bool {
         self.journal.as_ref().is_some_and(Journal::is_slow_to_replay)
     }
 
@@ -230,13 +245,25 @@ impl Screen {
         }
     }
 
-    /// Replaces a long journal with a snapshot.
-    pub fn shorten(&mut self) {
+    /// Replaces a long journal with a snapshot, and takes a step towards using less memory. Returns
+    /// whether there are more to take.
+    pub fn tidy(&mut self, is_shown: bool) -> bool {
+        if !self.is_untidy(is_shown) {
+            return false;
+        }
         if self.is_slow_to_replay() {
             self.checkpoint();
             self.settle();
-            crate::platform::release_memory();
         }
+        self.terminal.pack_scrollback();
+        if self.terminal.scrollback().is_loose() {
+            return true;
+        }
+        if !is_shown {
+            self.terminal.stow();
+        }
+        crate::platform::release_memory();
+        false
     }
 
     /// Has the journal brought onto the disk itself. It blocks only if the journal is displaced.

@@ -20,7 +20,7 @@ pub enum Timer {
     Typeahead,
     /// Get the journal onto the disk.
     Settle,
-    /// Output has stopped.
+    /// Output has stopped, so the screen can be tidied.
     Quiet,
     /// Return the memory of a flood.
     Trim,

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 
-use super::output::TRIM_AFTER;
+use super::output::{QUIET_AFTER, TRIM_AFTER};
 use super::{Session, Timer};
 use crate::base::clock;
 use crate::engine::signals::ClientId;
@@ -150,6 +150,7 @@ impl Session {
         let was_watched = self.viewers.is_watched();
         if self.viewers.all.remove(&client).is_some() {
             self.viewers.last_shown = Some(Instant::now());
+            self.timers.restart(Timer::Quiet, QUIET_AFTER);
             self.viewers_changed(was_watched);
         }
     }
@@ -205,6 +206,7 @@ impl Session {
         self.publish();
         self.timers.start(Timer::Observe, REDRAW_TIME);
         self.timers.start(Timer::Trim, TRIM_AFTER);
+        self.timers.restart(Timer::Quiet, QUIET_AFTER);
     }
 
     /// Brings the terminal and the PTY to the recorded size.

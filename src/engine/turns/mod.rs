@@ -23,6 +23,7 @@ use super::store::Writer;
 use super::store::record::{Record, Spec, Turn};
 use super::worker::on_worker;
 use super::{Error, Result};
+use crate::base::tasks;
 pub use activity::{Activity, ActivityKind};
 use archive::Archive;
 use follow::Follower;
@@ -192,7 +193,7 @@ impl Turns {
         }
         let follower = Follower::new(self.clone(), handle.clone(), record, turn, None);
         let shutdown = self.shutdown.clone();
-        tokio::spawn(async move {
+        tasks::spawn(async move {
             let _place = place;
             // It fails only if the session is removed, or if the server leaves too.
             _ = shutdown.wait(None, follower.follow()).await;

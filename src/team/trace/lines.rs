@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ring::digest::{SHA256, digest};
+use aws_lc_rs::digest::{SHA256, digest};
 
 /// Git looks this far for a zero byte, to tell a binary file.
 const SNIFFED_BYTES: usize = 8000;

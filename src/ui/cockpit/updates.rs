@@ -22,7 +22,7 @@ impl Cockpit {
             Message::Update(host, update) => return self.on_update(&host, *update),
             Message::Linked(host, caller) => self.on_linked(&host, &caller),
             Message::LinkLost(host, cause) => self.lose_link(&host, cause),
-            Message::ServerStopped(host) => self.on_server_stopped(&host),
+            Message::ServerStopped => self.on_server_stopped(&HostId::Main),
             Message::Settings(settings) => self.adopt(*settings),
             Message::Warning(warning) => self.warn(vec![warning]),
             Message::Reply { host, reply, doing } => {

@@ -5,15 +5,18 @@ use std::time::Instant;
 
 use anyhow::{Result, anyhow};
 use futures_util::FutureExt;
+use tokio::net::UnixStream;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio_stream::wrappers::UnboundedReceiverStream;
-use tonic::{Status, Streaming};
+use tonic::Status;
 
-use super::link::{Stream, send};
+use super::link::{Sender, Stream};
 use super::{Report, Reporter};
 use crate::api::client_message::Kind;
+use crate::api::direct::{self, Incoming};
 use crate::api::hosts::{self, LastSeen, Retry};
 use crate::api::{self, Connection, Target};
+use crate::base::tasks;
 use crate::config::{Host, Paths};
 use crate::ui::ids::HostId;
 use crate::ui::message::Message;
@@ -22,51 +25,75 @@ const STOPPED: &str = "its server has stopped";
 
 /// The updates of one stream.
 struct Updates {
-    stream: Streaming<api::Update>,
+    incoming: Incoming<api::Update>,
     _dropped_at_end: oneshot::Sender<()>,
 }
 
 async fn attach(
     host: &HostId,
     mut connection: Connection,
+    direct: Option<UnixStream>,
     reporter: &Reporter,
 ) -> Result<Updates, Status> {
-    let (sender, outgoing) = mpsc::unbounded_channel();
-    let (_dropped_at_end, closed) = oneshot::channel();
     let ssh_auth_sock = connection.caller.var("SSH_AUTH_SOCK").unwrap_or_default().into();
-    send(&sender, Kind::Hello(api::Hello { ssh_auth_sock }));
-    let outgoing = UnboundedReceiverStream::new(outgoing);
-    let stream = connection.client.attach(outgoing).await?.into_inner();
+    let (mut sender, incoming) = match greet(direct).await {
+        Some(channel) => channel,
+        None => {
+            let (sender, outgoing) = mpsc::unbounded_channel();
+            let stream = connection.client.attach(UnboundedReceiverStream::new(outgoing)).await?;
+            (Sender::Grpc(sender), Incoming::Grpc(stream.into_inner().into()))
+        }
+    };
+    sender.send(Kind::Hello(api::Hello { ssh_auth_sock }));
+    let (_dropped_at_end, closed) = oneshot::channel();
     reporter.report(Report::Opened(host.clone(), Box::new(Stream { connection, sender, closed })));
-    Ok(Updates { stream, _dropped_at_end })
+    Ok(Updates { incoming, _dropped_at_end })
+}
+
+/// Opens the direct channel, unless the server is of a release that has none.
+async fn greet(stream: Option<UnixStream>) -> Option<(Sender, Incoming<api::Update>)> {
+    let (mut reader, writer) = direct::open(stream?, usize::MAX).ok()?;
+    reader.expect_greeting().await.ok()?;
+    Some((Sender::Direct(writer), Incoming::Direct(reader)))
 }
 
 /// Follows the main host's server, and each server after it.
-pub async fn follow_main(target: Target, mut connection: Connection, reporter: Reporter) {
+pub async fn follow_main(
+    target: Target,
+    mut connection: Connection,
+    mut direct: Option<UnixStream>,
+    reporter: Reporter,
+) {
     loop {
-        // Whether the stream ended or broke, the next step is the same.
-        if let Ok(mut updates) = attach(&HostId::Main, connection, &reporter).await {
-            while let Ok(Some(update)) = updates.stream.message().await {
+        if let Ok(mut updates) = attach(&HostId::Main, connection, direct, &reporter).await {
+            while let Some(update) = updates.incoming.next().await {
                 reporter.send(Message::Update(HostId::Main, Box::new(update)));
             }
         }
         reporter.send(Message::LinkLost(HostId::Main, String::new()));
         match reconnect(&target, &reporter).await {
-            Some(next) => connection = next,
-            None => return reporter.send(Message::ServerStopped(HostId::Main)),
+            Some(next) => (connection, direct) = next,
+            None => return reporter.send(Message::ServerStopped),
         }
     }
 }
 
 /// Returns `None` if the server is gone for good.
-async fn reconnect(target: &Target, reporter: &Reporter) -> Option<Connection> {
+async fn reconnect(
+    target: &Target,
+    reporter: &Reporter,
+) -> Option<(Connection, Option<UnixStream>)> {
     // Another machine may have rebooted. On this one, a server that is gone was stopped on purpose.
     let may_start = target.host.is_some();
+    let open = async || {
+        let direct = target.open_direct(may_start).await?;
+        anyhow::Ok(target.open(may_start, false).await?.map(|connection| (connection, direct)))
+    };
     let mut retry = Retry::default();
     loop {
         tokio::time::sleep(retry.next_pause()).await;
-        match target.open(may_start, false).await {
-            Ok(connection) => return connection,
+        match open().await {
+            Ok(opened) => return opened,
             Err(error) => reporter.send(Message::LinkLost(HostId::Main, format!("{error:#}"))),
         }
     }
@@ -86,7 +113,7 @@ impl OtherHost {
     pub async fn follow(self) {
         let host = self.host.clone();
         let paths = self.paths.clone();
-        let stored = tokio::task::spawn_blocking(move || LastSeen::load(&host, &paths)).await;
+        let stored = tasks::on_thread(move || LastSeen::load(&host, &paths)).await;
         let (seen, changes) = watch::channel(stored.unwrap_or_default());
         self.reporter.send(Message::LastSeen(self.id.clone(), seen.borrow().clone()));
         tokio::join!(self.keep_open(&seen), self.keep_stored(changes));
@@ -119,7 +146,7 @@ impl OtherHost {
         let connection = hosts::open(&self.host, may_start).await?.ok_or(anyhow!(STOPPED))?;
         let home = connection.caller.var("HOME").unwrap_or_default().into();
         let attached = async {
-            let updates = attach(&self.id, connection, &self.reporter).await;
+            let updates = attach(&self.id, connection, None, &self.reporter).await;
             updates.map_err(|status| anyhow!(api::explain_failure(&status)))
         };
         Ok((hosts::in_time(&self.host, attached).await?, home))
@@ -133,7 +160,7 @@ impl OtherHost {
         seen: &watch::Sender<LastSeen>,
     ) -> bool {
         let mut is_stopping = false;
-        while let Ok(Some(update)) = updates.stream.message().await {
+        while let Some(update) = updates.incoming.next().await {
             is_stopping |= update.stopping;
             if update.changes_list() {
                 let mut now = match update.welcome {
@@ -156,7 +183,7 @@ impl OtherHost {
             let seen = changes.borrow_and_update().clone();
             let host = self.host.clone();
             let paths = self.paths.clone();
-            let saved = tokio::task::spawn_blocking(move || seen.save(&host, &paths)).await;
+            let saved = tasks::on_thread(move || seen.save(&host, &paths)).await;
             if let Ok(Err(error)) = saved {
                 return self.reporter.send(Message::Warning(format!("{error:#}")));
             }

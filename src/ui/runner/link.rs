@@ -5,14 +5,28 @@ use std::time::{Duration, Instant};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::api::client_message::Kind;
-use crate::api::{self, Connection};
+use crate::api::{self, Connection, direct};
 use crate::base::ids::SessionId;
 use crate::terminal::input::Input;
 use crate::ui::model::LINK_GRACE;
 
 const FINISH_TIMEOUT: Duration = Duration::from_millis(500);
 
-type Sender = mpsc::UnboundedSender<api::ClientMessage>;
+pub enum Sender {
+    Grpc(mpsc::UnboundedSender<api::ClientMessage>),
+    Direct(direct::Writer),
+}
+
+impl Sender {
+    /// A stream that has broken is reported by whatever reads it.
+    pub fn send(&mut self, kind: Kind) {
+        let message = api::ClientMessage { kind: Some(kind) };
+        match self {
+            Sender::Grpc(messages) => _ = messages.send(message),
+            Sender::Direct(writer) => writer.send(&message),
+        }
+    }
+}
 
 /// A stream that has just been opened.
 pub struct Stream {
@@ -54,9 +68,9 @@ impl Link {
         }
     }
 
-    fn send(&self, kind: Kind) {
-        if let Some(sender) = &self.sender {
-            send(sender, kind);
+    fn send(&mut self, kind: Kind) {
+        if let Some(sender) = &mut self.sender {
+            sender.send(kind);
         }
     }
 
@@ -134,9 +148,4 @@ impl Link {
         // However the wait ends, there is nothing more to do.
         _ = tokio::time::timeout(FINISH_TIMEOUT, closed).await;
     }
-}
-
-pub fn send(sender: &Sender, kind: Kind) {
-    // This fails once the stream has broken, which its task reports.
-    _ = sender.send(api::ClientMessage { kind: Some(kind) });
 }

@@ -10,8 +10,11 @@ mod team_calls;
 mod watches;
 
 use std::collections::HashMap;
+use std::pin::Pin;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
+use tokio::net::UnixStream;
 use tokio::sync::{Notify, mpsc};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -20,6 +23,7 @@ use super::message::Message;
 use super::request::{Call, Request};
 use super::tty::Tty;
 use crate::api::{self, Connection, Target};
+use crate::base::tasks;
 use crate::config::{self, Paths};
 use crate::terminal::TerminalColors;
 use following::OtherHost;
@@ -49,6 +53,8 @@ impl Reporter {
 
 pub struct Runner {
     paths: Paths,
+    /// Follows the main host. It is no task of its own, which would cost each echo a switch.
+    following: Pin<Box<dyn Future<Output = ()>>>,
     links: HashMap<HostId, Link>,
     others: HashMap<HostId, Followed>,
     colors: Option<api::HostColors>,
@@ -67,15 +73,16 @@ struct Followed {
 
 impl Runner {
     /// Begins to follow the main host, and the settings.
-    pub fn start(target: Target, connection: Connection) -> Runner {
+    pub fn start(target: Target, connection: Connection, direct: Option<UnixStream>) -> Runner {
         let (sender, reports) = mpsc::unbounded_channel();
         let reporter = Reporter(sender);
         let paths = target.paths.clone();
         let link = Link::new(connection.clone(), target.host.is_none());
-        tokio::spawn(settings_watch::run(paths.clone(), reporter.clone()));
-        tokio::spawn(following::follow_main(target, connection, reporter.clone()));
+        tasks::spawn(settings_watch::run(paths.clone(), reporter.clone()));
+        let following = following::follow_main(target, connection, direct, reporter.clone());
         Runner {
             paths,
+            following: Box::pin(following.fuse()),
             links: HashMap::from([(HostId::Main, link)]),
             others: HashMap::new(),
             colors: None,
@@ -108,7 +115,7 @@ impl Runner {
                 reporter: self.reporter.clone(),
                 wanted: wanted.clone(),
             };
-            let _task = AbortOnDropHandle::new(tokio::spawn(other.follow()));
+            let _task = AbortOnDropHandle::new(tasks::spawn(other.follow()));
             self.others.insert(id, Followed { table, wanted, _task });
         }
     }
@@ -149,7 +156,7 @@ impl Runner {
         let connection = link.map_or_else(Connection::lost, |link| link.connection.clone());
         let reporter = self.reporter.clone();
         let place = self.ordered_calls.place_for(&host, &call);
-        tokio::spawn(async move {
+        tasks::spawn(async move {
             let _place = place.reached().await;
             let reply = Box::new(calls::make(call, &host, connection).await);
             reporter.send(Message::Reply { host, reply, doing });
@@ -159,7 +166,13 @@ impl Runner {
     /// Waits for a message, and returns it with all that came behind it. Safe to cancel.
     pub async fn messages(&mut self) -> Vec<Message> {
         let mut reports = Vec::new();
-        self.reports.recv_many(&mut reports, usize::MAX).await;
+        while reports.is_empty() {
+            tokio::select! {
+                biased;
+                () = &mut self.following => {}
+                _ = self.reports.recv_many(&mut reports, usize::MAX) => {}
+            }
+        }
         reports.into_iter().map(|report| self.take_in(report)).collect()
     }
 
@@ -212,7 +225,12 @@ impl Runner {
                 losses.extend(ordered_calls::loss_in(&reply));
             }
         }
-        futures_util::future::join_all(self.links.into_values().map(Link::finish)).await;
+        // It must read to the end of the stream, for the link to hear of that.
+        let following = self.following.then(|()| std::future::pending::<()>());
+        tokio::select! {
+            _ = futures_util::future::join_all(self.links.into_values().map(Link::finish)) => {}
+            () = following => {}
+        }
         losses
     }
 }

@@ -9,6 +9,7 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::watch;
 
 use super::Reporter;
+use crate::base::tasks;
 use crate::config::Paths;
 use crate::ui::message::Message;
 use crate::ui::settings::Settings;
@@ -38,7 +39,7 @@ async fn follow(paths: Paths, reporter: &Reporter) -> anyhow::Result<()> {
         tokio::time::sleep(SETTLE).await;
         changes.mark_unchanged();
         let paths = paths.clone();
-        let reload = tokio::task::spawn_blocking(move || {
+        let reload = tasks::on_thread(move || {
             watch_folders(&mut watcher, &paths.config);
             (watcher, Settings::load(&paths))
         });

@@ -10,6 +10,7 @@ use tonic::Status;
 use super::Reporter;
 use super::link::Link;
 use crate::api::{self, Client};
+use crate::base::tasks;
 use crate::ui::ids::{HostId, SessionKey};
 use crate::ui::message::{Message, Reply, ScrollbackPage};
 use crate::ui::request::Watch;
@@ -42,7 +43,7 @@ impl Watches {
                     client: link.connection.client.clone(),
                     reporter: reporter.clone(),
                 };
-                tokio::spawn(watcher.run(watch.clone())).abort_handle()
+                tasks::spawn(watcher.run(watch.clone())).abort_handle()
             });
         }
     }

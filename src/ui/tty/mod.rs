@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use base64::Engine;
 use ratatui::layout::Rect;
+use rustix::termios::{self, OptionalActions, Termios};
 use tokio::io::Interest;
 
 use super::canvas::Canvas;
@@ -68,6 +69,8 @@ const PANIC_EXIT_CODE: i32 = 101;
 
 pub struct Tty {
     device: platform::Watched,
+    /// As we found them.
+    settings: Termios,
     painter: Painter,
     notifier: Notifier,
     decoder: Decoder,
@@ -93,10 +96,11 @@ struct Pacing {
     mark: Option<Instant>,
 }
 
-fn restore() {
+/// `settings` are those that the terminal had before.
+fn restore(settings: &Termios) {
     // These fail when the terminal is gone, and then there is nothing to restore.
     _ = io::stdout().write_all(LEAVE.as_bytes()).and_then(|()| io::stdout().flush());
-    _ = crossterm::terminal::disable_raw_mode();
+    _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, settings);
 }
 
 impl Tty {
@@ -118,17 +122,21 @@ impl Tty {
             .custom_flags(libc::O_NONBLOCK)
             .open("/dev/tty")
             .context("cannot open the terminal")?;
-        let interest = Interest::READABLE | Interest::WRITABLE;
-        let device = platform::watched(OwnedFd::from(file), interest)?;
-        crossterm::terminal::enable_raw_mode()?;
+        let device = platform::watched(OwnedFd::from(file), Interest::READABLE)?;
+        let settings = termios::tcgetattr(io::stdin())?;
+        let mut raw = settings.clone();
+        raw.make_raw();
+        termios::tcsetattr(io::stdin(), OptionalActions::Now, &raw)?;
+        let before = settings.clone();
         let report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
-            restore();
+            restore(&before);
             report(panic);
             std::process::exit(PANIC_EXIT_CODE);
         }));
         let mut tty = Tty {
             device,
+            settings,
             painter: Painter::new(Depth::of_terminal()),
             notifier: Notifier::default(),
             decoder: Decoder::default(),
@@ -145,7 +153,7 @@ impl Tty {
     pub async fn leave(mut self) {
         // A terminal that is gone or does not answer is restored all the same.
         _ = tokio::time::timeout(LEAVE_TIMEOUT, self.settle()).await;
-        restore();
+        restore(&self.settings);
     }
 
     /// Waits for the answers that are due. One that came later would be typed into the shell.
@@ -171,7 +179,7 @@ impl Tty {
     }
 
     pub fn area(&mut self) -> Rect {
-        let size = rustix::termios::tcgetwinsize(self.device.get_ref()).ok();
+        let size = termios::tcgetwinsize(self.device.get_ref()).ok();
         let Some(size) = size.filter(|size| size.ws_col > 0 && size.ws_row > 0) else {
             self.colors.known.cell_pixels = None;
             return DEFAULT_AREA;
@@ -189,17 +197,13 @@ impl Tty {
 
     /// Waits until [`Self::exchange`] has something to do. Safe to cancel.
     pub async fn ready(&mut self) -> io::Result<()> {
-        let interest = if self.unsent.is_empty() {
-            Interest::READABLE
-        } else {
-            Interest::READABLE | Interest::WRITABLE
-        };
         let notification = tokio::select! {
             biased;
-            guard = self.device.ready(interest) => {
+            guard = self.device.readable() => {
                 let is_closed = guard?.ready().is_read_closed();
                 return if is_closed { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(()) };
             }
+            () = platform::room_in(self.device.get_ref()), if !self.unsent.is_empty() => return Ok(()),
             Some(notification) = self.notifier.next_delayed() => notification,
         };
         self.emit(&notification);
@@ -281,11 +285,11 @@ impl Tty {
 
     pub fn flush(&mut self) {
         while !self.unsent.is_empty() {
-            match platform::write_terminal(&self.device, &self.unsent) {
+            match rustix::io::write(&self.device, &self.unsent) {
                 Ok(written) => {
                     self.unsent.drain(..written);
                 }
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
+                Err(rustix::io::Errno::AGAIN) => return,
                 // The terminal is gone, which the next read reports.
                 Err(_) => self.unsent.clear(),
             }

@@ -42,6 +42,9 @@ impl Painter {
         }
         let cols = canvas.area.width.into();
         for (row, (old, new)) in self.lines.iter_mut().zip(&canvas.lines).enumerate() {
+            if old.len() == new.len() && old.iter().zip(new).all(|(old, new)| old.is(new)) {
+                continue;
+            }
             if old != new {
                 self.pen.update_row(row, &cells_of(old, cols), &cells_of(new, cols));
             }

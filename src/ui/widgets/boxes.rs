@@ -1,9 +1,8 @@
 //! The boxes that float over the panes.
 
-use ratatui::layout::Rect;
+use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::Line;
-use ratatui::widgets::{Block, BorderType};
 use unicode_width::UnicodeWidthStr;
 
 use crate::base::text::printable;
@@ -31,14 +30,19 @@ pub fn draw(canvas: &mut Canvas, theme: &Theme, area: Rect, labels: Labels, bord
     let spaced = |text: &str| {
         if text.is_empty() { String::new() } else { format!(" {} ", printable(text, MAX_LABEL)) }
     };
-    let block = Block::bordered()
-        .border_type(BorderType::Rounded)
-        .style(theme.base)
-        .border_style(border)
-        .title(Line::styled(spaced(labels.title), Style::new().bold()))
-        .title_bottom(Line::styled(spaced(labels.footer), theme.muted).right_aligned());
-    let inside = block.inner(area);
-    canvas.widget(area, block);
+    let title = Line::styled(spaced(labels.title), Style::new().bold());
+    let footer = Line::styled(spaced(labels.footer), theme.muted);
+    let border = theme.base.patch(border);
+    let inside = area.inner(Margin::new(1, 1));
+    let last_row = area.bottom().saturating_sub(1);
+    let edge = |y| Rect { y, height: area.height.min(1), ..area };
+    let between_corners = |y| edge(y).inner(Margin::new(1, 0));
+    canvas.fill(area, "│", border);
+    canvas.fill(inside, " ", theme.base);
+    canvas.spread(edge(last_row), "╰", "╯", border, "─");
+    canvas.spread(between_corners(last_row), "", footer, border, "─");
+    canvas.spread(edge(area.y), "╭", "╮", border, "─");
+    canvas.spread(between_corners(area.y), title, "", border, "─");
     canvas.hotspot(area, Hotspot::Inert);
     inside
 }

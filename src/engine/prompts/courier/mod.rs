@@ -13,6 +13,7 @@ use tokio::time::{Instant, sleep};
 
 use super::queue::{LimitPause, PromptKind, Queue, QueuedPrompt};
 use super::shared::SharedQueue;
+use crate::base::tasks;
 use crate::engine::problems::Problems;
 use crate::engine::session::{Command, Handle};
 use crate::engine::shutdown::Shutdown;
@@ -55,7 +56,7 @@ impl Courier {
             standing.place = self.handle.prompt_lock.clone().try_lock_owned().ok();
         }
         // It ends only when the session is removed, or the server leaves.
-        tokio::spawn(async move { _ = self.run(standing).await });
+        tasks::spawn(async move { _ = self.run(standing).await });
     }
 
     async fn run(&self, mut standing: Standing) -> Result<()> {
