@@ -110,14 +110,14 @@ def follow_memory(mux: Agents, terminal: Outer, address: str, gateway: int) -> N
 
 with Agents(sys.argv[1]) as mux:
     web = json.loads(mux.run("web", "start", "--listen", "0", "--json"))
-    weigh(web["address"])
+    weigh(web["url"])
     flood = f"while :; do cat {build_log(mux.home / 'log', 20_000)}; done"
     mux.run("new", "-n", "echo", "--", "sh", "-c", ECHO)
     mux.run("new", "-n", "flood", "--", "sh", "-c", flood)
     with closing(attach(mux, [mux.program, "attach", "flood", "echo"])) as terminal:
         terminal.type(b"\x1cl")
-        compare_echoes(mux, terminal, web["address"], "flood", "screen")
-        follow_memory(mux, terminal, web["address"], web["pid"])
+        compare_echoes(mux, terminal, web["url"], "flood", "screen")
+        follow_memory(mux, terminal, web["url"], web["pid"])
         mux.run("stop", "flood")
         start_talker(mux)
-        compare_echoes(mux, terminal, web["address"], "talker", "activity")
+        compare_echoes(mux, terminal, web["url"], "talker", "activity")

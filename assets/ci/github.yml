@@ -54,7 +54,7 @@ jobs:
         id: sarif
         if: ${{ !cancelled() && steps.review.outcome != 'skipped' }}
         run: |
-          agents runs last --format sarif >"$RUNNER_TEMP/agents.sarif"
+          agents runs show last --format sarif >"$RUNNER_TEMP/agents.sarif"
       - uses: actions/upload-artifact@ea165f8d65b6e75b540449e92b4886f43607fa02 # v4.6.2
         if: ${{ !cancelled() && steps.sarif.outcome == 'success' }}
         with:

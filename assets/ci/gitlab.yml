@@ -34,7 +34,7 @@ agents-review:
       agents run --persona reviewer --agent claude \
         --base "${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}" \
         --fail-on high --timeout 1200 "${AGENTS_TASK:-Review this merge request.}" || status=$?
-      agents runs last --format gitlab >gl-code-quality-report.json
+      agents runs show last --format gitlab >gl-code-quality-report.json
       exit "$status"
   artifacts:
     when: always

@@ -54,7 +54,7 @@ export class Composer {
     this.#box.placeholder = `${purpose} ${session.name}`;
     // A link is told only how many wait.
     if (!this.#model.isDevice) {
-      const paused = session.queue_paused ? `, paused: ${session.queue_paused}` : "";
+      const paused = session.queue_pause_reason ? `, paused: ${session.queue_pause_reason}` : "";
       setText(
         this.#queue,
         session.queued ? `${counted(session.queued, "prompt")} queued${paused}` : "",

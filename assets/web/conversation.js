@@ -127,13 +127,13 @@ export class Conversation {
   }
 
   /** @param {Messages["activity"]} news */
-  #take({ conversation, from, entries, reset }) {
+  #take({ conversation_id, from, entries, reset }) {
     // After a new connection, what is still right stays, and so does the place in it.
     const joins = this.#items.some(({ entry }) => entry.position === from);
-    if (reset && !(joins && conversation === this.#conversation)) {
+    if (reset && !(joins && conversation_id === this.#conversation)) {
       this.#cut(0);
       this.#start = from;
-      this.#conversation = conversation;
+      this.#conversation = conversation_id;
     }
     const first = this.#items.filter(({ entry }) => entry.position < from).length;
     const differs = entries.findIndex((entry, index) => {
@@ -178,7 +178,7 @@ export class Conversation {
     const page = await this.#link
       .call("read_activity", { session: this.#id, before })
       .catch(complain);
-    if (!page || before !== this.#start || page.conversation !== this.#conversation) return;
+    if (!page || before !== this.#start || page.conversation_id !== this.#conversation) return;
     /** @type {{entry: Entry, element: HTMLElement}[]} */
     const items = [];
     const fragment = document.createDocumentFragment();

@@ -8,10 +8,10 @@ const FEW_FILES = 10;
 const FEW_LINES = 600;
 const MAX_LINES = 5000;
 
-/** @param {{added: number, removed: number}} change */
-function figures({ added, removed }) {
-  const more = make("span", { class: "added" }, `+${added}`);
-  const less = make("span", { class: "removed" }, `−${removed}`);
+/** @param {{lines_added: number, lines_removed: number}} change */
+function figures({ lines_added, lines_removed }) {
+  const more = make("span", { class: "added" }, `+${lines_added}`);
+  const less = make("span", { class: "removed" }, `−${lines_removed}`);
   return make("span", { class: "figures" }, more, " ", less);
 }
 
@@ -127,7 +127,7 @@ export class Diff {
    * @param {Messages["diff"]} diff
    */
   #take(link, diff) {
-    const isSmall = diff.count <= FEW_FILES && diff.added + diff.removed <= FEW_LINES;
+    const isSmall = diff.count <= FEW_FILES && diff.lines_added + diff.lines_removed <= FEW_LINES;
     const before = this.#files;
     this.#files = new Map();
     for (const change of diff.files) {

@@ -11,10 +11,10 @@ const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
  * @param {OtherSession} session
  */
 function addressOn(host, session) {
-  if (!host.address || host.address === location.origin) return null;
-  const isOnlyThere = LOOPBACK.test(new URL(host.address).hostname);
+  if (!host.url || host.url === location.origin) return null;
+  const isOnlyThere = LOOPBACK.test(new URL(host.url).hostname);
   if (isOnlyThere && !LOOPBACK.test(location.hostname)) return null;
-  return `${host.address}/#/session/${encodeURIComponent(session.id)}`;
+  return `${host.url}/#/session/${encodeURIComponent(session.id)}`;
 }
 
 class Item {

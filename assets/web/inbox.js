@@ -54,7 +54,7 @@ function factsOf(session, withProject) {
     session.sandbox !== "none" && "sandboxed",
     lines_added + lines_removed > 0 && `+${lines_added} −${lines_removed}`,
     session.branch_state,
-    queued > 0 && `${queued} ${session.queue_paused ? "paused" : "queued"}`,
+    queued > 0 && `${queued} ${session.queue_pause_reason ? "paused" : "queued"}`,
     session.contradiction && "contradicted claim",
   ].filter(Boolean);
 }

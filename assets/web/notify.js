@@ -40,7 +40,7 @@ function newsOf(before, now) {
     return isSame ? null : { words: "needs you", body: now.reason };
   }
   if (now.state === "exited" && !hasEnded(before)) return { words: "has exited", body: null };
-  if (now.turns <= before.turns || (now.queued > 0 && !now.queue_paused)) return null;
+  if (now.turns <= before.turns || (now.queued > 0 && !now.queue_pause_reason)) return null;
   return now.failed
     ? { words: "has failed", body: now.reason }
     : { words: "is done", body: now.task };

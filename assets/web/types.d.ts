@@ -49,7 +49,7 @@ interface Session {
   asleep: boolean;
   turns: number;
   queued: number;
-  queue_paused: string | null;
+  queue_pause_reason: string | null;
   exit_code: number | null;
   sandbox: string;
   worktree: boolean;
@@ -72,7 +72,7 @@ interface OtherSession {
 
 interface OtherHost {
   name: string;
-  address: string | null;
+  url: string | null;
   unreachable: boolean;
   sessions: OtherSession[];
 }
@@ -91,7 +91,7 @@ interface Entry {
 }
 
 interface Entries {
-  conversation: string | null;
+  conversation_id: string | null;
   from: number;
   entries: Entry[];
 }
@@ -122,8 +122,8 @@ interface ChangedFile {
   label: string;
   status: string;
   renamed_from: string | null;
-  added: number;
-  removed: number;
+  lines_added: number;
+  lines_removed: number;
   binary: boolean;
   conflict: boolean;
   runs_later: boolean;
@@ -147,7 +147,13 @@ interface Messages {
   hosts: { hosts: OtherHost[] };
   activity: Entries & { session: string; reset: boolean };
   screen: Frame;
-  diff: { session: string; files: ChangedFile[]; count: number; added: number; removed: number };
+  diff: {
+    session: string;
+    files: ChangedFile[];
+    count: number;
+    lines_added: number;
+    lines_removed: number;
+  };
   queue: Queue;
   error: { code: string; message: string; session?: string };
 }

@@ -6,11 +6,6 @@ use super::json::or_null;
 use super::{AuditEntry, Claim, Finding, Judgement, Run, Secret};
 use crate::base::text::counted;
 
-/// A time in UTC, as in `2026-01-31 09:15`.
-pub fn minute(millis: i64) -> String {
-    jiff::Timestamp::from_millisecond(millis).unwrap_or_default().strftime("%F %R").to_string()
-}
-
 impl Claim {
     pub fn is_contradicted(&self) -> bool {
         self.verdict == "contradicted"
@@ -43,7 +38,7 @@ impl Claim {
             "evidence": self.evidence,
             "category": self.category,
             "cwe": self.cwe.map(|number| format!("CWE-{number}")),
-            "message": self.message,
+            "message_index": self.message,
             "source": if self.read_by.is_empty() { "rules" } else { "model" },
             "read_by": or_null(&self.read_by),
             "stands": self.stands,
@@ -95,7 +90,7 @@ impl Run {
     pub fn to_json(&self) -> Value {
         json!({
             "id": self.id,
-            "status": self.status,
+            "state": self.status,
             "severity": self.severity,
             "fail_on": self.fail_on,
             "findings": Value::from_iter(self.findings.iter().map(Finding::to_json)),
@@ -105,8 +100,8 @@ impl Run {
             "ticket": or_null(&self.ticket),
             "agent": self.agent,
             "model": or_null(&self.model),
-            "conversation": or_null(&self.conversation),
-            "checked": or_null(&self.checked),
+            "conversation_id": or_null(&self.conversation),
+            "checked_conversation_id": or_null(&self.checked),
             "base": or_null(&self.base),
             "head": or_null(&self.head),
             "rules_version": or_null(&self.rules_version),
@@ -150,8 +145,9 @@ impl AuditEntry {
             "detail": or_null(&self.detail),
             "ticket": or_null(&self.ticket),
             "persona": or_null(&self.persona),
-            "session": or_null(&self.session),
-            "conversation": or_null(&self.conversation),
+            "session": or_null(&self.session_name),
+        "session_id": or_null(&self.session),
+            "conversation_id": or_null(&self.conversation),
         })
     }
 }

@@ -40,7 +40,7 @@ impl Session {
             "unseen": self.unseen,
             "turns": self.turns,
             "queued": self.queued,
-            "queue_paused": or_null(&self.queue_paused),
+            "queue_pause_reason": or_null(&self.queue_paused),
             "watchers": self.watchers,
             "state_since": self.state_since,
             "created": self.created,
@@ -67,6 +67,15 @@ impl Session {
             "headless": self.headless,
             "parent": or_null(&self.parent),
         })
+    }
+}
+
+impl super::Explanation {
+    pub fn to_json(&self) -> Value {
+        let evidence = |it: &super::Evidence| json!({ "source": it.source, "finding": it.finding, "decisive": it.decisive });
+        let mut json = self.session.clone().unwrap_or_default().to_json();
+        json["evidence"] = self.evidence.iter().map(evidence).collect();
+        json
     }
 }
 

@@ -18,19 +18,15 @@ pub async fn require_launch_options(
     request: &CreateRequest,
 ) -> Result<(), Status> {
     let CreateRequest { model, base, branch, persona, .. } = request;
-    let has_launch_options = !(model.is_empty() && base.is_empty() && branch.is_empty());
-    if !has_launch_options && persona.is_empty() {
+    if [model, base, branch, persona].iter().all(|option| option.is_empty()) {
         return Ok(());
     }
-    let server = client.get_server(Empty {}).await?.into_inner();
-    if !server.has_launch_options || (!persona.is_empty() && !server.has_team_files) {
-        return Err(Status::unimplemented("the server does not know all of these options"));
-    }
-    Ok(())
+    require_later_fields(client).await
 }
 
-/// An older server would ignore a request's ticket or persona, and answer as if it had none.
-pub async fn require_tickets(client: &mut Client) -> Result<(), Status> {
-    let knows_them = client.get_server(Empty {}).await?.into_inner().has_tickets;
-    knows_them.then_some(()).ok_or_else(|| Status::unimplemented("the server has no tickets"))
+/// The first release would ignore the fields that it lacks, and answer as if they were not given.
+pub async fn require_later_fields(client: &mut Client) -> Result<(), Status> {
+    let knows_them = client.get_server(Empty {}).await?.into_inner().has_later_fields;
+    let too_old = || Status::unimplemented("the server does not know all of these options");
+    knows_them.then_some(()).ok_or_else(too_old)
 }

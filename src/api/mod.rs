@@ -27,7 +27,6 @@ pub mod tool_schemas;
 mod usage;
 mod web;
 
-pub use checks::minute;
 pub use connect::{Client, Connection, Target, as_agent, client_at, from_chat, with_token};
 pub use convert::apply_frame;
 pub use errors::{
@@ -35,7 +34,7 @@ pub use errors::{
 };
 pub use generated::*;
 pub use holders::{held_ticket, remove_session};
-pub use launch::{create_session, require_launch_options, require_tickets};
+pub use launch::{create_session, require_later_fields, require_launch_options};
 pub use session::age;
 pub use ssh::bridge;
 pub use streams::{read_rows, rest_of_turn, whole_turn};

@@ -5,12 +5,13 @@ use serde_json::{Value, json};
 use super::json::or_null;
 use super::team::Standing;
 use super::{KnowledgeEntry, Persona, RulesFile, Team, WikiLink, WikiPage};
+use crate::base::clock;
 use crate::base::text::{counted, one_line};
 
 impl Team {
     pub fn to_json(&self) -> Value {
         json!({
-            "root": self.root,
+            "project": self.root,
             "on": self.standing() != Standing::Off,
             "trusted": self.standing() == Standing::On,
             "as_committed": self.as_committed,
@@ -108,16 +109,12 @@ impl KnowledgeEntry {
 
     /// Each as a label and its value.
     pub fn details(&self) -> Vec<(&'static str, String)> {
-        let day = |time: Option<i64>| {
-            let time = jiff::Timestamp::from_millisecond(time?).ok()?;
-            Some(time.strftime("%F").to_string())
-        };
-        let by = |name: &str, time| {
-            let parts = [or_null(name).map(String::from), day(time)];
+        let by = |name: &str, time: Option<i64>| {
+            let parts = [or_null(name).map(String::from), time.map(clock::day)];
             parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
         };
         let mut details = vec![
-            ("Source", by(&self.source, self.created)),
+            ("Author", by(&self.source, self.created)),
             ("Reviewed", by(&self.reviewed_by, self.reviewed)),
             ("Quote", self.quote.clone()),
             ("Files", self.files.join(", ")),
@@ -138,8 +135,8 @@ impl KnowledgeEntry {
             "path": self.path,
             "hash": self.hash,
             "created": self.created,
-            "source": or_null(&self.source),
-            "conversation": or_null(&self.conversation),
+            "author": or_null(&self.source),
+            "conversation_id": or_null(&self.conversation),
             "quote": or_null(&self.quote),
             "files": self.files,
             "missing_files": self.missing_files,
@@ -160,7 +157,7 @@ impl WikiPage {
             "id": self.name,
             "type": "page",
             "title": self.title,
-            "path": self.path,
+            "path": or_null(&self.path),
             "text": self.text,
         })
     }

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::json::or_null;
-use super::{Ticket, TicketEvent, minute};
+use super::{Ticket, TicketEvent};
+use crate::base::clock::minute;
 
 impl Ticket {
     /// From the first to the last, as a board has them.
@@ -87,7 +88,8 @@ impl Ticket {
             "waits_for": self.waits_for,
             "ready": self.ready,
             "holder": or_null(&self.holder),
-            "session": or_null(&self.session),
+            "session": or_null(&self.session_name),
+        "session_id": or_null(&self.session),
             "created": self.created,
             "updated": self.updated,
             "cautions": self.cautions,
@@ -96,8 +98,8 @@ impl Ticket {
             let found = details.found.iter();
             let found = found.map(|it| json!({ "id": it.id, "title": it.title, "text": it.text }));
             json["path"] = details.path.as_str().into();
-            json["source"] = or_null(&details.source).into();
-            json["description"] = details.description.as_str().into();
+            json["author"] = or_null(&details.source).into();
+            json["description"] = or_null(&details.description).into();
             json["criteria"] = details.criteria.clone().into();
             json["found"] = found.collect();
             json["events"] = details.events.iter().map(TicketEvent::to_json).collect();
@@ -120,7 +122,7 @@ impl TicketEvent {
             "time": self.time,
             "by": self.by,
             "by_agent": self.by_agent,
-            "text": self.text,
+            "text": or_null(&self.text),
             "doubt": or_null(&self.doubt),
         })
     }

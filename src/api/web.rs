@@ -12,7 +12,7 @@ impl Web {
         json!({
             "on": self.settings.is_some(),
             "serving": self.serving,
-            "address": or_null(&self.address),
+            "url": or_null(&self.address),
             "listen": or_null(&settings.listen),
             "tls": !settings.cert.is_empty(),
             "via": or_null(&settings.via),

@@ -10,6 +10,21 @@ pub fn now() -> i64 {
     millis(std::time::SystemTime::now())
 }
 
+/// In the user's time zone, as in `2026-01-31 09:15`.
+pub fn minute(millis: i64) -> String {
+    local(millis).strftime("%F %R").to_string()
+}
+
+/// In the user's time zone, as in `2026-01-31`.
+pub fn day(millis: i64) -> String {
+    local(millis).strftime("%F").to_string()
+}
+
+fn local(millis: i64) -> jiff::civil::DateTime {
+    let time = jiff::Timestamp::from_millisecond(millis).unwrap_or_default();
+    jiff::tz::TimeZone::system().to_datetime(time)
+}
+
 /// A date, or a date and a time, which is in UTC unless it says otherwise.
 pub fn parse(text: &str) -> Option<i64> {
     let spellings = ["", "Z", "T00:00:00Z"].map(|rest| format!("{text}{rest}"));

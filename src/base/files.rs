@@ -162,8 +162,18 @@ pub fn replace_with(
     path: &Path,
     fill: impl FnOnce(&mut File) -> io::Result<()>,
 ) -> io::Result<()> {
+    replace_with_mode(root, path, PRIVATE_FILE_MODE, fill)
+}
+
+/// The same, with what the umask leaves of `mode`.
+pub fn replace_with_mode(
+    root: &Dir,
+    path: &Path,
+    mode: u32,
+    fill: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<()> {
     let temporary = path.with_file_name(format!(".agents-new-{:016x}", fastrand::u64(..)));
-    let mut file = create_new(root, &temporary, PRIVATE_FILE_MODE)?;
+    let mut file = create_new(root, &temporary, mode)?;
     let outcome = fill(&mut file).and_then(|()| root.rename(&temporary, root, path));
     if outcome.is_err() {
         // The first error is the one to report.

@@ -32,6 +32,11 @@ pub fn printable(text: &str, limit: usize) -> String {
     text.chars().take(limit).map(make_safe).collect()
 }
 
+/// Without the byte order mark that some editors write first.
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
+
 /// The words of a text, with one space between them.
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::args::Common;
 use super::output;
 use crate::api::{self, Attribution, BlamedRange, Connection};
+use crate::base::clock;
 use crate::base::text::printable;
 
 const UNKNOWN: &str = "unknown";
@@ -76,7 +77,11 @@ fn to_json(path: &str, range: &BlamedRange) -> Value {
         "time": Some(by.time).filter(|time| *time != 0),
     });
     for (name, fact) in facts(&by) {
-        let key = if name == "rules" { "rules_version" } else { name };
+        let key = match name {
+            "rules" => "rules_version",
+            "conversation" => "conversation_id",
+            _ => name,
+        };
         json[key] = json!(Some(fact).filter(|fact| !fact.is_empty()));
     }
     json
@@ -93,7 +98,7 @@ fn one_line(path: &str, range: &BlamedRange) -> String {
     let Some(by) = &range.by else {
         return format!("{head}\n{UNKNOWN}: no trace accounts for this line\n");
     };
-    let time = (by.time != 0).then(|| ["traced".into(), format!("{} UTC", api::minute(by.time))]);
+    let time = (by.time != 0).then(|| ["traced".into(), clock::minute(by.time)]);
     format!("{head}\n{}", output::align(known_facts(by).chain(time)))
 }
 

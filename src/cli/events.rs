@@ -47,7 +47,7 @@ async fn print_events(mut link: Link, mut request: WatchRequest) -> Result<()> {
             return Ok(());
         };
         ensure!(
-            server.has_event_log || (!request.all && request.after.is_none()),
+            server.has_later_fields || (!request.all && request.after.is_none()),
             "the server is too old to have an event log; `agents server upgrade` replaces it"
         );
         let mut events = match link.connection.client.watch_sessions(request.clone()).await {

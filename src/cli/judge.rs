@@ -12,7 +12,7 @@ use crate::base::text::printable;
 pub async fn run(Connection { mut client, caller }: Connection, wanted: Judge) -> Result<ExitCode> {
     let request = api::JudgeRequest {
         conversation: wanted.conversation,
-        with_agent: wanted.reader.unwrap_or_default(),
+        with_agent: wanted.agent.unwrap_or_default(),
         caller: Some(caller),
     };
     let judgement = client.judge(request).await?.into_inner();

@@ -71,7 +71,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
             return block_on(async { judge::run(target.connect().await?, wanted).await });
         }
         Command::Run(wanted) => return block_on(run::run(target, wanted)),
-        Command::Runs(wanted) => block_on(run::list(target, wanted))?,
+        Command::Runs { command, common } => block_on(run::recorded(target, command, common))?,
         Command::Blame(wanted) => {
             block_on(async { blame::run(target.connect().await?, wanted).await })?;
         }
@@ -87,8 +87,10 @@ fn run(cli: Cli) -> Result<ExitCode> {
             block_on(crate::chat::run(socket, serde_json::from_str(&settings)?))?;
         }
         Command::Mcp => block_on(mcp::serve(target))?,
-        Command::Doctor { agent: None } => return block_on(doctor::run(&target)),
-        Command::Doctor { agent: Some(name) } => return doctor::run_for_agent(&target, &name),
+        Command::Doctor { agent: None, json } => return block_on(doctor::run(&target, json)),
+        Command::Doctor { agent: Some(name), json } => {
+            return doctor::run_for_agent(&target, &name, json);
+        }
         Command::Completions { shell } => print_completions(shell)?,
         Command::Server(Server::Run) => crate::server::run(target.paths)?,
         Command::Server(Server::Check) => crate::server::check(&target.paths)?,

@@ -1,8 +1,8 @@
-//! `agents pickup`: lists a checkout's handoffs, shows one, or starts an agent on one.
+//! `agents pickup` and `agents handoffs`.
 
 use anyhow::{Context, Result, anyhow};
 
-use super::args::Pickup;
+use super::args::{Common, Pickup};
 use super::{output, sessions};
 use crate::api::{self, Client, Handoff};
 use crate::base::clock;
@@ -12,16 +12,13 @@ const HEADER: [&str; 5] = ["HANDOFF", "AUTHOR", "AGE", "STATE", "ABOUT"];
 const MAX_ABOUT_CHARS: usize = 70;
 
 pub async fn run(client: &mut Client, caller: api::Caller, pickup: Pickup) -> Result<()> {
-    let Pickup { handoff, list: only_looks, commit, new } = pickup;
+    let Pickup { handoff, commit, new } = pickup;
     let json = new.json;
     let wanted = api::HandoffRef {
         dir: new.dir.clone().unwrap_or_default(),
         handoff: handoff.unwrap_or_default(),
         caller: Some(caller.clone()),
     };
-    if only_looks {
-        return list(client, wanted, json).await;
-    }
     if commit {
         // A server that could not commit says so now, before anything has changed.
         client.list_handoffs(wanted.clone()).await?;
@@ -39,7 +36,17 @@ pub async fn run(client: &mut Client, caller: api::Caller, pickup: Pickup) -> Re
 }
 
 /// A handoff that is named is shown with its preview.
-async fn list(client: &mut Client, wanted: api::HandoffRef, json: bool) -> Result<()> {
+pub async fn list(
+    client: &mut Client,
+    caller: api::Caller,
+    handoff: Option<String>,
+    Common { dir, json }: Common,
+) -> Result<()> {
+    let wanted = api::HandoffRef {
+        dir: dir.unwrap_or_default(),
+        handoff: handoff.unwrap_or_default(),
+        caller: Some(caller),
+    };
     let found = client.list_handoffs(wanted.clone()).await?.into_inner();
     output::warn_all(&found.problems);
     let mut preview = None;

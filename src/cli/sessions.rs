@@ -31,7 +31,7 @@ pub async fn run(target: Target, command: SessionCommand) -> Result<ExitCode> {
         SessionCommand::Keys { name, keys } => press(&link, name, keys).await?,
         SessionCommand::Read(options) => read(&mut link, options).await?,
         SessionCommand::Wait(condition) => wait::run(&mut link, condition).await?,
-        SessionCommand::Explain { name } => explain(&link, name).await?,
+        SessionCommand::Explain { name, json } => explain(&link, name, json).await?,
         SessionCommand::Stop { names } => {
             return Ok(for_each_name(names, async |name| stop(&link, name).await).await);
         }
@@ -101,8 +101,11 @@ async fn read(link: &mut Link, read: Read) -> Result<()> {
     Ok(output::print(&text::lines(&rows, read.join, read.ansi))?)
 }
 
-async fn explain(link: &Link, session: String) -> Result<()> {
+async fn explain(link: &Link, session: String, json: bool) -> Result<()> {
     let explanation = link.client().explain(api::SessionRef { session }).await?.into_inner();
+    if json {
+        return Ok(output::json(&explanation.to_json())?);
+    }
     let session = explanation.session.unwrap_or_default();
     let mut headline = format!("{} is {}", session.name, session.state().name());
     if session.asleep {

@@ -7,7 +7,7 @@ use super::args::Cli;
 use super::help;
 
 /// Our commands, each with what other tools call it.
-const OTHER_NAMES: [(&str, &[&str]); 14] = [
+const OTHER_NAMES: [(&str, &[&str]); 13] = [
     ("stop", &["kill", "kill-session", "end", "quit", "terminate"]),
     ("ls", &["list", "list-sessions", "ps", "sessions", "status"]),
     ("rm", &["remove", "delete", "del", "destroy"]),
@@ -19,7 +19,6 @@ const OTHER_NAMES: [(&str, &[&str]); 14] = [
     ("rename", &["mv"]),
     ("history", &["search"]),
     ("ticket ls", &["tickets", "tasks", "issues", "board"]),
-    ("pickup --list", &["handoffs"]),
     ("server stop", &["kill-server", "shutdown"]),
     ("server upgrade", &["upgrade", "update"]),
 ];
@@ -39,10 +38,12 @@ pub fn parse() -> Result<Cli, clap::Error> {
 /// Clap takes an unknown command for the PATH of `agents -n NAME PATH`, and blames what follows.
 /// Its errors also carry the help.
 fn explain(error: clap::Error) -> clap::Error {
-    match unknown_first_word() {
-        Some(word) => not_a_command(&word),
-        None => help::command().try_get_matches().err().unwrap_or(error),
+    if let Some(word) = unknown_first_word() {
+        return not_a_command(&word);
     }
+    let wants_summary = std::env::args_os().any(|word| word == "-h");
+    let cli = if wants_summary { help::summary() } else { help::command() };
+    cli.try_get_matches().err().unwrap_or(error)
 }
 
 /// The word in the place of the command, if it is neither one nor a PATH.

@@ -6,13 +6,21 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::{Deserializer, Value};
 
+use crate::base::text::without_bom;
+
 /// The search for records ends once it has gone over this many times the bytes that it was given.
 const MAX_PASSES: usize = 16;
+const MAX_ARRAY_STARTS: usize = 100;
 const MESSAGES_KEY: &str = "\"messages\"";
 
-/// Without the byte order mark that some editors write first.
-pub(super) fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+/// The first array of objects in a model's answer. Models put words or a code fence around what they
+/// are asked for.
+pub fn array_in(answer: &str) -> Option<Vec<Value>> {
+    let mut arrays = answer
+        .match_indices('[')
+        .take(MAX_ARRAY_STARTS)
+        .filter_map(|(start, _)| Deserializer::from_str(&answer[start..]).into_iter().next()?.ok());
+    arrays.find(|items: &Vec<Value>| items.iter().all(Value::is_object))
 }
 
 /// What could be read of some bytes.

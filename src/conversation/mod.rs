@@ -19,6 +19,7 @@ pub mod store;
 pub mod usage;
 
 pub use entry::{Entry, EntryKind};
+pub use json::array_in;
 pub use model::{Block, Conversation, Message, Meta, Role, timestamp};
 use model::{IMAGE, SHELL_ESCAPE};
 pub use source::{FilePattern, Listing, Source, ToolHome, TranscriptFile, files_of};

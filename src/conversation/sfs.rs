@@ -8,11 +8,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::brief::{MAX_TITLE_CHARS, MAX_TOOL_CHARS};
-use super::json::without_bom;
 use super::model::parse_timestamp;
 use super::readers::{blocks, role, text, to_messages, usage};
 use super::{Conversation, Message, Meta, UsageByModel, timestamp};
 use crate::base::text::printable;
+use crate::base::text::without_bom;
 
 /// The content of a folder, by file name.
 pub type Files = BTreeMap<String, Vec<u8>>;

@@ -17,7 +17,7 @@ pub enum Error {
     NoSuchEntry(String),
     #[error("no ticket has the id `{0}`; `agents ticket ls` lists them")]
     NoSuchTicket(String),
-    #[error("no run has the id `{0}`; `agents runs` lists them")]
+    #[error("no run has the id `{0}`; `agents runs ls` lists them")]
     NoSuchRun(String),
     #[error("no device, link or chat user has the id `{0}`; `agents access ls` lists them")]
     NoSuchGrant(String),

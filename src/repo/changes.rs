@@ -63,10 +63,18 @@ impl Change {
 
     /// `agents_run` has the names of what agents run.
     pub fn runs_later(&self, agents_run: &[String]) -> bool {
-        let ours = || [RUN_LATER, INSTRUCTIONS].into_iter().flat_map(str::split_whitespace);
-        let names = || ours().chain(agents_run.iter().map(String::as_str));
-        let mut parts = self.paths().flat_map(|path| path.split('/'));
-        parts.any(|part| names().any(|name| name.eq_ignore_ascii_case(part)))
+        let names = RUN_LATER.split_whitespace().chain(agents_run.iter().map(String::as_str));
+        self.instructs() || self.is_within_any(names)
+    }
+
+    /// Whether agents take it as instructions.
+    pub fn instructs(&self) -> bool {
+        self.is_within_any(INSTRUCTIONS.split_whitespace())
+    }
+
+    fn is_within_any<'a>(&self, mut names: impl Iterator<Item = &'a str>) -> bool {
+        let parts = || self.paths().flat_map(|path| path.split('/'));
+        names.any(|name| parts().any(|part| name.eq_ignore_ascii_case(part)))
     }
 
     fn within(self, submodule: &str) -> Change {

@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use aws_lc_rs::digest;
 
 use super::confinement::Access;
@@ -70,20 +70,13 @@ impl Objects<'_> {
     /// Stores content from elsewhere, if it is what the pointer says.
     pub fn add(&self, pointer: &Pointer, content: impl Read) -> Result<()> {
         let (root, path) = self.git.beneath(&pointer.path_in(&self.own), Access::Write)?;
-        let unfinished = path.with_extension(format!("{:016x}", fastrand::u64(..)));
-        let mut file = files::create_beneath(&root, &unfinished, OBJECT_MODE)?;
-        let root = files::open_root(&root)?;
-        let outcome = copy_and_check(pointer, content, &mut file)
-            .and_then(|()| Ok(root.rename(&unfinished, &root, &path)?));
-        if outcome.is_err() {
-            // The first error is the one to report.
-            _ = root.remove_file(&unfinished);
-        }
-        outcome.with_context(|| format!("cannot store the LFS object {}", pointer.oid))
+        let fill = |file: &mut File| copy_and_check(pointer, content, file);
+        files::replace_with_mode(&files::open_root(&root)?, &path, OBJECT_MODE, fill)
+            .with_context(|| format!("cannot store the LFS object {}", pointer.oid))
     }
 }
 
-fn copy_and_check(pointer: &Pointer, content: impl Read, file: &mut File) -> Result<()> {
+fn copy_and_check(pointer: &Pointer, content: impl Read, file: &mut File) -> io::Result<()> {
     let mut content = content.take(pointer.size);
     let mut hash = digest::Context::new(&digest::SHA256);
     let mut buffer = vec![0; COPY_BUFFER_BYTES];
@@ -91,8 +84,10 @@ fn copy_and_check(pointer: &Pointer, content: impl Read, file: &mut File) -> Res
         hash.update(&buffer[..count]);
         file.write_all(&buffer[..count])?;
     }
-    ensure!(hex(hash.finish().as_ref()) == pointer.oid, "it is damaged");
-    Ok(file.sync_all()?)
+    if hex(hash.finish().as_ref()) != pointer.oid {
+        return Err(io::Error::other("it is damaged"));
+    }
+    file.sync_all()
 }
 
 /// Copies the content behind those of `hashes` that are pointers. One hash stands on each line.

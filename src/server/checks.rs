@@ -113,6 +113,7 @@ pub fn audit(audit: engine::Audit) -> api::AuditLog {
         ticket: entry.ticket,
         persona: entry.persona,
         session: entry.session,
+        session_name: entry.session_name,
         conversation: entry.conversation,
     };
     api::AuditLog {

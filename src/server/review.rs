@@ -18,6 +18,7 @@ fn change(file: engine::ChangedFile) -> api::Change {
         conflict: change.conflict,
         version: format!("{:08x}", change.version),
         runs_later: file.runs_later,
+        instructs: file.instructs,
         modified: file.modified,
     }
 }

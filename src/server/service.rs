@@ -100,10 +100,7 @@ impl Service {
             outdated: on_worker(|| Ok(upgrade::is_outdated())).await?,
             problems,
             upgrade_failed: self.upgrade_failed,
-            has_event_log: true,
-            has_launch_options: true,
-            has_team_files: true,
-            has_tickets: true,
+            has_later_fields: true,
         })
     }
 }
@@ -560,7 +557,7 @@ impl api::agents_server::Agents for Service {
     async fn list_personas(&self, request: Request<api::PersonaRef>) -> Reply<api::PersonaList> {
         let (caller, request) = self.admit(request).await?;
         let name = requests::given(request.name);
-        let list = caller.list_personas(team::wanted(request.team), name).await?;
+        let list = caller.list_personas(team::wanted(request.team), name, request.all).await?;
         reply(api::PersonaList {
             personas: list.personas.iter().map(|persona| team::persona(persona)).collect(),
             standing: team::standing(list.standing),

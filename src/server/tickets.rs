@@ -45,7 +45,7 @@ pub fn change(change: api::TicketChange) -> Result<Change, Status> {
 }
 
 fn listed(listed: ListedTicket) -> api::Ticket {
-    let ListedTicket { ticket, awaited, holder, is_ready, cautions } = listed;
+    let ListedTicket { ticket, awaited, holder, session_name, is_ready, cautions } = listed;
     api::Ticket {
         id: ticket.id.clone(),
         title: ticket.text().title.clone(),
@@ -57,6 +57,7 @@ fn listed(listed: ListedTicket) -> api::Ticket {
         ready: is_ready,
         holder: holder.unwrap_or_default(),
         session: ticket.start().map(|start| start.actor.session.clone()).unwrap_or_default(),
+        session_name: session_name.unwrap_or_default(),
         created: ticket.text().created,
         updated: ticket.updated,
         cautions,

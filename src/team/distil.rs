@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::knowledge::{Draft, Kind, from_top};
 use crate::base::text::printable;
+use crate::conversation::array_in;
 
 const MAX_PROPOSALS: usize = 10;
 /// A shorter quotation would be found in any conversation.
@@ -64,15 +65,6 @@ pub fn read_reply(reply: &str, record: &str) -> Result<Findings> {
         }
     }
     Ok(findings)
-}
-
-/// Models put words or a code fence around what they are asked for.
-fn array_in(reply: &str) -> Option<Vec<serde_json::Value>> {
-    let arrays = reply.match_indices('[').take(100).filter_map(|(start, _)| {
-        let mut values = serde_json::Deserializer::from_str(&reply[start..]).into_iter();
-        values.next()?.ok()
-    });
-    arrays.into_iter().find(|items: &Vec<serde_json::Value>| items.iter().all(|it| it.is_object()))
 }
 
 fn draft_of(item: serde_json::Value, record: &str) -> Result<Draft> {

@@ -1,6 +1,7 @@
 //! The cockpit. Keys and messages change the plain state in [`cockpit::Cockpit`], which answers
 //! with requests. [`runner::Runner`] carries those out, and drawing only reads the state.
 
+mod at_hand;
 mod canvas;
 mod cockpit;
 mod component;

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use super::dialogs::{Confirm, HandoffDialog, PromptDialog, QueueDialog, RenameDialog};
+use super::dialogs::{Confirm, HandoffDialog, QueueDialog, ask};
 use super::effect::{Effect, Effects};
 use super::ids::{HostId, SessionKey};
 use super::keys::{Action, Context};
@@ -27,9 +27,9 @@ pub fn act_on(model: &Model, action: Action, keys: Vec<SessionKey>) -> Effects {
     let names = model.sessions.names(&keys);
     let any_runs = sessions.iter().any(|session| !session.has_ended());
     let question = match action {
-        Action::Prompt => return PromptDialog::open(model, keys),
+        Action::Prompt => return ask::prompt(model, keys),
         Action::Queue => return vec![Effect::open(QueueDialog::new(first.key.clone()))],
-        Action::Rename => return vec![Effect::open(RenameDialog::new(first))],
+        Action::Rename => return vec![ask::session_name(first, &first.name, String::new())],
         Action::Handoff => return vec![Effect::open(HandoffDialog::new(first))],
         Action::Interactive if !first.headless => {
             return vec![Effect::say("it has its own interface already")];

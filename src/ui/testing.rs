@@ -47,7 +47,7 @@ pub fn session(number: u32, name: &str) -> api::Session {
 /// From a server of this version, with this process id.
 pub fn welcome(pid: u32) -> Option<api::Welcome> {
     let version = crate::VERSION.into();
-    let server = api::ServerInfo { pid, version, has_event_log: true, ..Default::default() };
+    let server = api::ServerInfo { pid, version, has_later_fields: true, ..Default::default() };
     Some(api::Welcome { server: Some(server), layout: String::new() })
 }
 

@@ -103,7 +103,7 @@ fn change(known: &ConversationPage, page: &ConversationPage) -> Change {
 pub fn entries(page: &ConversationPage, from: u64, wants_markup: bool) -> Value {
     let wanted = page.entries.iter().filter(|entry| entry.position >= from);
     let entries = Vec::from_iter(wanted.map(|each| entry(each, wants_markup)));
-    json!({ "conversation": id_of(page), "from": from, "entries": entries })
+    json!({ "conversation_id": id_of(page), "from": from, "entries": entries })
 }
 
 fn entry(entry: &ConversationEntry, wants_markup: bool) -> Value {

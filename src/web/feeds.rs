@@ -153,8 +153,8 @@ fn diff(session: &str, list: &api::ChangeList) -> Value {
             "label": printable(&change.path, MAX_PATH_CHARS),
             "status": change.status(),
             "renamed_from": or_null(&change.renamed_from),
-            "added": change.added,
-            "removed": change.removed,
+            "lines_added": change.added,
+            "lines_removed": change.removed,
             "binary": change.binary,
             "conflict": change.conflict,
             "runs_later": change.runs_later,
@@ -166,8 +166,8 @@ fn diff(session: &str, list: &api::ChangeList) -> Value {
         "session": session,
         "files": Vec::from_iter(list.changes.iter().map(file)),
         "count": list.files,
-        "added": list.added,
-        "removed": list.removed,
+        "lines_added": list.added,
+        "lines_removed": list.removed,
     })
 }
 

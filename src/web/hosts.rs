@@ -36,7 +36,7 @@ fn host(host: &api::OtherHost) -> Value {
     };
     json!({
         "name": host.name,
-        "address": or_null(&host.address),
+        "url": or_null(&host.address),
         "unreachable": host.unreachable,
         "sessions": Vec::from_iter(host.sessions.iter().map(session)),
     })

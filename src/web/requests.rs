@@ -165,7 +165,7 @@ fn choices(choices: api::Choices) -> Value {
 /// A project whose team files the user does not trust offers nothing.
 async fn team(peer: &Peer, project: String) -> Result<Value, Failure> {
     let team = Some(api::TeamRef { dir: project, caller: None });
-    let wanted = api::PersonaRef { team: team.clone(), name: String::new() };
+    let wanted = api::PersonaRef { team: team.clone(), ..Default::default() };
     let list = peer.server().list_personas(peer.ask(wanted)).await?.into_inner();
     if list.standing() != api::team::Standing::On {
         return Ok(json!({ "personas": [], "tickets": [] }));

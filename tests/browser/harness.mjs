@@ -62,10 +62,10 @@ class Visitor {
     this.context = context;
     this.page = page;
     this.device = device;
-    const { address } = json("web", "status");
+    const { url } = json("web", "status");
     context.setDefaultTimeout(PATIENCE);
     context.on("request", (request) => {
-      if (!request.url().startsWith(address)) this.faults.push(request.url());
+      if (!request.url().startsWith(url)) this.faults.push(request.url());
     });
     context.on("response", (response) => {
       if (response.status() === 404) this.faults.push(response.url());

@@ -330,7 +330,7 @@ fn the_gateways_socket_gives_a_token_just_its_calls_and_nobody_the_users() {
                 client.code(call, request) == Code::PermissionDenied
             }
             "ListPersonas" | "ListTickets" => {
-                let request = api::PersonaRef { team: team.clone(), name: String::new() };
+                let request = api::PersonaRef { team: team.clone(), ..Default::default() };
                 client.code(call, request) == Code::PermissionDenied
             }
             "StartTicket" => {

@@ -65,5 +65,6 @@ fn with_tmuxs_keys_text_is_copied_in_one_session_and_pasted_in_another() {
     window.wait_for("these words").send("\x02[?these\r ee\r").wait_copied("these words");
     window.send("\x02n").wait_focus("2 target").send("\x02]");
     home.received("target", "\x1b[200~these words\x1b[201~");
-    window.send("\x02").wait_for("ctrl-arrows resize the pane").wait_for("] paste the last copy");
+    window.send("\x02").wait_for("arrows focus a pane");
+    window.send("?paste the last").wait_for("ctrl-b ]");
 }

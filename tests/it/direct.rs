@@ -68,7 +68,7 @@ fn a_script_types_and_sees_rows_and_is_on_record_as_over_grpc() {
     let inputs = vec![Input::Key(Key { text: "x".into(), ..Key::new('x', 0) }).into()];
     channel.send(Kind::Input(api::InputRequest { session, inputs }));
     channel.wait_for_row(">x");
-    until_equal(|| home.ok(&["audit", "--everywhere"]).to_lowercase().contains("attach"), true);
+    until_equal(|| home.ok(&["audit", "--all"]).to_lowercase().contains("attach"), true);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::harness::*;
 use crate::review::repository;
 
 fn listed(home: &Home) -> Vec<Value> {
-    serde_json::from_str(&home.ok(&["pickup", "--list", "--json"])).unwrap()
+    serde_json::from_str(&home.ok(&["handoffs", "--json"])).unwrap()
 }
 
 /// Pat has written a handoff of `job`, in a clone with a remote.
@@ -39,7 +39,7 @@ fn a_handoff_is_written_committed_pushed_and_picked_up_and_its_author_learns_of_
     assert_eq!(listed(&home)[0]["state"], "pushed");
 
     let sam = colleague_of(&home);
-    let preview = sam.ok(&["pickup", "--list", "job"]);
+    let preview = sam.ok(&["handoffs", "job"]);
     assert_has(&preview, "pushed  mind the tokens\n\nIts patches change 1 file: `new.txt`");
     assert_eq!(sam.shell("git status --porcelain"), "");
     sam.exits(1, &["pickup", "-a", "gemini"]);
@@ -47,10 +47,10 @@ fn a_handoff_is_written_committed_pushed_and_picked_up_and_its_author_learns_of_
 
     let started: Value = sam.ok(&["pickup", "--json"]).parse().unwrap();
     assert_eq!(started["agent"], "codex");
-    assert_has(&sam.ok(&["pickup", "--list"]), "picked up by Sam (not committed)");
+    assert_has(&sam.ok(&["handoffs"]), "picked up by Sam (not committed)");
     assert_eq!(sam.shell("git log -1 --format=%s"), "handoff\n");
     assert_eq!(sam.ok(&["pickup", "--commit"]), "codex-2\n");
-    assert_has(&sam.ok(&["pickup", "--list"]), "picked up by Sam (not pushed)");
+    assert_has(&sam.ok(&["handoffs"]), "picked up by Sam (not pushed)");
     assert_eq!(sam.shell("git status --porcelain"), "?? new.txt\n");
 
     sam.shell("git push -q origin HEAD:refs/heads/sams");
@@ -95,7 +95,7 @@ fn over_sessions_a_colleagues_handoff_is_told_in_passing() {
 #[test]
 fn stored_handoffs_are_listed_with_their_committer_and_their_pickups() {
     let home = Home::new();
-    assert_has(&home.exits(0, &["pickup", "--list"]), "there is no handoff in");
+    assert_has(&home.exits(0, &["handoffs"]), "there is no handoff in");
     assert!(listed(&home).is_empty());
     let copy = format!(
         "cp -r {} .agents/handoffs/2026-12-26-chat",
@@ -104,7 +104,7 @@ fn stored_handoffs_are_listed_with_their_committer_and_their_pickups() {
     home.shell(&format!("mkdir -p .agents/handoffs; {copy}"));
     let first = &listed(&home)[0];
     assert_eq!(json!([first["author"], first["note"]]), json!([null, "a stored note"]));
-    assert_has(&home.ok(&["pickup", "--list", "chat"]), "2 files: `a.txt, b.txt`");
+    assert_has(&home.ok(&["handoffs", "chat"]), "2 files: `a.txt, b.txt`");
     repository(&home);
     let first = &listed(&home)[0];
     assert_eq!([&first["author"], &first["state"]], ["Pat", "committed"]);
@@ -135,17 +135,16 @@ fn whatever_a_handoff_holds_is_only_text() {
     home.shell("ln -s $TEST_ROOT/outside .agents/handoffs/linked/HANDOFF.md");
 
     for args in [&["--json"][..], &[], &["--json", "./-odd*"], &["./-odd*"]] {
-        let output = home.run(&[&["pickup", "--list"], args].concat());
+        let output = home.run(&[&["handoffs"], args].concat());
         let all = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         assert_has(&all, "see \u{fffd}]52");
         assert!(!all.contains(['\x1b', '\x07', '\u{9b}', '\u{202e}']), "{all:?}");
     }
-    let warnings = home.exits(0, &["pickup", "--list"]);
+    let warnings = home.exits(0, &["handoffs"]);
     assert_has(&warnings, "cannot read broken/position.json");
     assert_has(&warnings, "control character");
-    assert_has(&home.exits(1, &["pickup", "--list", "later"]), "from a newer agents");
-    assert_has(&home.exits(1, &["pickup", "--list", "linked"]), "no HANDOFF.md");
-    assert_has(&home.exits(2, &["pickup", "--list", "--worktree"]), "cannot be used with");
+    assert_has(&home.exits(1, &["handoffs", "later"]), "from a newer agents");
+    assert_has(&home.exits(1, &["handoffs", "linked"]), "no HANDOFF.md");
 
     home.shell("cd .agents/handoffs/-odd*; rm -r pickups; ln -s ../../../.git pickups");
     assert_has(&home.exits(0, &["pickup", "./-odd*"]), "holds a link");

@@ -194,7 +194,7 @@ fn a_stored_queue_of_version_1_opens() {
     let dir = format!("../state/sessions/{}", home.session("bot")["id"]);
     home.shell(&format!("cp {} {dir}", fixture("stored/queue-v1/queue.json").display()));
     home.ok(&["server", "upgrade"]);
-    assert_eq!(home.session("bot")["queue_paused"], "a turn failed: out of credit");
+    assert_eq!(home.session("bot")["queue_pause_reason"], "a turn failed: out of credit");
     home.ok(&["queue", "bot", "--resume"]);
     assert_got(&home, &["then update\nthe changelog", "!ls"]);
 }
@@ -215,7 +215,7 @@ fn a_usage_limit_pauses_the_queue_until_it_is_resumed() {
     enqueue(&home, ["costly", "costly again", "after"]);
     window.wait_for("queue paused: usage limit").wait_for("2 paused");
     kill(pid(&home.server()["pid"]));
-    assert_eq!(home.session("bot")["queue_paused"], "usage limit until noon");
+    assert_eq!(home.session("bot")["queue_pause_reason"], "usage limit until noon");
     assert_has(&home.exits(0, &["queue", "bot"]), "`agents queue bot --resume`");
     home.ok(&["queue", "bot", "--resume"]);
     until_equal(|| queued(&home, "state"), ["paused"]);
@@ -233,7 +233,7 @@ fn a_headless_queue_runs_turn_by_turn_through_a_kill_and_pauses_at_a_failure() {
     kill(pid(&home.server()["pid"]));
     home.write("go", "");
     until_equal(|| queued(&home, "state"), ["paused"]);
-    assert_has(&home.session("bot")["queue_paused"].to_string(), "out of credit");
+    assert_has(&home.session("bot")["queue_pause_reason"].to_string(), "out of credit");
     home.ok(&["queue", "bot", "--resume"]);
     home.wait_until("bot", "idle");
     assert_eq!(home.file("runs").replace("User: ", ""), "fail before\nhold\nfail\nafter\n");

@@ -135,9 +135,9 @@ fn the_launcher_offers_a_worktree_where_an_agent_already_works() {
     window
         .wait_for("start a session")
         .send("\r")
-        .wait_for("on the host")
+        .wait_for("without a sandbox")
         .send("codex")
-        .wait_for("edits  this folder")
+        .wait_for("edits   this folder")
         .send("\r")
         .wait_focus("1 codex")
         .wait_for("· host");

@@ -66,11 +66,10 @@ fn a_wait_for_all_names_those_that_are_late_and_fails_once_one_cannot_get_there(
     assert_eq!(succeeded(waiting.finish()), "");
 
     home.ok(&["stop", "b"]);
-    assert_has(&home.exits(1, &["wait", "--all", "a", "b", "--state", "idle"]), "`b` ended first");
+    assert_has(&home.exits(1, &["wait", "a", "b", "--state", "idle"]), "`b` ended first");
     let ending = home.spawn(&["wait", "a", "b", "c"]);
     home.ok(&["stop", "a", "c"]);
     succeeded(ending.finish());
-    assert_has(&home.exits(2, &["wait", "a", "--any", "--all"]), "cannot be used with");
 }
 
 #[test]
@@ -103,15 +102,30 @@ fn an_unknown_command_is_named_whatever_follows_it() {
 #[test]
 fn help_groups_the_commands_and_each_has_its_own_words() {
     let home = Home::new();
-    for word in ["--help", "-h", "help"] {
+    for word in ["--help", "help"] {
         let help = home.ok(&[word]);
         assert_has(&help, "Manage sessions:\n  rename ");
         assert_has(&help, "--host");
         assert!(!help.contains("keeper") && !help.contains('\x1b'), "{help}");
     }
+    let summary = home.ok(&["-h"]);
+    assert!(summary.lines().count() < 30 && summary.contains("agents new -n api"), "{summary}");
+    assert!(!home.ok(&["pickup", "-h"]).contains("--branch"));
     for args in [["resume", "--help"], ["help", "resume"]] {
         let help = home.ok(&args);
         assert_has(&help, "The agent that goes on with it");
         assert!(!help.contains("the whole command") && !help.contains("this one"), "{help}");
     }
+}
+
+#[test]
+fn explain_and_doctor_print_json() {
+    let home = Home::new();
+    home.ok(&["new", "-n", "it", "--", "cat"]);
+    let explained: Value = home.ok(&["explain", "it", "--json"]).parse().unwrap();
+    assert_eq!(explained["id"], home.session("it")["id"]);
+    assert!(explained["evidence"].is_array(), "{explained}");
+    let findings: Value = home.ok(&["doctor", "--json"]).parse().unwrap();
+    assert_eq!(findings[0]["grade"], "ok");
+    assert_has(findings[0]["message"].as_str().unwrap(), "config, theme and keymap");
 }

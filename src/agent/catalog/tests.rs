@@ -48,7 +48,7 @@ fn the_built_in_files_are_sound_and_tools_that_are_only_read_are_no_agents() {
 #[test]
 fn a_command_makes_an_agent_of_a_tool_that_was_only_read() {
     assert!(catalog_with(&[("roo", "command = ['roo']")]).require("roo").is_ok());
-    // That is how Kilo was once made an agent.
+    // A user's file that makes Kilo an agent in this way must still work.
     let catalog = catalog_with(&[("kilo", "extends = 'opencode'\ncommand = ['kilo']")]);
     assert!(catalog.require("kilo").unwrap().has_rules());
     assert_eq!(catalog.tool_of("kilo"), Some("kilo"));

@@ -184,7 +184,7 @@ fn page_for_model(page: WikiPage) -> Value {
 
 /// With only its latest events, and none that a sandbox could have forged.
 fn ticket_for_model(mut ticket: Ticket) -> Value {
-    const FOR_PEOPLE: [&str; 5] = ["session", "created", "updated", "path", "steps"];
+    const FOR_PEOPLE: [&str; 6] = ["session", "session_id", "created", "updated", "path", "steps"];
     if let Some(details) = &mut ticket.details {
         details.events.retain(|event| event.doubt != "unconfirmed");
         details.events.drain(..details.events.len().saturating_sub(MAX_EVENTS));

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use clap::builder::NonEmptyStringValueParser;
-use clap::{Args, ValueHint};
+use clap::{Args, Subcommand, ValueHint};
 
 use super::Common;
 use super::launch::Sandboxing;
-use super::values::{parse_seconds, parse_since};
+use super::values::{one_of, parse_seconds, parse_since};
 use crate::cli::run::formats::Format;
 
 #[derive(Args)]
@@ -16,8 +16,8 @@ pub struct Judge {
     #[arg(value_name = "ID|NAME")]
     pub conversation: String,
     /// Also have this agent read it, with no tools
-    #[arg(long = "with", value_name = "AGENT", value_parser = NonEmptyStringValueParser::new())]
-    pub reader: Option<String>,
+    #[arg(short, long, value_parser = NonEmptyStringValueParser::new())]
+    pub agent: Option<String>,
     /// Exit with 1 if a claim is contradicted, and no later run has made it good
     #[arg(long)]
     pub check: bool,
@@ -34,7 +34,7 @@ pub struct Run {
     /// Check the work on this ticket
     #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     pub ticket: Option<String>,
-    /// Review what the last commit adds to this one, by this one's team files and settings
+    /// Review the commits since REF, with the team files and settings of REF
     #[arg(long, value_name = "REF", value_parser = NonEmptyStringValueParser::new())]
     pub base: Option<String>,
     /// Exit with 1 at a finding this severe [default: as in team.toml, else high]
@@ -43,6 +43,8 @@ pub struct Run {
     pub fail_on: Option<String>,
     #[command(flatten)]
     pub output: RunOutput,
+    #[command(flatten)]
+    pub common: Common,
     /// The agent [default: the first that is installed]
     #[arg(short, long)]
     pub agent: Option<String>,
@@ -64,13 +66,18 @@ pub struct Run {
     pub args: Vec<String>,
 }
 
-#[derive(Args)]
-pub struct Runs {
-    /// Print this run whole: its id, the start of that, or `last`
-    #[arg(value_parser = NonEmptyStringValueParser::new())]
-    pub id: Option<String>,
-    #[command(flatten)]
-    pub output: RunOutput,
+#[derive(Subcommand)]
+pub enum Runs {
+    /// List the runs, newest first
+    Ls,
+    /// Print a run again, in any format
+    Show {
+        /// Its id, the start of that, or `last`
+        #[arg(value_parser = NonEmptyStringValueParser::new())]
+        id: String,
+        #[command(flatten)]
+        output: RunOutput,
+    },
 }
 
 #[derive(Args)]
@@ -78,13 +85,11 @@ pub struct RunOutput {
     /// How to print a run [default: text]
     #[arg(long, ignore_case = true, conflicts_with = "json")]
     format: Option<Format>,
-    #[command(flatten)]
-    pub common: Common,
 }
 
 impl RunOutput {
-    pub fn format(&self) -> Format {
-        self.format.unwrap_or(if self.common.json { Format::Json } else { Format::Text })
+    pub fn format(&self, common: &Common) -> Format {
+        self.format.unwrap_or(if common.json { Format::Json } else { Format::Text })
     }
 }
 
@@ -92,6 +97,7 @@ impl RunOutput {
 pub struct Audit {
     /// Only these: run, ticket, secret or action
     #[arg(long, value_name = "K,…", value_delimiter = ',')]
+    #[arg(value_parser = one_of(&["run", "ticket", "secret", "action"]))]
     pub kind: Vec<String>,
     /// Only what concerns this ticket
     #[arg(long, value_name = "ID")]
@@ -105,12 +111,12 @@ pub struct Audit {
     /// Only what was done by somebody with this in their name
     #[arg(long, value_name = "NAME")]
     pub by: Option<String>,
-    /// Only from this time on, as in 2026-01-31 (UTC), 12h or 7d
-    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
+    /// Only from a date on, such as 2026-01-31, or for an age such as 12h or 7d
+    #[arg(long, value_name = "DATE", value_parser = parse_since)]
     pub since: Option<i64>,
     /// Also the actions and secrets of other projects
     #[arg(long)]
-    pub everywhere: bool,
+    pub all: bool,
     /// Only so many of the newest [default: 100 in the table, and all as JSON]
     #[arg(long, value_name = "N")]
     pub limit: Option<u32>,

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Subcommand, ValueEnum};
 
-use super::New;
-use super::values::parse_local_since;
+use super::values::parse_since;
+use super::{Common, New};
 use crate::api::usage_request::By;
 
 #[derive(Subcommand)]
@@ -57,15 +57,22 @@ pub enum History {
         #[arg(long)]
         commit: bool,
     },
-    /// Restore a handoff's work and start an agent on it, or list the handoffs
+    /// Restore a handoff's work and start an agent on it
     Pickup(Pickup),
+    /// List the project's handoffs, or preview one
+    Handoffs {
+        /// The one to preview: its folder's name, with or without the date
+        handoff: Option<String>,
+        #[command(flatten)]
+        common: Common,
+    },
     /// Add up tokens, and their cost at API prices
     Usage {
         /// What each row stands for
         #[arg(long, value_enum, ignore_case = true, default_value = "day")]
         by: UsageBy,
         /// Only from a date on, such as 2026-01-31, or for an age such as 12h or 7d
-        #[arg(long, value_name = "DATE", value_parser = parse_local_since)]
+        #[arg(long, value_name = "DATE", value_parser = parse_since)]
         since: Option<i64>,
         /// Print a JSON array
         #[arg(long)]
@@ -115,9 +122,6 @@ pub struct Search {
 pub struct Pickup {
     /// Its folder's name, with or without the date [default: the newest]
     pub handoff: Option<String>,
-    /// Change nothing: list the handoffs, or with HANDOFF preview that one
-    #[arg(long, conflicts_with_all = ["commit", "name", "agent", "prompt", "worktree"])]
-    pub list: bool,
     /// Commit the record of your pickup, so that a push tells your team
     #[arg(long)]
     pub commit: bool,

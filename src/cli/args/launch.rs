@@ -43,7 +43,7 @@ pub struct New {
 
 #[derive(Args)]
 pub struct Ask {
-    /// The conversation, which is created if it is new
+    /// The headless session, which is created if it is new
     #[arg(short, long)]
     pub name: String,
     /// Its agent [default: the first that is installed]
@@ -71,7 +71,7 @@ pub struct Ask {
     /// The prompt, or - to read it from standard input
     #[arg(allow_hyphen_values = true)]
     pub text: String,
-    /// Added to the agent's command, if the conversation is new
+    /// Added to the agent's command, if the session is new
     #[arg(last = true)]
     pub args: Vec<String>,
 }

@@ -85,7 +85,12 @@ pub enum Command {
     /// Have a persona review a change or a ticket, record that, and exit by its findings
     Run(Run),
     /// List the recorded runs, or print one again
-    Runs(Runs),
+    Runs {
+        #[command(subcommand)]
+        command: Runs,
+        #[command(flatten)]
+        common: Common,
+    },
     /// Say which tool, conversation, persona and ticket wrote a file's lines
     Blame(super::blame::BlameArgs),
     /// Print the team operations as function schemas for a hosted model
@@ -110,6 +115,9 @@ pub enum Command {
     Doctor {
         /// Check only this agent
         agent: Option<String>,
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
     },
     /// Print a completion script
     Completions {

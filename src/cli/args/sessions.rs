@@ -49,6 +49,9 @@ pub enum SessionCommand {
     Explain {
         /// The session to explain
         name: String,
+        /// Print the session as a JSON object, with its evidence
+        #[arg(long)]
+        json: bool,
     },
     /// End sessions' processes, keeping their records and screens
     Stop {
@@ -71,7 +74,7 @@ pub enum SessionCommand {
         #[arg(long)]
         fresh: bool,
     },
-    /// Remove sessions and their history
+    /// Remove sessions, with their scrollback and worktrees
     Rm {
         /// The sessions to remove
         #[arg(value_name = "NAME", required = true)]
@@ -193,12 +196,9 @@ pub struct Wait {
     /// The sessions to wait for
     #[arg(value_name = "NAME", required = true)]
     pub names: Vec<String>,
-    /// Return once it holds for one of them, and print that one's name
+    /// Return once it holds for one of them, and print that one's name [default: for each]
     #[arg(long)]
     pub any: bool,
-    /// Return once it has held for each of them, which is the default
-    #[arg(long, conflicts_with = "any")]
-    pub all: bool,
     /// Any of these states
     #[arg(long, value_name = "S,…", value_delimiter = ',', value_parser = parse_state)]
     pub state: Vec<State>,

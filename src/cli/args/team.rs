@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Subcommand, ValueHint};
 
+use super::values::{one_of, parse_entry_type};
+use crate::api::KnowledgeEntry;
+
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum TeamCommand {
@@ -98,7 +101,7 @@ pub enum Team {
     /// Commit the team files, and nothing else
     Commit {
         /// The commit's message
-        #[arg(short, long, value_parser = NonEmptyStringValueParser::new())]
+        #[arg(short, long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
         message: Option<String>,
     },
     /// Say whether the team files are on, and what waits for you
@@ -108,7 +111,11 @@ pub enum Team {
 #[derive(Subcommand)]
 pub enum Persona {
     /// List the personas
-    Ls,
+    Ls {
+        /// Also those that were removed
+        #[arg(long)]
+        all: bool,
+    },
     /// Write a persona's file, and print its path
     New {
         /// Its name. With that of a template, it begins as that template
@@ -138,7 +145,7 @@ pub enum Knowledge {
     /// Add an entry, and print its id
     Add {
         /// decision, convention, pattern, bug, dependency or discovery
-        #[arg(value_name = "TYPE")]
+        #[arg(value_name = "TYPE", value_parser = parse_entry_type)]
         kind: String,
         /// The entry, or - to read it from standard input
         #[arg(allow_hyphen_values = true)]
@@ -176,7 +183,7 @@ pub enum Knowledge {
         ids: Vec<String>,
     },
     /// Reject proposals, or withdraw entries that no longer hold
-    #[command(visible_alias = "reject")]
+    #[command(alias = "reject")]
     Retire {
         /// Their ids, or the starts of those
         #[arg(value_name = "ID", required = true)]
@@ -196,11 +203,12 @@ pub enum Knowledge {
 
 #[derive(Args)]
 pub struct Filter {
-    /// Only entries of this type
-    #[arg(long = "type", value_name = "TYPE")]
+    /// Only this type: decision, convention, pattern, bug, dependency or discovery
+    #[arg(long = "type", value_name = "TYPE", value_parser = parse_entry_type)]
     pub kind: Option<String>,
     /// Only those that are proposed, accepted, rejected, retired or superseded
     #[arg(long, value_name = "S,…", value_delimiter = ',')]
+    #[arg(value_parser = one_of(&KnowledgeEntry::STATES))]
     pub state: Vec<String>,
     /// Also those that are rejected, retired or superseded
     #[arg(long, conflicts_with = "state")]

@@ -4,6 +4,8 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Subcommand};
 
 use super::New;
+use super::values::one_of;
+use crate::api;
 
 #[derive(Subcommand)]
 pub enum Ticket {
@@ -26,8 +28,9 @@ pub enum Ticket {
         /// Only those that can be started, after asking the remote for its claims
         #[arg(long)]
         ready: bool,
-        /// Only those in these states
+        /// Only these states: suggested, open, in_progress, blocked, review, done or cancelled
         #[arg(long, value_name = "S,…", value_delimiter = ',')]
+        #[arg(value_parser = one_of(&api::Ticket::STATES))]
         state: Vec<String>,
         /// Only those of this persona
         #[arg(long, value_name = "NAME")]
@@ -50,7 +53,7 @@ pub enum Ticket {
         fields: Fields,
         /// A ticket that it no longer depends on
         #[arg(long, value_name = "ID,…", value_delimiter = ',')]
-        drop: Vec<String>,
+        drop_depends: Vec<String>,
     },
     /// Add a comment to a ticket
     Comment {
@@ -99,7 +102,7 @@ pub enum Ticket {
 #[derive(Args)]
 pub struct Fields {
     /// low, medium, high or critical [default for a new one: medium]
-    #[arg(long)]
+    #[arg(long, value_parser = one_of(&["low", "medium", "high", "critical"]))]
     pub priority: Option<String>,
     /// The persona that is to work on it; empty for none
     #[arg(long, value_name = "NAME")]

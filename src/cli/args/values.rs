@@ -16,22 +16,29 @@ pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
     }
 }
 
-/// In milliseconds since 1970.
+/// In milliseconds since 1970. A date or a time that names no zone is in the user's own.
 pub fn parse_since(text: &str) -> Result<i64, &'static str> {
-    let ago = clock::parse_duration(text).ok().map(|age| clock::now() - age.as_millis() as i64);
-    let time = ago.or_else(|| clock::parse(text));
-    time.ok_or("expected a date such as 2026-01-31, or an age such as 12h or 7d")
-}
-
-/// The same, where a date or a time that names no zone is in the user's own.
-pub fn parse_local_since(text: &str) -> Result<i64, &'static str> {
     let text = text.trim();
     let names_zone = text.parse::<jiff::Timestamp>().is_ok();
     let local = text.parse::<jiff::civil::DateTime>().ok().filter(|_| !names_zone);
-    match local.and_then(|local| jiff::tz::TimeZone::system().to_timestamp(local).ok()) {
-        Some(time) => Ok(time.as_millisecond()),
-        None => parse_since(text),
+    let local = local.and_then(|local| jiff::tz::TimeZone::system().to_timestamp(local).ok());
+    let ago = clock::parse_duration(text).ok().map(|age| clock::now() - age.as_millis() as i64);
+    let time = local.map(|time| time.as_millisecond()).or(ago).or_else(|| clock::parse(text));
+    time.ok_or("expected a date such as 2026-01-31, or an age such as 12h or 7d")
+}
+
+/// Takes one of these words in any case, and with a dash for an underscore.
+pub fn one_of(words: &'static [&str]) -> impl Fn(&str) -> Result<String, String> + Clone {
+    move |text| {
+        let word = text.trim().to_lowercase().replace('-', "_");
+        let is_known = words.contains(&word.as_str());
+        is_known.then_some(word).ok_or_else(|| format!("expected one of {}", words.join(", ")))
     }
+}
+
+pub fn parse_entry_type(text: &str) -> Result<String, &'static str> {
+    let known = crate::team::knowledge::Kind::parse(text).map(|_| text.into());
+    known.ok_or("expected one of decision, convention, pattern, bug, dependency, discovery")
 }
 
 pub fn parse_state(text: &str) -> Result<State, String> {

@@ -94,7 +94,7 @@ pub struct Share {
     #[arg(value_parser = ["observe", "interact", "manage"])]
     pub access: String,
     /// How long it works, such as 30m, 8h or 7d
-    #[arg(long, value_name = "TIME", default_value = "1h", value_parser = parse_duration)]
+    #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = parse_duration)]
     pub expires: Duration,
     /// Whom it is for. The cockpit and the event log show this name
     #[arg(long = "for", value_name = "WHO")]

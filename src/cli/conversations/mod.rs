@@ -34,6 +34,9 @@ pub async fn run(Connection { mut client, caller }: Connection, command: History
             announce(api::create_session(&mut client, request).await?, json)?;
         }
         History::Pickup(wanted) => pickup::run(&mut client, caller, wanted).await?,
+        History::Handoffs { handoff, common } => {
+            pickup::list(&mut client, caller, handoff, common).await?;
+        }
         History::Usage { by, since, json } => {
             usage::run(&mut client, &caller, by.into(), since, json).await?;
         }

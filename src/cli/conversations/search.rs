@@ -21,7 +21,7 @@ pub async fn run(
     Search { query, persona, ticket, json }: Search,
 ) -> Result<()> {
     if persona.is_some() || ticket.is_some() {
-        api::require_tickets(client).await?;
+        api::require_later_fields(client).await?;
     }
     let query = query.join(" ");
     let snippets = !query.trim().is_empty();

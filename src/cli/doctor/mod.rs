@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
 use anyhow::{Result, ensure};
+use serde_json::json;
 
 use super::{exit, output};
 use crate::agent::Catalog;
@@ -50,14 +51,21 @@ impl Findings {
         }
     }
 
-    fn print(self) -> Result<ExitCode> {
+    fn print(self, json: bool) -> Result<ExitCode> {
         let failed = self.0.iter().any(|(grade, _)| *grade == Grade::Fail);
-        output::table(self.0.into_iter().map(|(grade, finding)| [grade.name().into(), finding]))?;
+        let rows = self.0.into_iter().map(|(grade, finding)| [grade.name().into(), finding]);
+        if json {
+            let to_json =
+                |[grade, message]: [String; 2]| json!({ "grade": grade, "message": message });
+            output::json_array(rows.map(to_json))?;
+        } else {
+            output::table(rows)?;
+        }
         Ok(if failed { exit::FAILURE } else { exit::SUCCESS }.into())
     }
 }
 
-pub async fn run(target: &Target) -> Result<ExitCode> {
+pub async fn run(target: &Target, json: bool) -> Result<ExitCode> {
     let mut findings = Findings::default();
     check_settings(&target.paths, &mut findings);
     if let Err(error) = check_server(target, &mut findings).await {
@@ -67,15 +75,15 @@ pub async fn run(target: &Target) -> Result<ExitCode> {
     if std::env::var_os("TMUX").is_some() {
         check_tmux(&mut findings);
     }
-    findings.print()
+    findings.print(json)
 }
 
 /// `agents doctor AGENT`. It needs no server.
-pub fn run_for_agent(target: &Target, name: &str) -> Result<ExitCode> {
+pub fn run_for_agent(target: &Target, name: &str, json: bool) -> Result<ExitCode> {
     ensure!(target.host.is_none(), "this checks only this machine; run it on that host itself");
     let mut findings = Findings::default();
     agents::check_one(&Catalog::load(&target.paths), &name.to_lowercase(), &mut findings)?;
-    findings.print()
+    findings.print(json)
 }
 
 fn check_settings(paths: &Paths, findings: &mut Findings) {

@@ -7,20 +7,20 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::args::{Run, Runs};
+use super::args::{Common, Run, Runs};
 use super::link::{MAX_QUICK_FAILURES, RETRY_PAUSE};
 use super::send::prompt_text;
 use super::{exit, output};
 use crate::api::{self, Connection, Target};
+use crate::base::clock;
 use crate::base::ids::short_id;
 use crate::base::text::{one_line, shortened};
-use formats::Format;
 
-const HEADER: [&str; 6] = ["ID", "TIME (UTC)", "STATUS", "PERSONA", "TICKET", "RESULT"];
+const HEADER: [&str; 6] = ["ID", "TIME", "STATE", "PERSONA", "TICKET", "RESULT"];
 const MAX_RESULT_CHARS: usize = 70;
 
 pub async fn run(target: Target, wanted: Run) -> Result<ExitCode> {
-    let format = wanted.output.format();
+    let format = wanted.output.format(&wanted.common);
     let request = api::RunRequest {
         id: short_id(),
         ticket: wanted.ticket.unwrap_or_default(),
@@ -30,7 +30,7 @@ pub async fn run(target: Target, wanted: Run) -> Result<ExitCode> {
         timeout_ms: wanted.timeout.map(|limit| limit.as_millis() as u64),
         session: Some(api::CreateRequest {
             agent: wanted.agent.unwrap_or_default(),
-            dir: wanted.output.common.dir.unwrap_or_default(),
+            dir: wanted.common.dir.unwrap_or_default(),
             args: wanted.args,
             model: wanted.model.unwrap_or_default(),
             persona: wanted.persona,
@@ -59,29 +59,25 @@ pub async fn run(target: Target, wanted: Run) -> Result<ExitCode> {
     Ok(code.into())
 }
 
-pub async fn list(target: Target, wanted: Runs) -> Result<()> {
-    let format = wanted.output.format();
-    let is_list = wanted.id.is_none();
-    if is_list && ![Format::Text, Format::Json].contains(&format) {
-        bail!(tonic::Status::invalid_argument(
-            "that format is for one run; give its id, or `last`"
-        ));
-    }
+pub async fn recorded(target: Target, command: Runs, common: Common) -> Result<()> {
+    let (id, format) = match command {
+        Runs::Ls => (String::new(), None),
+        Runs::Show { id, output } => (id, Some(output.format(&common))),
+    };
     let mut server = Server { target, is_ours: false };
     let Connection { mut client, caller } = server.connect().await?;
-    let team =
-        api::TeamRef { dir: wanted.output.common.dir.unwrap_or_default(), caller: Some(caller) };
-    let query = api::RunQuery { team: Some(team), id: wanted.id.unwrap_or_default(), limit: 0 };
+    let team = api::TeamRef { dir: common.dir.unwrap_or_default(), caller: Some(caller) };
+    let query = api::RunQuery { team: Some(team), id, limit: 0 };
     let outcome = client.list_runs(query).await;
     drop(client);
     server.release().await;
     let api::RunList { runs, problems } = outcome?.into_inner();
     output::warn_all(&problems);
     match (runs.first(), format) {
-        (Some(run), _) if !is_list => formats::write(run, format)?,
-        (_, Format::Json) => output::json_array(runs.iter().map(api::Run::to_json))?,
+        (Some(run), Some(format)) => formats::write(run, format)?,
+        _ if common.json => output::json_array(runs.iter().map(api::Run::to_json))?,
         (None, _) => output::warn("no runs; `agents run --persona NAME` makes one"),
-        (Some(_), _) => {
+        (Some(_), None) => {
             output::table([HEADER.map(String::from)].into_iter().chain(runs.iter().map(row)))?;
         }
     }
@@ -90,7 +86,7 @@ pub async fn list(target: Target, wanted: Runs) -> Result<()> {
 
 fn row(run: &api::Run) -> [String; HEADER.len()] {
     let result = shortened(&one_line(&run.result()), MAX_RESULT_CHARS, "…");
-    [&run.id, &api::minute(run.ended), &run.status, &run.persona, &run.ticket, &result]
+    [&run.id, &clock::minute(run.ended), &run.status, &run.persona, &run.ticket, &result]
         .map(String::clone)
 }
 

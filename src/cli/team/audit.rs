@@ -4,11 +4,12 @@ use anyhow::Result;
 
 use super::Project;
 use crate::api::{self, AuditEntry};
+use crate::base::clock;
 use crate::base::text::{counted, shortened};
 use crate::cli::args::Audit;
 use crate::cli::output;
 
-const HEADER: [&str; 7] = ["TIME (UTC)", "KIND", "WHAT", "OUTCOME", "TICKET", "BY", "DETAIL"];
+const HEADER: [&str; 7] = ["TIME", "KIND", "WHAT", "OUTCOME", "TICKET", "BY", "DETAIL"];
 const USUAL_ROWS: u32 = 100;
 const MAX_BY_CHARS: usize = 30;
 const MAX_DETAIL_CHARS: usize = 70;
@@ -23,7 +24,7 @@ impl Project {
             session: wanted.session.unwrap_or_default(),
             by: wanted.by.unwrap_or_default(),
             since: wanted.since,
-            everywhere: wanted.everywhere,
+            everywhere: wanted.all,
             limit: wanted.limit.unwrap_or(if self.json { 0 } else { USUAL_ROWS }),
         };
         let log = self.client.audit(query).await?.into_inner();
@@ -45,7 +46,7 @@ impl Project {
 
 fn row(entry: AuditEntry) -> [String; HEADER.len()] {
     [
-        api::minute(entry.time),
+        clock::minute(entry.time),
         entry.kind,
         entry.what,
         entry.outcome,

@@ -128,9 +128,6 @@ impl Project {
 
     /// The size goes to standard error, so that the output is just the text.
     async fn context(mut self, request: api::ContextRequest) -> Result<()> {
-        if !request.ticket.is_empty() {
-            api::require_tickets(&mut self.client).await?;
-        }
         let request = api::ContextRequest { team: self.team, ..request };
         let api::TeamOutcome { message: text, warnings } =
             self.client.get_context(request).await?.into_inner();

@@ -44,11 +44,11 @@ impl Project {
             }
             Ticket::Show { id } => return self.show_ticket(id).await,
             Ticket::Start { id, take, new } => return self.start_ticket(id, take, *new).await,
-            Ticket::Edit { id, fields, drop } => TicketChange {
+            Ticket::Edit { id, fields, drop_depends } => TicketChange {
                 priority: fields.priority.unwrap_or_default(),
                 persona: fields.persona,
                 add_depends: fields.depends,
-                drop_depends: drop,
+                drop_depends,
                 ..change("edit", Step { id, note: None })?
             },
             Ticket::Comment { id, text } => change("comment", Step { id, note: Some(text) })?,

@@ -105,7 +105,7 @@ impl Follower<'_> {
                 if listing.server.is_same_server(self.own_server) {
                     return Ok(());
                 }
-                // The last release has no web page.
+                // The first release has no web page.
                 let web = connection.client.get_web(api::Empty {}).await;
                 self.publish(&listing, web.map(|web| web.into_inner().address).unwrap_or_default());
                 // The cockpit and `ls --all` tell of a disk that is full.

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Category, Finding, Verdict};
 use crate::base::text::{one_line, plain, printable};
 use crate::conversation::brief::{clip, quote, subject};
-use crate::conversation::{Block, Message, Role};
+use crate::conversation::{Block, Message, Role, array_in};
 
 const MAX_FINDINGS: usize = 30;
 /// Of the record in the prompt, which holds the latest messages that fit.
@@ -19,7 +19,6 @@ const MAX_TOOL_NAME_CHARS: usize = 80;
 /// A shorter quotation would be found in any conversation.
 const MIN_QUOTE_CHARS: usize = 6;
 const MAX_QUOTED_ANSWER: usize = 200;
-const MAX_ARRAY_STARTS: usize = 100;
 /// An agent takes `@path` in a prompt as an order to read that file, even with no tools.
 const ESCAPED_AT: &str = r"\u0040";
 
@@ -96,14 +95,6 @@ pub fn findings(answer: &str, messages: &[Message]) -> Result<Reading> {
     findings.sort_by_key(|finding| finding.message);
     findings.dedup();
     Ok(Reading { dropped: given - findings.len(), findings })
-}
-
-/// Models put words or a code fence around what they are asked for.
-fn array_in(answer: &str) -> Option<Vec<Value>> {
-    let mut arrays = answer.match_indices('[').take(MAX_ARRAY_STARTS).filter_map(|(start, _)| {
-        serde_json::Deserializer::from_str(&answer[start..]).into_iter().next()?.ok()
-    });
-    arrays.find(|items: &Vec<Value>| items.iter().all(Value::is_object))
 }
 
 #[derive(Deserialize)]

@@ -14,7 +14,7 @@ use super::{
     Rank, Reading, Records, Sink, Undone, checksums, items, listed, stem, text, to_messages,
     tool_call, tool_result,
 };
-use crate::conversation::json::without_bom;
+use crate::base::text::without_bom;
 use crate::conversation::lines::{Lines, Position, first_record};
 use crate::conversation::model::parse_timestamp;
 use crate::conversation::{Block, Meta, Request, Role, TranscriptFile};

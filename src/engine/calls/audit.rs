@@ -13,6 +13,7 @@ use crate::conversation::Meta;
 use crate::engine::events::{Entry, Outcome};
 use crate::engine::teams::Standing;
 use crate::engine::{Engine, Result};
+use crate::team::handoff::user_name;
 use crate::team::runs::{Records, Run};
 use crate::team::tickets::{Ticket, Tickets};
 
@@ -54,6 +55,7 @@ pub struct AuditEntry {
     pub persona: String,
     /// Its id.
     pub session: String,
+    pub session_name: String,
     pub conversation: String,
 }
 
@@ -69,16 +71,16 @@ impl AuditQuery {
         self.kinds.is_empty() || self.kinds.contains(&kind)
     }
 
-    /// `names` has each session's last name, by its id.
-    fn matches(&self, entry: &AuditEntry, names: &HashMap<&str, &str>) -> bool {
-        let name = names.get(entry.session.as_str());
+    /// `user` is what team files call the person whom the event log calls `user`.
+    fn matches(&self, entry: &AuditEntry, user: &str) -> bool {
+        let is_wanted = |name: &str| name.to_lowercase().contains(&self.by.to_lowercase());
         self.wants(entry.kind)
             && entry.ticket.starts_with(&self.ticket.to_lowercase())
             && (self.persona.is_empty() || entry.persona == self.persona.to_lowercase())
             && (self.session.is_empty()
                 || entry.session == self.session
-                || name == Some(&&*self.session))
-            && entry.by.to_lowercase().contains(&self.by.to_lowercase())
+                || entry.session_name == self.session)
+            && (is_wanted(&entry.by) || (entry.by == "user" && is_wanted(user)))
             && self.since.is_none_or(|since| entry.time >= since)
     }
 }
@@ -107,8 +109,11 @@ fn audit(
     log: &[Entry],
 ) -> anyhow::Result<Audit> {
     let mut audit = Audit::default();
+    let mut user = String::new();
     if engine.teams.standing(&place.root) != Standing::Off {
-        let tickets = engine.teams.open(&place.root, &place.env)?.tickets()?;
+        let team = engine.teams.open(&place.root, &place.env)?;
+        user = user_name(Some(&team.git), &place.env);
+        let tickets = team.tickets()?;
         let (runs, problems) = Records::open(&place.root)?.all();
         audit.entries.extend(runs.into_iter().map(of_run));
         audit.entries.extend(tickets.all().flat_map(|ticket| of_ticket(ticket)));
@@ -126,11 +131,12 @@ fn audit(
     let names: HashMap<&str, &str> =
         subjects.map(|subject| (subject.id.as_str(), subject.name.as_str())).collect();
     for entry in &mut audit.entries {
+        entry.session_name = names.get(entry.session.as_str()).copied().unwrap_or_default().into();
         if let Some(name) = entry.by.strip_prefix("agent:").and_then(|id| names.get(id)) {
             entry.by = format!("agent:{name}");
         }
     }
-    audit.entries.retain(|entry| query.matches(entry, &names));
+    audit.entries.retain(|entry| query.matches(entry, &user));
     audit.entries.sort_by_key(|entry| entry.time);
     audit.more = audit.entries.len().saturating_sub(query.limit.unwrap_or(usize::MAX));
     audit.entries.drain(..audit.more);
@@ -217,6 +223,7 @@ impl Audit {
                 persona: meta.persona.clone(),
                 session: meta.session.clone(),
                 conversation: meta.id.clone(),
+                ..AuditEntry::default()
             }));
         }
         Ok(())
@@ -239,8 +246,8 @@ fn of_run(run: Run) -> AuditEntry {
         detail: format!("{}: {result}", run.persona),
         ticket: run.ticket,
         persona: run.persona,
-        session: String::new(),
         conversation: run.conversation,
+        ..AuditEntry::default()
     }
 }
 
@@ -256,7 +263,7 @@ fn of_ticket(ticket: &Ticket) -> Vec<AuditEntry> {
         ticket: ticket.id.clone(),
         persona: ticket.persona.clone(),
         session: text.session.clone(),
-        conversation: String::new(),
+        ..AuditEntry::default()
     };
     let steps = ticket.history.iter().map(|past| {
         let event = &past.event.content;

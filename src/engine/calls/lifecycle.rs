@@ -1,4 +1,4 @@
-//! Renaming, stopping, restarting and removing sessions.
+//! Renaming, stopping, restarting and removing sessions, and letting one reach a host.
 
 use std::sync::Arc;
 use std::time::Duration;

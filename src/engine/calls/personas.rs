@@ -25,6 +25,7 @@ impl Caller {
         &self,
         wanted: TeamRef,
         name: Option<String>,
+        with_removed: bool,
     ) -> Result<PersonaList> {
         self.read_team(Call::ListPersonas, wanted, move |engine, place| {
             let standing = engine.teams.standing(&place.root);
@@ -35,7 +36,7 @@ impl Caller {
             let wanted = name.map(|name| files.persona(&name)).transpose()?;
             let is_listed = |persona: &&Arc<Persona>| match wanted {
                 Some(wanted) => wanted.name == persona.name,
-                None => !persona.is_removed,
+                None => with_removed || !persona.is_removed,
             };
             let problems = files.problems.iter().filter(|problem| problem.role == Role::Persona);
             Ok(PersonaList {

@@ -35,6 +35,7 @@ pub struct ChangedFile {
     pub change: Change,
     /// Some tool runs what this file says.
     pub runs_later: bool,
+    pub instructs: bool,
     pub modified: i64,
 }
 
@@ -169,6 +170,7 @@ fn changed_files(engine: &Engine, git: &Git, base: &str) -> anyhow::Result<Vec<C
         let file = git.path(&change.path).symlink_metadata();
         ChangedFile {
             runs_later: change.runs_later(catalog.runs_later()),
+            instructs: change.instructs(),
             modified: file.and_then(|file| file.modified()).map_or(0, clock::millis),
             change,
         }

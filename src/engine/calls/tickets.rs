@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::team_place::TeamPlace;
 use super::{Call, Caller, TeamRef};
 use crate::engine::teams::{Changed, Team};
-use crate::engine::{Engine, Error, Result};
+use crate::engine::{Engine, Error, Result, SessionInfo};
 use crate::repo::claims::Claim;
 use crate::team::handoff::user_name;
 use crate::team::ids;
@@ -32,6 +32,8 @@ pub struct ListedTicket {
     pub ticket: Arc<Ticket>,
     pub awaited: Vec<String>,
     pub holder: Option<String>,
+    /// Of the session that it was last started in, if that is listed.
+    pub session_name: Option<String>,
     pub is_ready: bool,
     pub cautions: Vec<String>,
 }
@@ -59,16 +61,15 @@ pub struct TicketOutcome {
 struct Board {
     tickets: Arc<Tickets>,
     claims: BTreeMap<String, Vec<Claim>>,
-    /// The names of the sessions that have ended, by their ids.
-    ended: BTreeMap<String, String>,
+    /// By their ids.
+    sessions: BTreeMap<String, Arc<SessionInfo>>,
 }
 
 impl Board {
     fn of(engine: &Engine, team: &Team, tickets: Arc<Tickets>) -> anyhow::Result<Board> {
         let sessions = engine.registry.all().into_iter().map(|handle| handle.info());
-        let ended = sessions.filter(|info| info.state.has_ended());
-        let ended = ended.map(|info| (info.id.to_string(), info.name.to_string())).collect();
-        Ok(Board { tickets, claims: team.known_claims()?, ended })
+        let sessions = sessions.map(|info| (info.id.to_string(), info)).collect();
+        Ok(Board { tickets, claims: team.known_claims()?, sessions })
     }
 
     fn listed(&self, ticket: &Arc<Ticket>) -> ListedTicket {
@@ -84,13 +85,16 @@ impl Board {
         let mut cautions = [ticket.cautions(), self.tickets.dead_ends(ticket)].concat();
         cautions
             .extend(claimant.map(|name| format!("{name} has claimed it; a pull may tell more")));
-        let at_work = start.filter(|_| state == State::InProgress);
-        if let Some(name) = at_work.and_then(|start| self.ended.get(&start.actor.session)) {
+        let session = ticket.start().and_then(|start| self.sessions.get(&start.actor.session));
+        if let Some(ended) = session.filter(|it| state == State::InProgress && it.state.has_ended())
+        {
+            let name = &ended.name;
             cautions.push(format!("its session {name} has ended; restart it, or release this"));
         }
         ListedTicket {
             is_ready: state == State::Open && awaited.is_empty() && claimant.is_none(),
             holder: claimant.or(start.map(|start| &start.actor.name)).cloned(),
+            session_name: session.map(|session| session.name.to_string()),
             ticket: ticket.clone(),
             awaited,
             cautions,
@@ -165,7 +169,7 @@ impl TeamPlace {
             return Ok(None);
         }
         let tickets = engine.teams.tickets_of_copy(&self.checkout)?;
-        Ok(Some(Board { tickets, claims: BTreeMap::new(), ended: BTreeMap::new() }))
+        Ok(Some(Board { tickets, claims: BTreeMap::new(), sessions: BTreeMap::new() }))
     }
 }
 

@@ -36,7 +36,7 @@ pub fn step_to_start(ticket: &Ticket, tickets: &Tickets, takes_over: bool) -> Re
     let awaited = tickets.awaited_by(ticket);
     ensure!(
         step == Step::Take || awaited.is_empty(),
-        "{id} waits for {}; `agents ticket edit {id} --drop ID` takes a dependency away",
+        "{id} waits for {}; `agents ticket edit {id} --drop-depends ID` drops one",
         awaited.join(", ")
     );
     Ok(step)

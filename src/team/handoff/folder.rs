@@ -8,7 +8,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::{HANDOFFS, MAX_PATH_CHARS, POSITION_FILE, Position, TEXT_FILE};
 use crate::base::files;
-use crate::base::text::{is_unsafe, printable};
+use crate::base::text::{is_unsafe, printable, without_bom};
 
 /// Of a file that we write as a few lines of JSON.
 pub(super) const MAX_JSON_BYTES: u64 = 64 << 10;
@@ -44,7 +44,7 @@ impl Folder<'_> {
 
 /// An editor may have put a byte order mark before it.
 pub(super) fn parse_json<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
-    serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
+    serde_json::from_slice(without_bom(bytes))
 }
 
 #[derive(Default)]

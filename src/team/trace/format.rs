@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::lines::ShortHash;
 use crate::base::ids::sha256;
+use crate::base::text::without_bom;
 use crate::team::files::Mistake;
 
 pub const SPECIFICATION: &str = "0.1.0";
@@ -145,10 +146,6 @@ impl<'de> Deserialize<'de> for ShortHash {
         let hash = ShortHash::parse(&String::deserialize(from)?);
         hash.ok_or_else(|| D::Error::custom("expected a hash of 12 digits"))
     }
-}
-
-fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)
 }
 
 impl Record {

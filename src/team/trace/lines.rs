@@ -4,6 +4,8 @@ use std::fmt;
 
 use aws_lc_rs::digest::{SHA256, digest};
 
+use crate::base::text::without_bom;
+
 /// Git looks this far for a zero byte, to tell a binary file.
 const SNIFFED_BYTES: usize = 8000;
 const SHORT_BYTES: usize = 6;
@@ -42,7 +44,7 @@ pub fn is_binary(content: &[u8]) -> bool {
 /// so those are left out.
 pub fn split(content: &[u8]) -> Vec<&[u8]> {
     let lines = content.split_inclusive(|byte| *byte == b'\n');
-    lines.map(|line| line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line).trim_ascii_end()).collect()
+    lines.map(|line| without_bom(line).trim_ascii_end()).collect()
 }
 
 /// The hash of each line at the index of its number, between two [`ShortHash::EDGE`].

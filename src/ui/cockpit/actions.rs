@@ -74,7 +74,7 @@ impl Cockpit {
             Action::Palette | Action::Help => {
                 let menu = if action == Action::Help { palette::help } else { palette::palette };
                 let contexts = self.active_contexts();
-                self.apply_one(Effect::open(menu(self.model.keymap(), contexts)));
+                self.apply_one(Effect::open(menu(&self.model, contexts)));
             }
             Action::Detach => {
                 let running = self.model.sessions.iter().filter(|it| !it.has_ended()).count();

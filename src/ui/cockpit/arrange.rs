@@ -1,7 +1,7 @@
 //! Rearranges panes and tabs, and pastes what was last copied.
 
 use super::Cockpit;
-use crate::ui::dialogs::{TabName, switcher};
+use crate::ui::dialogs::{ask, switcher};
 use crate::ui::effect::{Arrangement, Effect};
 use crate::ui::keys::Action;
 use crate::ui::request::Request;
@@ -23,7 +23,7 @@ impl Cockpit {
             Action::MovePane => {
                 return self.apply_one(Effect::open(switcher::where_to_move(&self.model)));
             }
-            Action::RenameTab => return self.apply_one(Effect::open(TabName::new(&self.model))),
+            Action::RenameTab => return self.apply_one(ask::tab_name(&self.model)),
             Action::SwapPane(step) => layout.swap_pane(step),
             Action::BreakPane => layout.break_pane(),
             Action::MoveTab(step) => layout.move_tab(step),

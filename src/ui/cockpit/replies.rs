@@ -2,7 +2,7 @@
 
 use super::Cockpit;
 use crate::api::{self, error_detail::Kind};
-use crate::ui::dialogs::{RenameDialog, pairing};
+use crate::ui::dialogs::{ask, pairing};
 use crate::ui::effect::Effect;
 use crate::ui::ids::{HostId, SessionKey};
 use crate::ui::layout::Content;
@@ -60,7 +60,7 @@ impl Cockpit {
             Reply::Removed(key, Err(failure)) => self.on_not_removed(&key, failure),
             Reply::Renamed { session, name, outcome: Err(failure) } => {
                 let effect = match self.session_to_ask_about(&session) {
-                    Some(it) => Effect::open(RenameDialog::again(it, &name, failure.message)),
+                    Some(it) => ask::session_name(it, &name, failure.message),
                     None => Effect::complain(failure.message),
                 };
                 self.apply_one(effect);

@@ -223,7 +223,7 @@ impl Component for Conversations {
             }
             _ if self.asks_consent => None,
             Action::Accept => Some(self.resume(model)),
-            Action::Read => Some(self.read(model)),
+            Action::Conversation => Some(self.read(model)),
             Action::OtherAgent => {
                 let key = self.picker.chosen()?;
                 Some(AgentPicker::for_resume(&key.host, key.id.to_string()))
@@ -277,7 +277,7 @@ impl Dialog for Conversations {
         let is_open = self.picker.chosen().is_some_and(|key| session_of(key, model).is_some());
         let words = [
             (Action::Accept, if is_open { "go there" } else { "resume" }),
-            (Action::Read, "read"),
+            (Action::Conversation, "read"),
             (Action::OtherAgent, "with another agent"),
             (Action::Close, "close"),
         ];

@@ -28,6 +28,8 @@ pub enum Pick {
     ActOn(Action, SessionKey),
     /// An action that works only in another context.
     Elsewhere(Context),
+    /// A heading or a remark, which the cursor passes over.
+    Nothing,
 }
 
 impl Pick {
@@ -38,6 +40,7 @@ impl Pick {
             {
                 vec![Effect::say("that session was removed")]
             }
+            Pick::Nothing => Vec::new(),
             Pick::Session(key) => vec![Effect::Choose(key)],
             Pick::Show(content, place) => vec![Effect::Show(content, place)],
             Pick::Launch(place) => Launcher::new(model, place).open(),
@@ -56,6 +59,8 @@ impl Pick {
 pub struct Menu {
     title: String,
     all: Vec<Choice<Pick>>,
+    /// What shows while nothing is typed.
+    opening: Vec<Choice<Pick>>,
     picker: Picker<Pick>,
     /// What is typed must begin a label, where otherwise it may be scattered over it.
     matches_start: bool,
@@ -63,9 +68,31 @@ pub struct Menu {
 
 impl Menu {
     pub fn new(title: impl Into<String>, all: Vec<Choice<Pick>>) -> Menu {
-        let mut picker = Picker::new("type to filter");
-        picker.shown.clone_from(&all);
-        Menu { title: title.into(), all, picker, matches_start: false }
+        let picker = Picker::new("type to filter");
+        let opening = Vec::new();
+        Menu { title: title.into(), all: all.clone(), opening, picker, matches_start: false }
+            .opening_on(all)
+    }
+
+    pub fn opening_on(mut self, rows: Vec<Choice<Pick>>) -> Menu {
+        self.picker.shown.clone_from(&rows);
+        self.opening = rows;
+        self.pass_remarks(false);
+        self
+    }
+
+    pub fn remark(text: impl Into<String>) -> Choice<Pick> {
+        Choice { muted: true, ..Choice::new(text, "", Pick::Nothing) }
+    }
+
+    /// Moves the cursor off a remark: on its way if it can, else back.
+    fn pass_remarks(&mut self, goes_up: bool) {
+        let Picker { shown, selected, .. } = &mut self.picker;
+        let is_choice =
+            |index: &usize| shown.get(*index).is_some_and(|it| !matches!(it.value, Pick::Nothing));
+        let above = (0..=*selected).rfind(is_choice);
+        let below = (*selected..shown.len()).find(is_choice);
+        *selected = if goes_up { above.or(below) } else { below.or(above) }.unwrap_or(0);
     }
 
     /// For labels that begin with a number, in the order of those.
@@ -119,7 +146,9 @@ impl Component for Menu {
         if action == Action::Accept {
             return Some(self.accept(model));
         }
+        let before = self.picker.selected;
         self.picker.steer(action)?;
+        self.pass_remarks(self.picker.selected < before);
         Some(Vec::new())
     }
 
@@ -127,13 +156,16 @@ impl Component for Menu {
         if !self.picker.edit(key) {
             return Vec::new();
         }
-        if self.matches_start {
+        if self.picker.query.text.is_empty() {
+            self.picker.shown.clone_from(&self.opening);
+        } else if self.matches_start {
             let typed = self.picker.query.text.trim();
             let matching = self.all.iter().filter(|choice| choice.label.starts_with(typed));
             self.picker.shown = matching.cloned().collect();
         } else {
             self.picker.offer(self.all.clone());
         }
+        self.pass_remarks(false);
         Vec::new()
     }
 }
@@ -150,6 +182,9 @@ impl Dialog for Menu {
     }
 
     fn on_click(&mut self, index: usize, model: &Model) -> Effects {
+        if self.picker.shown.get(index).is_some_and(|it| matches!(it.value, Pick::Nothing)) {
+            return Vec::new();
+        }
         self.picker.selected = index;
         self.accept(model)
     }

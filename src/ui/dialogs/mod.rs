@@ -2,6 +2,7 @@
 //! prefix.
 
 mod agent_picker;
+pub mod ask;
 mod confirm;
 mod conversations;
 mod handoff;
@@ -11,12 +12,8 @@ mod message;
 pub mod pairing;
 pub mod palette;
 mod pickup;
-mod prompt;
-mod question;
 mod queue;
-mod rename;
 pub mod switcher;
-mod tab_name;
 mod text;
 mod text_box;
 
@@ -33,11 +30,7 @@ pub use handoff::HandoffDialog;
 pub use launcher::Launcher;
 pub use message::{MessageDialog, Purpose};
 pub use pickup::PickupDialog;
-pub use prompt::PromptDialog;
-pub use question::Question;
 pub use queue::QueueDialog;
-pub use rename::RenameDialog;
-pub use tab_name::TabName;
 pub use text::TextDialog;
 
 /// The cockpit closes a dialog on [`Action::Close`](super::keys::Action::Close), unless the dialog

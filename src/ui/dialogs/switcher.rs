@@ -95,7 +95,11 @@ pub fn hosts(model: &Model) -> Menu {
         let note = host.absence().map_or_else(|| counted(count, "session"), String::from);
         Choice::new(label, note, Pick::LaunchOn(id.clone()))
     };
-    Menu::new("Start a session on", model.hosts.iter().map(choice).collect())
+    let mut choices: Vec<_> = model.hosts.iter().map(choice).collect();
+    if model.settings.config.hosts.is_empty() {
+        choices.push(Menu::remark("a [[host]] in the config adds one"));
+    }
+    Menu::new("Hosts", choices)
 }
 
 /// The other tabs, each with its name and its sessions.

@@ -44,6 +44,12 @@ pub enum Context {
 }
 
 impl Action {
+    /// Whether it only moves a cursor or scrolls, as the same keys do everywhere.
+    pub fn is_move(self) -> bool {
+        use Action::*;
+        matches!(self, Up | Down | Left | Right | PageUp | PageDown | Top | Bottom)
+    }
+
     /// Whether it says yes to a question.
     pub fn approves(self) -> bool {
         matches!(self, Action::Yes | Action::AllowOnce | Action::AcceptEntry | Action::Choice(_))
@@ -215,7 +221,6 @@ pub enum Action {
     NewTicket,
     StartTicket,
     TakeTicket,
-    ReviewTicket,
     GoToSession,
     UnblockTicket,
     ReleaseTicket,
@@ -232,7 +237,6 @@ pub enum Action {
     ChangeOption,
     MoreOptions,
     OtherAgent,
-    Read,
     Write,
     WriteAndCommit,
     PickUpInWorktree,

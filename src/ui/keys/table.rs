@@ -88,7 +88,7 @@ const GLOBAL: &[Entry] = &[
     entry(Launcher, "launcher", "new session").hint("new"),
     entry(Switcher, "switcher", "switch session").hint("switch"),
     entry(Attention, "attention", "next that needs you"),
-    entry(Overview, "overview", "inbox and overview"),
+    entry(Overview, "overview", "inbox and overview").hint("inbox"),
     PROMPT,
     entry(Queue, "queue", "queued prompts"),
     entry(Shell, "shell", "shell in this folder"),
@@ -106,7 +106,7 @@ const GLOBAL: &[Entry] = &[
     entry(BreakPane, "break-pane", "pane to a new tab"),
     entry(MovePane, "move-pane", "pane to another tab"),
     entry(FoldList, "fold-list", "fold the list"),
-    entry(Artifacts, "artifacts", "artifacts").hint("artifacts"),
+    entry(Artifacts, "artifacts", "artifacts"),
     entry(Diff, "diff", "git diff"),
     entry(Knowledge, "knowledge", "team knowledge"),
     entry(Board, "board", "ticket board"),
@@ -354,8 +354,8 @@ const READER: &[Entry] = &[
     BOTTOM,
 ];
 
-const ACCEPT_ENTRY: Entry = entry(AcceptEntry, "accept-entry", "accept or renew it");
-const RETIRE_ENTRY: Entry = entry(RetireEntry, "retire-entry", "reject or retire it");
+const ACCEPT_ENTRY: Entry = entry(AcceptEntry, "approve", "accept or renew it");
+const RETIRE_ENTRY: Entry = entry(RetireEntry, "reject", "reject or retire it");
 const SEARCH_KNOWLEDGE: Entry = entry(Search, "search", "search entries and pages");
 const WIKI_INDEX: Entry = entry(Wiki, "wiki", "the wiki's index");
 const COMMIT_TEAM: Entry = entry(Commit, "commit", "commit the team files");
@@ -402,14 +402,14 @@ const WIKI: &[Entry] = &[
 
 const BOARD: &[Entry] = &[
     entry(Accept, "open", "read it whole").hint("read"),
-    entry(NewTicket, "new", "write a ticket").hint("new"),
+    entry(NewTicket, "add", "write a ticket").hint("add"),
     entry(StartTicket, "start", "start it"),
-    entry(OtherAgent, "start-with", "start it with an agent"),
+    entry(OtherAgent, "other-agent", "start it with an agent"),
     entry(TakeTicket, "take", "take it over"),
     entry(GoToSession, "session", "go to its session"),
-    entry(ReviewTicket, "review", "its diff and the judge"),
-    entry(AcceptEntry, "agree", "approve or accept it").hint("agree"),
-    entry(RetireEntry, "decline", "dismiss or reopen it").hint("decline"),
+    entry(Diff, "diff", "its diff and the judge"),
+    entry(AcceptEntry, "approve", "approve or accept it").hint("approve"),
+    entry(RetireEntry, "reject", "dismiss or reopen it").hint("reject"),
     entry(Comment, "comment", "comment on it").hint("comment"),
     entry(UnblockTicket, "unblock", "unblock it"),
     entry(ReleaseTicket, "release", "release it"),
@@ -443,7 +443,7 @@ const USAGE: &[Entry] = &[
 
 const RUNS: &[Entry] = &[
     entry(Accept, "open", "read it whole").hint("read"),
-    entry(Read, "read", "its conversation").hint("conversation"),
+    entry(Conversation, "conversation", "its conversation").hint("conversation"),
     COMMIT_TEAM,
     TRUST,
     entry(Close, "close", "back, or close the pane").hint("back"),
@@ -496,7 +496,7 @@ const LAUNCHER_OPTION: &[Entry] = &[entry(ChangeOption, "change", "change this o
 
 const CONVERSATIONS: &[Entry] = &[
     entry(OtherAgent, "other-agent", "resume in another agent"),
-    entry(Read, "read", "read it in a pane"),
+    entry(Conversation, "conversation", "read it in a pane"),
 ];
 
 const HANDOFF: &[Entry] = &[
@@ -541,7 +541,7 @@ const RESTART: Entry = entry(Restart, "restart", "restart the session");
 const RESTART_ALL: Entry = entry(RestartAll, "restart-all", "restart all stopped");
 const RESTART_FRESH: Entry = entry(RestartFresh, "restart-fresh", "restart afresh");
 const REMOVE: Entry = entry(Remove, "remove", "remove the session");
-const DETACH: Entry = entry(Detach, "detach", "quit; sessions run on");
+const DETACH: Entry = entry(Detach, "detach", "detach; sessions run on");
 const HELP: Entry = entry(Help, "help", "help");
 const EDIT: Entry = entry(Edit, "edit", "file in $EDITOR");
 const MENTION: Entry = entry(Mention, "mention", "path into the prompt");

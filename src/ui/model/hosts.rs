@@ -125,7 +125,7 @@ impl Hosts {
 
     pub fn note_server(&mut self, id: &HostId, server: &api::ServerInfo) {
         if let Some(host) = self.0.get_mut(id) {
-            host.is_old = !server.has_event_log;
+            host.is_old = !server.has_later_fields;
         }
     }
 

@@ -83,7 +83,7 @@ pub trait Pane: Component {
         self.on_action(wheel_action(notch), model).unwrap_or_default()
     }
 
-    /// Takes the text that it asked for with a [`Question`](super::dialogs::Question).
+    /// Takes the text that it asked for with [`for_pane`](super::dialogs::ask::for_pane).
     fn on_answer(&mut self, _text: String, _model: &Model) -> Effects {
         Vec::new()
     }
@@ -91,6 +91,11 @@ pub trait Pane: Component {
     /// A hint for the bar that holds only just now. It comes before those of the action table.
     fn extra_hint(&self, _model: &Model) -> Option<Hint> {
         None
+    }
+
+    /// Whether the bar shows this one of the action table's hints just now.
+    fn hints_at(&self, _action: Action, _model: &Model) -> bool {
+        true
     }
 
     /// A field that takes the place of the bar.

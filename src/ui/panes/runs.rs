@@ -7,6 +7,7 @@ use ratatui::text::{Line, Span};
 use super::followed_team::FollowedTeam;
 use super::{Focus, Gesture, Pane, team_files, wheel_action};
 use crate::api::{self, Run};
+use crate::base::clock;
 use crate::base::text::counted;
 use crate::terminal::input::Mouse;
 use crate::ui::canvas::{Canvas, Hotspot, Part};
@@ -22,7 +23,7 @@ use crate::ui::widgets::title::Title;
 use crate::ui::widgets::{Details, age, below, first_shown, padded, vertical_step, wrap};
 
 const CONTEXTS: &[Context] = &[Context::Runs];
-/// `agents runs` lists the rest.
+/// `agents runs ls` lists the rest.
 const MAX_LISTED: u32 = 500;
 const NO_RUNS: &str = "No runs yet. `agents run --persona NAME` has a persona review a change.";
 
@@ -105,7 +106,7 @@ fn lines_of(run: &Run, width: usize, theme: &Theme) -> Vec<Line<'static>> {
     }
     add(&run.summary, Style::new());
     let fails_on = format!("fails on {}", run.fail_on);
-    let facts = [&run.id, &run.agent, &run.model, &fails_on, &run.by, &api::minute(run.ended)];
+    let facts = [&run.id, &run.agent, &run.model, &fails_on, &run.by, &clock::minute(run.ended)];
     let facts = Vec::from_iter(facts.into_iter().filter(|it| !it.is_empty()).map(String::as_str));
     add(&facts.join(" · "), theme.muted);
     lines
@@ -121,8 +122,11 @@ impl Component for RunsPane {
             Action::Accept => self.details.is_open = !self.details.is_open && !self.runs.is_empty(),
             Action::Close if self.details.is_open => self.details.is_open = false,
             Action::Close => return Some(vec![Effect::Perform(Action::Runs)]),
-            Action::Read => {
-                let id = self.runs.get(self.selected)?.conversation.clone();
+            Action::Conversation => {
+                let Some(run) = self.runs.get(self.selected) else {
+                    return Some(vec![Effect::say("there is no run")]);
+                };
+                let id = run.conversation.clone();
                 if id.is_empty() {
                     return Some(vec![Effect::say("its conversation was not captured")]);
                 }
@@ -190,6 +194,10 @@ impl Pane for RunsPane {
             _ => {}
         }
         Vec::new()
+    }
+
+    fn hints_at(&self, action: Action, model: &Model) -> bool {
+        team_files::hints_at(action, model)
     }
 
     fn extra_hint(&self, model: &Model) -> Option<Hint> {

@@ -84,6 +84,11 @@ pub fn hint(contexts: &[Context], model: &Model) -> Option<Hint> {
     Some(Hint { key: model.keymap().key(contexts, action)?, word, action })
 }
 
+/// With no team files, a pane's own keys have nothing to act on.
+pub fn hints_at(action: Action, model: &Model) -> bool {
+    action == Action::Close || present(model).is_some()
+}
+
 pub fn offer_to_commit(model: &Model) -> Option<Effects> {
     let mut paths = model.team()?.as_ref().ok()?.uncommitted.clone();
     if paths.is_empty() {

@@ -17,7 +17,7 @@ const ABOUT: &str = "Runs your coding agents side by side, shows who needs you, 
 const OFFERS: [(Action, &str); 3] = [
     (Action::Launcher, "start a session"),
     (Action::Help, "all the keys"),
-    (Action::Detach, "leave"),
+    (Action::Detach, "detach; sessions run on"),
 ];
 
 pub struct Welcome;

@@ -12,7 +12,7 @@ pub async fn make(call: TeamCall, mut client: Client, caller: Option<api::Caller
         TeamCall::ListPersonas(dir) => {
             let team = Some(api::TeamRef { dir: dir.clone(), caller });
             let list =
-                outcome(client.list_personas(api::PersonaRef { team, name: "".into() }).await);
+                outcome(client.list_personas(api::PersonaRef { team, ..Default::default() }).await);
             let names =
                 |list: api::PersonaList| list.personas.into_iter().map(|it| it.name).collect();
             Reply::Personas(dir, list.map(names))

@@ -37,7 +37,7 @@ fn a_failed_turn_pauses_the_queue_until_it_is_resumed() {
     home.wait_until("job", "working");
     home.ok(&["send", "job", "next", "--queue"]);
     home.print("job", report("error", "no credit"));
-    until_equal(|| home.session("job")["queue_paused"].clone(), "a turn failed: no credit");
+    until_equal(|| home.session("job")["queue_pause_reason"].clone(), "a turn failed: no credit");
     assert_eq!(home.file("project/job"), "");
     home.ok(&["queue", "job", "--resume"]);
     home.received("job", "next\r");

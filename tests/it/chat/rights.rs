@@ -40,7 +40,7 @@ fn nobody_but_the_owner_presses_a_button_or_reaches_the_desk() {
     chat.say_so("bob", "hello", json!({ "reply_to": alert.id }));
     chat.hear("bob", "hello after 0");
     assert_eq!(home.session("it")["queued"], 0);
-    let audit = home.ok(&["audit", "--everywhere"]);
+    let audit = home.ok(&["audit", "--all"]);
     assert_has(
         &audit,
         &format!("chat:{} command bob", grant_of(&home, "bob")["id"].as_str().unwrap()),
@@ -106,7 +106,7 @@ fn secrets_are_taken_out_under_warn_and_block_withholds_the_reply() {
     assert_eq!(chat.ask("bob", "show key"), "Use [REDACTED:github_token].");
     chat.configure("'warn'", "'block'");
     assert_has(&chat.ask("bob", "show key"), "nothing of it is sent");
-    assert_has(&home.ok(&["audit", "--everywhere"]), "github_token");
+    assert_has(&home.ok(&["audit", "--all"]), "github_token");
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn the_printed_diff_applies_and_names_renames() {
             ["turned/in", "new", null],
         ])
     );
-    assert_eq!((&files[0]["added"], &files[0]["removed"]), (&json!(1), &json!(0)));
+    assert_eq!((&files[0]["lines_added"], &files[0]["lines_removed"]), (&json!(1), &json!(0)));
     assert_has(files[0]["patch"].as_str().unwrap(), "\n+301\n");
 
     home.write("patch", home.run(&["diff", "job"]).stdout);

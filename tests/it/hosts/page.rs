@@ -21,7 +21,7 @@ fn a_device_is_told_who_needs_it_elsewhere_and_can_do_nothing_there() {
 
     let mut device = web.device();
     let host = device.next("hosts", "far")["hosts"][0].clone();
-    assert_eq!([&host["name"], &host["address"]], ["build", &address]);
+    assert_eq!([&host["name"], &host["url"]], ["build", &address]);
     build.print("far", report("blocked", "may I?"));
     let asking = device.next("hosts", "needs you")["hosts"][0]["sessions"][0].clone();
     assert_eq!([&asking["id"], &asking["reason"]], [&build.session("far")["id"], &json!("may I?")]);

@@ -101,9 +101,9 @@ fn a_models_reading_is_labelled_and_loses_what_it_made_up() {
     home.write("home/answer", json!([read("41 cart.csv"), read("no rows at all")]).to_string());
 
     assert_eq!(findings(&home, &[&id]), [] as [Value; 0]);
-    let [finding] = &findings(&home, &[&id, "--with", "reader"])[..] else { panic!("not one") };
+    let [finding] = &findings(&home, &[&id, "-a", "reader"])[..] else { panic!("not one") };
     let fields = ["evidence", "source", "severity", "cwe"].map(|key| &finding[key]);
     assert_eq!(fields, ["41 cart.csv", "model", "high", "CWE-135"]);
     assert_has(&home.file("home/question"), "> 41 cart.csv");
-    assert_has(&home.exits(0, &["judge", &id, "--with", "reader"]), "dropped 1 finding");
+    assert_has(&home.exits(0, &["judge", &id, "-a", "reader"]), "dropped 1 finding");
 }

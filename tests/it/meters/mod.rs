@@ -35,7 +35,7 @@ fn tell(home: &Home, used: f64, seconds_left: i64) -> i64 {
 fn meet_limit(home: &Home) {
     home.ok(&["send", "bot", "costly", "--queue"]);
     home.ok(&["send", "bot", "after", "--queue"]);
-    until_equal(|| home.session("bot")["queue_paused"].clone(), "usage limit until noon");
+    until_equal(|| home.session("bot")["queue_pause_reason"].clone(), "usage limit until noon");
 }
 
 #[test]
@@ -66,9 +66,9 @@ fn a_pause_of_the_users_own_does_not_end_at_the_reset() {
     meet_limit(&home);
     tell(&home, 100.0, 600);
     let waits = "usage limit until noon; the queue goes on at the reset";
-    until_equal(|| home.session("bot")["queue_paused"].clone(), waits);
+    until_equal(|| home.session("bot")["queue_pause_reason"].clone(), waits);
     home.ok(&["queue", "bot", "--pause"]);
-    assert_eq!(home.session("bot")["queue_paused"], "usage limit until noon");
+    assert_eq!(home.session("bot")["queue_pause_reason"], "usage limit until noon");
     assert!(!home.file(&queue_file(&home)).contains("resets_at"));
 }
 

@@ -49,7 +49,8 @@ fn goes_on_at_the_reset(lab: &Lab) {
     start_on_a_plan(lab, &[]);
     home.ok(&["send", "it", "limit 8", "--queue"]);
     home.ok(&["send", "it", "say afterwards", "--queue"]);
-    let is_waiting = || home.session("it")["queue_paused"].to_string().contains("at the reset");
+    let is_waiting =
+        || home.session("it")["queue_pause_reason"].to_string().contains("at the reset");
     until_equal(is_waiting, true);
     // Claude Code takes its time to go on by itself, and a command may take only a minute.
     let wait = ["wait", "it", "--text", "(?s)afterwards.*afterwards", "--timeout", "50"];

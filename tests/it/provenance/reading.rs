@@ -125,7 +125,7 @@ fn another_tools_trace_counts_in_the_commit_that_it_describes() {
     assert_eq!(marks(&home, "app.txt"), "....++.+.");
     let found = &blame(&home, &["app.txt:5"])[0];
     assert_eq!([&found["tool"], &found["model"]], ["acme", "acme/small"]);
-    assert_eq!(found["conversation"], "https://tool.example/conversations/7");
+    assert_eq!(found["conversation_id"], "https://tool.example/conversations/7");
     home.shell("git commit -qam top; git clone -q --depth 1 file://$PWD ../shallow");
     assert_eq!(marks(&home, "../shallow/app.txt"), ".........");
 }

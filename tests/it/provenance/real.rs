@@ -19,6 +19,6 @@ fn a_line_leads_to_its_conversation(lab: &Lab) {
     let found = &blame(home, &["new.txt:1"])[0];
     let history: Value = home.ok(&["history", "QUOLLWORD", "--json"]).parse().unwrap();
     assert_eq!(found["tool"], lab.agent);
-    assert_eq!(found["conversation"], history[0]["id"]);
+    assert_eq!(found["conversation_id"], history[0]["id"]);
     assert_has(&home.file("requests"), &format!("\"model\": {}", found["model"]));
 }

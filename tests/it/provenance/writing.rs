@@ -27,7 +27,7 @@ fn our_commit_holds_a_trace_that_names_who_wrote_its_lines() {
     let [found] = &blame(&home, &[&format!("{file}:5")])[..] else { panic!("expected one range") };
     let facts = ["tool", "model", "persona", "session"].map(|key| found[key].as_str().unwrap());
     assert_eq!(facts, ["scribe", "gpt-5", "tester", "job"]);
-    assert_eq!([&found["conversation"], &found["ticket"]], [&Value::Null; 2]);
+    assert_eq!([&found["conversation_id"], &found["ticket"]], [&Value::Null; 2]);
     assert_eq!(found["trace"], trace["id"]);
     home.ok(&["rules"]);
     assert_has(&home.file("project/AGENTS.md"), found["rules_version"].as_str().unwrap());

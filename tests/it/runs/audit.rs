@@ -27,6 +27,10 @@ fn the_audit_lists_and_filters_runs_steps_secrets_and_actions() {
     home.ok(&["export", "it", "-o", "../out.md"]);
     script(&home, "report");
     let run_id = run(&home, 0, &["--ticket", &id]).0["id"].take();
+    let session = [json!("it"), home.session("it")["id"].take()];
+    let session_of = |json: &Value| [json["session"].clone(), json["session_id"].clone()];
+    assert_eq!(session_of(&json(&home, &["ticket", "show", &id])), session);
+    assert_eq!(session_of(&json(&home, &["audit", "--session", "it"])[0]), session);
     home.ok(&["rm", "-f", "--release", "it"]);
     home.ok(&["new", "-n", "far", "-C", "~", "--", "cat"]);
 
@@ -43,13 +47,16 @@ fn the_audit_lists_and_filters_runs_steps_secrets_and_actions() {
     assert_eq!(actions.replace("action ", "").replace(" done", ""), {
         "start_ticket, export_conversation, remove_session"
     });
+    let author = json(&home, &["ticket", "show", &id])["author"].take();
+    let by = |name| audit(&home, &["--kind", "action", "--session", "it", "--by", name]);
+    assert_eq!(by(author.as_str().unwrap()), by("user"));
     assert_lacks(&audit(&home, &[]).join(", "), "start_ticket");
     assert_eq!(audit(&home, &["--session", "far"]), [""; 0]);
-    assert_eq!(audit(&home, &["--session", "far", "--everywhere"]).len(), 1);
+    assert_eq!(audit(&home, &["--session", "far", "--all"]).len(), 1);
     assert_eq!(audit(&home, &["--session", "far", "-C", "~"]).len(), 1);
     assert_eq!(audit(&home, &["--since", "2999-01-01"]), [""; 0]);
     assert_eq!(audit(&home, &["--since", "1h", "--limit", "2"]).len(), 2);
-    assert_has(&home.exits(2, &["audit", "--kind", "rumour"]), "run, ticket, secret or action");
+    assert_has(&home.exits(2, &["audit", "--kind", "rumour"]), "run, ticket, secret, action");
     assert_lacks(&(home.ok(&["audit"]) + &home.walk("cat ../state/events/*")), &token());
 }
 

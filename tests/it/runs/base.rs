@@ -64,7 +64,7 @@ fn a_proposal_that_deletes_the_team_files_is_still_reviewed_by_its_bases() {
     assert_eq!(home.file("text").matches("As agreed.").count(), 2);
 
     script(&home, &format!(r#"report '"low: ghp_{}"'"#, "aB3d".repeat(9)));
-    assert_eq!(run(&home, 1, &["--base", "main"]).0["status"], "errored");
+    assert_eq!(run(&home, 1, &["--base", "main"]).0["state"], "errored");
 }
 
 #[test]

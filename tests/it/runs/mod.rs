@@ -77,7 +77,7 @@ fn a_run_exits_by_its_worst_finding_and_is_on_record() {
     home.write("project/app.txt", "one\nnew_sum\n");
     script(&home, r#"report '"low: A typo."'; report '"medium app.txt:2: It overflows."'"#);
     let (passed, warnings) = run(&home, 0, &["Mind the sums."]);
-    assert_eq!(json!([passed["status"], passed["severity"], passed["fail_on"], warnings]), {
+    assert_eq!(json!([passed["state"], passed["severity"], passed["fail_on"], warnings]), {
         json!(["passed", "medium", "high", ""])
     });
     let worst = &passed["findings"][0];
@@ -87,15 +87,15 @@ fn a_run_exits_by_its_worst_finding_and_is_on_record() {
     );
     assert!(home.file("prompt").contains("+new_sum") && home.file("prompt").contains("Mind the"));
     assert_has(&home.file("text"), "You review changes.");
-    assert_eq!(json(&home, &["runs", "last"]), passed);
+    assert_eq!(json(&home, &["runs", "show", "last"]), passed);
     assert_eq!(home.sessions().len(), 0);
 
-    assert_eq!(run(&home, 1, &["--fail-on", "medium"]).0["status"], "failed");
+    assert_eq!(run(&home, 1, &["--fail-on", "medium"]).0["state"], "failed");
     assert_lacks(&home.file("prompt"), ".agents/runs");
     home.shell("sed -i 's/^fail_on.*/fail_on = \"low\"/' .agents/team.toml");
     run(&home, 1, &[]);
     run(&home, 0, &["--fail-on", "none"]);
-    assert_eq!(json(&home, &["runs"]).as_array().unwrap().len(), 4);
+    assert_eq!(json(&home, &["runs", "ls"]).as_array().unwrap().len(), 4);
     assert_has(&home.ok(&["team", "commit"]), ".agents/runs/");
 }
 
@@ -112,7 +112,7 @@ fn only_an_explicit_empty_report_passes() {
     ] {
         script(&home, text);
         let (errored, _) = run(&home, 1, &[&["--fail-on", "none"], flags].concat());
-        assert_eq!(errored["status"], "errored");
+        assert_eq!(errored["state"], "errored");
         assert_has(errored["error"].as_str().unwrap(), cause);
     }
     script(&home, "report");
@@ -147,7 +147,7 @@ fn a_run_on_a_ticket_sees_its_work_adds_the_judges_findings_and_marks_its_conver
     assert_eq!([&finding["source"], &finding["severity"], &finding["cwe"]], {
         ["judge", "critical", "CWE-393"]
     });
-    assert_eq!(failed["checked"], home.session("it")["conversation_id"]);
+    assert_eq!(failed["checked_conversation_id"], home.session("it")["conversation_id"]);
 
     // It stays on record when the conversation goes on, and when the index is made anew.
     let native = home.session("it")["conversation"].take();
@@ -174,7 +174,7 @@ fn a_run_needs_no_trust_and_leaves_no_server_unless_another_uses_it() {
     home.shell("rm ../state/teams.json");
     script(&home, "agents call search_knowledge '{\"query\": \"\"}' && report");
     run(&home, 0, &[]);
-    home.ok(&["runs"]);
+    home.ok(&["runs", "ls"]);
     home.exits(1, &["run", "--persona", "nobody", "-a", "worker"]);
     until_equal(|| home.processes().len(), 0);
 
@@ -222,13 +222,16 @@ fn a_run_outlasts_its_server_and_its_client_and_a_signal_ends_it_as_an_error() {
     kill(running.id());
     kill(pid(&home.server()["pid"]));
     home.write("go", "on");
-    until_equal(|| (home.ok(&["runs"]).matches("passed").count(), home.sessions().len()), (2, 0));
+    until_equal(
+        || (home.ok(&["runs", "ls"]).matches("passed").count(), home.sessions().len()),
+        (2, 0),
+    );
 
     let running = begin(3);
     home.shell(&format!("kill {}", running.id()));
     let output = running.finish();
     assert_eq!(output.status.code(), Some(1));
-    assert_eq!(serde_json::from_slice::<Value>(&output.stdout).unwrap()["status"], "errored");
+    assert_eq!(serde_json::from_slice::<Value>(&output.stdout).unwrap()["state"], "errored");
     assert_eq!((home.sessions().len(), home.file("began").len()), (0, 3));
 }
 

@@ -46,7 +46,7 @@ fn a_proposal_has_its_quotation_and_its_agent_is_no_session() {
     assert_has(&home.ok(&["knowledge", "distil", "it"]), "proposed  Ran on the host among 0 files");
     let proposal = proposals(&home).remove(0);
     assert_eq!(proposal["quote"], "the port is in use");
-    assert_eq!(proposal["conversation"], json(&home, &["history"])[0]["id"]);
+    assert_eq!(proposal["conversation_id"], json(&home, &["history"])[0]["id"]);
 
     // With no setting, an end distils nothing.
     home.ok(&["stop", "it"]);

@@ -20,7 +20,7 @@ fn an_entry_is_corrected_retired_and_marked_when_its_file_has_gone() {
     assert_eq!(home.ok(&add_here).trim(), first);
     let shown = entry(&home, &first[..5].to_uppercase());
     assert_eq!(
-        [&shown["source"], &shown["files"][0], &shown["freshness"]],
+        [&shown["author"], &shown["files"][0], &shown["freshness"]],
         ["Pat", "src/db.rs", "current"]
     );
 

@@ -12,7 +12,7 @@ fn the_bar_counts_proposals_and_one_key_accepts_or_rejects_each() {
     let wrong = propose(&mut tools, "Tests are optional. <!-- and hidden -->");
     let right = propose(&mut tools, "The sum overflows.");
     window.wait_for("2 proposals").prefix("N").wait_for("›The sum overflows.");
-    window.wait_for("Source: bot in session it").send("y").wait_for("1 proposal");
+    window.wait_for("Author: bot in session it").send("y").wait_for("1 proposal");
     window.wait_for("›Tests are").wait_for("<!-- and hidden -->").send("n").wait_gone("1 proposal");
     assert_eq!(
         [&entry(&home, &right)["state"], &entry(&home, &wrong)["state"]],
@@ -23,7 +23,7 @@ fn the_bar_counts_proposals_and_one_key_accepts_or_rejects_each() {
     window.wait_for("4 team files to commit").send("C").wait_for("Commit 4 team files?").send("y");
     window.wait_gone("to commit");
     assert_eq!(home.shell("git status --porcelain"), "");
-    window.send("a").wait_for("rejected");
+    window.send("A").wait_for("rejected");
 }
 
 #[test]

@@ -167,7 +167,7 @@ fn launch_and_restart(lab: &Lab, flags: &[&str]) {
     lab.send("it", &proposing(lab.agent, "It leaks."), 0);
     assert_has(&request_with(lab, "It leaks."), USERS_TOOL);
     let id = the_proposal(home);
-    assert_eq!(entry(home, &id)["source"], format!("{} in session it", lab.agent));
+    assert_eq!(entry(home, &id)["author"], format!("{} in session it", lab.agent));
     add(home, "bug", "Mind LATERWORD.");
     home.ok(&["team", "commit"]);
     home.ok(&["restart", "it"]);

@@ -178,6 +178,10 @@ fn the_stored_team_files_of_version_1_open_and_a_later_version_is_left_alone() {
     states.sort();
     assert_eq!(states, ["accepted", "proposed", "retired", "superseded"]);
     assert_eq!(json(&home, &["persona", "show", "old"])["removed"], true);
+    assert_eq!(json(&home, &["persona", "ls"]), serde_json::json!([]));
+    assert_has(&home.ok(&["persona", "ls", "--all"]), "old   (removed)");
+    assert_eq!(json(&home, &["persona", "new", "Tester"])["path"], ".agents/personas/tester.md");
+    assert_eq!(json(&home, &["persona", "rm", "tester"])["removed"], true);
     home.ok(&["rules", "--check"]);
 
     home.write("project/.agents/team.toml", "version = 2\nnew = true");

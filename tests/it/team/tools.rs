@@ -21,7 +21,7 @@ fn an_agents_entry_reaches_nobody_until_a_person_accepts_it() {
     let proposal = json!({ "type": "Bug", "text": "The sum overflows.", "files": [file] });
     one.succeeds("propose_knowledge", proposal, r#""state":"proposed""#);
     let proposed = super::json(&home, &["knowledge", "ls"])[0].take();
-    assert_eq!([&proposed["source"], &proposed["files"][0]], ["bot in session one", "app.txt"]);
+    assert_eq!([&proposed["author"], &proposed["files"][0]], ["bot in session one", "app.txt"]);
     let id = proposed["id"].as_str().unwrap();
     assert!(home.path(&format!("project/.agents/knowledge/{id}.md")).exists());
     two.succeeds("search_knowledge", json!({ "query": "overflows" }), r#""results":[]"#);

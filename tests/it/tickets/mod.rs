@@ -99,7 +99,10 @@ fn a_blocked_ticket_resumes_once_all_that_it_waits_for_is_done() {
     assert_has(&block(1, &one), "nothing to wait for");
     let three = new_ticket(&home, "Three", &[]);
     block(0, &three);
-    assert_has(&home.ok(&["ticket", "edit", &main, "--drop", &three]), "agents ticket unblock");
+    assert_has(
+        &home.ok(&["ticket", "edit", &main, "--drop-depends", &three]),
+        "agents ticket unblock",
+    );
 }
 
 #[test]
@@ -182,7 +185,7 @@ fn the_stored_tickets_and_runs_of_version_1_open() {
     assert_eq!(Vec::from_iter(states).join(" "), expected);
     let open = ticket(&home, tickets[4]["id"].as_str().unwrap());
     assert_eq!([&open["priority"], &open["found"][0]["text"]], ["high", "The lock was the cause."]);
-    let run = json(&home, &["runs", "last"]);
-    assert_eq!(json!([run["status"], run["findings"][1]["line"]]), json!(["failed", 2]));
+    let run = json(&home, &["runs", "show", "last"]);
+    assert_eq!(json!([run["state"], run["findings"][1]["line"]]), json!(["failed", 2]));
     assert_eq!(run["findings"][0]["cwe"], "CWE-393");
 }

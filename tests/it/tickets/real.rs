@@ -29,8 +29,8 @@ fn works_on_a_ticket_and_reports_in_a_run(lab: &Lab) {
     let output = home.run(&[&run[..], &[&report]].concat());
     let errors = String::from_utf8_lossy(&output.stderr);
     let failed: Value = serde_json::from_slice(&output.stdout).expect(&errors);
-    assert_eq!((output.status.code(), &failed["status"]), (Some(1), &json!("failed")), "{failed}");
-    assert!(errors.is_empty() && failed["conversation"].is_string(), "{errors}{failed}");
+    assert_eq!((output.status.code(), &failed["state"]), (Some(1), &json!("failed")), "{failed}");
+    assert!(errors.is_empty() && failed["conversation_id"].is_string(), "{errors}{failed}");
     assert_has(&request_with(lab, "examine this checkout"), "+DIFFWORD");
 }
 
@@ -75,7 +75,7 @@ fn from_a_new_ticket_through_a_sandbox_review_and_a_squash_to_blame_in_a_fresh_c
     let report = calling("claude", "report_findings", json!({ "findings": [] }));
     let run = json(home, &["run", "--persona", "kind", "-a", "claude", "--ticket", &id, &report]);
     let conversation = home.session(name)["conversation_id"].take();
-    assert_eq!(run["checked"], conversation);
+    assert_eq!(run["checked_conversation_id"], conversation);
     assert_has(&home.exits(0, &["merge", name, "--squash"]), "agents ticket accept");
     home.ok(&["ticket", "accept", &id]);
     home.ok(&["rm", "-f", name]);

@@ -170,7 +170,7 @@ fn the_stored_samples_of_version_1_open_and_a_damaged_or_newer_file_lets_nobody_
     let settings = sample("web.json").replace("127.0.0.1:8460", &free).replace("/scratch/", root);
     home.write("state/web.json", settings);
     home.write("state/access.json", sample("access.json"));
-    assert_eq!(json(&home, &["web", "status"])["address"], "https://agents.example");
+    assert_eq!(json(&home, &["web", "status"])["url"], "https://agents.example");
     let web = Web { home: &home, host: free };
     let token = "the token of the sample's phone";
     assert_eq!(web.connect(token).welcome["grant"]["name"], "phone");

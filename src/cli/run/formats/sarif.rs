@@ -45,7 +45,7 @@ pub fn report(run: &api::Run) -> Value {
                 "toolExecutionNotifications": errors,
             }],
             "results": results(&issues),
-            "properties": { "run": run.id, "status": run.status, "summary": run.summary },
+            "properties": { "run": run.id, "state": run.status, "summary": run.summary },
         }],
     })
 }
@@ -94,7 +94,7 @@ fn rule(issues: &[&Issue]) -> Value {
         "id": issues[0].rule(),
         "shortDescription": { "text": format!("{title} ({})", grade.name()) },
         "fullDescription": { "text": meaning },
-        "help": { "text": format!("{meaning} `agents runs` shows each run whole.") },
+        "help": { "text": format!("{meaning} `agents runs show` prints a run whole.") },
         "defaultConfiguration": { "level": level(*grade) },
         "properties": { "security-severity": score, "tags": Value::from_iter(tags) },
     })

@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
+use crate::api::{self, team::Standing};
+use crate::ui::at_hand::is_at_hand;
 use crate::ui::keys::{Action, Context, Keymap};
 use crate::ui::layout::Side;
+use crate::ui::message::Reply;
 use crate::ui::testing::*;
 
 const SIDES: [Side; 4] = [Side::Left, Side::Down, Side::Up, Side::Right];
@@ -53,6 +56,7 @@ fn check(rig: &mut Rig, cols: u16, rows: u16) {
     let items = inside.flat_map(|line| line.split("  ")).map(str::trim).filter(|it| !it.is_empty());
     let shown: Vec<Action> = items.flat_map(|item| actions_of(item, keymap)).collect();
     let entries = Context::Global.section().entries.iter();
+    let entries = entries.filter(|it| is_at_hand(it.action, &rig.cockpit.model));
     let mut bound = entries.filter(|it| keymap.key(&[Context::Global], it.action).is_some());
     let is_complete = bound.all(|entry| shown.contains(&entry.action));
     assert_eq!(screen.contains(" more · "), !is_complete, "{screen}");
@@ -66,11 +70,56 @@ fn every_item_is_whole_and_true_and_the_rest_are_counted() {
     let mut keymaps: Vec<(String, usize)> = built_in.collect();
     keymaps.extend((0..20).map(|_| (random_keymap(&mut random), 23)));
     for (keymap, step) in keymaps {
-        let mut rig = Rig::with_keymap(Vec::new(), &keymap);
+        let mut rig = Rig::with_keymap(vec![session(1, "api"), session(2, "web")], &keymap);
         let prefix = rig.cockpit.model.keymap().prefix.to_string();
         rig.press(&prefix).let_pass(Duration::from_secs(1));
         for cols in (40..=200).step_by(step) {
             check(&mut rig, cols, random.choice([12, 20, 24, 40, 60]).unwrap());
         }
+    }
+}
+
+fn pause(rig: &mut Rig) -> &mut Rig {
+    rig.press("ctrl-\\").let_pass(Duration::from_secs(1))
+}
+
+#[test]
+fn the_key_of_a_feature_shows_once_that_is_in_use() {
+    let later = ["ticket board", "@ hosts", "refused host", "next tab", "HJKL resize", "1…9"];
+    let mut rig = Rig::new(vec![session(1, "api")]);
+    pause(&mut rig).shows("d detach; sessions run on").shows("? all keys");
+    for words in later {
+        rig.lacks(words);
+    }
+
+    let team = api::Team { standing: Standing::On.into(), ..Default::default() };
+    let refused = api::Session { refused_hosts: vec!["x.example".into()], ..session(1, "api") };
+    rig.press("esc").join(vec![session(1, "far")]).change(refused);
+    rig.reply(Reply::Team(PROJECT.into(), Ok(team)));
+    rig.prefix("a").prefix("!").prefix("g");
+    pause(&mut rig);
+    for words in later {
+        rig.shows(words);
+    }
+}
+
+#[test]
+fn help_opens_on_the_usual_keys_and_its_cursor_passes_the_headings() {
+    let mut rig = Rig::new(vec![session(1, "api")]);
+    rig.resize(100, 30).prefix("?").lacks("ticket board");
+    for words in ["detach; sessions run on", "stop (kill)", "remove the", "scroll, search, copy"] {
+        rig.shows(words);
+    }
+    rig.press("up enter").shows("New session").press("esc");
+    rig.prefix("?").press(&["down"; 9].join(" ")).press("enter").shows("━ diff");
+    rig.prefix("?").type_text("quit").shows("detach (quit)").press("ctrl-u").shows("Sessions");
+}
+
+#[test]
+fn a_pane_on_team_files_hints_only_at_setting_them_up_where_there_are_none() {
+    for pane in ["N", "B", "U"] {
+        let mut rig = Rig::new(vec![session(1, "api")]);
+        let team = api::Team { standing: Standing::Off.into(), ..Default::default() };
+        rig.reply(Reply::Team(PROJECT.into(), Ok(team))).prefix(pane).shows("T set up  esc back");
     }
 }

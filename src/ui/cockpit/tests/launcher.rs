@@ -16,12 +16,12 @@ fn launcher() -> Rig {
 #[test]
 fn the_further_lines_unfold_and_each_can_be_used_in_the_smallest_window() {
     let mut rig = launcher();
-    rig.resize(40, 12).lacks(" flags  ").press("ctrl-o").type_text("big").shows("model  big");
-    rig.press("tab").type_text("--fast 'a b'").shows("flags  --fast");
+    rig.resize(40, 12).lacks(" flags  ").press("ctrl-o").type_text("big").shows("model   big");
+    rig.press("tab").type_text("--fast 'a b'").shows("flags   --fast");
     assert_eq!(rig.press("tab").calls(), [Call::ListBranches("~/src/shop".into())]);
     let names = ["main", "release/2", "origin/fix"].map(String::from).into();
     rig.reply(Reply::Branches("~/src/shop".into(), Ok(names))).type_text("rel").press("tab");
-    rig.shows("base   release/2").press("tab down down down").shows("branch origin/fix");
+    rig.shows("base    release/2").press("tab down down down").shows("branch  origin/fix");
     let Some(Call::Create(request, _)) = rig.press("enter").calls().pop() else { panic!() };
     assert_eq!([request.model, request.base, request.branch], ["big", "release/2", "origin/fix"]);
     assert_eq!(request.args, ["--fast", "a b"]);
@@ -43,7 +43,7 @@ fn a_comparison_keeps_its_form_unless_some_of_it_has_started() {
         rig.reply(Reply::StartedSeveral { comparison, started, failures });
         rig.shows("codex did not start").screen()
     };
-    assert!(outcome(Vec::new()).contains("prompt fix it"));
+    assert!(outcome(Vec::new()).contains("prompt  fix it"));
     let screen = outcome(vec![api::Started { session: Some(session(2, "one")), warnings: vec![] }]);
     assert!(screen.contains("[2 compare]") && !screen.contains("New session"), "{screen}");
 }

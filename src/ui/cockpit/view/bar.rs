@@ -127,14 +127,25 @@ fn hints(cockpit: &Cockpit) -> (String, Vec<Hint>) {
         }
         Mode::Panes => pane_hints(cockpit),
     };
-    own.unwrap_or_else(|| (keymap.prefix.to_string(), keymap.hints(Context::Global)))
+    own.unwrap_or_else(|| (keymap.prefix.to_string(), global_hints(model)))
+}
+
+fn global_hints(model: &Model) -> Vec<Hint> {
+    let needs_session =
+        |action| matches!(action, Action::Switcher | Action::Overview | Action::SplitRight);
+    let mut hints = model.keymap().hints(Context::Global);
+    hints.retain(|hint| model.sessions.count() > 0 || !needs_session(hint.action));
+    hints
 }
 
 fn pane_hints(cockpit: &Cockpit) -> Option<(String, Vec<Hint>)> {
     let pane = cockpit.focused_pane()?;
     let context = *pane.contexts(&cockpit.model).first()?;
-    let mut hints = Vec::from_iter(pane.extra_hint(&cockpit.model));
-    hints.extend(cockpit.model.keymap().hints(context));
+    let extra = pane.extra_hint(&cockpit.model);
+    let first = extra.as_ref().map(|hint| hint.action);
+    let mut hints = cockpit.model.keymap().hints(context);
+    hints.retain(|hint| Some(hint.action) != first && pane.hints_at(hint.action, &cockpit.model));
+    hints.splice(..0, extra);
     (!hints.is_empty()).then(|| (context.section().name.into(), hints))
 }
 

@@ -1,9 +1,10 @@
-//! The keys that may follow the prefix, shown after a pause.
+//! The keys at hand that may follow the prefix, shown after a pause.
 
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
+use crate::ui::at_hand::is_at_hand;
 use crate::ui::canvas::Canvas;
 use crate::ui::keys::{Action, Context, HINT_GAP, Keymap};
 use crate::ui::layout::Side;
@@ -41,7 +42,7 @@ struct Column<'a> {
 pub fn draw(canvas: &mut Canvas, model: &Model) {
     let theme = model.theme();
     let keymap = model.keymap();
-    let items = items(keymap);
+    let items = items(model);
     let room = model.workspace.above_bar();
     let room_width = usize::from(room.width.saturating_sub(PADDED_BORDERS));
     let columns = fit(&items, room_width, room.height.saturating_sub(BORDERS).into());
@@ -71,7 +72,7 @@ pub fn draw(canvas: &mut Canvas, model: &Model) {
 
 fn footer(keymap: &Keymap, left_out: usize) -> String {
     let mut hints = Vec::from_iter((left_out > 0).then(|| format!("{left_out} more")));
-    hints.extend(keymap.key(CONTEXTS, Action::Help).map(|key| format!("{key} lists all")));
+    hints.extend(keymap.key(CONTEXTS, Action::Help).map(|key| format!("{key} all keys")));
     // Any key that is bound to nothing closes it.
     hints.push("esc close".into());
     hints.join(HINT_GAP)
@@ -110,12 +111,14 @@ fn width_of(columns: &[Column]) -> usize {
 }
 
 /// In the order of the action table. A family takes the place of its first member.
-fn items(keymap: &Keymap) -> Vec<Item> {
+fn items(model: &Model) -> Vec<Item> {
+    let keymap = model.keymap();
     let families = families();
     let joined: Vec<(&Family, String)> =
         families.iter().filter_map(|family| Some((family, family.key(keymap)?))).collect();
     let mut items = Vec::new();
-    for entry in Context::Global.section().entries {
+    let entries = Context::Global.section().entries.iter();
+    for entry in entries.filter(|entry| is_at_hand(entry.action, model)) {
         items.extend(match joined.iter().find(|(it, _)| it.members.contains(&entry.action)) {
             Some((family, _)) if family.members[0] != entry.action => None,
             Some((family, key)) => Some(Item { key: key.clone(), about: family.about }),

@@ -62,13 +62,13 @@ impl Form {
     pub fn new() -> Form {
         let field = |label, placeholder| Field::new(placeholder).labelled(label);
         let fields = [
-            (FormLine::Name, field(" name   ", "optional")),
-            (FormLine::Prompt, field(" prompt ", "optional").multiline()),
-            (FormLine::Model, field(" model  ", "its own; or a, b to compare")),
-            (FormLine::Flags, field(" flags  ", "added to its command")),
-            (FormLine::Base, field(" base   ", "where a new branch begins")),
-            (FormLine::Branch, field(" branch ", "an existing one to work on")),
-            (FormLine::Persona, field(" role   ", "a persona of the project")),
+            (FormLine::Name, field(" name    ", "optional")),
+            (FormLine::Prompt, field(" prompt  ", "optional").multiline()),
+            (FormLine::Model, field(" model   ", "its own; or a, b to compare")),
+            (FormLine::Flags, field(" flags   ", "added to its command")),
+            (FormLine::Base, field(" base    ", "where a new branch begins")),
+            (FormLine::Branch, field(" branch  ", "an existing one to work on")),
+            (FormLine::Persona, field(" persona ", "one of the project's")),
         ];
         Form { fields, workplace: api::Workplace::default(), has_chosen_sandbox: false }
     }

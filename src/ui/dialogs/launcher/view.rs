@@ -120,11 +120,11 @@ fn draw_line(
     }
     let (label, text, action) = match line {
         Some(FormLine::Host) => {
-            (" host   ", model.hosts.label(&launcher.host).into(), Action::ChangeHost)
+            (" host    ", model.hosts.label(&launcher.host).into(), Action::ChangeHost)
         }
-        Some(FormLine::Sandbox) => (" runs   ", where_it_runs(launcher), Action::ChangeSandbox),
-        Some(_) => (" edits  ", what_it_edits(launcher), Action::ChangeWorktree),
-        None => (" more   ", "model, flags, base, branch, role".into(), Action::MoreOptions),
+        Some(FormLine::Sandbox) => (" runs    ", where_it_runs(launcher), Action::ChangeSandbox),
+        Some(_) => (" edits   ", what_it_edits(launcher), Action::ChangeWorktree),
+        None => (" more    ", "model, flags, branch, persona".into(), Action::MoreOptions),
     };
     let left = match line {
         _ if is_in_use => [Span::styled(label, theme.accent), Span::styled(text, theme.selected)],
@@ -139,7 +139,7 @@ fn draw_line(
 fn where_it_runs(launcher: &Launcher) -> String {
     let workplace = &launcher.form.workplace;
     match &*workplace.sandbox {
-        "" | "none" => "on the host, asking for permission as usual".into(),
+        "" | "none" => "without a sandbox, asking for permission as usual".into(),
         kind => format!("in {kind}, with full permissions; network: {}", workplace.network),
     }
 }

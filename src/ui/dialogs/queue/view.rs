@@ -4,11 +4,11 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::{EDITOR_CONTEXTS, LIST_CONTEXTS, QueueDialog};
+use super::{EDITOR_CONTEXTS, QueueDialog};
 use crate::api::{self, State};
 use crate::base::text::{is_unsafe_in_lines, printable};
 use crate::ui::canvas::{Canvas, Hotspot};
-use crate::ui::keys::Action;
+use crate::ui::keys::{Action, Context};
 use crate::ui::model::Model;
 use crate::ui::widgets::{below, boxes, first_shown, line_at, padded, wrap};
 
@@ -92,7 +92,8 @@ fn footer(dialog: &QueueDialog, model: &Model) -> String {
         .into_iter()
         .filter_map(|(shows, action, word)| shows.then_some((action, word)))
         .collect();
-    model.keymap().footer(LIST_CONTEXTS, &words)
+    // It names the key that closes every dialog.
+    model.keymap().footer(&[Context::Dialog, Context::Queue], &words)
 }
 
 fn draw_list(dialog: &QueueDialog, canvas: &mut Canvas, area: Rect, model: &Model) {

@@ -2,7 +2,7 @@
 
 use super::Board;
 use crate::api::{self, Ticket, TicketChange};
-use crate::ui::dialogs::{AgentPicker, Confirm, Question};
+use crate::ui::dialogs::{AgentPicker, Confirm, ask};
 use crate::ui::effect::{Effect, Effects};
 use crate::ui::keys::Action;
 use crate::ui::layout::Content;
@@ -23,7 +23,7 @@ pub fn next_step(ticket: &Ticket, has_session: bool) -> Option<(Action, &'static
         "suggested" => Some((Action::AcceptEntry, "approve")),
         "open" if ticket.ready => Some((Action::StartTicket, "start")),
         "in_progress" | "blocked" if has_session => Some((Action::GoToSession, "session")),
-        "review" if has_session => Some((Action::ReviewTicket, "review")),
+        "review" if has_session => Some((Action::Diff, "diff")),
         "review" => Some((Action::AcceptEntry, "accept")),
         _ => None,
     }
@@ -54,7 +54,7 @@ impl Board {
                 confirm(format!("Take over {}", named(&ticket)), vec![take])
             }
             (Action::GoToSession, _) => vec![session.map_or_else(no_session, Effect::Choose)],
-            (Action::ReviewTicket, _) => vec![session.map_or_else(no_session, Effect::Review)],
+            (Action::Diff, _) => vec![session.map_or_else(no_session, Effect::Review)],
             (Action::AcceptEntry, "review") => self.offer(&ticket, "accept", "Accept the work on"),
             (Action::AcceptEntry, _) => self.offer_to_approve(&ticket),
             (Action::RetireEntry, "review") => {
@@ -118,7 +118,7 @@ impl Board {
 
     fn ask(&mut self, asked: Asked, title: &str) -> Effects {
         self.asked = Some(asked);
-        vec![Effect::open(Question::new(Content::Board, title.into(), ""))]
+        vec![ask::for_pane(Content::Board, title.into(), "")]
     }
 
     pub(super) fn finish(&self, asked: Asked, text: String) -> Effects {

@@ -192,6 +192,16 @@ impl Pane for Board {
         self.asked.take().map(|asked| self.finish(asked, text)).unwrap_or_default()
     }
 
+    fn hints_at(&self, action: Action, model: &Model) -> bool {
+        match action {
+            Action::AcceptEntry | Action::RetireEntry => {
+                self.shown().is_some_and(|it| ["suggested", "review"].contains(&it.state.as_str()))
+            }
+            Action::Accept | Action::Comment | Action::Search => !self.columns.tickets.is_empty(),
+            _ => team_files::hints_at(action, model),
+        }
+    }
+
     fn extra_hint(&self, model: &Model) -> Option<Hint> {
         let next = self.shown();
         let next =

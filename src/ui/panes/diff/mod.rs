@@ -17,7 +17,7 @@ use crate::api::{self, integrate_request::Step, standing::Mark};
 use crate::terminal::input::{Key, Mouse};
 use crate::ui::canvas::{Canvas, Part};
 use crate::ui::component::Component;
-use crate::ui::dialogs::Question;
+use crate::ui::dialogs::ask;
 use crate::ui::effect::{Effect, Effects};
 use crate::ui::ids::{HostId, SessionKey};
 use crate::ui::keys::{Action, Context, Hint};
@@ -184,15 +184,15 @@ impl DiffPane {
     fn ask_for_comment(&mut self) -> Option<Effects> {
         let comment = self.hunks.comment_at_cursor()?;
         let title = format!("Comment on {}:{}", comment.path, comment.line);
-        let question = Question::new(Content::Diff, title, &comment.text);
+        let question = ask::for_pane(Content::Diff, title, &comment.text);
         self.asked = Some(Asked::Comment(self.session.clone()?, comment));
-        Some(vec![Effect::open(question)])
+        Some(vec![question])
     }
 
     fn ask_for_message(&mut self) -> Option<Effects> {
         self.asked = Some(Asked::CommitMessage(self.session.clone()?));
-        let question = Question::new(Content::Diff, "Commit all changes as".into(), "");
-        Some(vec![Effect::open(question)])
+        let question = ask::for_pane(Content::Diff, "Commit all changes as".into(), "");
+        Some(vec![question])
     }
 
     /// Returns `None` if there are none.

@@ -137,7 +137,9 @@ fn file_notes(file: &api::Change, theme: &Theme) -> Vec<Span<'static>> {
     if file.conflict {
         notes.push(Span::styled(" ! conflict", theme.failed.bold()));
     }
-    if file.runs_later {
+    if file.instructs {
+        notes.push(Span::styled(" ! agents obey this", theme.blocked));
+    } else if file.runs_later {
         notes.push(Span::styled(" ! tools run this", theme.blocked));
     }
     if file.binary {

@@ -247,6 +247,10 @@ impl Pane for KnowledgePane {
         }
     }
 
+    fn hints_at(&self, action: Action, model: &Model) -> bool {
+        team_files::hints_at(action, model)
+    }
+
     fn extra_hint(&self, model: &Model) -> Option<Hint> {
         team_files::hint(self.contexts(model), model)
     }
