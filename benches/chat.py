@@ -2,7 +2,8 @@
 
 python3 benches/chat.py target/release/agents
 
-Its channel is of the kind `command`, and its agent only repeats the prompt.
+Its channel is of the kind `command`, and its agent only repeats the prompt. The web gateway idles
+beside it.
 """
 
 from __future__ import annotations
@@ -71,12 +72,14 @@ def main(binary: str, home: Path) -> None:
         times = [reply_time(lines, link, number) for number in range(MESSAGES)]
         print(f"message to reply, median: {statistics.median(times) * 1000:.0f} ms")
 
-        pids = [json.loads(agents(name, "status", "--json"))["pid"] for name in ("chat", "server")]
+        agents("web", "start", "--listen", "127.0.0.1:0")
+        names = ("chat", "web", "server")
+        pids = [json.loads(agents(name, "status", "--json"))["pid"] for name in names]
         # Idle workers take this long to end.
         time.sleep(15)
         before = [wake_ups(pid) for pid in pids]
         time.sleep(IDLE_SECONDS)
-        for name, pid, earlier in zip(("gateway", "server"), pids, before):
+        for name, pid, earlier in zip(names, pids, before):
             woken = wake_ups(pid) - earlier
             print(f"{name}: {own_memory(pid):.1f} MiB, {woken} wake-ups in {IDLE_SECONDS} s")
     finally:

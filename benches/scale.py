@@ -1,4 +1,5 @@
-"""What the yardstick leaves out: a flood's frame rate, a slow link, a crash, and many sessions.
+"""What the yardstick leaves out: a flood's frame rate, a slow link, a neighbour's heavy work, a
+crash, and many sessions.
 
 python3 benches/scale.py target/release/agents
 """
@@ -13,10 +14,12 @@ import signal
 import statistics
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 sys.dont_write_bytecode = True
 from muxes import HISTORY, Agents  # noqa: E402
+from outer import Outer  # noqa: E402
 from probes import (  # noqa: E402
     DONE,
     ECHO,
@@ -52,6 +55,44 @@ def flood(mux: Agents) -> None:
         print(f"Ctrl-C to its effect at 20 kB/s: {time.perf_counter() - (pressed or start):.2f} s")
 
 
+def report_echo(terminal: Outer, beside: str) -> None:
+    times = echo_times(terminal)
+    print(
+        f"echo beside {beside}: median {statistics.median(times):.2f} ms, most {times[-1]:.2f} ms"
+    )
+
+
+def resets(mux: Agents) -> None:
+    """In one piece, in reads as small as an echo, and in synchronized frames."""
+    frame = r"\033[?2026h%s\033[?2026l"
+    jobs = {
+        "a flood of resets": "while :; do cat resets; done",
+        "bursts of resets": "while sleep 0.01; do head -c 1000 resets; done",
+        "frames of resets": f"while sleep 0.01; do printf '{frame}' $(cat resets); done",
+    }
+    (mux.home / "resets").write_bytes(b"\x1bc" * 10_000)
+    with closing(attach(mux, mux.start([ECHO], []))) as terminal:
+        for name, job in jobs.items():
+            mux.run("new", "-n", "neighbour", "--size", "200x50", "--", "sh", "-c", job)
+            report_echo(terminal, name)
+            mux.run("rm", "-f", "neighbour")
+
+
+def resizes(mux: Agents) -> None:
+    """Another terminal, which shows 100,000 lines, keeps changing its width."""
+    (mux.home / "agents").mkdir(mode=0o700)
+    (mux.home / "agents/config.toml").write_text("history.lines = 100000\n")
+    job = f"cat {build_log(mux.home / 'log', 100_100)}; {SAY_READY}; exec sleep 999"
+    argv = mux.start([ECHO], [job])
+    with closing(attach(mux, [mux.program, "attach", "s1"])) as other:
+        with closing(attach(mux, argv)) as terminal, ThreadPoolExecutor() as pool:
+            typing = pool.submit(report_echo, terminal, "resizes of 100,000 lines")
+            while not typing.done():
+                other.resize(200 if other.cols < 200 else 90, 50)
+                other.run_for(0.3)
+            typing.result()
+
+
 def fleet(mux: Agents, count: int) -> None:
     job = f"cat {build_log(mux.home / 'log', HISTORY + 100)}; echo full; exec sleep 999"
     argv = mux.start([ECHO], [job] * count)
@@ -80,8 +121,9 @@ def stop(mux: Agents, count: int) -> None:
 
 
 if __name__ == "__main__":
-    with Agents(sys.argv[1]) as agents:
-        flood(agents)
+    for trial in (flood, resets, resizes):
+        with Agents(sys.argv[1]) as agents:
+            trial(agents)
     for sessions in (20, 200):
         with Agents(sys.argv[1]) as agents:
             fleet(agents, sessions)

@@ -32,6 +32,7 @@ mod hosted;
 mod hosts;
 mod images;
 mod input;
+mod install;
 mod judge;
 mod last_release;
 mod launch;
