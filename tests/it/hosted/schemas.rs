@@ -1,4 +1,4 @@
-//! `agents tools`, and the dispatcher of `docs/hosted.md`.
+//! `agents tools`, and the dispatcher of `docs/model-apis.md`.
 
 use agents::api::operations::OPERATIONS;
 use serde_json::{Value, json};
@@ -44,7 +44,7 @@ fn the_providers_libraries_take_the_schemas() {
 #[ignore = "needs Python, and root for a network namespace"]
 fn the_dispatcher_of_the_guide_gives_a_model_an_agents_rights() {
     let mut lab = Lab::new("none");
-    let guide = include_str!("../../../docs/hosted.md");
+    let guide = include_str!("../../../docs/model-apis.md");
     let dispatcher = guide.split("```python\n").nth(1).unwrap().split("```").next().unwrap();
     let home = &mut lab.home;
     home.write("dispatch.py", dispatcher);
