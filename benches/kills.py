@@ -61,18 +61,17 @@ rules = [{{ state = "working", screen = "BUSY" }}, {{ state = "idle", composer =
 """
 PRINTERS = {"slow": 1, "fast": 200}
 BOTS = ("bot1", "bot2")
-PATIENCE = 60
 
 
 class Lost(Exception):
     pass
 
 
-def until(what: str, holds: Callable[[], object]) -> None:
-    deadline = time.monotonic() + PATIENCE
+def until(what: str, holds: Callable[[], object], patience: int = 60) -> None:
+    deadline = time.monotonic() + patience
     while not holds():
         if time.monotonic() > deadline:
-            raise Lost(f"waited {PATIENCE} s for {what}")
+            raise Lost(f"waited {patience} s for {what}")
         time.sleep(0.05)
 
 
@@ -81,6 +80,7 @@ class Trial:
         self.mux = mux
         self.repo = mux.home / "repo"
         self.is_over = threading.Event()
+        self.may_kill = threading.Lock()
         self.counts: Counter[str] = Counter()
         (mux.home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
         (mux.home / "agents/agents").mkdir(parents=True)
@@ -94,6 +94,7 @@ class Trial:
             mux.run("new", "-n", name, "--", sys.executable, "-c", PRINTER, str(burst))
         for name in BOTS:
             mux.run("new", "-n", name, "-a", "bot", "--", f"{name}.log")
+        self.keeper = json.loads(mux.run("server", "status", "--json"))["keeper_pid"]
         self.pids = {name: it["pid"] for name, it in self.sessions().items()}
 
     def git(self, *args: str, folder: Path | None = None) -> str:
@@ -105,7 +106,9 @@ class Trial:
         try:
             return self.mux.run(*args)
         except RuntimeError as error:
-            self.counts[f"{args[0]} failed: {re.sub(r'[0-9]+', 'N', str(error))[-90:]}"] += 1
+            self.counts[
+                f"{args[0]} failed: {re.sub('`.*?`', '…', str(error).split('agents: ')[-1])}"
+            ] += 1
             return None
 
     def ask(self, *args: str) -> list[dict]:
@@ -118,10 +121,11 @@ class Trial:
         return {it["name"]: it for it in self.ask("ls")}
 
     def server(self) -> int | None:
-        for process in self.mux.processes():
+        children = Path(f"/proc/{self.keeper}/task/{self.keeper}/children")
+        for child in children.read_text().split():
             with suppress(OSError):
-                if (process / "cmdline").read_bytes() == b"agents\0server\0run\0":
-                    return int(process.name)
+                if Path(f"/proc/{child}/cmdline").read_bytes() == b"agents\0server\0run\0":
+                    return int(child)
         return None
 
     def kill(self, kills: int, rng: random.Random) -> None:
@@ -133,7 +137,8 @@ class Trial:
                 time.sleep(0.002)
                 continue
             time.sleep(rng.uniform(0, 0.05 if rng.random() < 0.2 else 0.5))
-            os.kill(pid, signal.SIGKILL)
+            with self.may_kill:
+                os.kill(pid, signal.SIGKILL)
             self.counts["kills"] += 1
             last = pid
 
@@ -170,7 +175,13 @@ class Trial:
                 break
             if self.attempt("send", name, "--queue", f"p{number}") is not None:
                 accepted.append(number)
-            until(f"the queue of {name} to move", lambda: has_at_most(3))
+            try:
+                until(f"the queue of {name} to move", lambda: has_at_most(3), patience=4)
+            except Lost:
+                # A new server watches for 5 s whether an interrupted prompt shows up.
+                self.counts["breaks, for a server to settle a prompt"] += 1
+                with self.may_kill:
+                    until(f"the queue of {name} to move", lambda: has_at_most(3))
         until(f"the queue of {name} to empty", lambda: has_at_most(0))
         self.mux.run("wait", name, "--state", "idle")
         lines = log.read_text().split()
