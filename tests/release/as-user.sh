@@ -29,7 +29,8 @@ for way; do
   set -- /files/*"$(uname -m)".whl
   case $way in
     folder) sh /files/install.sh /files ;;
-    https) curl -fsS https://localhost/install.sh | sh -s https://localhost ;;
+    https) curl -fsS --retry 5 --retry-connrefused https://localhost/install.sh | sh -s https://localhost ;;
+    # It complains that it cannot upgrade its own pip, and goes on.
     pipx) pipx install "$1" --pip-args=--no-index ;;
     uv) /opt/uv tool install --offline "$1" ;;
   esac
