@@ -2,6 +2,7 @@
 
 mod bounded;
 mod descriptors;
+mod folder_watch;
 mod image;
 mod process;
 mod pty;
@@ -15,6 +16,7 @@ pub use descriptors::{
     Watched, close_stderr, file_limit, memory_file, open_descriptors, open_without_links, room_in,
     take_stdin, watched,
 };
+pub use folder_watch::FolderWatch;
 pub use image::{
     command_from, identity_of, image_of, installed_path, own_files, own_image, own_image_path,
     runs_own_image,

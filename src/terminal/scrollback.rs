@@ -130,11 +130,10 @@ impl Scrollback {
         count > 2 && matches!(self.blocks[count - 2], Block::Plain(_))
     }
 
-    /// Compresses a few more blocks, oldest first. It leaves the first and the last, where rows go
-    /// and come.
+    /// Compresses a few more blocks, oldest first. It leaves the last, where rows come.
     pub(super) fn pack(&mut self) {
-        let inner = self.blocks.iter_mut().skip(1).rev().skip(1).rev();
-        for block in inner.filter(|block| matches!(block, Block::Plain(_))).take(PACKED_AT_ONCE) {
+        let full = self.blocks.iter_mut().rev().skip(1).rev();
+        for block in full.filter(|block| matches!(block, Block::Plain(_))).take(PACKED_AT_ONCE) {
             block.pack();
         }
     }
