@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::mpsc;
+use tokio::time::timeout;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tokio_util::task::TaskTracker;
 
@@ -26,6 +27,8 @@ const KEY: &str = "listener";
 pub const ACCEPT_AGAIN_AFTER: Duration = Duration::from_millis(100);
 /// Those just accepted get this long to make their call, before they are told to go away.
 const LAST_ACCEPTED: Duration = Duration::from_millis(20);
+/// A client that is silent for this long may be waiting for the greeting of HTTP/2.
+const FIRST_BYTE: Duration = Duration::from_secs(1);
 
 pub struct Incoming {
     listener: UnixListener,
@@ -122,7 +125,7 @@ async fn accept(
 
 /// A client's first byte tells the direct channel from gRPC.
 async fn route(service: Service, stream: UnixStream, connections: Connections) {
-    if direct::is_wanted(&stream).await {
+    if timeout(FIRST_BYTE, direct::is_wanted(&stream)).await == Ok(true) {
         drop(connections);
         // The client finds the channel closed, and asks through gRPC, which tells it why.
         _ = service.attach_directly(stream).await;

@@ -50,7 +50,8 @@ async fn attach(
     Ok(Updates { incoming, _dropped_at_end })
 }
 
-/// Opens the direct channel, unless the server is of a release that has none.
+/// Opens the direct channel, unless the server is of a release that has none, or we took so long
+/// that it has greeted us with HTTP/2.
 async fn greet(stream: Option<UnixStream>) -> Option<(Sender, Incoming<api::Update>)> {
     let (mut reader, writer) = direct::open(stream?, usize::MAX).ok()?;
     reader.expect_greeting().await.ok()?;
