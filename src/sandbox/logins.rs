@@ -197,6 +197,12 @@ mod tests {
     const HOST: &str = "home/login.json";
     const INSIDE: &str = "session/home/login.json";
 
+    #[test]
+    fn the_stored_sample_of_a_mark_still_stands_for_its_login() {
+        let stored = include_str!("../../tests/stored/under-way-v1/login-mark");
+        assert_eq!(mark_of(&serde_json::from_str(OLD).unwrap()), stored);
+    }
+
     fn start(scene: &mut Scene) -> Logins {
         scene.run.prepare_home().unwrap();
         Logins::copy_in(&scene.run).unwrap()

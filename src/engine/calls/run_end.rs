@@ -310,3 +310,17 @@ impl Ending {
         Ok(judged)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stored_sample_of_a_report_opens() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/under-way-v1/report.json");
+        let Report { summary, findings, refusal } = store::read(path.as_ref()).unwrap();
+        assert_eq!(summary, "One problem.");
+        assert_eq!((findings[0].path.as_str(), findings[0].line), ("cart.rs", Some(7)));
+        assert_eq!(refusal.as_deref(), Some("a finding has no severity"));
+    }
+}

@@ -122,6 +122,14 @@ mod tests {
     }
 
     #[test]
+    fn the_stored_sample_of_a_tickets_start_opens() {
+        let state = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/under-way-v1");
+        let (_, intent) = Intents::new(&state).left_over().remove(0);
+        let operation = intent.unwrap().operation;
+        assert!(matches!(operation, Operation::StartTicket { ticket, .. } if ticket == "18f84a3v"));
+    }
+
+    #[test]
     fn the_stored_sample_of_a_squash_opens() {
         let state = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/review-v1");
         let (_, intent) = Intents::new(&state).left_over().remove(0);
