@@ -44,6 +44,15 @@ fn the_scrollback_is_read_once_and_can_be_searched_and_copied() {
 }
 
 #[test]
+fn keys_that_come_before_the_scrollback_neither_stop_short_nor_deny_a_match() {
+    let mut rig = one_session();
+    rig.print("api", "on screen").prefix("c");
+    rig.type_text("/needle").press("enter").shows("no match yet");
+    rig.press("g").reply(page(0, &["second"])).reply(page(1, &["needle"])).shows("scrollback 2/2");
+    rig.press("j").reply(page(2, &["older"])).shows("scrollback 2/3");
+}
+
+#[test]
 fn the_diff_follows_its_session_and_keeps_comments_that_were_refused() {
     let mut rig = one_session();
     assert_eq!(watches(rig.prefix("g")), [(HostId::Main, Watch::Changes("api".into()))]);

@@ -32,6 +32,11 @@ impl Scrollback {
 
     /// Returns `None` for an action that is not the scrollback's.
     pub fn on_action(&mut self, action: Action) -> Option<Verdict> {
+        let miss =
+            if self.is_loading { "no match yet; older lines are loading" } else { "no match" };
+        let stay_after_search = |is_found: bool| {
+            Verdict::Stay(if is_found { Vec::new() } else { vec![Effect::say(miss)] })
+        };
         if matches!(action, Action::Accept | Action::Close)
             && let Some(search) = self.search.take()
         {
@@ -84,7 +89,7 @@ impl Scrollback {
                 let width = self.text.row(row).map_or(0, |row| row.width());
                 self.go(row, width.saturating_sub(1));
             }
-            Action::Top => self.go(self.text.first_row(), 0),
+            Action::Top => self.go_to_top(),
             Action::Bottom => self.go(self.text.last_row(), 0),
             Action::NextWord => self.go_to_word(Direction::Newer),
             Action::PreviousWord => self.go_to_word(Direction::Older),
@@ -130,8 +135,4 @@ impl Scrollback {
         self.go(start.row, start.col);
         true
     }
-}
-
-fn stay_after_search(is_found: bool) -> Verdict {
-    Verdict::Stay(if is_found { Vec::new() } else { vec![Effect::say("no match")] })
 }

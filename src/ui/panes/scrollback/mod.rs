@@ -30,6 +30,8 @@ pub struct Scrollback {
     height: isize,
     /// The row at the top of the pane. While rows load, it may be above those that have come.
     wanted_top: isize,
+    /// The last move was to the top, which rises while rows load.
+    follows_top: bool,
     /// Keys steer it. Otherwise a key returns to the program.
     pub has_keys: bool,
     cursor: Point,
@@ -50,6 +52,7 @@ impl Scrollback {
             is_loading: true,
             height: area.height.max(1) as isize,
             wanted_top: screen::crop(frame, area).y as isize,
+            follows_top: false,
             has_keys: false,
             cursor: Point { row: frame.cursor.row as isize, col: frame.cursor.col.into() },
             anchor: None,
@@ -78,10 +81,17 @@ impl Scrollback {
         if Some(page.end) == self.end_to_load() && page.offset == self.text.above.len() {
             self.text.above.extend_from_slice(&page.rows);
             self.is_loading = !page.rows.is_empty();
-            if self.has_keys {
+            if self.follows_top {
+                self.go_to_top();
+            } else if self.has_keys {
                 self.scroll(0);
             }
         }
+    }
+
+    fn go_to_top(&mut self) {
+        self.go(self.text.first_row(), 0);
+        self.follows_top = true;
     }
 
     fn top(&self) -> isize {
@@ -137,10 +147,12 @@ impl Scrollback {
         let row = row.clamp(self.text.first_row(), self.text.last_row());
         let col = col.min(usize::from(self.text.frame.size.cols) - 1);
         self.cursor = Point { row, col };
+        self.follows_top = false;
         self.wanted_top = self.top().clamp(row + 1 - self.height, row);
     }
 
     pub fn scroll(&mut self, rows: isize) {
+        self.follows_top = false;
         self.wanted_top = (self.wanted_top + rows).min(self.lowest_top());
         if !self.is_loading {
             self.wanted_top = self.top();
