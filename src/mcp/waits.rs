@@ -12,6 +12,7 @@ use super::patience::{Patience, timeout_ms};
 use super::tools::{Answer, Failure, Tools};
 use crate::api::activity::Kind;
 use crate::api::{self, Activity, Client, Connection, State};
+use crate::base::tasks;
 
 /// The states in which a session does nothing more by itself.
 const AT_REST: [State; 5] =
@@ -34,7 +35,7 @@ impl AskedTurn {
     /// Reads the stream to its end, whether or not anybody still waits.
     fn follow(number: u64, stream: Streaming<Activity>) -> AskedTurn {
         let (sender, outcome) = watch::channel(None);
-        tokio::spawn(async move { sender.send_replace(Some(api::rest_of_turn(stream).await)) });
+        tasks::spawn(async move { sender.send_replace(Some(api::rest_of_turn(stream).await)) });
         AskedTurn { number, outcome }
     }
 

@@ -34,10 +34,13 @@ impl Outgoing {
     /// Returns false if the client has left.
     fn send(&mut self, update: Update) -> bool {
         match self {
-            Outgoing::Grpc(updates) => return updates.try_send(Ok(update)).is_ok(),
-            Outgoing::Direct(writer) => writer.send(&update),
+            Outgoing::Grpc(updates) => updates.try_send(Ok(update)).is_ok(),
+            // Its reader is the one to find the channel closed.
+            Outgoing::Direct(writer) => {
+                writer.send(&update);
+                true
+            }
         }
-        true
     }
 }
 

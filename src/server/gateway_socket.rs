@@ -6,6 +6,7 @@ use tokio::sync::mpsc;
 
 use super::listen::{self, ACCEPT_AGAIN_AFTER, Connections};
 use super::service::Service;
+use crate::base::tasks;
 
 const MAX_MESSAGE: usize = 2 << 20;
 
@@ -18,7 +19,7 @@ pub async fn serve(
     let Some(mut opened) = opened else { return };
     let Some(mut listener) = opened.recv().await else { return };
     let (connections, accepted) = mpsc::unbounded_channel();
-    tokio::spawn(listen::serve_connections(service, accepted, MAX_MESSAGE));
+    tasks::spawn(listen::serve_connections(service, accepted, MAX_MESSAGE));
     loop {
         tokio::select! {
             _ = engine.leaving() => return,

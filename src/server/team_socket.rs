@@ -33,7 +33,7 @@ async fn serve(service: Service, TeamSocket { listener, identity, closed }: Team
     let engine = service.engine.clone();
     let (connections, accepted) = mpsc::unbounded_channel();
     let service = Service { socket: Socket::OfSession(identity), ..service };
-    tokio::spawn(listen::serve_connections(service, accepted, MAX_MESSAGE));
+    tasks::spawn(listen::serve_connections(service, accepted, MAX_MESSAGE));
     tokio::select! {
         () = closed.cancelled() => {}
         _ = engine.leaving() => {}

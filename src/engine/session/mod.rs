@@ -202,7 +202,7 @@ pub fn spawn(context: &Arc<Context>, seed: Seed) -> Handle {
         operation_lock: Arc::default(),
         prompt_lock: Arc::default(),
     };
-    tokio::spawn(session.run(inbox, is_stored));
+    tasks::spawn(session.run(inbox, is_stored));
     handle
 }
 

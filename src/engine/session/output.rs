@@ -43,7 +43,9 @@ impl Session {
 
     /// Returns whether anything came.
     fn read_and_parse(&mut self, buffer: &mut [u8; READ]) -> bool {
-        self.read(buffer).map(|output| self.parse(output)).is_some()
+        let Some(output) = self.read(buffer) else { return false };
+        self.parse(output);
+        true
     }
 
     /// Reads once on the event loop. Whatever is more than an echo goes on a worker.

@@ -33,7 +33,8 @@ async fn follow(paths: Paths, reporter: &Reporter) -> anyhow::Result<()> {
         watch.changed(may_hold_settings).await?;
         tokio::time::sleep(SETTLE).await;
         watch.take_changes(may_hold_settings);
-        let (watch, paths) = (watch.clone(), paths.clone());
+        let watch = watch.clone();
+        let paths = paths.clone();
         let reload = tasks::on_thread(move || {
             watch_folders(&watch, &paths.config);
             Settings::load(&paths)
