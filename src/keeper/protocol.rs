@@ -136,3 +136,23 @@ pub fn receive<T: DeserializeOwned>(
     link.read_exact(&mut body)?;
     Ok((serde_json::from_slice(&body), fds))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn assert_read_and_written_alike<T: Serialize + DeserializeOwned>(sample: &str) {
+        for line in sample.lines() {
+            let message: T = serde_json::from_str(line).unwrap();
+            assert_eq!(serde_json::to_string(&message).unwrap(), line);
+        }
+    }
+
+    #[test]
+    fn the_stored_samples_of_messages_are_still_read_and_written() {
+        let requests = include_str!("../../tests/stored/keeper-v2/requests.jsonl");
+        assert_read_and_written_alike::<Request>(requests);
+        let replies = include_str!("../../tests/stored/keeper-v2/replies.jsonl");
+        assert_read_and_written_alike::<Reply>(replies);
+    }
+}

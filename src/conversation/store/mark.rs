@@ -68,3 +68,17 @@ impl Store {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stored_sample_of_each_readers_mark_says_where_to_go_on() {
+        for line in include_str!("../../../tests/stored/marks-v3/marks.jsonl").lines() {
+            let mark: Mark = serde_json::from_str(line).unwrap();
+            assert!(mark.file.starts_with("/tmp/marks/home/"), "{line}");
+            assert!(mark.progress.is_some() || mark.checkpoint.is_some(), "{line}");
+        }
+    }
+}
