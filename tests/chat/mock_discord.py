@@ -46,6 +46,13 @@ class Session:
             pass
 
 
+@dataclass
+class Window:
+    end: float
+    hangups_before: int
+    used: int = 0
+
+
 class Discord(World):
     people = {"ann": "700000000000000001", "bob": "700000000000000002", "eve": "700000000000000003"}
     group = "600000000000000001"
@@ -60,11 +67,12 @@ class Discord(World):
             self.channels[chat] = {"id": chat, "type": 1, "recipients": [self.person(name)]}
         self.history: list[Json] = []
         self.nonces: dict[str, Json] = {}
-        self.windows: dict[str, tuple[float, int]] = {}
+        self.windows: dict[str, Window] = {}
         self.session: Session | None = None
         self.unanswered: set[str] = set()
         self.identifies = 0
         self.resumes = 0
+        self.hangups = 0
 
     def routes(self, app: web.Application) -> None:
         app.router.add_get("/", self.connect)
@@ -126,21 +134,30 @@ class Discord(World):
         threads = [channel for channel in self.channels.values() if "parent_id" in channel]
         return answer({"threads": threads, "members": []})
 
+    def count_message(self, channel: str) -> Window:
+        window = self.windows.get(channel)
+        if window is None or window.end < time.monotonic():
+            window = self.windows[channel] = Window(time.monotonic() + WINDOW, self.hangups)
+        window.used += 1
+        # Only an answer tells that a bucket is empty, so a bot that starts anew needs one more.
+        restarts = self.hangups - window.hangups_before
+        self.require(window.used <= BUCKET + restarts, "too fast")
+        return window
+
     def create(self, at: Json, body: Json) -> web.Response:
         channel = self.channels[at["channel"]]
-        end, used = self.windows.get(channel["id"], (0, 0))
-        if end < time.monotonic():
-            end, used = time.monotonic() + WINDOW, 0
-        self.windows[channel["id"]] = (end, used + 1)
-        self.require(used < BUCKET, "too fast")
+        window = self.count_message(channel["id"])
+        rest = max(window.end - time.monotonic(), 0) + 0.001
         headers = {
             "X-RateLimit-Bucket": "messages",
             "X-RateLimit-Limit": str(BUCKET),
-            "X-RateLimit-Remaining": str(max(BUCKET - used - 1, 0)),
-            "X-RateLimit-Reset-After": f"{end - time.monotonic() + 0.001:.3f}",
+            "X-RateLimit-Remaining": str(max(BUCKET - window.used, 0)),
+            "X-RateLimit-Reset-After": f"{rest:.3f}",
         }
+        words = {"message": "You are being rate limited.", "global": False}
+        if window.used > BUCKET:
+            return answer(words | {"retry_after": rest}, 429, headers)
         if self.is_limited(channel["id"]):
-            words = {"message": "You are being rate limited.", "global": False}
             headers |= {"Retry-After": str(RETRY_SECONDS), "X-RateLimit-Scope": "shared"}
             return answer(words | {"retry_after": float(RETRY_SECONDS)}, 429, headers)
         nonce = str(body.get("nonce"))
@@ -200,6 +217,13 @@ class Discord(World):
     async def connect(self, request: web.Request) -> web.StreamResponse:
         socket = web.WebSocketResponse()
         await socket.prepare(request)
+        try:
+            await self.serve_gateway(socket)
+        finally:
+            self.hangups += 1
+        return socket
+
+    async def serve_gateway(self, socket: web.WebSocketResponse) -> None:
         await socket.send_json({"op": 10, "d": {"heartbeat_interval": 5000}})
         async for frame in socket:
             payload = json.loads(frame.data)
@@ -214,7 +238,6 @@ class Discord(World):
                 await self.resume(self.session, socket, data["seq"])
             else:
                 await socket.send_json({"op": 9, "d": False})
-        return socket
 
     async def identify(self, socket: web.WebSocketResponse) -> None:
         self.identifies += 1
